@@ -1,0 +1,1 @@
+"""What every Regogate process needs from the machine: listeners, children, signals and files."""

@@ -1,0 +1,74 @@
+"""Writing a file whole or not at all, and noticing when someone else has changed one."""
+
+import asyncio
+import contextlib
+import fcntl
+import os
+import tempfile
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator
+from pathlib import Path
+
+POLL_SECONDS = 0.2
+
+_Fingerprint = list[tuple[Path, int, int, int]]
+
+
+def write_atomically(path: Path, data: bytes, *, mode: int = 0o600) -> None:
+    """Replace `path` with `data`, durably. No reader sees half of it."""
+    path.parent.mkdir(parents=True, exist_ok=True, mode=0o700 if mode == 0o600 else 0o777)
+    with tempfile.NamedTemporaryFile(dir=path.parent, prefix=f".{path.name}.", delete=False) as file:
+        file.write(data)
+        file.flush()
+        os.fchmod(file.fileno(), mode)
+        os.fsync(file.fileno())
+    Path(file.name).replace(path)
+    with _opened(path.parent) as folder:
+        os.fsync(folder)
+
+
+@contextlib.contextmanager
+def editing(path: Path) -> Iterator[None]:
+    """Keep other Regogate commands from changing `path` between our read and our write."""
+    with _opened(path.parent) as folder:
+        fcntl.flock(folder, fcntl.LOCK_EX)
+        yield
+
+
+@contextlib.contextmanager
+def _opened(folder: Path) -> Iterator[int]:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        yield descriptor
+    finally:
+        os.close(descriptor)
+
+
+class Watcher:
+    """Reports changes made to a set of files after this object was made.
+
+    It polls, because that also sees new folders, editors that save by renaming, and mounted
+    volumes that swap a symlink.
+    """
+
+    def __init__(self, files: Callable[[], Iterable[Path]]) -> None:
+        self._files = files
+        self._reported = self._fingerprint()
+
+    async def changes(self) -> AsyncIterator[None]:
+        """Yield once for each change, when the files have been still for one poll, so that a save is complete."""
+        previous = self._reported
+        while True:
+            await asyncio.sleep(POLL_SECONDS)
+            current = self._fingerprint()
+            if current == previous and current != self._reported:
+                self._reported = current
+                yield
+            previous = current
+
+    def _fingerprint(self) -> _Fingerprint:
+        found = []
+        for path in self._files():
+            with contextlib.suppress(OSError):
+                stat = path.stat()
+                found.append((path, stat.st_ino, stat.st_ctime_ns, stat.st_size))
+        return found

@@ -1,0 +1,108 @@
+"""Running a server until it is told to stop."""
+
+import asyncio
+import logging
+import os
+import resource
+import signal
+import ssl
+from collections.abc import AsyncIterator, Coroutine
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+from typing import Any, TypeVar
+
+import uvloop
+from aiohttp import web
+
+from regogate.protocol.errors import SetupError, without_values
+
+T = TypeVar("T")
+
+log = logging.getLogger(__name__)
+
+DRAIN_SECONDS = 35
+"""Longer than an executor's default timeout, so that calls in flight can finish."""
+
+
+class _Formatter(logging.Formatter):
+    def formatException(self, ei: Any) -> str:
+        return without_values(ei[1]) if ei[1] else ""
+
+
+def run(main: Coroutine[Any, Any, T], *, name: str) -> T:
+    """Run `main` as the process called `name`, logging to standard error."""
+    handler = logging.StreamHandler()
+    handler.setFormatter(_Formatter(f"%(asctime)s {name} %(levelname)s %(message)s", "%Y-%m-%d %H:%M:%S"))
+    # Other libraries stay at WARNING: at INFO, HTTP clients log URLs with real values in them.
+    logging.basicConfig(handlers=[handler], level=logging.WARNING)
+    for package in ("regogate", "regogate_agents"):
+        logging.getLogger(package).setLevel(logging.INFO)
+    # A call in flight holds three sockets, and the usual soft limit is 256 or 1,024 files.
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with suppress(ValueError, OSError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, 10240)), hard))
+    return uvloop.run(main)
+
+
+def stop_signal() -> asyncio.Event:
+    """Return an event that SIGTERM, SIGHUP or Ctrl-C sets."""
+    stop = asyncio.Event()
+    for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # Respect nohup.
+            asyncio.get_running_loop().add_signal_handler(number, stop.set)
+    return stop
+
+
+def cannot_listen(host: str, port: int, error: OSError) -> SetupError:
+    """Return the error for an address that can't be bound."""
+    cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror
+    return SetupError(f"can't listen on {host}:{port}: {cause}. Stop what runs there, or change it in the config")
+
+
+@asynccontextmanager
+async def listening(
+    app: web.Application, host: str, port: int, tls: ssl.SSLContext | None = None, *, drain: float = DRAIN_SECONDS
+) -> AsyncIterator[int]:
+    """Serve `app` and yield its port. On leaving, requests in flight get `drain` seconds to finish."""
+    # A compressed body could expand far past the size limit, so none is unpacked.
+    runner = web.AppRunner(app, access_log=None, shutdown_timeout=drain, auto_decompress=False)
+    await runner.setup()
+    try:
+        try:
+            await web.TCPSite(runner, host, port, ssl_context=tls, backlog=1024).start()
+        except OSError as error:
+            raise cannot_listen(host, port, error) from None
+        yield runner.addresses[0][1]
+    finally:
+        await runner.cleanup()
+
+
+@asynccontextmanager
+async def background(*jobs: Coroutine[Any, Any, None]) -> AsyncIterator[None]:
+    """Run `jobs` while inside the block. If one dies the process stops, rather than go on without it."""
+
+    def ended(task: asyncio.Task[None]) -> None:
+        if not task.cancelled() and (error := task.exception()):
+            log.critical("stopping, because a background job failed", exc_info=error)
+            signal.raise_signal(signal.SIGTERM)
+
+    tasks = [asyncio.create_task(job) for job in jobs]
+    for task in tasks:
+        task.add_done_callback(ended)
+    try:
+        yield
+    finally:
+        for task in tasks:
+            task.cancel()
+        await asyncio.wait(tasks)
+    for task in tasks:
+        if not task.cancelled():
+            task.result()
+
+
+def trusting(ca_file: Path | None) -> ssl.SSLContext:
+    """Return a client's TLS context that trusts `ca_file`, or else the system's authorities."""
+    try:
+        return ssl.create_default_context(cafile=ca_file)
+    except OSError as error:
+        raise SetupError(f"{ca_file}: can't be used as a CA file ({error.strerror}); give a PEM certificate") from None
