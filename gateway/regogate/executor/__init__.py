@@ -1,0 +1,9 @@
+"""The kit for writing an executor: `@executor.tool` on a typed async function makes a tool."""
+
+from regogate.executor.calls import Call, Failed, NotFound, Unknown
+from regogate.executor.definition import Executor
+from regogate.executor.schema import Kind, Role
+from regogate.executor.server import application
+from regogate.protocol.errors import SetupError
+
+__all__ = ["Call", "Executor", "Failed", "Kind", "NotFound", "Role", "SetupError", "Unknown", "application"]

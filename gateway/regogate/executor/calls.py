@@ -1,0 +1,43 @@
+"""What a tool's function is told about its call, and how it reports trouble."""
+
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from regogate.protocol.calls import Reason
+
+Client = TypeVar("Client")
+
+
+@dataclass(frozen=True, slots=True)
+class Call(Generic[Client]):
+    """Passed to any parameter of this type. All of it comes from the grant, none from the model."""
+
+    id: str
+    """Unique to this call. Give it to the back end as the idempotency key."""
+    tenant: str
+    principal: str
+    client: Client
+    """Whatever the executor's `@executor.connect` function yielded."""
+
+
+class ToolError(Exception):
+    """An outcome other than success. The model reads the message."""
+
+    def __init__(self, message: str, *, code: str = "backend_error") -> None:
+        super().__init__(message)
+        self.reason = Reason(code=code, message=message)
+
+
+class Failed(ToolError):
+    """Raise only when it is certain that nothing changed."""
+
+
+class NotFound(Failed):
+    """The object does not exist. Raised from a fact, it denies the call as `not_found`."""
+
+    def __init__(self, message: str = "The object does not exist.") -> None:
+        super().__init__(message, code="not_found")
+
+
+class Unknown(ToolError):
+    """The change may have been made, in whole or in part. Any unexpected exception in a write means the same."""

@@ -1,0 +1,109 @@
+"""Declaring an executor: its tools, the facts behind them, and its connection to the back end."""
+
+import re
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
+from dataclasses import dataclass
+from typing import Any, TypeVar, overload
+
+from pydantic import BaseModel, ConfigDict
+
+from regogate.executor.schema import AsyncFunction, TypedFunction
+from regogate.protocol.errors import SetupError
+from regogate.protocol.manifest import Effect, Manifest, Operation
+
+Function = TypeVar("Function", bound=AsyncFunction)
+Connect = TypeVar("Connect", bound=Callable[[Any, Mapping[str, str]], AsyncIterator[Any]])
+
+
+class NoSettings(BaseModel):
+    """The settings of an executor that has none."""
+
+    model_config = ConfigDict(extra="forbid")
+
+
+@dataclass(frozen=True)
+class Tool:
+    """An operation, and the code behind it."""
+
+    operation: Operation
+    function: TypedFunction
+    facts: list[TypedFunction]
+
+
+class Executor:
+    """The tools of one back end.
+
+    `service` is the name that policy knows them by. `credentials` names the environment variables
+    without which the executor refuses to start. `settings` is the model of its `settings:` in the config.
+    """
+
+    def __init__(
+        self, service: str, *, credentials: Sequence[str] = (), settings: type[BaseModel] = NoSettings
+    ) -> None:
+        if not re.fullmatch(r"[a-zA-Z0-9_-]{1,64}", service):
+            raise SetupError(f"the service name {service!r} may hold only letters, digits, `_` and `-`")
+        self.service = service
+        self.credentials = list(credentials)
+        self.settings = settings
+        self.tools: dict[str, Tool] = {}
+        self.checker: AsyncFunction | None = None
+        self.open: Callable[[Any, Mapping[str, str]], AbstractAsyncContextManager[Any]] = lambda *_: nullcontext()
+
+    @overload
+    def tool(self, function: Function, /) -> Function: ...
+
+    @overload
+    def tool(
+        self, /, *, effect: Effect = ..., permission: str | None = ..., facts: Sequence[AsyncFunction] = ...
+    ) -> Callable[[Function], Function]: ...
+
+    def tool(
+        self,
+        function: Function | None = None,
+        /,
+        *,
+        effect: Effect = "write",
+        permission: str | None = None,
+        facts: Sequence[AsyncFunction] = (),
+    ) -> Function | Callable[[Function], Function]:
+        """Make a typed async function a tool. Its docstring is the description that the model reads.
+
+        `permission` defaults to `<service>.<function name>`. Each of `facts` is an async function
+        that only reads. It takes the tool's arguments by name, and policy sees its result under its name.
+        """
+
+        def register(function: Function) -> Function:
+            typed, readers = TypedFunction(function), [TypedFunction(fact) for fact in facts]
+            if typed.name in self.tools:
+                raise SetupError(f"`{self.service}` has two tools named `{typed.name}`; rename one")
+            for reader in readers:
+                if extra := set(reader.parameters) - set(typed.parameters):
+                    raise SetupError(f"the fact `{reader.name}` takes `{min(extra)}`, but `{typed.name}` does not")
+            operation = Operation(
+                description=typed.description,
+                effect=effect,
+                permission=permission or f"{self.service}.{typed.name}",
+                arguments=typed.arguments_schema(),
+                result=typed.result_schema(),
+                facts={reader.name: reader.result_schema() for reader in readers},
+            )
+            self.tools[typed.name] = Tool(operation, typed, readers)
+            return function
+
+        return register if function is None else register(function)
+
+    def connect(self, function: Connect) -> Connect:
+        """Register an async generator of `(settings, credentials)`. What it yields is each call's `client`."""
+        self.open = asynccontextmanager(function)
+        return function
+
+    def check(self, function: Function) -> Function:
+        """Register an async function of the client that `regogate doctor` runs. It raises if the back end is unfit."""
+        self.checker = function
+        return function
+
+    def manifest(self) -> Manifest:
+        """Return what `regogate tools pin` records."""
+        operations = {name: tool.operation for name, tool in self.tools.items()}
+        return Manifest(service=self.service, credentials=self.credentials, operations=operations)

@@ -1,0 +1,92 @@
+"""Carrying out an order, and saying truthfully how it went."""
+
+import logging
+from typing import Any
+
+from pydantic import ValidationError
+
+from regogate.executor.calls import Call, Failed, NotFound, ToolError
+from regogate.executor.definition import Executor, Tool
+from regogate.protocol import wire
+from regogate.protocol.errors import without_values
+from regogate.protocol.execution import Order, Outcome
+
+log = logging.getLogger(__name__)
+
+
+async def run(executor: Executor, order: Order, call: Call[Any]) -> Outcome:
+    """Run the tool that `order` names."""
+    try:
+        tool = _as_pinned(executor, order)
+        started = tool.function.bind(order.arguments, call)
+    except Failed as error:
+        return _report(error, call, may_have_written=False)
+    except ValidationError as error:
+        problems = "; ".join(f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors()[:5])
+        return Outcome.because("failed", "invalid_arguments", f"{problems}. Correct this and call again.")
+
+    writes = tool.operation.effect != "read"
+    try:
+        returned = await started
+    except Exception as error:
+        return _report(error, call, may_have_written=writes)
+
+    # The function has returned, so a write has happened whatever is wrong with its result.
+    try:
+        result = tool.function.encode(returned)
+        size = len(wire.dumps(result))
+    except (ValueError, TypeError) as error:
+        log.error("%s: the result does not match its type\n%s", call.id, without_values(error))
+        code, problem = "result_invalid", "The result does not match the tool's declared type, and is withheld."
+    else:
+        if size <= order.max_result_bytes:
+            return Outcome(status="succeeded", result=result)
+        code, problem = "result_too_large", f"The result is over the limit of {order.max_result_bytes:,} bytes."
+    if writes:
+        return Outcome.because("succeeded", code, f"{problem} The action was carried out: do not repeat it.")
+    return Outcome.because("failed", code, f"{problem} Ask for less, or tell the user.")
+
+
+async def read_facts(executor: Executor, order: Order, call: Call[Any]) -> Outcome:
+    """Read the facts of the tool that `order` names. One whose object does not exist is null."""
+    facts: wire.JsonObject = {}
+    try:
+        for reader in _as_pinned(executor, order).facts:
+            arguments = {name: value for name, value in order.arguments.items() if name in reader.parameters}
+            try:
+                facts[reader.name] = reader.encode(await reader.bind(arguments, call))
+            except NotFound:
+                facts[reader.name] = None
+    except Exception as error:
+        return _report(error, call, may_have_written=False)
+    return Outcome(status="succeeded", result=facts)
+
+
+async def check(executor: Executor, call: Call[Any]) -> Outcome:
+    """Try the back end with the credential. The result says whether the executor has such a check."""
+    try:
+        if executor.checker:
+            await executor.checker(call.client)
+    except Exception as error:
+        return _report(error, call, may_have_written=False)
+    return Outcome(status="succeeded", result={"checked": executor.checker is not None})
+
+
+def _as_pinned(executor: Executor, order: Order) -> Tool:
+    tool = executor.tools.get(order.operation)
+    if tool is None or order.service != executor.service or order.definition != tool.operation.digest:
+        raise Failed(
+            "This tool has changed since it was reviewed, so nothing ran. "
+            "Tell the user that an operator must run `regogate tools pin`.",
+            code="tool_changed",
+        )
+    return tool
+
+
+def _report(error: Exception, call: Call[Any], *, may_have_written: bool) -> Outcome:
+    status: Any = "unknown" if may_have_written and not isinstance(error, Failed) else "failed"
+    if isinstance(error, ToolError):
+        return Outcome(status=status, reasons=[error.reason])
+    log.error("%s: unexpected error; `regogate audit show` has its text\n%s", call.id, without_values(error))
+    text = str(error).encode(errors="replace").decode()
+    return Outcome.because(status, "executor_error", f"{type(error).__name__}: {text}")

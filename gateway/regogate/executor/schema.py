@@ -1,0 +1,101 @@
+"""From a typed function to JSON Schemas, and Regogate's own schema keywords as annotations."""
+
+import inspect
+from collections.abc import Awaitable, Callable
+from typing import Annotated, Any, Literal, get_origin, get_type_hints
+
+from pydantic import ConfigDict, Field, GetJsonSchemaHandler, TypeAdapter, create_model
+from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
+from pydantic_core import CoreSchema, core_schema
+
+from regogate.executor.calls import Call
+from regogate.protocol import wire
+from regogate.protocol.errors import SetupError
+from regogate.protocol.wire import Json, JsonObject
+
+AsyncFunction = Callable[..., Awaitable[Any]]
+
+
+class Keyword:
+    """Adds one keyword to a field's schema, as in `Annotated[str, Kind("email")]`."""
+
+    def __init__(self, name: str, value: Json) -> None:
+        self._keyword = {name: value}
+
+    def __get_pydantic_json_schema__(self, schema: CoreSchema, handler: GetJsonSchemaHandler) -> JsonSchemaValue:
+        return {**handler(schema), **self._keyword}
+
+
+class Kind(Keyword):
+    """`x-kind`: what sort of value this is, such as `ip` or `email`. With several, the first that fits."""
+
+    def __init__(self, kind: str, *others: str) -> None:
+        super().__init__("x-kind", [kind, *others] if others else kind)
+
+
+class Role(Keyword):
+    """`x-role`: the part that an argument plays in the action."""
+
+    def __init__(self, role: Literal["destination", "target", "message"]) -> None:
+        super().__init__("x-role", role)
+
+
+class _Schemas(GenerateJsonSchema):
+    def field_title_should_be_set(self, schema: object) -> bool:
+        return False
+
+    def get_default_value(self, schema: core_schema.WithDefaultSchema) -> Any:
+        # Policy must see every default, also one that a factory makes.
+        factory: Any = schema.get("default_factory")
+        return factory() if factory else super().get_default_value(schema)
+
+
+class TypedFunction:
+    """An async function that takes and returns JSON by way of its annotations."""
+
+    def __init__(self, function: AsyncFunction) -> None:
+        self.name = function.__name__
+        self.description = inspect.getdoc(function) or ""
+        if not inspect.iscoroutinefunction(function):
+            raise SetupError(f"`{self.name}` must be an `async def` function")
+        hints = get_type_hints(function, include_extras=True)
+        self._function = function
+        self._call_parameters: list[str] = []
+        self.parameters: list[str] = []
+        fields: dict[str, Any] = {}
+        for name, parameter in inspect.signature(function).parameters.items():
+            hint = hints.get(name)
+            if hint is None or parameter.kind not in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY):
+                raise SetupError(f"`{self.name}`: `{name}` must be a named parameter with a type annotation")
+            if (get_origin(hint) or hint) is Call:
+                self._call_parameters.append(name)
+                continue
+            self.parameters.append(name)
+            fields[f"field_{name}"] = _field(name, hint, parameter.default)
+        self._arguments = create_model(self.name, __config__=ConfigDict(extra="forbid"), **fields)
+        self._result: TypeAdapter[Any] = TypeAdapter(hints.get("return", Any))
+
+    def arguments_schema(self) -> JsonObject:
+        """Return the schema of the arguments, as one object."""
+        schema: JsonObject = self._arguments.model_json_schema(schema_generator=_Schemas)
+        del schema["title"]
+        return schema
+
+    def result_schema(self) -> JsonObject:
+        """Return the schema of the result."""
+        return self._result.json_schema(mode="serialization", schema_generator=_Schemas)
+
+    def bind(self, arguments: JsonObject, call: Call[Any]) -> Awaitable[Any]:
+        """Check `arguments` with no coercion, and return the call, not yet started."""
+        parsed = self._arguments.model_validate_json(wire.dumps(arguments), strict=True)
+        named = {name: getattr(parsed, f"field_{name}") for name in self.parameters}
+        return self._function(**named, **dict.fromkeys(self._call_parameters, call))
+
+    def encode(self, result: Any) -> Json:
+        """Return `result` as JSON, cut down to the fields of the declared type."""
+        return self._result.dump_python(self._result.validate_python(result), mode="json", by_alias=True)
+
+
+def _field(name: str, hint: Any, default: Any) -> Any:
+    # An alias lets a parameter be called `schema` or `copy`, which pydantic keeps for itself.
+    return (Annotated[hint, Field(alias=name)], ... if default is inspect.Parameter.empty else default)

@@ -1,0 +1,85 @@
+"""An executor's HTTP server. Every route but the health check needs a grant."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator, Mapping
+from typing import Any, get_args
+
+from aiohttp import web
+from pydantic import BaseModel, ValidationError
+
+from regogate.executor import runner
+from regogate.executor.calls import Call
+from regogate.executor.definition import Executor
+from regogate.protocol import wire
+from regogate.protocol.errors import SetupError
+from regogate.protocol.execution import Order, Outcome
+from regogate.protocol.grant import Grant, GrantRefused, GrantSpent, GrantTaker, Scope
+
+log = logging.getLogger(__name__)
+
+MAX_ORDER_BYTES = 64 * 2**20
+_SHORTEST_SECRET = 8  # Blanking out anything shorter would garble ordinary text.
+
+
+def application(
+    executor: Executor, *, name: str, grant_key: bytes, settings: BaseModel, environment: Mapping[str, str]
+) -> web.Application:
+    """Return the server for `executor`, which the config calls `name`. Raises if a credential is missing."""
+    if missing := [variable for variable in executor.credentials if not environment.get(variable, "").strip()]:
+        raise SetupError(
+            f"the executor `{name}` can't start without {', '.join(missing)}. Put it in the file that "
+            f"executors.{name}.env_file names, or export it and list it under executors.{name}.env"
+        )
+    credentials = {variable: environment[variable].strip() for variable in executor.credentials}
+    server = _Server(executor, GrantTaker(grant_key, name), credentials)
+
+    async def connection(_: web.Application) -> AsyncIterator[None]:
+        async with executor.open(settings, credentials) as server.client:
+            yield
+
+    async def health(_: web.Request) -> web.Response:
+        return web.json_response({"status": "ok"})
+
+    app = web.Application(client_max_size=MAX_ORDER_BYTES)
+    app.cleanup_ctx.append(connection)
+    app.router.add_get("/healthz", health)
+    app.router.add_post(f"/v1/{{scope:{'|'.join(get_args(Scope))}}}", server.handle)
+    return app
+
+
+class _Server:
+    def __init__(self, executor: Executor, grants: GrantTaker, credentials: Mapping[str, str]) -> None:
+        self._executor = executor
+        self._grants = grants
+        self._secrets = [wire.dumps(value)[1:-1] for value in credentials.values() if len(value) >= _SHORTEST_SECRET]
+        self.client: Any = None
+
+    async def handle(self, request: web.Request) -> web.Response:
+        scope: Any = request.match_info["scope"]
+        token = request.headers.get("Authorization", "").removeprefix("Bearer ")
+        body = await request.read() if token else b""
+        try:
+            grant = self._grants.take(token, scope=scope, body=body)
+            # Shielded: a write that is cut off half-way is worse than one whose report is lost.
+            reply = wire.dumps(await asyncio.shield(self._carry_out(scope, body, grant)))
+        except GrantRefused as error:
+            log.warning("refused a request: %s", error)
+            code = "grant_spent" if isinstance(error, GrantSpent) else "grant_refused"
+            return web.json_response({"error": {"code": code, "message": str(error)}}, status=401)
+        # Back ends quote credentials in their errors, and exceptions quote whole requests.
+        for secret in self._secrets:
+            reply = reply.replace(secret, b"[credential]")
+        return web.Response(body=reply, content_type="application/json")
+
+    async def _carry_out(self, scope: Scope, body: bytes, grant: Grant) -> Outcome:
+        call = Call(grant.call, grant.tenant, grant.principal, self.client)
+        if scope == "manifest":
+            return Outcome(status="succeeded", result=self._executor.manifest())
+        if scope == "check":
+            return await runner.check(self._executor, call)
+        try:
+            order = Order.model_validate_json(body)
+        except ValidationError:
+            return Outcome.because("failed", "executor_error", "The gateway and this executor differ in version.")
+        return await (runner.run if scope == "run" else runner.read_facts)(self._executor, order, call)

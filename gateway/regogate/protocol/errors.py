@@ -1,0 +1,16 @@
+"""The root of Regogate's errors, and a way to log an exception without the data in it."""
+
+import traceback
+
+
+class RegogateError(Exception):
+    """Something a person can put right. The message says what and how."""
+
+
+class SetupError(RegogateError):
+    """A process can't start with the config, keys or files that it was given."""
+
+
+def without_values(error: BaseException) -> str:
+    """Return the traceback and type of `error`, leaving out its text, which may quote real values."""
+    return "".join(traceback.format_tb(error.__traceback__)) + type(error).__qualname__

@@ -1,0 +1,36 @@
+"""What an executor says it can do."""
+
+import hashlib
+from functools import cached_property
+from typing import Annotated, Literal
+
+from pydantic import Field, StringConstraints
+
+from regogate.protocol.wire import JsonObject, Message, canonical
+
+Effect = Literal["read", "write", "irreversible"]
+Name = Annotated[str, StringConstraints(pattern=r"^[a-zA-Z0-9_-]{1,64}$")]
+
+
+class Operation(Message):
+    """One tool. `arguments`, `result` and each of `facts` are JSON Schemas."""
+
+    description: str
+    effect: Effect
+    permission: Annotated[str, StringConstraints(min_length=1)]
+    arguments: JsonObject
+    result: JsonObject
+    facts: dict[Name, JsonObject] = Field(default_factory=dict)
+
+    @cached_property
+    def digest(self) -> str:
+        """Changes with any part of the definition. Defaults are left out, so a new field changes no pin."""
+        return hashlib.sha256(canonical(self.model_dump(exclude_defaults=True))).hexdigest()
+
+
+class Manifest(Message):
+    """An executor's operations, and the names of the environment variables that hold its credentials."""
+
+    service: Name
+    credentials: list[str] = Field(default_factory=list)
+    operations: dict[Name, Operation]

@@ -1,0 +1,82 @@
+"""JSON that has exactly one reading.
+
+Parsers disagree on duplicate keys, huge numbers and lone surrogates. If policy read such a
+document one way and an executor another, what is checked would not be what runs.
+"""
+
+import math
+from typing import Any
+
+import jiter
+import orjson
+from aiohttp import StreamReader
+from pydantic import BaseModel, ConfigDict
+
+from regogate.protocol.errors import RegogateError
+
+Json = Any
+JsonObject = dict[str, Any]
+
+MAX_DEPTH = 64
+_INT64 = range(-(2**63), 2**63)
+
+
+class BadJson(RegogateError):
+    """The text is not JSON, or could be read in more than one way."""
+
+
+class TooLarge(RegogateError):
+    """A body is longer than its limit."""
+
+
+class Message(BaseModel):
+    """A wire model: no unknown fields, no coercion, no changes after parsing."""
+
+    model_config = ConfigDict(extra="forbid", strict=True, frozen=True)
+
+
+def loads(data: bytes, *, max_depth: int = MAX_DEPTH) -> Json:
+    """Parse `data`, or raise `BadJson`."""
+    try:
+        value = jiter.from_json(data, allow_inf_nan=False, catch_duplicate_keys=True, cache_mode="keys")
+    except ValueError as error:
+        raise BadJson(f"not valid JSON: {str(error)[:200]}") from None
+    level = [value]
+    for _ in range(max_depth + 1):
+        level = _children(level)
+        if not level:
+            return value
+    raise BadJson(f"nested more than {max_depth} levels deep")
+
+
+def _children(level: list[Json]) -> list[Json]:
+    below: list[Json] = []
+    for value in level:
+        kind = type(value)
+        if kind is dict:
+            below += value.values()
+        elif kind is list:
+            below += value
+        elif (kind is int and value not in _INT64) or (kind is float and not math.isfinite(value)):
+            raise BadJson("not usable: a number does not fit in 64 bits")
+    return below
+
+
+def dumps(value: Json) -> bytes:
+    """Return compact UTF-8 JSON."""
+    return orjson.dumps(value, default=BaseModel.model_dump)
+
+
+def canonical(value: Json) -> bytes:
+    """Return JSON with sorted keys, for digests."""
+    return orjson.dumps(value, default=BaseModel.model_dump, option=orjson.OPT_SORT_KEYS)
+
+
+async def read_at_most(stream: StreamReader, limit: int) -> bytes:
+    """Read a body to its end, or raise `TooLarge` as soon as it passes `limit` bytes."""
+    body = bytearray()
+    while chunk := await stream.readany():
+        body += chunk
+        if len(body) > limit:
+            raise TooLarge(f"larger than the limit of {limit:,} bytes")
+    return bytes(body)
