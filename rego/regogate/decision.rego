@@ -1,0 +1,86 @@
+# METADATA
+# title: The decision
+# description: |
+#   Combines the sets `allow`, `deny` and `hold` of every package under regogate.policy.
+#   Any deny wins. No allow means deny. Then any hold waits for people, so a hold never widens authority.
+package regogate
+
+# METADATA
+# description: What the gateway asks for.
+# entrypoint: true
+decision := {"effect": "deny", "reasons": sort(_denials), "limits": [], "approvals": []} if {
+	count(_denials) > 0
+} else := {"effect": "deny", "reasons": [_no_rule], "limits": [], "approvals": []} if {
+	not _allowed
+} else := {"effect": "hold", "reasons": sort(_hold_reasons), "limits": [], "approvals": sort(_approvals)} if {
+	count(_holds) > 0
+} else := {"effect": "allow", "reasons": [], "limits": [], "approvals": []} if {
+	_allowed
+}
+
+_no_rule := {"code": "no_rule", "message": "No policy rule allows this call. Do not retry it; tell the user."}
+
+# `allow contains amount < 100` would add `false`, which must not count.
+_allowed if {
+	some name
+	rules := data.regogate.policy[name].allow
+	some rule in rules
+	not rule in {false, null}
+}
+
+_denials contains _reason(entry) if {
+	some name
+	entries := data.regogate.policy[name].deny
+	some entry in entries
+}
+
+# `deny if …` makes a boolean, which has no members and so would stop nothing.
+_denials contains {"code": "policy_error", "message": message} if {
+	some [name, head] in _not_sets
+	message := sprintf("Policy is miswritten: regogate.policy.%s must say `%s contains …`.", [name, head])
+}
+
+_not_sets contains [name, "allow"] if {
+	some name
+	type_name(data.regogate.policy[name].allow) != "set"
+}
+
+_not_sets contains [name, "deny"] if {
+	some name
+	type_name(data.regogate.policy[name].deny) != "set"
+}
+
+_not_sets contains [name, "hold"] if {
+	some name
+	type_name(data.regogate.policy[name].hold) != "set"
+}
+
+_holds contains entry if {
+	some name
+	entries := data.regogate.policy[name].hold
+	some entry in entries
+}
+
+_hold_reasons contains _reason(entry) if some entry in _holds
+
+_approvals contains object.union(_default_approval, asked) if {
+	some entry in _holds
+	asked := object.filter(_as_object(entry), object.keys(_default_approval))
+}
+
+_default_approval := {"role": "approver", "quorum": 1, "ttl_seconds": 3600}
+
+# Every entry gives a reason, whatever its shape, so that none is dropped for being miswritten.
+_reason(entry) := {
+	"code": object.get(_as_object(entry), "code", "policy"),
+	"message": object.get(_as_object(entry), "message", "Policy does not let this call run as it is."),
+}
+
+_as_object(entry) := entry if {
+	is_object(entry)
+} else := {"code": entry} if {
+	is_string(entry)
+	regex.match(`^[A-Za-z][A-Za-z0-9_.-]{0,63}$`, entry)
+} else := {"message": entry} if {
+	is_string(entry)
+} else := {}

@@ -1,0 +1,30 @@
+package regogate.policy.mail_test
+
+_verdict(values) := [result.effect, [reason.code | some reason in result.reasons]] if {
+	result := data.regogate.decision with input as {
+		"principal": {"id": "support", "tenant": "acme", "permissions": ["mail.send"]},
+		"tool": {"permission": "mail.send"},
+		"call": {"mail": {"send": {"arguments": {}, "facts": {}}}},
+		"values": values,
+	}
+		with data.regogate.settings.mail.domains as ["example.com", "example.org"]
+}
+
+_to(domain) := {"path": ["to"], "kind": "email", "role": "destination", "domain": domain}
+
+test_a_listed_domain_is_allowed[domain] if {
+	some domain in {"example.com", "example.org"}
+	_verdict([_to(domain)]) == ["allow", []]
+}
+
+test_any_other_recipient_is_denied[name] if {
+	some name, values in {
+		"another domain": [_to("example.net")],
+		"a longer name": [_to("notexample.com")],
+		"a listed domain in front": [_to("example.com.example.net")],
+		"a subdomain": [_to("mail.example.com")],
+		"one outsider among two": [_to("example.com"), _to("example.net")],
+		"no recipient": [],
+	}
+	_verdict(values) == ["deny", ["recipient_not_allowed"]]
+}

@@ -1,0 +1,12 @@
+# Policy reads this file as data.regogate.settings.
+
+refunds:
+  # In minor units, by currency. A refund in a currency that isn't listed always waits for a person.
+  usd:
+    automatic: 10000
+
+mail:
+  # Exact domains. A subdomain needs its own line.
+  domains:
+    - example.com
+    - example.org
