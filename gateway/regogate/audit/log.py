@@ -1,0 +1,93 @@
+"""Appends to this gateway's chain, and signs it."""
+
+import asyncio
+import logging
+import os
+import time
+from pathlib import Path
+
+from regogate.audit import checkpoints
+from regogate.audit.chain import Head, link
+from regogate.config.model import AuditConfig
+from regogate.protocol.errors import SetupError
+from regogate.protocol.wire import JsonObject
+from regogate.store import Store, Transaction, Unavailable
+from regogate.vault.keyring import Keyring
+
+log = logging.getLogger(__name__)
+
+
+class AuditLog:
+    """The writer of one chain. Its head is kept in memory, so records deleted behind its back leave a gap."""
+
+    def __init__(self, chain: str, store: Store, keyring: Keyring, config: AuditConfig) -> None:
+        self._chain, self._store, self._keyring, self._config = chain, store, keyring, config
+        self._head: Head | None = None
+        self._signed: Head | None = None
+
+    def append(self, transaction: Transaction, now: float, fields: JsonObject) -> None:
+        """Add a record. It is kept or lost together with the rest of the transaction."""
+        line, self._head = link(self._chain, self._current(transaction), now, fields)
+        # Read the head afresh after a failure: a commit that reported one may have landed all the same.
+        transaction.on_rollback(self._forget_head)
+        transaction.run("INSERT INTO audit (line) VALUES (?)", line)
+
+    async def checkpoint(self) -> str:
+        """Sign the log as it stands, and return the checkpoint. Raises if it can't be kept."""
+        line, head = await self._store.write(self._sign)
+        if head != self._signed and self._config.checkpoint_file:
+            await asyncio.to_thread(_append_line, self._config.checkpoint_file, line)
+        self._signed = head
+        return line
+
+    async def sign_regularly(self) -> None:
+        """Make a checkpoint at each interval in which something was recorded."""
+        while True:
+            await asyncio.sleep(self._config.checkpoint_seconds)
+            await self.sign_if_grown()
+
+    async def sign_if_grown(self) -> None:
+        """Make a checkpoint if there are unsigned records. A failure is logged, and tried again next time."""
+        try:
+            if self._head != self._signed:
+                await self.checkpoint()
+        except (Unavailable, SetupError) as error:
+            log.error("the audit log could not be signed: %s", error)
+
+    def _sign(self, transaction: Transaction) -> tuple[str, Head]:
+        heads = {name: _stored_head(transaction, name) for name in _chains(transaction)}
+        heads[self._chain] = head = self._current(transaction)
+        line = checkpoints.sign(self._keyring, heads, time.time())
+        if head != self._signed:
+            transaction.run("INSERT INTO checkpoints (line) VALUES (?)", line)
+        return line, head
+
+    def _current(self, transaction: Transaction) -> Head:
+        self._head = self._head or _stored_head(transaction, self._chain)
+        return self._head
+
+    def _forget_head(self) -> None:
+        self._head = None
+
+
+def _stored_head(transaction: Transaction, chain: str) -> Head:
+    query = "SELECT seq, json_extract(line, '$.hash') FROM audit WHERE chain = ? ORDER BY seq DESC LIMIT 1"
+    return Head(*(transaction.one(query, chain) or ()))
+
+
+def _chains(transaction: Transaction) -> list[str]:
+    # One index look-up for each chain, where DISTINCT could read the whole index.
+    names = [""]
+    while row := transaction.one("SELECT chain FROM audit WHERE chain > ? ORDER BY chain LIMIT 1", names[-1]):
+        names.append(row[0])
+    return names[1:]
+
+
+def _append_line(path: Path, line: str) -> None:
+    try:
+        with path.open("a") as file:
+            print(line, file=file, flush=True)
+            if path.is_file():
+                os.fsync(file.fileno())
+    except OSError as error:
+        raise SetupError(f"audit.checkpoint_file: can't append to {path}: {error.strerror}") from None

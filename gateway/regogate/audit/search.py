@@ -1,0 +1,77 @@
+"""Reading records back."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+import orjson
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
+
+from regogate.audit.chain import timestamp
+from regogate.protocol.calls import Status
+from regogate.protocol.wire import JsonObject
+from regogate.store import Transaction
+
+MAX_PAGE = 1000
+
+
+class Query(BaseModel):
+    """The parameters of `GET /v1/audit`."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    call: str | None = None
+    tenant: str | None = None
+    principal: str | None = None
+    tool: str | None = None
+    status: Status | None = None
+    since: AwareDatetime | None = None
+    until: AwareDatetime | None = None
+    order: Literal["asc", "desc"] = "asc"
+    after: Annotated[int, Field(ge=0, lt=2**63)] | None = None
+    """The `next` of the previous page."""
+    limit: Annotated[int, Field(ge=1, le=MAX_PAGE)] = 100
+
+
+@dataclass(frozen=True)
+class Page:
+    """Some records, and where the rest begin."""
+
+    records: list[JsonObject]
+    next: int | None
+
+
+def search(transaction: Transaction, query: Query, tenants: frozenset[str] | None = None) -> Page:
+    """Return the matching records, of `tenants` only if given."""
+    tests = {
+        "call_id = ?": query.call,
+        "tenant = ?": query.tenant,
+        "principal = ?": query.principal,
+        "tool = ?": query.tool,
+        "status = ?": query.status,
+        "time >= ?": query.since and timestamp(query.since.timestamp()),
+        "time < ?": query.until and timestamp(query.until.timestamp()),
+        "id > ?" if query.order == "asc" else "id < ?": query.after,
+        "tenant IN (SELECT value FROM json_each(?))": None if tenants is None else orjson.dumps([*tenants]).decode(),
+    }
+    used = {test: value for test, value in tests.items() if value is not None}
+    sql = f"SELECT id, line FROM audit WHERE {' AND '.join(used) or 'TRUE'} ORDER BY id {query.order} LIMIT ?"  # noqa: S608
+    rows = list(transaction.rows(sql, *used.values(), query.limit + 1))
+    more = len(rows) > query.limit
+    return Page([orjson.loads(line) for _, line in rows[: query.limit]], rows[query.limit - 1][0] if more else None)
+
+
+def record_lines(transaction: Transaction) -> Iterator[bytes]:
+    """Return every record as it was stored, oldest first."""
+    return (row[0] for row in transaction.rows("SELECT CAST(line AS BLOB) FROM audit ORDER BY id"))
+
+
+def checkpoint_lines(transaction: Transaction) -> Iterator[bytes]:
+    """Return every stored checkpoint, oldest first."""
+    return (row[0] for row in transaction.rows("SELECT CAST(line AS BLOB) FROM checkpoints ORDER BY id"))
+
+
+def latest_checkpoint(transaction: Transaction) -> str | None:
+    """Return the newest stored checkpoint."""
+    row = transaction.one("SELECT line FROM checkpoints ORDER BY id DESC LIMIT 1")
+    return row[0] if row else None

@@ -1,0 +1,196 @@
+"""Every key of `regogate.yaml`, with its default."""
+
+import ssl
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import AfterValidator, Field, model_validator
+from yarl import URL
+
+from regogate.config.fields import Address as Address
+from regogate.config.fields import (
+    Count,
+    ExecutorName,
+    File,
+    HttpUrl,
+    Listen,
+    Name,
+    Seconds,
+    Section,
+    Tenants,
+    Variable,
+    http_url,
+)
+from regogate.config.reader import YamlFile
+from regogate.protocol.errors import SetupError
+from regogate.protocol.wire import MAX_DEPTH
+
+# Defaults that are validated like typed values, so that paths count from the config's folder.
+_EMPTY: Any = {}
+
+
+class Tls(Section):
+    """A server's certificate chain and private key, in PEM files."""
+
+    cert: File
+    key: File
+
+    def context(self) -> ssl.SSLContext:
+        """Return the server's TLS context, or raise `SetupError`."""
+        context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+        try:
+            context.load_cert_chain(self.cert, self.key, password="")
+        except OSError as error:
+            raise SetupError(
+                f"tls: can't load {self.cert} with {self.key} ({error.strerror}); "
+                "they must be a PEM certificate and its unencrypted key"
+            ) from None
+        return context
+
+
+class Listener(Section):
+    """One of the gateway's two ports."""
+
+    listen: Listen
+    tls: Tls | None = None
+
+    @property
+    def url(self) -> str:
+        """Where a client on this machine reaches the port."""
+        host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(self.listen.host, self.listen.host)  # noqa: S104
+        return f"{'https' if self.tls else 'http'}://{Address(host, self.listen.port)}"
+
+
+class AgentPort(Listener):
+    """The port that agents call."""
+
+    listen: Listen = Address("127.0.0.1", 8700)
+    origins: frozenset[HttpUrl] = frozenset()
+
+
+class OperatorPort(Listener):
+    """The port that agents must not reach."""
+
+    listen: Listen = Address("127.0.0.1", 8701)
+
+
+class PolicyConfig(Section):
+    """A folder for the gateway's own OPA, or the URL of one that others run."""
+
+    folder: File = Path("policy")
+    url: Annotated[str, AfterValidator(lambda url: url if url.startswith("unix:///") else http_url(url))] | None = None
+    token_file: File | None = None
+    ca_file: File | None = None
+    timeout_seconds: Seconds = 2
+
+
+class StoreConfig(Section):
+    """Where calls and the audit log are kept."""
+
+    path: File = Path("state/regogate.db")
+
+
+class AuditConfig(Section):
+    """How the audit log is signed."""
+
+    checkpoint_seconds: Seconds = 10
+    checkpoint_file: File | None = None
+
+
+class Limits(Section):
+    """Bounds on what one caller can make the gateway do."""
+
+    body_bytes: Annotated[int, Field(ge=1024, le=32 * 2**20)] = 2**20
+    nesting: Annotated[int, Field(ge=4, le=MAX_DEPTH // 2)] = 32
+    result_bytes: Annotated[int, Field(ge=1024)] = 16 * 2**20
+    requests_per_second: Count = 1000
+    in_flight_per_principal: Count = 128
+    in_flight: Count = 512
+    answer_seconds: Seconds = 20
+
+
+class PrincipalConfig(Section):
+    """An agent's identity."""
+
+    tenant: Name = "default"
+    permissions: frozenset[Name] = frozenset()
+
+
+class OperatorConfig(Section):
+    """A person or system that uses the operator port."""
+
+    roles: frozenset[Name]
+    tenants: Tenants = frozenset({"default"})
+
+
+class ExecutorConfig(Section):
+    """Where an executor is, whom it serves, and how to start it if it runs here."""
+
+    url: HttpUrl
+    tenants: Tenants = frozenset({"default"})
+    timeout_seconds: Seconds = 30
+    ca_file: File | None = None
+    type: str | None = None
+    listen: Listen | None = None
+    tls: Tls | None = None
+    env: list[Variable] = Field(default_factory=list)
+    env_file: File | None = None
+    settings: dict[str, Any] = Field(default_factory=dict)
+
+    @property
+    def address(self) -> Address:
+        """Where the executor listens."""
+        url = URL(self.url)
+        return self.listen or Address(url.host or "", url.port or 0)
+
+    @model_validator(mode="after")
+    def _tls_matches_url(self) -> Self:
+        if self.type and not self.listen and self.url.startswith("https:") != (self.tls is not None):
+            raise ValueError("an https:// url and a `tls` section go together; give both or neither")
+        return self
+
+
+class Config(Section):
+    """The whole file."""
+
+    agent_port: AgentPort = _EMPTY
+    operator_port: OperatorPort = _EMPTY
+    principals: dict[Name, PrincipalConfig] = _EMPTY
+    operators: dict[Name, OperatorConfig] = _EMPTY
+    executors: dict[ExecutorName, ExecutorConfig] = _EMPTY
+    policy: PolicyConfig = _EMPTY
+    store: StoreConfig = _EMPTY
+    audit: AuditConfig = _EMPTY
+    limits: Limits = _EMPTY
+    instance: Name = "main"
+    keys_file: File = Path("keys.yaml")
+    tools_file: File = Path("tools.lock.json")
+    secrets_folder: File = Path("secrets")
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        """Read and check the file, or raise `SetupError`."""
+        if not path.exists():
+            raise SetupError(f"{path}: no such file. Run `regogate init`, or name the config with --config")
+        file = YamlFile(path)
+        config = file.parse(cls)
+        if problems := [file.locate(key, problem) for key, problem in config._conflicts()]:
+            raise SetupError("\n".join(problems))
+        return config
+
+    def _conflicts(self) -> list[tuple[tuple[str, ...], str]]:
+        found: list[tuple[tuple[str, ...], str]] = []
+        if not self.principals:
+            found.append((("principals",), "no agent is named; add one, with its tenant and permissions"))
+        for name in self.operators.keys() & self.principals.keys():
+            found.append((("operators", name), "a principal has this name too; an agent can't be an operator"))
+        listeners: dict[tuple[str, ...], Address] = {
+            ("agent_port", "listen"): self.agent_port.listen,
+            ("operator_port", "listen"): self.operator_port.listen,
+            **{("executors", name, "url"): each.address for name, each in self.executors.items()},
+        }
+        owners: dict[Address, tuple[str, ...]] = {}
+        for key, address in listeners.items():
+            if (owner := owners.setdefault(address, key)) != key:
+                found.append((key, f"{'.'.join(owner)} uses {address} too; choose another port"))
+        return found

@@ -1,0 +1,1 @@
+"""Who is calling. Identity and tenant come from the credential, never from the request."""

@@ -1,0 +1,80 @@
+"""From an API key to the principal or operator that holds it."""
+
+from dataclasses import dataclass
+
+from regogate.config import Config
+from regogate.identity import api_keys
+from regogate.protocol.errors import RegogateError, SetupError
+
+
+class Unauthenticated(RegogateError):
+    """The request has no key that is good on this port."""
+
+    def __init__(self) -> None:
+        super().__init__("Send a valid key for this port as `Authorization: Bearer KEY`.")
+
+
+class Forbidden(RegogateError):
+    """The caller is known, and may not do this."""
+
+
+@dataclass(frozen=True, slots=True)
+class Principal:
+    """An agent."""
+
+    id: str
+    tenant: str
+    permissions: frozenset[str]
+
+
+@dataclass(frozen=True, slots=True)
+class Operator:
+    """A person or system on the operator port."""
+
+    id: str
+    roles: frozenset[str]
+    tenants: frozenset[str] | None
+    """None stands for every tenant."""
+
+    def require(self, role: str) -> None:
+        """Raise `Forbidden` unless the operator has `role`."""
+        if role not in self.roles:
+            raise Forbidden(f"This needs the role `{role}`; add it to operators.{self.id}.roles.")
+
+
+def principals(config: Config) -> dict[str, Principal]:
+    """Return the config's agents by name."""
+    return {name: Principal(name, each.tenant, each.permissions) for name, each in config.principals.items()}
+
+
+class Directory:
+    """Knows every key. An agent's key is worth nothing as an operator's, and the other way round."""
+
+    def __init__(self, config: Config) -> None:
+        self._keys_file = config.keys_file
+        self.principals = principals(config)
+        self._operators = {
+            name: Operator(name, each.roles, None if "*" in each.tenants else each.tenants)
+            for name, each in config.operators.items()
+        }
+        self.reload()
+        if not self.principals.keys() & self._owners.values():
+            example = next(iter(self.principals))
+            raise SetupError(f"{self._keys_file}: no principal has a key; make one with `regogate keys add {example}`")
+
+    def reload(self) -> None:
+        """Read the keys again. If that fails no key works, since the edit may have been a revocation."""
+        self._owners: dict[str, str] = {}
+        self._owners = {key.sha256: key.owner for key in api_keys.load(self._keys_file)}
+
+    def principal(self, key: str) -> Principal:
+        """Return the agent that holds `key`, or raise `Unauthenticated`."""
+        if found := self.principals.get(self._owners.get(api_keys.fingerprint(key), "")):
+            return found
+        raise Unauthenticated
+
+    def operator(self, key: str) -> Operator:
+        """Return the operator that holds `key`, or raise `Unauthenticated`."""
+        if found := self._operators.get(self._owners.get(api_keys.fingerprint(key), "")):
+            return found
+        raise Unauthenticated

@@ -1,0 +1,62 @@
+"""Prometheus metrics. Label values come from the config, the pins and the policy, never from a caller."""
+
+from prometheus_client import (
+    CollectorRegistry,
+    Counter,
+    Gauge,
+    Histogram,
+    ProcessCollector,
+    disable_created_metrics,
+)
+
+STAGES = ("validate", "facts", "policy", "record", "execute", "finish", "total")
+POLICY_FAILURES = ("policy_unreachable", "policy_undefined", "policy_error")
+MAX_REASON_CODES = 200
+
+_BUCKETS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30)
+
+
+class Metrics:
+    """One gateway's metrics."""
+
+    def __init__(self) -> None:
+        disable_created_metrics()  # type: ignore[no-untyped-call]
+        self.registry = registry = CollectorRegistry()
+        ProcessCollector(registry=registry)
+
+        def counter(name: str, text: str, *labels: str) -> Counter:
+            return Counter(f"regogate_{name}", text, labels, registry=registry)
+
+        def gauge(name: str, text: str, *labels: str) -> Gauge:
+            return Gauge(f"regogate_{name}", text, labels, registry=registry)
+
+        self._decisions = counter("decisions", "Recorded verdicts, by their first reason.", "tool", "effect", "reason")
+        self.outcomes = counter("outcomes", "Recorded outcomes of dispatched calls.", "tool", "status")
+        self.refused_requests = counter("refused_requests", "Requests turned away before a verdict.", "code")
+        self.policy_failures = counter("policy_failures", "Calls denied because OPA gave no verdict.", "reason")
+        self.store_failures = counter("store_failures", "Attempts to record a call that failed.")
+        self.in_flight = gauge("calls_in_flight", "Calls being judged or run.")
+        self.policy_build_failing = gauge("policy_build_failing", "1 while the policy folder has a broken edit.")
+        self._revision = gauge("policy_info", "The revision in OPA's latest answer.", "revision")
+        stages = Histogram(
+            "regogate_stage_seconds", "Time in each stage.", ["stage"], registry=registry, buckets=_BUCKETS
+        )
+        self.stage = {name: stages.labels(name) for name in STAGES}
+        for reason in POLICY_FAILURES:
+            self.policy_failures.labels(reason)
+        self._reason_codes: set[str] = set()
+        self._live_revision: str | None = None
+
+    def decided(self, tool: str, effect: str, reason: str) -> None:
+        """Count a verdict. Codes are capped, in case a policy builds them from arguments."""
+        if len(self._reason_codes) < MAX_REASON_CODES:
+            self._reason_codes.add(reason)
+        self._decisions.labels(tool, effect, reason if reason in self._reason_codes else "other").inc()
+
+    def saw_revision(self, revision: str | None) -> None:
+        """Show `revision`, and no other, as live."""
+        if revision != self._live_revision:
+            self._live_revision = revision
+            self._revision.clear()
+            if revision:
+                self._revision.labels(revision).set(1)

@@ -1,0 +1,1 @@
+"""The gateway's own secrets, and the real values that they protect."""

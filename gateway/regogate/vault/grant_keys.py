@@ -1,0 +1,37 @@
+"""The key that the gateway shares with each executor, in a file of its own so that it can be mounted alone."""
+
+import secrets
+from pathlib import Path
+
+from regogate.protocol.errors import SetupError
+from regogate.runtime.files import write_atomically
+
+
+def path_of(folder: Path, executor: str) -> Path:
+    """Return where the executor's key is kept."""
+    return folder / f"grant-{executor}.key"
+
+
+def create_if_missing(folder: Path, executor: str) -> bool:
+    """Make the executor's key unless it has one, and say whether it was made."""
+    path = path_of(folder, executor)
+    if path.exists():
+        return False
+    write_atomically(path, secrets.token_hex(32).encode() + b"\n")
+    return True
+
+
+def load(folder: Path, executor: str) -> bytes:
+    """Return the executor's key, or raise `SetupError`."""
+    path = path_of(folder, executor)
+    try:
+        key = bytes.fromhex(path.read_text("utf-8-sig"))
+    except FileNotFoundError:
+        raise SetupError(
+            f"{path} is missing. `regogate keys generate` makes it; the gateway and the executor need the same file"
+        ) from None
+    except ValueError:
+        key = b""
+    if len(key) < 32:
+        raise SetupError(f"{path} must hold 64 hex digits; delete it and run `regogate keys generate`")
+    return key
