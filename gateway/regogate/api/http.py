@@ -1,0 +1,122 @@
+"""What both ports share: JSON in and out, the bearer key, and the one table from errors to statuses."""
+
+import asyncio
+from typing import TypeVar
+
+from aiohttp import web
+from aiohttp.typedefs import Handler, Middleware
+from pydantic import BaseModel, ValidationError
+
+from regogate.calls.admission import Overloaded
+from regogate.calls.lifecycle import Conflict
+from regogate.config import Limits
+from regogate.identity.directory import Forbidden, Unauthenticated
+from regogate.metrics import Metrics
+from regogate.protocol import wire
+from regogate.protocol.errors import RegogateError
+from regogate.protocol.wire import Json
+from regogate.store import Unavailable
+
+Model = TypeVar("Model", bound=BaseModel)
+
+BODY_SECONDS = 30
+
+
+class BadRequest(RegogateError):
+    """The request is not one that this route takes."""
+
+
+class Missing(RegogateError):
+    """There is no such thing, as far as this caller may know."""
+
+
+_STATUSES: dict[type[Exception], tuple[int, str]] = {
+    BadRequest: (400, "bad_request"),
+    wire.BadJson: (400, "bad_json"),
+    Unauthenticated: (401, "unauthenticated"),
+    Forbidden: (403, "forbidden"),
+    Missing: (404, "not_found"),
+    Conflict: (409, "conflict"),
+    wire.TooLarge: (413, "too_large"),
+    Overloaded: (429, "overloaded"),
+    Unavailable: (503, "store_unavailable"),
+}
+_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "1"}, 503: {"Retry-After": "1"}}
+
+
+def reply(value: Json, status: int = 200) -> web.Response:
+    """Return `value` as a JSON response."""
+    return web.Response(body=wire.dumps(value), status=status, content_type="application/json")
+
+
+def _error(status: int, code: str, message: str) -> web.Response:
+    response = reply({"error": {"code": code, "message": message.encode(errors="replace").decode()}}, status)
+    response.headers.update(_HEADERS.get(status, {}))
+    return response
+
+
+def errors(metrics: Metrics) -> Middleware:
+    """Return the middleware that turns every error into `{"error": {"code", "message"}}`."""
+
+    @web.middleware
+    async def middleware(request: web.Request, handler: Handler) -> web.StreamResponse:
+        try:
+            return await handler(request)
+        except web.HTTPMethodNotAllowed as error:
+            response = _error(405, "method_not_allowed", f"This route takes {error.headers['Allow']}.")
+            response.headers["Allow"] = error.headers["Allow"]
+            return response
+        except web.HTTPNotFound:
+            return _error(404, "no_route", "This port has no such route.")
+        except tuple(_STATUSES) as error:
+            status, code = next(answer for kind, answer in _STATUSES.items() if isinstance(error, kind))
+            metrics.refused_requests.labels(code).inc()
+            outage = "The gateway can't use its store, so nothing ran. Try again shortly."
+            return _error(status, code, outage if isinstance(error, Unavailable) else str(error))
+
+    return middleware
+
+
+def bearer(request: web.Request) -> str:
+    """Return the request's key, or raise `Unauthenticated`."""
+    headers = request.headers.getall("Authorization", [])
+    scheme, _, key = headers[0].partition(" ") if len(headers) == 1 else ("", "", "")
+    if scheme.lower() != "bearer":
+        raise Unauthenticated
+    return key.strip()
+
+
+async def json_body(request: web.Request, limits: Limits) -> Json:
+    """Return the body, within the limits on size, time and nesting."""
+    if request.headers.get("Content-Encoding", "identity").lower() != "identity":
+        raise BadRequest("Send the body uncompressed.")
+    try:
+        if (request.content_length or 0) > limits.body_bytes:
+            raise wire.TooLarge
+        async with asyncio.timeout(BODY_SECONDS):
+            body = await wire.read_at_most(request.content, limits.body_bytes)
+        return wire.loads(body.removeprefix(b"\xef\xbb\xbf"), max_depth=limits.nesting)
+    except wire.TooLarge:
+        raise wire.TooLarge(f"The body is over the limit of {limits.body_bytes:,} bytes. Nothing ran.") from None
+    except wire.BadJson as error:
+        raise wire.BadJson(f"The body is {error}. Nothing ran.") from None
+    except (OSError, web.RequestPayloadError):
+        raise BadRequest(f"The body did not arrive whole within {BODY_SECONDS} seconds. Nothing ran.") from None
+
+
+def parse(model: type[Model], value: Json) -> Model:
+    """Return `value` as `model`, or raise `BadRequest`."""
+    try:
+        return model.model_validate(value)
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = ".".join(str(part)[:64] for part in first["loc"])
+        problem = f"`{place}`: {first['msg']}" if place else "Send a JSON object"
+        raise BadRequest(f"{problem}. This route takes: {', '.join(model.model_fields)}.") from None
+
+
+def query(model: type[Model], request: web.Request) -> Model:
+    """Return the query string as `model`, or raise `BadRequest`."""
+    if len(request.query) != len(values := dict(request.query)):
+        raise BadRequest("Give each query parameter once.")
+    return parse(model, values)

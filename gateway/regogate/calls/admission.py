@@ -1,0 +1,45 @@
+"""Turns a caller away at once when it asks for more than its share."""
+
+import time
+from collections import Counter
+from collections.abc import Callable
+
+from regogate.config import Limits
+from regogate.protocol.errors import RegogateError
+
+
+class Overloaded(RegogateError):
+    """The caller should slow down. Nothing ran."""
+
+
+class Admission:
+    """A rate for each principal, and bounds on the calls in flight."""
+
+    def __init__(self, limits: Limits, clock: Callable[[], float] = time.monotonic) -> None:
+        self._limits, self._clock = limits, clock
+        self._buckets: dict[str, tuple[float, float]] = {}
+        self._in_flight: Counter[str] = Counter()
+        self._total = 0
+
+    def count_request(self, principal: str) -> None:
+        """Spend one of the principal's requests, of which a second's worth can be saved up."""
+        rate, now = self._limits.requests_per_second, self._clock()
+        left, then = self._buckets.get(principal, (rate, now))
+        left = min(rate, left + (now - then) * rate)
+        if left < 1:
+            raise Overloaded(f"Over the limit of {rate} requests a second. Nothing ran; wait a second and retry.")
+        self._buckets[principal] = (left - 1, now)
+
+    def enter(self, principal: str) -> None:
+        """Take a place for one call, or raise `Overloaded`."""
+        if self._in_flight[principal] >= (most := self._limits.in_flight_per_principal):
+            raise Overloaded(f"You have {most} calls in flight, the limit. Nothing ran; retry when one ends.")
+        if self._total >= self._limits.in_flight:
+            raise Overloaded("The gateway is at its limit of calls in flight. Nothing ran; retry shortly.")
+        self._in_flight[principal] += 1
+        self._total += 1
+
+    def leave(self, principal: str) -> None:
+        """Give a place back."""
+        self._in_flight[principal] -= 1
+        self._total -= 1

@@ -1,0 +1,133 @@
+"""Sends orders to executors. Each is sent once, under a grant made for it, and never again."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from functools import cache
+from typing import Any, Self
+
+import aiohttp
+from pydantic import ValidationError
+
+from regogate.calls.call import Permit
+from regogate.catalog.arguments import Action
+from regogate.config import Config
+from regogate.protocol import wire
+from regogate.protocol.calls import Refusal
+from regogate.protocol.execution import Order, Outcome
+from regogate.protocol.grant import Grant, Scope
+from regogate.protocol.wire import Json, JsonObject
+from regogate.runtime.serving import trusting
+from regogate.vault import grant_keys
+
+_ENVELOPE_BYTES = 64 * 1024
+
+
+class Executors:
+    """The gateway's connections to its executors. Use it with `async with`."""
+
+    def __init__(self, config: Config) -> None:
+        self._config = config
+        self._keys = {name: grant_keys.load(config.secrets_folder, name) for name in config.executors}
+        context: Callable[..., Any] = cache(trusting)
+        self._tls = {name: context(each.ca_file) for name, each in config.executors.items()}
+
+    async def __aenter__(self) -> Self:
+        self._session = aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(limit=0),
+            cookie_jar=aiohttp.DummyCookieJar(),
+            # Giving up on connecting before the deadline is what lets us say `failed` rather than `unknown`.
+            timeout=aiohttp.ClientTimeout(connect=5),
+        )
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._session.close()
+
+    async def facts(self, grant: Grant, action: Action) -> JsonObject:
+        """Return the tool's facts, with None for an object that doesn't exist, or raise `Refusal`."""
+        validators = action.tool.fact_validators
+        if not validators:
+            return {}
+        outcome = await self._send(action.tool.executor, "facts", grant, self._order(action))
+        facts = outcome.result
+        if outcome.status != "succeeded":
+            first = outcome.reasons[0]
+            if first.code == "tool_changed":
+                raise Refusal(first.code, first.message)
+            detail = f"{first.code}: {first.message}"
+        elif not isinstance(facts, dict) or facts.keys() != validators.keys():
+            detail = "the executor did not send the pinned facts"
+        elif all(fact is None or validators[name].is_valid(fact) for name, fact in facts.items()):
+            return facts
+        else:
+            detail = "a fact does not match its pinned schema"
+        message = "The back end could not be asked about this call, so nothing ran. Try again shortly."
+        raise Refusal("facts_unavailable", message, detail=detail)
+
+    async def run(self, permit: Permit) -> Outcome:
+        """Have the action carried out, and return what is known of how it went."""
+        tool = permit.action.tool
+        outcome = await self._send(tool.executor, "run", permit.grant, self._order(permit.action))
+        if outcome.status == "unknown" and not tool.writes:
+            return Outcome(status="failed", reasons=outcome.reasons)
+        return outcome
+
+    async def inspect(self, executor: str, scope: Scope) -> Json:
+        """Return an executor's manifest or the result of its check, or raise `Refusal`."""
+        outcome = await self._send(executor, scope, Grant("none", "none", "regogate"), b"{}")
+        if outcome.status != "succeeded":
+            raise Refusal(outcome.reasons[0].code, outcome.reasons[0].message)
+        return outcome.result
+
+    def _order(self, action: Action) -> bytes:
+        tool = action.tool
+        order = Order(
+            service=tool.service,
+            operation=tool.operation,
+            definition=tool.definition.digest,
+            arguments=action.arguments,
+            max_result_bytes=self._config.limits.result_bytes,
+        )
+        return wire.dumps(order)
+
+    async def _send(self, executor: str, scope: Scope, grant: Grant, body: bytes) -> Outcome:
+        settings = self._config.executors[executor]
+        token = grant.sign(self._keys[executor], executor=executor, scope=scope, body=body, now=time.time())
+        try:
+            async with (
+                asyncio.timeout(settings.timeout_seconds),
+                self._session.post(
+                    f"{settings.url}/v1/{scope}",
+                    data=body,
+                    headers={"Authorization": f"Bearer {token}", "Content-Type": "application/json"},
+                    ssl=self._tls[executor],
+                    allow_redirects=False,
+                ) as response,
+            ):
+                reply = await wire.read_at_most(response.content, self._config.limits.result_bytes + _ENVELOPE_BYTES)
+        except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError) as error:
+            cause = "has no trusted certificate" if isinstance(error, aiohttp.ClientSSLError) else "can't be reached"
+            return Outcome.because("failed", "executor_unreachable", f"The executor {cause}, so nothing ran.")
+        except TimeoutError:
+            message = f"The executor did not answer within {settings.timeout_seconds:g} seconds."
+            return Outcome.because("unknown", "executor_timeout", message)
+        except (aiohttp.ClientError, OSError):
+            return Outcome.because("unknown", "executor_lost", "The connection to the executor broke.")
+        except wire.TooLarge as error:
+            return Outcome.because("unknown", "result_too_large", f"The executor's reply is {error}.")
+        return _outcome(response.status, reply)
+
+
+def _outcome(status: int, reply: bytes) -> Outcome:
+    try:
+        parsed = wire.loads(reply)
+        if status == 200:
+            return Outcome.model_validate(parsed)
+        # A grant that was already spent proves nothing: someone else may have delivered it.
+        if status == 401 and parsed["error"]["code"] == "grant_refused":
+            message = f"The executor refused the gateway, so nothing ran: {parsed['error']['message']}."
+            return Outcome.because("failed", "grant_refused", message)
+    except (wire.BadJson, ValidationError, LookupError, TypeError):
+        pass
+    return Outcome.because("unknown", "executor_error", f"The executor's reply (HTTP {status}) is not a report.")

@@ -1,0 +1,145 @@
+"""One spelling for each value of an `x-kind`.
+
+Each function returns the canonical form or raises `ValueError`. A form that programs read in
+different ways, such as `010.0.0.1` or `a%b@example.com`, is refused rather than interpreted.
+"""
+
+import ipaddress
+import re
+import unicodedata
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+import idna
+import phonenumbers
+from yarl import URL
+
+from regogate.catalog import addresses
+from regogate.protocol.wire import JsonObject
+
+_LABEL = r"[a-z0-9_](?:[a-z0-9_-]{0,61}[a-z0-9_])?"
+_HOST = re.compile(rf"(?:{_LABEL}\.)*(?!(?:[0-9]+|0x[0-9a-f]*)\Z){_LABEL}")
+_MAILBOX = re.compile(r"[\w#$&'*+/=?^`{}~-]+(?:\.[\w#$&'*+/=?^`{}~-]+)*")
+_MAC = re.compile(r"[0-9a-f]{2}([:-]?)[0-9a-f]{2}(?:\1[0-9a-f]{2}){4}|[0-9a-f]{4}(?:\.[0-9a-f]{4}){2}")
+
+
+def _require(condition: object) -> None:
+    if not condition:
+        raise ValueError
+
+
+def _ip(text: str) -> str:
+    _require("%" not in text)
+    address = ipaddress.ip_address(text)
+    return str(getattr(address, "ipv4_mapped", None) or address)
+
+
+def _cidr(text: str) -> str:
+    _require("%" not in text)
+    network = ipaddress.ip_network(text)
+    if isinstance(network, ipaddress.IPv6Network) and network.subnet_of(addresses.MAPPED):
+        return str(addresses.embedded_ipv4(network))
+    return str(network)
+
+
+def _host(text: str) -> str:
+    _require(len(text) <= 254)
+    name = (text.lower() if text.isascii() else idna.encode(text, uts46=True).decode()).removesuffix(".")
+    _require(_HOST.fullmatch(name))
+    return name
+
+
+def _url(text: str) -> str:
+    _require(text.isprintable() and not re.search(r"[ \\]", text))
+    url = URL(text)
+    _require(url.scheme and url.raw_host and "@" not in url.raw_authority)
+    _, host = canonical(("ip", "host"), url.raw_host or "")
+    url = url.with_host(host)
+    return str(url.with_path("/", keep_query=True, keep_fragment=True) if url.raw_path == "/" else url)
+
+
+def _mac(text: str) -> str:
+    _require(_MAC.fullmatch(text.lower()))
+    return bytes.fromhex(re.sub(r"[:.-]", "", text)).hex(":")
+
+
+def _email(text: str) -> str:
+    mailbox, _, domain = text.partition("@")
+    # Some mail libraries decode `=?…?=` inside an address, which would change the recipient after the check.
+    _require(len(mailbox) <= 64 and _MAILBOX.fullmatch(mailbox) and "=?" not in mailbox)
+    return f"{mailbox.lower()}@{_host(domain)}"
+
+
+def _phone(text: str) -> str:
+    _require(re.fullmatch(r"\+[0-9 ().\u00a0/-]{4,40}", text))
+    try:
+        number = phonenumbers.parse(text)
+    except phonenumbers.NumberParseException:
+        raise ValueError from None
+    _require(phonenumbers.is_possible_number(number))
+    return phonenumbers.format_number(number, phonenumbers.PhoneNumberFormat.E164)
+
+
+def _iban(text: str) -> str:
+    iban = re.sub(r"[\s-]", "", text).upper()
+    _require(re.fullmatch(r"[A-Z]{2}[0-9]{2}[A-Z0-9]{11,30}", iban))
+    _require(int("".join(str(int(character, 36)) for character in iban[4:] + iban[:4])) % 97 == 1)
+    return iban
+
+
+def _card(text: str) -> str:
+    number = re.sub(r"[\s-]", "", text)
+    _require(re.fullmatch(r"[0-9]{12,19}", number))
+    luhn = sum(sum(divmod(int(digit) * (1 + place % 2), 10)) for place, digit in enumerate(reversed(number)))
+    _require(luhn % 10 == 0)
+    return number
+
+
+def _line(text: str) -> str:
+    line = " ".join(unicodedata.normalize("NFC", text).split())
+    _require(line)
+    return line
+
+
+@dataclass(frozen=True)
+class _Kind:
+    read: Callable[[str], str]
+    expected: str
+
+
+_KINDS = {
+    "ip": _Kind(_ip, "one IP address in standard form, with no port, zone or leading zeros"),
+    "cidr": _Kind(_cidr, "one network as ADDRESS/LENGTH, with no host bits set"),
+    "host": _Kind(_host, "one host name"),
+    "url": _Kind(_url, "one absolute URL with no user name, spaces or backslashes"),
+    "mac": _Kind(_mac, "one MAC address"),
+    "email": _Kind(_email, "one plain e-mail address, with no display name"),
+    "phone": _Kind(_phone, "one phone number that starts with + and the country code"),
+    "iban": _Kind(_iban, "one IBAN with a correct checksum"),
+    "card": _Kind(_card, "one card number with a correct checksum"),
+    "user": _Kind(_line, "a user name"),
+    "person": _Kind(_line, "a person's name"),
+}
+
+
+def canonical(kinds: Sequence[str], text: str) -> tuple[str, str]:
+    """Return the first of `kinds` that `text` fits, and its canonical form. A secret or a custom kind is kept as is."""
+    for kind in kinds:
+        with suppress(ValueError):
+            return kind, _KINDS[kind].read(text.strip()) if kind in _KINDS else text
+    raise ValueError(f"must be {', or '.join(_KINDS[kind].expected for kind in kinds)}")
+
+
+def details(kind: str, value: str) -> JsonObject:
+    """Return the parts of a canonical value that policy would otherwise have to parse out."""
+    if kind in ("ip", "cidr"):
+        return addresses.classify(value)
+    if kind == "email":
+        return {"domain": value.partition("@")[2]}
+    if kind == "host":
+        return {"domain": value}
+    if kind == "url":
+        url = URL(value)
+        return {"scheme": url.scheme, **details(*canonical(("ip", "host"), url.raw_host or ""))}
+    return {}

@@ -1,0 +1,152 @@
+"""Reads a JSON Schema alongside a value, through `$ref`, `allOf`, `anyOf` and `oneOf`."""
+
+import re
+from functools import cached_property
+from urllib.parse import unquote
+
+from regogate.protocol.wire import Json, JsonObject
+
+_TYPE_NAMES = {
+    type(None): "null",
+    bool: "boolean",
+    int: "integer",
+    float: "number",
+    str: "string",
+    list: "array",
+    dict: "object",
+}
+_MAX_HOPS = 32
+
+
+class Form:
+    """One alternative of a schema, with all that applies to it merged."""
+
+    def __init__(self, schema: JsonObject, root: JsonObject) -> None:
+        self.schema = schema
+        self._root = root
+
+    @cached_property
+    def types(self) -> frozenset[str]:
+        """The JSON types that this form admits."""
+        if declared := self.schema.get("type"):
+            names = {declared} if isinstance(declared, str) else set(declared)
+        elif choices := [self.schema["const"]] if "const" in self.schema else self.schema.get("enum"):
+            names = {_TYPE_NAMES[type(choice)] for choice in choices}
+        else:
+            names = set(_TYPE_NAMES.values())
+        return frozenset(names | {"integer"} if "number" in names else names)
+
+    @cached_property
+    def properties(self) -> dict[str, "Shape"]:
+        """The shapes of the named members."""
+        return {name: Shape(schema, self._root) for name, schema in self.schema.get("properties", {}).items()}
+
+    @property
+    def required(self) -> list[str]:
+        """The members that must be present."""
+        return list(self.schema.get("required", ()))
+
+    def member(self, name: str) -> "Shape | None":
+        """Return the shape of a member. An object that lists its members has no others unless it says so."""
+        if name in self.properties:
+            return self.properties[name]
+        return next((shape for pattern, shape in self._other_members if re.search(pattern, name)), None)
+
+    def item(self, index: int) -> "Shape":
+        """Return the shape of an array's item."""
+        return self._items[min(index, len(self._items) - 1)]
+
+    @cached_property
+    def _other_members(self) -> list[tuple[str, "Shape"]]:
+        patterns = list(self.schema.get("patternProperties", {}).items())
+        others = self.schema.get("additionalProperties", "properties" not in self.schema and not patterns)
+        if others is not False:
+            patterns.append(("", others))
+        return [(pattern, Shape(schema, self._root)) for pattern, schema in patterns]
+
+    @cached_property
+    def _items(self) -> list["Shape"]:
+        first, rest = self.schema.get("prefixItems", []), self.schema.get("items", {})
+        if isinstance(rest, list):
+            first, rest = rest, self.schema.get("additionalItems", {})
+        # A keyword on a list, such as its kind, holds for each item.
+        inherited = {key: value for key, value in self.schema.items() if key.startswith("x-")}
+        return [Shape({"allOf": [inherited, schema]}, self._root) for schema in (*first, rest)]
+
+    def suits(self, value: JsonObject) -> bool:
+        """Whether an object has this form's members and its constant tags."""
+        return all(name in value for name in self.required) and all(
+            (shape := self.member(name)) is not None
+            and any(form.schema.get("const", member) == member for form in shape.forms)
+            for name, member in value.items()
+        )
+
+
+class Shape:
+    """What a schema says about one place in a value."""
+
+    def __init__(self, schema: JsonObject | bool, root: JsonObject | None = None) -> None:
+        self._schema = schema
+        self._root = root if root is not None else schema if isinstance(schema, dict) else {}
+
+    @cached_property
+    def forms(self) -> list[Form]:
+        """The alternatives."""
+        return [Form(schema, self._root) for schema in self._expand(self._schema, 0)]
+
+    def admits(self, value: Json) -> bool:
+        """Whether the value's type is one that is wanted here."""
+        return any(_TYPE_NAMES[type(value)] in form.types for form in self.forms)
+
+    def form_for(self, value: Json) -> Form | None:
+        """Return the alternative that applies to `value`."""
+        forms = [form for form in self.forms if _TYPE_NAMES[type(value)] in form.types]
+        if len(forms) > 1 and isinstance(value, dict):
+            forms = [form for form in forms if form.suits(value)] or forms
+        return forms[0] if forms else None
+
+    def keyword(self, name: str) -> Json:
+        """Return a keyword's value from the first alternative that has it."""
+        return next((form.schema[name] for form in self.forms if name in form.schema), None)
+
+    @cached_property
+    def kinds(self) -> tuple[str, ...]:
+        """Every `x-kind` of this place, in order."""
+        declared = [form.schema.get("x-kind", []) for form in self.forms]
+        return tuple(dict.fromkeys(kind for each in declared for kind in ([each] if isinstance(each, str) else each)))
+
+    def _expand(self, schema: JsonObject | bool, hops: int) -> list[JsonObject]:
+        if isinstance(schema, bool):
+            return [{}] if schema else []
+        if hops > _MAX_HOPS:
+            raise ValueError("a `$ref` leads back to itself")
+        parts = [self._expand(part, hops + 1) for part in schema.get("allOf", ())]
+        if "$ref" in schema:
+            parts.append(self._expand(self._resolve(schema["$ref"]), hops + 1))
+        for choice in ("anyOf", "oneOf"):
+            if choice in schema:
+                parts.append([form for branch in schema[choice] for form in self._expand(branch, hops + 1)])
+        forms = [{key: value for key, value in schema.items() if key not in ("allOf", "anyOf", "oneOf", "$ref")}]
+        for part in parts:
+            forms = [_merge(inner, outer) for outer in forms for inner in part]
+        return forms
+
+    def _resolve(self, reference: str) -> Json:
+        if reference != "#" and not reference.startswith("#/"):
+            raise ValueError(f"the `$ref` {reference} is not a pointer into the same schema")
+        node: Json = self._root
+        for part in reference.split("/")[1:]:
+            key = unquote(part).replace("~1", "/").replace("~0", "~")
+            node = node[int(key) if isinstance(node, list) else key]
+        return node
+
+
+def _merge(inner: JsonObject, outer: JsonObject) -> JsonObject:
+    merged = inner | outer
+    if "properties" in inner and "properties" in outer:
+        first, second = inner["properties"], outer["properties"]
+        shared = {name: {"allOf": [first[name], second[name]]} for name in first.keys() & second.keys()}
+        merged["properties"] = first | second | shared
+    if "required" in inner and "required" in outer:
+        merged["required"] = [*inner["required"], *outer["required"]]
+    return merged

@@ -1,0 +1,93 @@
+"""The pinned tools, and which of them a principal can see."""
+
+import re
+from collections.abc import Mapping
+
+import jsonschema_rs
+
+from regogate.catalog import pins
+from regogate.catalog.shape import Shape
+from regogate.config import Config
+from regogate.identity.directory import Principal
+from regogate.protocol.calls import Refusal
+from regogate.protocol.errors import SetupError
+from regogate.protocol.manifest import Manifest
+from regogate.protocol.wire import JsonObject
+
+
+class Tool:
+    """One pinned operation of one executor."""
+
+    def __init__(self, executor: str, manifest: Manifest, operation: str, tenants: frozenset[str]) -> None:
+        self.name = f"{executor}_{operation}"
+        self.executor, self.service, self.operation = executor, manifest.service, operation
+        self.definition = manifest.operations[operation]
+        self._tenants = tenants
+        if not re.fullmatch(r"[a-zA-Z0-9_-]{1,64}", self.name):
+            raise SetupError(f"the tool name {self.name} is over 64 characters; shorten the executor's name")
+        try:
+            self.validator = _validator(self.definition.arguments)
+            self.fact_validators = {name: _validator(schema) for name, schema in self.definition.facts.items()}
+            self.arguments = Shape({"properties": {}, **self.definition.arguments})
+            if any(form.types != {"object"} for form in self.arguments.forms):
+                raise ValueError("its arguments must have the type `object`")
+        except (ValueError, jsonschema_rs.ReferencingError) as error:
+            raise SetupError(f"{self.name} has a schema that can't be used: {str(error).splitlines()[0]}") from None
+
+    @property
+    def writes(self) -> bool:
+        """Whether a call can change anything."""
+        return self.definition.effect != "read"
+
+    def serves(self, tenant: str) -> bool:
+        """Whether the config lets this tenant use the executor."""
+        return tenant in self._tenants or "*" in self._tenants
+
+    def open_to(self, principal: Principal) -> bool:
+        """Whether the principal has the permission, and the executor serves its tenant."""
+        return self.definition.permission in principal.permissions and self.serves(principal.tenant)
+
+
+def _validator(schema: JsonObject) -> jsonschema_rs.Validator:
+    return jsonschema_rs.validator_for(schema, validate_formats=True, offline=True, mask="the value")
+
+
+def build(config: Config, manifests: Mapping[str, Manifest]) -> dict[str, Tool]:
+    """Return the tools of the configured executors by name, or raise `SetupError`."""
+    tools: dict[str, Tool] = {}
+    for executor, settings in config.executors.items():
+        if executor not in manifests:
+            raise SetupError(f"{config.tools_file}: the executor `{executor}` is not pinned; run `regogate tools pin`")
+        for operation in manifests[executor].operations:
+            tool = Tool(executor, manifests[executor], operation, settings.tenants)
+            if (twin := tools.setdefault(tool.name, tool)) is not tool:
+                raise SetupError(f"`{twin.executor}` and `{executor}` both make the tool {tool.name}; rename one")
+    return tools
+
+
+class Catalog:
+    """The tools in the pins file."""
+
+    def __init__(self, config: Config) -> None:
+        self._config = config
+        self.reload()
+
+    def reload(self) -> None:
+        """Read the pins again. If that fails, the tools stay as they were."""
+        self.tools = build(self._config, pins.load(self._config.tools_file))
+
+    def open_to(self, principal: Principal) -> list[Tool]:
+        """Return the tools that the principal can list and call."""
+        return [tool for tool in self.tools.values() if tool.open_to(principal)]
+
+    def find(self, principal: Principal, name: str) -> Tool:
+        """Return a tool, or raise `Refusal`. One that the principal may not call looks like one that doesn't exist."""
+        tool = self.tools.get(name)
+        if tool and tool.open_to(principal):
+            return tool
+        detail = None
+        if tool and tool.definition.permission not in principal.permissions:
+            detail = f"the tool exists, but principals.{principal.id}.permissions lacks {tool.definition.permission}"
+        elif tool:
+            detail = f"the tool exists, but executors.{tool.executor}.tenants lacks {principal.tenant}"
+        raise Refusal("unknown_tool", "There is no such tool. List the tools, and call one of those.", detail=detail)

@@ -1,0 +1,1 @@
+"""Asking OPA, and running it when nobody else does."""

@@ -1,0 +1,76 @@
+"""The question that OPA is asked, and the only shape of answer that counts."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from pydantic import Field
+
+from regogate.catalog.arguments import Action
+from regogate.identity.directory import Principal
+from regogate.protocol.calls import Reason, Refusal
+from regogate.protocol.wire import JsonObject, Message
+
+Effect = Literal["allow", "deny", "hold"]
+
+NO_RULE = Reason(code="no_rule", message="No policy rule allows this call. Do not retry it; tell the user.")
+NOT_FOUND = Reason(code="not_found", message="No such object was found. Check the identifier.")
+IRREVERSIBLE = Reason(code="irreversible", message="This action can't be undone, so a person must approve it.")
+HELD = Reason(code="held", message="Policy asks for a person's approval.")
+
+
+class Decision(Message):
+    """`data.regogate.decision`. A field that we don't know might be a condition, so it is an error."""
+
+    effect: Effect
+    reasons: list[Reason] = Field(default_factory=list)
+    # The gateway does not enforce limits, so a decision that depends on one is refused.
+    limits: list[JsonObject] = Field(default_factory=list, max_length=0)
+    approvals: list[JsonObject] = Field(default_factory=list)
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    """What the gateway will do with a call."""
+
+    effect: Effect
+    reasons: list[Reason]
+    revision: str | None = None
+    detail: str | None = None
+
+    @classmethod
+    def refused(cls, refusal: Refusal) -> "Verdict":
+        """Return the denial of a call that got no decision."""
+        return cls("deny", [refusal.reason], detail=refusal.detail)
+
+
+def policy_input(principal: Principal, action: Action, facts: JsonObject, now: float) -> JsonObject:
+    """Return `input`. A fact whose object does not exist is left out."""
+    tool = action.tool
+    found = {name: fact for name, fact in facts.items() if fact is not None}
+    return {
+        "principal": {"id": principal.id, "tenant": principal.tenant, "permissions": sorted(principal.permissions)},
+        "tool": {
+            "name": tool.name,
+            "executor": tool.executor,
+            "service": tool.service,
+            "operation": tool.operation,
+            "effect": tool.definition.effect,
+            "permission": tool.definition.permission,
+        },
+        "call": {tool.service: {tool.operation: {"arguments": action.arguments, "facts": found}}},
+        "values": action.values,
+        "now": int(now * 1000) * 1_000_000,
+    }
+
+
+def verdict(decision: Decision, revision: str | None, action: Action, facts: JsonObject) -> Verdict:
+    """Apply the rules that hold whatever the bundle says."""
+    # A missing object is judged like any other and only then refused, so that nothing,
+    # not even an outage of OPA, tells it apart from another tenant's.
+    if None in facts.values() or any(reason.code == NOT_FOUND.code for reason in decision.reasons):
+        detail = "the back end has no such object" if None in facts.values() else "the object exists; policy hides it"
+        return Verdict("deny", [NOT_FOUND], revision, detail)
+    if decision.effect == "allow" and action.tool.definition.effect == "irreversible":
+        return Verdict("hold", [IRREVERSIBLE], revision)
+    fallback = {"allow": [], "deny": [NO_RULE], "hold": [HELD]}[decision.effect]
+    return Verdict(decision.effect, decision.reasons or fallback, revision)

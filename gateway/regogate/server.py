@@ -1,0 +1,90 @@
+"""Puts the gateway together from its config."""
+
+import logging
+from collections.abc import AsyncIterator, Callable
+from contextlib import AsyncExitStack, asynccontextmanager
+from pathlib import Path
+
+from regogate.api.agent import AgentApi
+from regogate.api.operator import OperatorApi
+from regogate.audit.log import AuditLog
+from regogate.calls.admission import Admission
+from regogate.calls.dispatch import Executors
+from regogate.calls.gate import Gate
+from regogate.calls.ledger import Ledger
+from regogate.catalog.tools import Catalog
+from regogate.config import Config, PolicyConfig
+from regogate.identity.directory import Directory
+from regogate.metrics import Metrics
+from regogate.policy.client import Policy
+from regogate.policy.managed import managed_opa
+from regogate.protocol.errors import SetupError
+from regogate.runtime.files import Watcher
+from regogate.runtime.serving import DRAIN_SECONDS, background, listening
+from regogate.store import Store
+from regogate.vault.keyring import Keyring
+
+log = logging.getLogger(__name__)
+
+
+@asynccontextmanager
+async def gateway(config: Config) -> AsyncIterator[Gate]:
+    """Serve both ports while inside the block. Raises `SetupError` before listening if anything is amiss."""
+    key_edits, pin_edits = Watcher(lambda: [config.keys_file]), Watcher(lambda: [config.tools_file])
+    directory, catalog, metrics = Directory(config), Catalog(config), Metrics()
+    keyring = Keyring.load(config.secrets_folder)
+
+    # Parts stop in the reverse order: ports close, calls drain, the log is signed, OPA and the store go.
+    async with AsyncExitStack() as stack:
+        enter = stack.enter_async_context
+        executors = await enter(Executors(config))
+        store = await enter(Store(config.store.path))
+        await store.write(keyring.claim)
+        policy = await enter(_policy(config.policy, metrics))
+
+        audit = AuditLog(config.instance, store, keyring, config.audit)
+        await audit.checkpoint()
+        stack.push_async_callback(audit.sign_if_grown)
+        ledger = Ledger(config.instance, store, audit, keyring)
+        if interrupted := await ledger.recover():
+            log.warning("%d calls were running when the gateway last stopped, and are now `unknown`", interrupted)
+
+        gate = Gate(catalog, executors, policy, ledger, Admission(config.limits), metrics, config.limits)
+        stack.push_async_callback(gate.drain, DRAIN_SECONDS)
+        await enter(
+            background(
+                audit.sign_regularly(),
+                _follow(key_edits, config.keys_file, directory.reload, "no key works until it is corrected"),
+                _follow(pin_edits, config.tools_file, catalog.reload, "the earlier pins stay"),
+            )
+        )
+        ports = {
+            "operator": (config.operator_port, OperatorApi(directory, store, audit, policy, metrics).application()),
+            "agent": (config.agent_port, AgentApi(config, directory, gate, store).application()),
+        }
+        for name, (port, app) in ports.items():
+            await enter(listening(app, port.listen.host, port.listen.port, port.tls.context() if port.tls else None))
+            log.info("%s port on %s", name, port.url)
+            if not port.tls and not port.listen.is_loopback:
+                log.warning("the %s port is open to the network without TLS, so keys travel in clear", name)
+        yield gate
+
+
+@asynccontextmanager
+async def _policy(config: PolicyConfig, metrics: Metrics) -> AsyncIterator[Policy]:
+    if config.url:
+        async with Policy.at_url(config, metrics) as policy:
+            yield policy
+    else:
+        async with managed_opa(config, metrics) as opa, Policy(opa.url, opa.token, config, metrics) as policy:
+            yield policy
+
+
+async def _follow(watcher: Watcher, path: Path, reload: Callable[[], None], otherwise: str) -> None:
+    async for _ in watcher.changes():
+        try:
+            reload()
+        except (SetupError, OSError) as error:
+            log.error("%s can't be used, and %s: %s", path.name, otherwise, error)
+        else:
+            log.info("%s reloaded", path.name)
