@@ -1,0 +1,28 @@
+"""The `regogate` command. Each command imports what it needs when it runs, so that `--help` stays quick."""
+
+import sys
+from importlib.metadata import entry_points
+
+from regogate.cli import audit, calls, keys, running, setup, tools
+from regogate.cli.common import group, printable
+from regogate.protocol.errors import RegogateError
+
+ENTRY_POINTS = "regogate.commands"
+
+
+def main() -> None:
+    """Run the command line."""
+    app = group("A gateway that judges an AI agent's tool calls with Open Policy Agent before they run.")
+    app.callback()(setup.options)
+    for command in (setup.init, running.up, running.serve, running.executor, calls.call, setup.doctor):
+        app.command()(command)
+    for entry in entry_points(group=ENTRY_POINTS):
+        app.command(entry.name)(entry.load())
+    for name, commands in {"tools": tools.app, "keys": keys.app, "audit": audit.app}.items():
+        app.add_typer(commands, name=name)
+    try:
+        app(prog_name="regogate")
+    except RegogateError as error:
+        sys.exit(f"error: {printable(str(error), keep=chr(10) + chr(9))}")
+    except OSError as error:
+        sys.exit(f"error: {error}")

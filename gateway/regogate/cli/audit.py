@@ -1,0 +1,167 @@
+"""`regogate audit`. These commands read the store itself, so they work while the gateway is down."""
+
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack
+from dataclasses import asdict
+from datetime import UTC, datetime, timedelta
+from itertools import chain
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from regogate.cli.common import DEFAULT_CONFIG, AsJson, ConfigPath, group, load, print_json, print_table, printable
+from regogate.protocol.errors import RegogateError
+
+app = group("Read, verify and export the audit log.")
+
+_WHEN = "A time such as 2026-03-14T09:00 (UTC), or an age such as 30m, 12h or 7d."
+
+
+@app.command("list")
+def list_records(
+    call: Annotated[str | None, typer.Option(help="Only this call.")] = None,
+    tenant: Annotated[str | None, typer.Option(help="Only this tenant.")] = None,
+    principal: Annotated[str | None, typer.Option(help="Only this agent.")] = None,
+    tool: Annotated[str | None, typer.Option(help="Only this tool.")] = None,
+    status: Annotated[str | None, typer.Option(help="Only records with this status, such as denied.")] = None,
+    since: Annotated[str | None, typer.Option(help=_WHEN)] = None,
+    until: Annotated[str | None, typer.Option(help=_WHEN)] = None,
+    limit: Annotated[int, typer.Option(min=1, max=1000, help="How many of the latest records to show.")] = 50,
+    config: ConfigPath = DEFAULT_CONFIG,
+    as_json: AsJson = False,
+) -> None:
+    """List the latest records, oldest first."""
+    filters = {"call": call, "tenant": tenant, "principal": principal, "tool": tool, "status": status}
+    records, more = _search(config, **filters, since=_moment(since), until=_moment(until), limit=limit)
+    if as_json:
+        print_json({"records": records, "more": more})
+        return
+    rows = [
+        (
+            each["time"][:19].replace("T", " "),
+            *(each.get(key) or "-" for key in ("call", "principal", "tool")),
+            each.get("verdict") or each.get("status") or each["event"],
+            ", ".join(reason["code"] for reason in each.get("reasons", ())),
+        )
+        for each in records
+    ]
+    print_table(("TIME (UTC)", "CALL", "PRINCIPAL", "TOOL", "WHAT", "REASONS"), rows)
+    if more:
+        print("There are older records; raise --limit, or narrow the search.", file=sys.stderr)
+
+
+@app.command()
+def show(
+    call: Annotated[str, typer.Argument(help="The call's id.")],
+    config: ConfigPath = DEFAULT_CONFIG,
+    as_json: AsJson = False,
+) -> None:
+    """Tell one call's whole story."""
+    from regogate.audit.story import tell
+
+    records, _ = _search(config, call=call, limit=1000)
+    if not records:
+        raise RegogateError(f"the log has no call {call}; `regogate audit list` shows the latest")
+    if as_json:
+        print_json({"records": records})
+    else:
+        print("\n".join(map(printable, tell(records))))
+
+
+@app.command()
+def verify(
+    checkpoint: Annotated[Path | None, typer.Option(help="A file of checkpoints that was kept elsewhere.")] = None,
+    file: Annotated[Path | None, typer.Option(help="Verify this export in place of the store.")] = None,
+    config: ConfigPath = DEFAULT_CONFIG,
+    as_json: AsJson = False,
+) -> None:
+    """Check that no record was edited, removed or reordered. Exits 1 if one was."""
+    from regogate.audit import checkpoints, search
+    from regogate.audit.verify import verify as run
+    from regogate.store import snapshot
+    from regogate.vault.keyring import Keyring
+
+    settings = load(config)
+    keys = checkpoints.public_keys(Keyring.load(settings.secrets_folder))
+    # Read before the store is, so that a live gateway can't add one that is ahead of our view.
+    kept = list(_lines(checkpoint)) if checkpoint else []
+    if checkpoint and not kept:
+        raise RegogateError(f"{checkpoint} holds no checkpoint")
+    with ExitStack() as stack:
+        if file:
+            records: Iterator[bytes] = (line for line in _lines(file) if not line.startswith(checkpoints.PREFIX))
+            signed: Iterator[bytes] = (line for line in _lines(file) if line.startswith(checkpoints.PREFIX))
+        else:
+            view = stack.enter_context(snapshot(settings.store.path))
+            records, signed = search.record_lines(view), search.checkpoint_lines(view)
+        report = run(records, chain(kept, signed), keys)
+    if as_json:
+        print_json({"ok": not report.problems, **asdict(report)})
+    elif report.problems:
+        print("\n".join(["The audit log does NOT verify:", *(f"  {printable(each)}" for each in report.problems)]))
+    else:
+        print(f"Verified {report.records:,} records against {report.checkpoints:,} signed checkpoints.")
+        if report.unsigned:
+            print(f"The last {report.unsigned:,} are chained, but newer than any checkpoint.")
+    raise typer.Exit(1 if report.problems else 0)
+
+
+@app.command()
+def export(
+    output: Annotated[Path | None, typer.Option("--output", "-o", help="A file in place of standard output.")] = None,
+    config: ConfigPath = DEFAULT_CONFIG,
+) -> None:
+    """Write every record, then every checkpoint, as JSON Lines."""
+    from regogate.audit import search
+    from regogate.store import snapshot
+
+    with snapshot(load(config).store.path) as view, ExitStack() as stack:
+        stream = stack.enter_context(output.open("xb")) if output else sys.stdout.buffer
+        stream.writelines(line + b"\n" for line in chain(search.record_lines(view), search.checkpoint_lines(view)))
+
+
+@app.command("checkpoint")
+def latest_checkpoint(config: ConfigPath = DEFAULT_CONFIG) -> None:
+    """Print the latest signed checkpoint, to keep elsewhere."""
+    from regogate.audit import search
+    from regogate.store import snapshot
+
+    with snapshot(load(config).store.path) as view:
+        if not (line := search.latest_checkpoint(view)):
+            raise RegogateError("the store holds no checkpoint; run `regogate audit verify`")
+    print(line)
+
+
+def _search(config: Path, **filters: Any) -> tuple[list[dict[str, Any]], bool]:
+    from pydantic import ValidationError
+
+    from regogate.audit import search
+    from regogate.store import snapshot
+
+    try:
+        query = search.Query(order="desc", **filters)
+    except ValidationError as error:
+        raise RegogateError(f"--{error.errors()[0]['loc'][0]}: {error.errors()[0]['msg']}") from None
+    with snapshot(load(config).store.path) as view:
+        page = search.search(view, query)
+    return page.records[::-1], page.next is not None
+
+
+def _moment(text: str | None) -> datetime | None:
+    if text is None:
+        return None
+    if age := re.fullmatch(r"([0-9]{1,5})([smhd])", text):
+        return datetime.now(UTC) - timedelta(seconds=int(age[1]) * {"s": 1, "m": 60, "h": 3600, "d": 86400}[age[2]])
+    try:
+        moment = datetime.fromisoformat(text)
+    except ValueError:
+        raise RegogateError(f"can't read the time {text!r}. {_WHEN}") from None
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+def _lines(path: Path) -> Iterator[bytes]:
+    with path.open("rb") as file:
+        yield from filter(None, (line.removeprefix(b"\xef\xbb\xbf").strip() for line in file))

@@ -1,0 +1,71 @@
+"""`regogate call`."""
+
+import json
+import sys
+from typing import Annotated, Any
+
+import typer
+
+from regogate.cli.common import DEFAULT_CONFIG, AsJson, ConfigPath, print_json, printable
+from regogate.cli.remote import AgentKey, AgentUrl, Port
+from regogate.protocol.errors import RegogateError
+
+_EXIT_CODES = {
+    "succeeded": 0,
+    "denied": 3,
+    "rejected": 3,
+    "expired": 3,
+    "pending": 4,
+    "running": 4,
+    "failed": 5,
+    "unknown": 6,
+}
+_COLOURS = {0: "green", 4: "yellow"}
+
+
+def call(
+    tool: Annotated[str, typer.Argument(help="The tool's name.")],
+    arguments: Annotated[
+        list[str] | None, typer.Argument(help="NAME=VALUE pairs, one JSON object, or - to read one.")
+    ] = None,
+    wait: Annotated[float, typer.Option(min=0, max=60, help="Seconds to wait for an unfinished call.")] = 0,
+    key: AgentKey = None,
+    url: AgentUrl = None,
+    config: ConfigPath = DEFAULT_CONFIG,
+    as_json: AsJson = False,
+) -> None:
+    """Call a tool as an agent would.
+
+    Exits 0 if it succeeded, 3 if it was refused, 4 if it is unfinished, 5 if it failed, 6 if that is unknown.
+    """
+    port = Port("agent", config, url, key)
+    body = json.dumps({"tool": tool, "arguments": _arguments(arguments or [])})
+    answer = port.request("POST", "/v1/calls", content=body, headers={"Content-Type": "application/json"})
+    if wait and answer["status"] in ("pending", "running"):
+        answer = port.request("GET", f"/v1/calls/{answer['id']}", params={"wait": wait})
+    code = _EXIT_CODES[answer["status"]]
+    if as_json:
+        print_json(answer)
+    else:
+        typer.echo(f"{typer.style(answer['status'], fg=_COLOURS.get(code, 'red'), bold=True)}  {answer['id']}")
+        for reason in answer["reasons"]:
+            print(printable(f"{reason['code']}: {reason['message']}"))
+        if answer["result"] is not None:
+            print(printable(json.dumps(answer["result"], indent=2, ensure_ascii=False), keep="\n"))
+    raise typer.Exit(code)
+
+
+def _arguments(words: list[str]) -> Any:
+    from regogate.protocol import wire
+
+    if words == ["-"] or (len(words) == 1 and words[0].lstrip().startswith("{")):
+        text = sys.stdin.read() if words == ["-"] else words[0]
+        try:
+            return wire.loads(text.removeprefix("\ufeff").encode(errors="surrogateescape"))
+        except wire.BadJson as error:
+            raise RegogateError(f"the arguments are {error}") from None
+    # Values stay text: the gateway reads numbers and lists by the tool's schema.
+    pairs = {name: value for name, equals, value in (word.partition("=") for word in words) if equals}
+    if len(pairs) < len(words):
+        raise RegogateError("give each argument once, as NAME=VALUE, or give one JSON object")
+    return pairs

@@ -1,0 +1,60 @@
+"""Options and output that commands share."""
+
+import json
+import os
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+if TYPE_CHECKING:
+    from regogate.config import Config
+
+CONFIG_VARIABLE = "REGOGATE_CONFIG"
+DEFAULT_CONFIG = Path("regogate.yaml")
+
+ConfigPath = Annotated[Path, typer.Option("--config", "-c", envvar=CONFIG_VARIABLE, help="The config file.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+
+
+def group(summary: str) -> typer.Typer:
+    """Return a set of commands with plain help, and tracebacks that show no local values."""
+    return typer.Typer(
+        help=summary,
+        no_args_is_help=True,
+        add_completion=False,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+    )
+
+
+def load(path: Path) -> "Config":
+    """Read the config."""
+    from regogate.config import Config
+
+    return Config.load(path)
+
+
+def use_config(path: Path) -> None:
+    """Make `path` the default for every command in this process."""
+    os.environ[CONFIG_VARIABLE] = str(path)
+
+
+def printable(text: str, keep: str = "") -> str:
+    """Escape what would steer a terminal or hide from a reader, since agents write some of what is shown."""
+    return "".join(each if each.isprintable() or each in keep else ascii(each)[1:-1] for each in text)
+
+
+def print_json(value: Any) -> None:
+    """Print `value` for a script."""
+    print(json.dumps(value, indent=2, default=str))
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Print aligned columns. Nothing is cut off, so ids can be copied and searched for."""
+    lines = [[printable(str(cell)) for cell in row] for row in (header, *rows) if row]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    for number, line in enumerate(lines):
+        text = "  ".join(cell.ljust(width) for cell, width in zip(line, widths, strict=True)).rstrip()
+        typer.secho(text, bold=bool(header) and number == 0)

@@ -1,0 +1,49 @@
+"""Commands' requests to a running gateway."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+
+from regogate.cli.common import load
+from regogate.protocol.errors import RegogateError
+
+AgentKey = Annotated[str | None, typer.Option("--key", envvar="REGOGATE_KEY", help="An agent's API key.")]
+AgentUrl = Annotated[
+    str | None, typer.Option("--url", envvar="REGOGATE_URL", help="The agent port, if not the config's.")
+]
+
+
+class Port:
+    """One of the gateway's ports, at `url` or else where the config says."""
+
+    def __init__(self, which: Literal["agent", "operator"], config: Path, url: str | None, key: str | None) -> None:
+        import httpx
+
+        from regogate.deployment.local import client_for
+        from regogate.runtime.serving import trusting
+
+        key = (key or "").strip()
+        if not key or not key.isascii() or not key.isprintable():
+            variable = "REGOGATE_KEY" if which == "agent" else "REGOGATE_OPERATOR_KEY"
+            raise RegogateError(f"set {variable} to an {which}'s key; `regogate keys add NAME` makes one")
+        if url:
+            headers = {"Authorization": f"Bearer {key}"}
+            self._client = httpx.Client(base_url=url, headers=headers, verify=trusting(None), timeout=90)
+        else:
+            self._client = client_for(getattr(load(config), f"{which}_port"), key)
+
+    def request(self, method: str, path: str, **options: Any) -> Any:
+        """Return the reply's JSON, or raise `RegogateError` with the gateway's own words."""
+        import httpx
+
+        where = self._client.base_url
+        try:
+            reply = self._client.request(method, path, **options).json()
+        except (httpx.ConnectError, httpx.ConnectTimeout, httpx.UnsupportedProtocol) as error:
+            raise RegogateError(f"can't reach the gateway at {where} ({error}); is `regogate up` running?") from None
+        except (httpx.HTTPError, ValueError):
+            raise RegogateError(f"no usable answer from {where}; check `regogate audit list` before retrying") from None
+        if "error" in reply:
+            raise RegogateError(reply["error"]["message"])
+        return reply

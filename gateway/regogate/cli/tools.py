@@ -1,0 +1,71 @@
+"""`regogate tools`."""
+
+from typing import Annotated
+
+import typer
+
+from regogate.cli.common import DEFAULT_CONFIG, AsJson, ConfigPath, group, load, print_json, print_table
+from regogate.protocol.errors import RegogateError
+
+app = group("List the tools, and pin their definitions.")
+
+
+@app.command("list")
+def list_tools(
+    principal: Annotated[str | None, typer.Option(help="Only the tools that this agent can call.")] = None,
+    config: ConfigPath = DEFAULT_CONFIG,
+    as_json: AsJson = False,
+) -> None:
+    """List the pinned tools."""
+    from regogate.catalog.tools import Catalog
+    from regogate.identity.directory import principals
+
+    settings = load(config)
+    catalog, known = Catalog(settings), principals(settings)
+    if principal and principal not in known:
+        raise RegogateError(f"the config has no principal `{principal}`; it has: {', '.join(known)}")
+    tools = catalog.open_to(known[principal]) if principal else list(catalog.tools.values())
+    if as_json:
+        print_json(
+            {
+                "tools": [
+                    {"name": tool.name, "executor": tool.executor, **tool.definition.model_dump()} for tool in tools
+                ]
+            }
+        )
+        return
+    rows = [
+        (
+            f"{tool.name}({', '.join(tool.definition.arguments.get('properties', ()))})",
+            tool.definition.effect,
+            tool.definition.permission,
+            f"input.call.{tool.service}.{tool.operation}",
+        )
+        for tool in tools
+    ]
+    print_table(("TOOL", "EFFECT", "PERMISSION", "IN POLICY"), rows)
+
+
+@app.command()
+def pin(
+    executors: Annotated[list[str] | None, typer.Argument(help="The executors to pin; all by default.")] = None,
+    check: Annotated[bool, typer.Option("--check", help="Change nothing, and exit 1 if a tool differs.")] = False,
+    config: ConfigPath = DEFAULT_CONFIG,
+    as_json: AsJson = False,
+) -> None:
+    """Record the executors' present tool definitions as the accepted ones."""
+    import asyncio
+
+    from regogate.deployment import pinning
+
+    settings = load(config)
+    changes = asyncio.run(pinning.pin(config, settings, executors or (), write=not check))
+    if as_json:
+        print_json({"changes": changes})
+    elif not changes:
+        print(f"{settings.tools_file.name} is up to date.")
+    else:
+        print_table((), [(how, tool) for tool, how in changes.items()])
+        if not check:
+            print(f"Review {settings.tools_file.name}. An executor that is running needs a restart to load new code.")
+    raise typer.Exit(1 if check and changes else 0)

@@ -1,0 +1,1 @@
+"""A deployment as a whole: creating its files, running its processes, and checking its health."""

@@ -1,0 +1,142 @@
+"""Checks each part of a deployment, and says what to do about any that is unfit."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Literal
+
+import httpx
+
+from regogate.calls.dispatch import Executors
+from regogate.catalog import pins
+from regogate.catalog.tools import Catalog
+from regogate.config import Config
+from regogate.deployment.local import client_for
+from regogate.deployment.pinning import published
+from regogate.identity import api_keys
+from regogate.identity.directory import Directory
+from regogate.metrics import Metrics
+from regogate.policy import bundle
+from regogate.policy.client import Policy
+from regogate.protocol.calls import Refusal
+from regogate.protocol.errors import RegogateError
+from regogate.runtime.programs import OPA
+from regogate.store import snapshot
+from regogate.vault.keyring import Keyring
+
+Level = Literal["ok", "warning", "error"]
+Notes = list[tuple[Level, str]]
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One thing that was checked."""
+
+    part: str
+    level: Level
+    message: str
+
+
+async def examine(config: Config) -> list[Finding]:
+    """Run every check. Nothing is changed."""
+    checks: dict[str, Callable[[Config], Awaitable[Notes]]] = {
+        "keys": _keys,
+        "secrets": _secrets,
+        "tools": _tools,
+        "policy": _remote_policy if config.policy.url else _policy_folder,
+        "gateway": _gateway,
+        **{f"executor {name}": partial(_executor, name=name) for name in config.executors},
+    }
+    findings = []
+    for part, check in checks.items():
+        try:
+            findings += [Finding(part, *note) for note in await check(config)]
+        except (RegogateError, OSError) as error:
+            findings.append(Finding(part, "error", str(error)))
+    return findings
+
+
+async def _keys(config: Config) -> Notes:
+    Directory(config)
+    keys = api_keys.load(config.keys_file)
+    owners, named = {key.owner for key in keys}, config.principals.keys() | config.operators.keys()
+    notes: Notes = [("ok", f"{len(keys)} on file")]
+    notes += [("warning", f"{name} has no key; run `regogate keys add {name}`") for name in sorted(named - owners)]
+    notes += [("warning", f"{name} has a key but is not in the config") for name in sorted(owners - named)]
+    return notes
+
+
+async def _secrets(config: Config) -> Notes:
+    keyring = Keyring.load(config.secrets_folder)
+    notes: Notes = [("ok", "the keyring is readable")]
+    if config.store.path.exists():
+        with snapshot(config.store.path) as view:
+            keyring.check(view)
+        notes = [("ok", "the keyring opens the store")]
+    if config.secrets_folder.stat().st_mode & 0o007:
+        notes.append(("warning", f"other users can enter {config.secrets_folder}; run `chmod 700` on it"))
+    return notes
+
+
+async def _tools(config: Config) -> Notes:
+    catalog = Catalog(config)
+    notes: Notes = [("ok", f"{len(catalog.tools)} pinned")]
+    for name, principal in config.principals.items():
+        for permission in sorted(principal.permissions):
+            serving = [tool for tool in catalog.tools.values() if tool.definition.permission == permission]
+            if not serving:
+                notes.append(("warning", f"{name} holds the permission {permission}, which no pinned tool asks for"))
+            elif not any(tool.serves(principal.tenant) for tool in serving):
+                where = f"executors.{serving[0].executor}.tenants"
+                notes.append(("warning", f"{name} can't use {permission}, since {where} lacks {principal.tenant}"))
+    return notes
+
+
+async def _policy_folder(config: Config) -> Notes:
+    built = await asyncio.to_thread(bundle.build, config.policy.folder, opa := await OPA.find())
+    notes: Notes = [("ok", f"the folder builds as revision {built.revision[:12]}, with {opa}")]
+    return notes + [("warning", warning) for warning in built.warnings]
+
+
+async def _remote_policy(config: Config) -> Notes:
+    async with Policy.at_url(config.policy, Metrics()) as policy:
+        try:
+            revision = await policy.probe()
+        except Refusal as refusal:
+            return [("error", f"{config.policy.url}: {refusal.detail}")]
+    if revision is None:
+        return [("warning", "OPA answers, but its bundle has no revision for the audit log to record")]
+    return [("ok", f"OPA answers with revision {revision[:12]}")]
+
+
+async def _gateway(config: Config) -> Notes:
+    notes: Notes = []
+    for name, port in (("agent_port", config.agent_port), ("operator_port", config.operator_port)):
+        if port.tls:
+            port.tls.context()
+        elif not port.listen.is_loopback:
+            notes.append(("warning", f"{name} is open to the network without TLS; add {name}.tls"))
+    try:
+        with client_for(config.agent_port) as client:
+            parts = client.get("/readyz").json()
+    except (httpx.HTTPError, ValueError):
+        return [*notes, ("warning", f"not running at {config.agent_port.url}; start it with `regogate up`")]
+    if down := [part for part in ("policy", "store") if not parts.get(part)]:
+        return [*notes, ("error", f"running, but its {' and '.join(down)} does not answer, so no call can run")]
+    return [*notes, ("ok", f"ready at {config.agent_port.url}")]
+
+
+async def _executor(config: Config, name: str) -> Notes:
+    async with Executors(config) as executors:
+        try:
+            manifest = await published(executors, name)
+        except Refusal as refusal:
+            if refusal.reason.code != "executor_unreachable":
+                raise
+            return [("warning", f"{config.executors[name].url}: {refusal}")]
+        if drift := pins.changes(name, pins.load(config.tools_file).get(name), manifest):
+            listed = ", ".join(f"{tool} {how}" for tool, how in drift.items())
+            return [("error", f"differs from its pins ({listed}); run `regogate tools pin`, or restart it")]
+        checked = (await executors.inspect(name, "check"))["checked"]
+    return [("ok", "matches its pins" + (", and its back end takes the credential" if checked else ""))]

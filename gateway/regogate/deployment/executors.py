@@ -1,0 +1,95 @@
+"""Loading and serving the executors that the config names."""
+
+import importlib
+import importlib.util
+import logging
+import os
+import sys
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib.metadata import entry_points
+from pathlib import Path
+
+from dotenv import dotenv_values
+
+from regogate.config import Config, ExecutorConfig, YamlFile
+from regogate.executor import Executor, application
+from regogate.protocol.errors import SetupError
+from regogate.runtime.serving import listening
+from regogate.vault import grant_keys
+
+log = logging.getLogger(__name__)
+
+ENTRY_POINTS = "regogate.executors"
+
+
+def named(config: Config, name: str) -> ExecutorConfig:
+    """Return one executor's section of the config, or raise `SetupError`."""
+    if name not in config.executors:
+        raise SetupError(f"the config has no executor `{name}`; it has: {', '.join(config.executors) or 'none'}")
+    return config.executors[name]
+
+
+def load(config_path: Path, config: Config, name: str) -> Executor:
+    """Import an executor's code, and give this process its `env_file`. Only an executor's own process may call it."""
+    settings = named(config, name)
+    try:
+        os.environ.update(_read_env_file(settings.env_file))
+    except (OSError, UnicodeDecodeError) as error:
+        problem = error.strerror if isinstance(error, OSError) else "it is not UTF-8; save it with that encoding"
+        raise _mistake(config_path, name, "env_file", f"can't read {settings.env_file}: {problem}") from None
+
+    source, _, attribute = (settings.type or "").partition(":")
+    installed = entry_points(group=ENTRY_POINTS)
+    if source in installed.names and not attribute:
+        found = installed[source].load()
+    elif source.endswith(".py"):
+        if not (path := config_path.absolute().parent / source).is_file():
+            raise _mistake(config_path, name, "type", f"there is no file {path}")
+        found = getattr(_import_file(path), attribute or "executor", None)
+    elif attribute and importlib.util.find_spec(source.partition(".")[0]):
+        found = getattr(importlib.import_module(source), attribute, None)
+    else:
+        choices = f"{', '.join(sorted(installed.names))}, a file such as tools.py, or module:attribute"
+        raise _mistake(config_path, name, "type", f"to run here it must be one of: {choices}")
+    if not isinstance(found, Executor):
+        raise _mistake(config_path, name, "type", f"{source} must define `{attribute or 'executor'} = Executor(...)`")
+    return found
+
+
+@asynccontextmanager
+async def serving(config_path: Path, config: Config, name: str) -> AsyncIterator[None]:
+    """Serve one executor while inside the block."""
+    executor, section = load(config_path, config, name), config.executors[name]
+    app = application(
+        executor,
+        name=name,
+        grant_key=grant_keys.load(config.secrets_folder, name),
+        settings=YamlFile(config_path).parse(executor.settings, ("executors", name, "settings")),
+        environment=os.environ,
+    )
+    async with listening(
+        app, section.address.host, section.address.port, section.tls.context() if section.tls else None
+    ):
+        log.info("serving %s on %s", ", ".join(executor.tools), section.address)
+        yield
+
+
+def _read_env_file(path: Path | None) -> dict[str, str]:
+    if not path:
+        return {}
+    with path.open(encoding="utf-8-sig") as file:
+        return {name: value for name, value in dotenv_values(stream=file, interpolate=False).items() if value}
+
+
+def _import_file(path: Path) -> object:
+    sys.path.append(str(path.parent))  # So that the file can import its neighbours.
+    spec = importlib.util.spec_from_file_location(f"regogate_executor_{path.stem}", path)
+    assert spec and spec.loader  # noqa: S101, PT018 - always so for a .py file
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+def _mistake(config_path: Path, name: str, key: str, problem: str) -> SetupError:
+    return SetupError(YamlFile(config_path).locate(("executors", name, key), problem))

@@ -1,0 +1,63 @@
+"""Collects executors' manifests into the pins file."""
+
+import asyncio
+import subprocess
+from collections.abc import Sequence
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from regogate.calls.dispatch import Executors
+from regogate.catalog import pins, tools
+from regogate.config import Config
+from regogate.deployment.executors import named
+from regogate.protocol.errors import RegogateError, SetupError
+from regogate.protocol.manifest import Manifest
+from regogate.runtime import children
+from regogate.vault import grant_keys
+
+
+async def pin(config_path: Path, config: Config, names: Sequence[str] = (), *, write: bool = True) -> dict[str, str]:
+    """Pin the executors `names`, or all, and return how each tool changed."""
+    names = names or list(config.executors)
+    for name in names:
+        named(config, name)
+    if write:
+        for name in config.executors:
+            grant_keys.create_if_missing(config.secrets_folder, name)
+    old = pins.load(config.tools_file)
+    fresh = await asyncio.gather(*(_manifest(config_path, config, name) for name in names))
+    new = {name: old[name] for name in config.executors if name in old} | dict(zip(names, fresh, strict=True))
+    tools.build(config, new)
+    if write:
+        pins.save(config.tools_file, new)
+    return {tool: how for name in old | new for tool, how in pins.changes(name, old.get(name), new.get(name)).items()}
+
+
+async def published(executors: Executors, name: str) -> Manifest:
+    """Return the manifest of a running executor, or raise `RegogateError`."""
+    try:
+        return Manifest.model_validate(await executors.inspect(name, "manifest"))
+    except ValidationError as error:
+        raise RegogateError(f"Its manifest is malformed at {error.errors()[0]['loc']}.") from None
+
+
+async def _manifest(config_path: Path, config: Config, name: str) -> Manifest:
+    section = config.executors[name]
+    if not section.type:
+        async with Executors(config) as executors:
+            try:
+                return await published(executors, name)
+            except RegogateError as error:
+                raise SetupError(
+                    f"can't pin `{name}`, which has no `type` and so is asked at {section.url}: {error}"
+                ) from None
+    # In a process of its own, so that an executor's code never runs beside another's credentials.
+    command = children.regogate_command("executor", name, "--manifest", "--config", config_path)
+    done = await asyncio.to_thread(
+        subprocess.run, command, env=children.environment(section.env), capture_output=True, check=False
+    )
+    if done.returncode:
+        said = done.stderr.decode(errors="replace").strip().removeprefix("error: ")
+        raise SetupError(f"can't pin `{name}`: {said}")
+    return Manifest.model_validate_json(done.stdout)

@@ -1,0 +1,75 @@
+"""The gateway and its executors as separate processes on one machine."""
+
+import asyncio
+import socket
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+from functools import partial
+from pathlib import Path
+
+from regogate.catalog import pins
+from regogate.catalog.tools import Catalog
+from regogate.config import Address, Config
+from regogate.identity.directory import Directory
+from regogate.runtime.children import Child, environment, regogate_command
+from regogate.runtime.programs import OPA
+from regogate.runtime.serving import background, cannot_listen
+
+
+def credential_names(config: Config) -> set[str]:
+    """Return the environment variables that hold a back end's credential."""
+    return {name for manifest in pins.load(config.tools_file).values() for name in manifest.credentials}
+
+
+@asynccontextmanager
+async def running(
+    config_path: Path, config: Config, *, restart: bool = True, logs: Path | None = None
+) -> AsyncIterator[dict[str, Child]]:
+    """Run the gateway and each executor that has a `type`, and yield them by name once all are listening."""
+    Directory(config), Catalog(config)  # The usual mistakes show before anything starts.
+    plan = {
+        f"{name} executor": (("executor", name), environment(each.env), each.address)
+        for name, each in config.executors.items()
+        if each.type
+    }
+    opa = {} if config.policy.url else {OPA.variable: str(await OPA.find())}
+    for *_, address in plan.values():
+        _require_free(address)
+    _require_free(config.agent_port.listen)
+
+    async with AsyncExitStack() as stack:
+        children: dict[str, Child] = {}
+
+        async def start(name: str, arguments: tuple[str, ...], env: dict[str, str]) -> None:
+            output = stack.enter_context((logs / f"{name.replace(' ', '-')}.log").open("ab")) if logs else None
+            command = regogate_command(*arguments, "--config", config_path.absolute())
+            children[name] = await stack.enter_async_context(Child(name, command, env, output))
+
+        # The gateway starts last and so stops first, while the executors can still finish its calls.
+        for name, (arguments, env, _) in plan.items():
+            await start(name, arguments, env)
+        for name, (*_, address) in plan.items():
+            await children[name].until(partial(accepts, address))
+        await start("gateway", ("serve",), environment() | opa)
+        await children["gateway"].until(partial(accepts, config.agent_port.listen))
+        await stack.enter_async_context(background(*(each.supervise(restart=restart) for each in children.values())))
+        yield children
+
+
+def _require_free(address: Address) -> None:
+    """Otherwise a stranger on the port would pass for our child."""
+    try:
+        family = socket.AF_INET6 if ":" in address.host else socket.AF_INET
+        socket.create_server((address.host, address.port), family=family).close()
+    except OSError as error:
+        raise cannot_listen(address.host, address.port, error) from None
+
+
+async def accepts(address: Address) -> bool:
+    """Whether something is listening at `address`."""
+    try:
+        _, writer = await asyncio.open_connection(address.host, address.port)
+    except OSError:
+        return False
+    writer.close()
+    return True
