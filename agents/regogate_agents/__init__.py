@@ -1,0 +1,1 @@
+"""Executors for particular back ends, and the demo. The gateway finds them through entry points."""

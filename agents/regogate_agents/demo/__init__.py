@@ -1,0 +1,1 @@
+"""`regogate demo`: real OPA, gateway and executors, in front of sandboxes."""

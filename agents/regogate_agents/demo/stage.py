@@ -1,0 +1,73 @@
+"""What a scenario acts with: the official MCP client, the sandboxes' ledgers, and the screen."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import httpx2
+from mcp import Client
+from mcp.client.streamable_http import streamable_http_client
+from rich.console import Console
+from rich.text import Text
+
+from regogate.protocol.calls import Answer
+from regogate_agents.demo.stack import Stack
+
+_STYLES = {"succeeded": "green", "pending": "yellow"}
+
+
+class Wrong(Exception):
+    """A scenario did not come out as it should."""
+
+
+@asynccontextmanager
+async def mcp_client(gateway: str, key: str) -> AsyncIterator[Client]:
+    """Connect as any agent would: with the gateway's URL and a key."""
+    async with (
+        httpx2.AsyncClient(headers={"Authorization": f"Bearer {key}"}, trust_env=False, timeout=30) as http,
+        Client(streamable_http_client(f"{gateway}/mcp", http_client=http)) as client,
+    ):
+        yield client
+
+
+@dataclass(frozen=True)
+class Stage:
+    """The running demo, seen by acme's support agent."""
+
+    stack: Stack
+    agent: Client
+    console: Console
+
+    def say(self, label: str, text: str, style: str = "") -> None:
+        """Print one step of a scenario."""
+        width = max(self.console.width - 14, 30)
+        for number, line in enumerate(Text(text, style).wrap(self.console, width)):
+            line.rstrip()
+            start = Text(f"   {label if number == 0 else '':9}  ", "dim")
+            self.console.print(Text.assemble(start, line), soft_wrap=True)
+
+    def charge(self, amount: int, *, tenant: str = "acme", description: str = "Order 1042") -> str:
+        """Put a charge in the sandbox, and return its id."""
+        form = {"amount": str(amount), "currency": "usd", "description": description, "metadata[tenant]": tenant}
+        return str(self.stack.payments.create_charge(form | {"receipt_email": "customer@example.com"})["id"])
+
+    async def call(self, tool: str, expect: str, because: str | None = None, **arguments: Any) -> Answer:
+        """Call a tool over MCP, and check the status and the reason."""
+        self.say("agent", f"{tool}({', '.join(f'{name}={value!r}' for name, value in arguments.items())})")
+        answer = Answer.model_validate((await self.agent.call_tool(tool, arguments)).structured_content)
+        told = "".join(f"\n{reason.code}: {reason.message}" for reason in answer.reasons)
+        self.say("gateway", answer.status + told, _STYLES.get(answer.status, "red"))
+        if (answer.status, [reason.code for reason in answer.reasons][:1]) != (
+            expect,
+            [because] if because else [],
+        ):
+            raise Wrong(f"expected {expect}" + (f" because of {because}" if because else ""))
+        return answer
+
+    def refunded(self, charge: str, *expected: int) -> None:
+        """Check the refunds that the sandbox has made on a charge."""
+        amounts = [refund["amount"] for refund in self.stack.payments.refunds if refund["charge"] == charge]
+        self.say("ledger", ", ".join(f"${amount / 100:,.2f} refunded" for amount in amounts) or "no refund")
+        if amounts != list(expected):
+            raise Wrong(f"expected the refunds {list(expected)}")

@@ -1,0 +1,55 @@
+"""The mail tool."""
+
+from collections.abc import AsyncIterator, Mapping
+from email.header import Header
+from email.mime.text import MIMEText
+from email.utils import formatdate
+from typing import Annotated
+
+from pydantic import BaseModel, Field
+
+from regogate.executor import Call, Executor, Failed, Kind, Role
+from regogate_agents.mail.smtp import Mailer, Settings
+
+
+class Sent(BaseModel):
+    """The mail server has accepted the message. Delivery can still fail later."""
+
+    to: Annotated[str, Kind("email")]
+
+
+executor = Executor("mail", credentials=["SMTP_PASSWORD"], settings=Settings)
+
+
+@executor.connect
+async def connect(settings: Settings, credentials: Mapping[str, str]) -> AsyncIterator[Mailer]:
+    """Make the client."""
+    yield Mailer(settings, credentials["SMTP_PASSWORD"])
+
+
+@executor.check
+async def check(mailer: Mailer) -> None:
+    """See that the server takes the password."""
+    async with mailer.signed_in() as smtp:
+        await smtp.noop()
+
+
+@executor.tool(effect="write")
+async def send(
+    call: Call[Mailer],
+    to: Annotated[str, Field(description="One e-mail address."), Kind("email"), Role("destination")],
+    subject: Annotated[str, Field(max_length=500, pattern=r"^[^\x00-\x1f\x85\u2028\u2029]*$"), Role("message")],
+    body: Annotated[str, Field(max_length=200_000, description="Plain text."), Role("message")],
+) -> Sent:
+    """Send a plain-text e-mail to one recipient."""
+    if not to.isascii():
+        raise Failed("Only addresses in ASCII can be written to.", code="invalid_arguments")
+    sender = call.client.settings.sender
+    message = MIMEText(body, "plain", "utf-8")
+    message["From"], message["To"], message["Date"] = sender, to, formatdate(usegmt=True)
+    # Encoded where there is any doubt, so that no reader takes part of it for an encoded word or a new line.
+    plain = subject.isascii() and subject.isprintable() and "=?" not in subject
+    message["Subject"] = subject if plain else Header(subject, "utf-8", header_name="Subject").encode()
+    message["Message-ID"] = f"<{call.id}@{sender.partition('@')[2]}>"
+    await call.client.send(to, message.as_bytes())
+    return Sent(to=to)

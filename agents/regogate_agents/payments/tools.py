@@ -1,0 +1,127 @@
+"""The payments tools, and the facts that policy judges them by."""
+
+from collections.abc import AsyncIterator, Mapping
+from typing import Annotated, Literal
+
+import httpx
+from pydantic import BaseModel, ConfigDict, Field, HttpUrl, field_validator
+
+from regogate.executor import Call, Executor, Failed, Kind, Role, Unknown
+from regogate_agents.payments.stripe import Stripe
+
+# The pattern also keeps the id inside its segment of the URL.
+ChargeId = Annotated[str, Field(pattern=r"^(ch|py)_[A-Za-z0-9_]{1,250}$", description="Such as ch_3Nq8x2.")]
+
+
+class Settings(BaseModel):
+    """`executors.<name>.settings`."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    url: HttpUrl = HttpUrl("https://api.stripe.com")
+    timeout_seconds: float = Field(default=20, gt=0)
+
+    @field_validator("url")
+    @classmethod
+    def _keeps_the_key_private(cls, url: HttpUrl) -> HttpUrl:
+        if url.scheme != "https" and url.host not in ("127.0.0.1", "[::1]", "localhost"):
+            raise ValueError("must be https://, unless it is on loopback, because the key is sent to it")
+        return url
+
+
+class ChargeFacts(BaseModel):
+    """What policy knows of a charge. Its tenant is `metadata[tenant]`."""
+
+    tenant: str | None
+    status: str
+    captured: bool
+    disputed: bool
+    currency: str
+    amount_minor: int
+    refundable_minor: int
+
+
+class ChargeView(BaseModel):
+    """What the agent sees of a charge."""
+
+    id: str
+    status: str
+    disputed: bool
+    currency: str
+    amount_minor: int
+    refunded_minor: int
+    refundable_minor: int
+    created: int
+    description: str | None
+    customer_name: Annotated[str, Kind("person")] | None
+    receipt_email: Annotated[str, Kind("email")] | None
+
+
+class RefundView(BaseModel):
+    """A refund that was made."""
+
+    id: str
+    charge_id: str
+    amount_minor: int
+    currency: str
+
+
+executor = Executor("payments", credentials=["STRIPE_API_KEY"], settings=Settings)
+
+
+@executor.connect
+async def connect(settings: Settings, credentials: Mapping[str, str]) -> AsyncIterator[Stripe]:
+    """Open the client."""
+    headers = {"Authorization": f"Bearer {credentials['STRIPE_API_KEY']}"}
+    async with httpx.AsyncClient(base_url=str(settings.url), headers=headers, timeout=settings.timeout_seconds) as http:
+        yield Stripe(http)
+
+
+@executor.check
+async def check(stripe: Stripe) -> None:
+    """See that Stripe takes the key."""
+    await stripe.check()
+
+
+async def charge(call: Call[Stripe], charge_id: ChargeId) -> ChargeFacts:
+    """Read the charge for policy."""
+    found = await call.client.charge(charge_id)
+    return ChargeFacts(
+        **found.model_dump(include={"status", "captured", "disputed", "currency"}),
+        tenant=found.metadata.get("tenant"),
+        amount_minor=found.amount,
+        refundable_minor=found.refundable,
+    )
+
+
+@executor.tool(effect="read", permission="payments.read", facts=[charge])
+async def get_charge(call: Call[Stripe], charge_id: ChargeId) -> ChargeView:
+    """Look up a charge: its amount, currency, description, and how much of it can still be refunded."""
+    found = await call.client.charge(charge_id)
+    return ChargeView(
+        **found.model_dump(include={"id", "status", "disputed", "currency", "created", "description", "receipt_email"}),
+        amount_minor=found.amount,
+        refunded_minor=found.amount_refunded,
+        refundable_minor=found.refundable,
+        customer_name=found.billing_details.name,
+    )
+
+
+@executor.tool(effect="write", facts=[charge])
+async def refund(
+    call: Call[Stripe],
+    charge_id: Annotated[ChargeId, Role("target")],
+    amount_minor: Annotated[int, Field(gt=0, description="In the currency's smallest unit: 4000 is $40.00.")],
+    currency: Annotated[str, Field(pattern=r"^[A-Za-z]{3}$", description="The charge's currency, such as usd.")],
+    # Not `fraudulent`: with that, Stripe also puts the card and the e-mail address on block lists.
+    reason: Literal["duplicate", "requested_by_customer"] | None = None,
+) -> RefundView:
+    """Refund all or part of a charge to the way it was paid. A large refund waits for a person's approval."""
+    made = await call.client.refund(call.id, charge_id, amount_minor, reason)
+    if made.status in ("failed", "canceled"):
+        raise Failed(f"The refund's status is `{made.status}`, and no money moved.")
+    if made.status != "succeeded":
+        raise Unknown(f"The refund {made.id} was accepted, but is still `{made.status}`.", code="refund_pending")
+    if (made.charge, made.amount, made.currency) != (charge_id, amount_minor, currency.lower()):
+        raise Unknown(f"The refund {made.id} was made, but differs from what was asked.")
+    return RefundView(id=made.id, charge_id=made.charge, amount_minor=made.amount, currency=made.currency)
