@@ -1,0 +1,64 @@
+"""The benchmark's own servers: `executor CONFIG`, and `proxy PORT UPSTREAM`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import aiohttp
+from aiohttp import web
+
+from regogate.config import Config
+from regogate.executor import Executor, Kind, Role, application
+from regogate.runtime import serving
+from regogate.vault import grant_keys
+
+executor = Executor("bench")
+
+POLICY = """package regogate.policy.bench
+
+import data.regogate.check
+
+allow contains "write" if check.positive_integer(input.call.bench.write.arguments.amount)
+"""
+
+
+@executor.tool
+async def write(to: Annotated[str, Kind("email"), Role("destination")], amount: int) -> dict[str, int]:
+    """A write with no back end, so that what is measured is the path to it."""
+    return {"amount": amount}
+
+
+def executor_app(config_path):
+    config = Config.load(Path(config_path))
+    key = grant_keys.load(config.secrets_folder, "bench")
+    app = application(executor, name="bench", grant_key=key, settings=executor.settings(), environment={})
+
+    async def without_grant(request):
+        return web.json_response({"status": "succeeded", "result": await write(**(await request.json())["arguments"])})
+
+    app.router.add_post("/plain", without_grant)
+    return app, config.executors["bench"].address.port
+
+
+def proxy_app(port, upstream):
+    session = aiohttp.ClientSession()
+
+    async def forward(request):
+        async with session.post(upstream, data=await request.read()) as response:
+            return web.Response(body=await response.read(), content_type="application/json")
+
+    app = web.Application()
+    app.router.add_post("/v1/calls", forward)
+    app.on_cleanup.append(lambda _: session.close())
+    return app, int(port)
+
+
+async def main(role, *arguments):
+    stop = serving.stop_signal()
+    app, port = {"executor": executor_app, "proxy": proxy_app}[role](*arguments)
+    async with serving.listening(app, "127.0.0.1", port):
+        await stop.wait()
+
+
+if __name__ == "__main__":
+    serving.run(main(*sys.argv[1:]), name=sys.argv[1])

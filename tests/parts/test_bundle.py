@@ -1,0 +1,82 @@
+"""What a policy folder must be to go live."""
+
+import shutil
+
+import pytest
+
+from regogate.deployment.scaffold import SHIPPED_POLICY
+from regogate.policy.bundle import BrokenPolicy, build
+from regogate.protocol.errors import SetupError
+from regogate.runtime.programs import OPA
+
+PACKAGE = "package regogate.policy.team\n\n"
+
+
+@pytest.fixture
+async def built(tmp_path):
+    opa = await OPA.find()
+    shutil.copytree(SHIPPED_POLICY, tmp_path / "policy")
+
+    def with_file(name="notes.txt", content=""):
+        (tmp_path / "policy" / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return build(tmp_path / "policy", opa)
+
+    return with_file
+
+
+def test_the_revision_follows_the_rules_and_nothing_else(built):
+    shipped = built()
+    assert shipped.warnings == ()
+    assert built(".#team.rego", "an editor's lock file").revision == shipped.revision
+    rule = PACKAGE + 'allow contains "x" if input.call.x\n'
+    changed = built("team.rego", rule).revision
+    assert built("team.rego", rule.replace("\n", "\r\n").encode("utf-8-sig")).revision == changed != shipped.revision
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("team.rego", "", "team.rego"),
+        ("team.rego", PACKAGE + "deny contains x if y", "team.rego:3"),
+        ("team.rego", PACKAGE + 'deny contains "x" if time.now_ns() > 0', "use input.now"),
+        ("team.rego", PACKAGE + 'deny contains "x" if http.send({})', "undefined function http.send"),
+        ("team.rego", 'package regogate.policy.a.b\n\ndeny contains "x"', "would never be consulted"),
+        ("team.rego", 'package regogate.policy\n\ndeny contains "x"', "would never be consulted"),
+        ("team.rego", 'package regogate.polcy.team\n\ndeny contains "x"', "would never be consulted"),
+        ("team.rego", "package system.authz\n\nallow := true", "roots"),
+        ("team.rego", PACKAGE.encode("utf-16"), "team.rego is not UTF-8"),
+        ("regogate/settings/data.yaml", "mail: [", "data.yaml"),
+    ],
+)
+def test_a_broken_folder_is_refused_with_its_cause(built, name, content, message):
+    with pytest.raises(BrokenPolicy, match=message):
+        built(name, content)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "warning"),
+    [
+        ("team.rego", PACKAGE + 'deny contains "x" if not startswith(input.a, "b")', "does not fire when the field"),
+        ("team.rego", PACKAGE + 'hold contains "x" if not input.a <= 5', "does not fire when the field"),
+        ("regogate/settings/limits.yaml", "a: 1", "ignored"),
+    ],
+)
+def test_a_likely_slip_gets_a_warning(built, name, content, warning):
+    (found,) = built(name, content).warnings
+    assert found.startswith(name)
+    assert warning in found
+
+
+async def test_without_opa_the_message_says_what_to_do(monkeypatch, tmp_path):
+    async def offline(_):
+        raise OSError("no network")
+
+    monkeypatch.setenv("OPA_BIN", str(tmp_path / "nothing"))
+    with pytest.raises(SetupError, match="correct it or unset it"):
+        await OPA.find()
+    monkeypatch.delenv("OPA_BIN")
+    monkeypatch.setenv("REGOGATE_TOOLS", str(tmp_path))
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setattr(type(OPA), "_download", offline)
+    with pytest.raises(SetupError, match=r"no network\nInstall it yourself, then put it on PATH or set OPA_BIN"):
+        await OPA.find()

@@ -1,0 +1,118 @@
+"""From a typed function to a manifest and a truthful outcome."""
+
+import time
+from typing import Annotated
+
+import httpx
+import pytest
+from pydantic import BaseModel, Field
+
+from regogate.executor import Call, Executor, Kind, SetupError, application
+from regogate.protocol import wire
+from regogate.protocol.execution import Order
+from regogate.protocol.grant import Grant
+from regogate.runtime.serving import listening
+
+KEY, SECRET = b"k" * 32, 'hunter2-"quoted"'
+executor, writes = Executor("kit", credentials=["TOKEN"]), []
+
+
+class Public(BaseModel):
+    name: str
+
+
+@executor.tool
+async def save(
+    call: Call, schema: Annotated[str, Kind("host")], tags: Annotated[list[str], Field(default_factory=lambda: ["all"])]
+) -> Public:
+    """Save it."""
+    writes.append(schema)
+    if schema == "raise":
+        raise RuntimeError(f"login with {SECRET} failed")
+    return {"name": call.tenant, "private_key": "x"} if schema == "good" else {}
+
+
+@pytest.fixture
+async def send():
+    writes.clear()
+    app = application(executor, name="kit", grant_key=KEY, settings=executor.settings(), environment={"TOKEN": SECRET})
+    async with listening(app, "127.0.0.1", 0) as port, httpx.AsyncClient(trust_env=False) as http:
+
+        async def post(arguments, scope="run", route="run", times=1):
+            digest = executor.manifest().operations["save"].digest
+            order = Order(service="kit", operation="save", definition=digest, arguments=arguments, max_result_bytes=999)
+            body = wire.dumps(order)
+            grant = Grant("call_1", "acme", "agent").sign(KEY, executor="kit", scope=scope, body=body, now=time.time())
+            url, headers = f"http://127.0.0.1:{port}/v1/{route}", {"Authorization": f"Bearer {grant}"}
+            return [await http.post(url, content=body, headers=headers) for _ in range(times)][-1]
+
+        yield post
+
+
+def test_the_manifest_comes_from_the_signature():
+    operation = executor.manifest().operations["save"]
+    assert (operation.description, operation.effect, operation.permission) == ("Save it.", "write", "kit.save")
+    assert operation.arguments == {
+        "type": "object",
+        "additionalProperties": False,
+        "properties": {
+            "schema": {"type": "string", "x-kind": "host"},
+            "tags": {"type": "array", "items": {"type": "string"}, "default": ["all"]},
+        },
+        "required": ["schema"],
+    }
+
+
+async def test_a_result_is_cut_down_to_its_declared_fields(send):
+    assert (await send({"schema": "good"})).json() == {"status": "succeeded", "reasons": [], "result": {"name": "acme"}}
+
+
+async def test_a_write_with_a_bad_result_still_happened(send):
+    outcome = (await send({"schema": "bad"})).json()
+    assert (outcome["status"], outcome["reasons"][0]["code"], outcome["result"]) == (
+        "succeeded",
+        "result_invalid",
+        None,
+    )
+
+
+async def test_the_executor_coerces_nothing(send):
+    assert (await send({"schema": 5})).json()["status"] == "failed"
+    assert writes == []
+
+
+async def test_a_credential_leaves_in_no_reply_or_log(send, caplog):
+    outcome = (await send({"schema": "raise"})).json()
+    assert outcome["reasons"][0]["message"] == "RuntimeError: login with [credential] failed"
+    assert "in save" in caplog.text
+    assert "hunter2" not in caplog.text
+
+
+async def test_a_replayed_or_read_only_grant_writes_nothing(send):
+    assert (await send({"schema": "good"}, scope="facts")).status_code == 401
+    assert (await send({"schema": "good"}, scope="facts", route="facts")).json()["result"] == {}
+    assert writes == []
+    assert (await send({"schema": "good"}, times=2)).json()["error"]["code"] == "grant_spent"
+    assert writes == ["good"]
+
+
+@pytest.mark.parametrize("environment", [{}, {"TOKEN": " "}])
+def test_no_credential_means_no_start(environment):
+    with pytest.raises(SetupError, match="can't start without TOKEN"):
+        application(executor, name="kit", grant_key=KEY, settings=executor.settings(), environment=environment)
+
+
+def test_a_function_that_cannot_be_a_tool_says_why():
+    def blocking() -> None: ...
+    async def untyped(amount) -> None: ...
+    async def fact(other: str) -> None: ...
+    async def plain() -> None: ...
+
+    for register, message in [
+        (lambda: Executor("x").tool(blocking), "must be an `async def`"),
+        (lambda: Executor("x").tool(untyped), "`amount` must be a named parameter with a type annotation"),
+        (lambda: Executor("x").tool(facts=[fact])(plain), "the fact `fact` takes `other`"),
+        (lambda: executor.tool(save), "two tools named `save`"),
+    ]:
+        with pytest.raises(SetupError, match=message):
+            register()

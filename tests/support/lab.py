@@ -1,0 +1,75 @@
+"""An executor with one tool for each awkward case. Its back end is the list that `connect` is given."""
+
+import asyncio
+from typing import Annotated
+
+from regogate.executor import Call, Executor, Kind, Role
+
+
+def make(writes):
+    executor = Executor("lab")
+
+    def tool(effect="write"):
+        return executor.tool(effect=effect, permission="lab")
+
+    @tool()
+    async def note(call: Call, text: str = "", tags: list[str] | None = None) -> dict:
+        """Allowed."""
+        writes.append({"note": text, "tags": tags})
+        return {"call": call.id, "tenant": call.tenant, "principal": call.principal}
+
+    @tool()
+    async def wipe() -> None:
+        """Forbidden, and takes no arguments."""
+        writes.append("wipe")
+
+    @tool()
+    async def orphan() -> None:
+        """No rule mentions it."""
+        writes.append("orphan")
+
+    @tool()
+    async def prune(everything: bool = True) -> None:
+        """Its default is the dangerous choice."""
+        writes.append({"everything": everything})
+
+    @tool("irreversible")
+    async def shred() -> None:
+        """Policy allows it outright."""
+        writes.append("shred")
+
+    @tool()
+    async def block(address: Annotated[str, Kind("ip", "cidr"), Role("target")]) -> None:
+        """Allowed unless it touches 192.0.2.53."""
+        writes.append({"block": address})
+
+    @tool()
+    async def slow(seconds: float) -> str:
+        """Writes at once, and answers late."""
+        writes.append("slow")
+        await asyncio.sleep(seconds)
+        return "done"
+
+    @tool()
+    async def crash(text: str = "half-way") -> None:
+        """Writes, then raises."""
+        writes.append("crash")
+        raise RuntimeError(text)
+
+    @tool("read")
+    async def read_big(size: int) -> str:
+        """Returns this many characters."""
+        return "x" * size
+
+    @tool()
+    async def write_big(size: int) -> str:
+        """Writes, and returns this many characters."""
+        writes.append("write_big")
+        return "x" * size
+
+    @executor.tool(permission="lab.secret")
+    async def hidden() -> None:
+        """Nobody holds its permission."""
+        writes.append("hidden")
+
+    return executor

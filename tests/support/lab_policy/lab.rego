@@ -1,0 +1,19 @@
+package regogate.policy.lab
+
+import data.regogate.check
+
+allow contains "lab" if {
+	input.call.lab
+	input.tool.operation != "orphan"
+}
+
+deny contains "no_wiping" if input.call.lab.wipe
+
+deny contains "not_everything" if input.call.lab.prune.arguments.everything
+
+deny contains "protected" if {
+	input.call.lab.block
+	not _clear
+}
+
+_clear if check.clear_of(input.values[0], ["192.0.2.53/32"])

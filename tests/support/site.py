@@ -1,0 +1,214 @@
+"""A gateway in the test's own process, with a real OPA child, real executors' servers and the sandboxes."""
+
+import asyncio
+import json
+import secrets
+import shutil
+import socket
+import sqlite3
+import time
+from contextlib import AsyncExitStack, asynccontextmanager, closing
+from pathlib import Path
+
+import httpx
+from prometheus_client.parser import text_string_to_metric_families
+
+from regogate.catalog import pins
+from regogate.config import Config
+from regogate.deployment import scaffold
+from regogate.executor import application
+from regogate.identity import api_keys
+from regogate.runtime.serving import listening
+from regogate.server import gateway
+from regogate.vault import grant_keys
+from regogate_agents import mail, payments
+from regogate_agents.mail.sandbox import MailSandbox
+from regogate_agents.payments.sandbox import PaymentsSandbox
+from support import lab
+
+STRIPE_KEY = "sk_test_only_the_executor_has_this"
+SMTP_PASSWORD = "only-the-executor-has-this"
+PERMISSIONS = ["payments.read", "payments.refund", "mail.send", "lab"]
+
+_handed_out = set()
+
+
+def free_port():
+    while True:
+        port = 10_000 + secrets.randbelow(22_000)
+        try:
+            socket.create_server(("127.0.0.1", port)).close()
+        except OSError:
+            continue
+        if port not in _handed_out:
+            _handed_out.add(port)
+            return port
+
+
+def merged(base, changes):
+    if isinstance(base, dict) and isinstance(changes, dict):
+        return base | {key: merged(base.get(key), value) for key, value in changes.items()}
+    return changes
+
+
+async def eventually(condition, seconds=20):
+    """Wait until `condition` returns something true. The bound only keeps a broken test from hanging."""
+    deadline = time.monotonic() + seconds
+    while True:
+        found = condition()
+        if found := await found if asyncio.iscoroutine(found) else found:
+            return found
+        assert time.monotonic() < deadline, "the condition never came true"
+        await asyncio.sleep(0.03)
+
+
+def codes(response):
+    return [reason["code"] for reason in response.json()["reasons"]]
+
+
+def verdict(response):
+    return response.status_code, response.json()["status"], codes(response)
+
+
+class Site:
+    def __init__(self, folder, changes):
+        self.folder = folder
+        self.lab_writes = []
+        self.payments = PaymentsSandbox(STRIPE_KEY, folder / "payments.jsonl")
+        self.mail = MailSandbox(SMTP_PASSWORD, folder / "mail.jsonl")
+        self.executors = {"payments": payments.executor, "mail": mail.executor, "lab": lab.make(self.lab_writes)}
+        self._changes = changes
+        self._parts = {}
+
+    async def open(self, stack):
+        enter = stack.enter_async_context
+        stripe = await enter(listening(self.payments.application(), "127.0.0.1", 0, drain=0.05))
+        smtp = {"host": "127.0.0.1", "port": await enter(self.mail.listening()), "security": "none"}
+        settings = {
+            "payments": {"url": f"http://127.0.0.1:{stripe}"},
+            "mail": smtp | {"username": "support", "sender": "support@example.com"},
+            "lab": {},
+        }
+        config = {
+            "agent_port": {"listen": free_port()},
+            "operator_port": {"listen": free_port()},
+            "principals": {
+                "acme": {"tenant": "acme", "permissions": PERMISSIONS},
+                "globex": {"tenant": "globex", "permissions": PERMISSIONS},
+                "reader": {"tenant": "acme", "permissions": ["payments.read"]},
+            },
+            "operators": {
+                "operator": {"roles": ["auditor"], "tenants": ["*"]},
+                "globex-auditor": {"roles": ["auditor"], "tenants": ["globex"]},
+                "approver": {"roles": ["approver"], "tenants": ["acme"]},
+            },
+            "executors": {
+                name: {
+                    "url": f"http://127.0.0.1:{free_port()}",
+                    "tenants": ["acme"] if name == "lab" else ["acme", "globex"],
+                    "settings": settings[name],
+                }
+                for name in self.executors
+            },
+        }
+        self.config_path = self.folder / "regogate.yaml"
+        self.config_path.write_text(json.dumps(merged(config, self._changes)))
+        self.config = Config.load(self.config_path)
+        shutil.copytree(scaffold.SHIPPED_POLICY, self.folder / "policy")
+        shutil.copytree(Path(__file__).with_name("lab_policy"), self.folder / "policy/regogate/policy/lab")
+        scaffold.generate_secrets(self.config)
+        self.pin()
+        owners = (*self.config.principals, *self.config.operators)
+        self.keys = {owner: api_keys.add(self.config.keys_file, owner) for owner in owners}
+        self.http = await enter(
+            httpx.AsyncClient(trust_env=False, timeout=60, limits=httpx.Limits(max_connections=None))
+        )
+        for part in (*self.executors, "gateway"):
+            stack.push_async_callback(self.stop, part)
+            await self.start(part)
+
+    def pin(self):
+        pins.save(self.config.tools_file, {name: each.manifest() for name, each in self.executors.items()})
+
+    async def start(self, part):
+        stack = self._parts[part] = AsyncExitStack()
+        if part == "gateway":
+            self.gate = await stack.enter_async_context(gateway(self.config))
+            return
+        section, executor = self.config.executors[part], self.executors[part]
+        app = application(
+            executor,
+            name=part,
+            grant_key=grant_keys.load(self.config.secrets_folder, part),
+            settings=executor.settings.model_validate(section.settings),
+            environment={"STRIPE_API_KEY": STRIPE_KEY, "SMTP_PASSWORD": SMTP_PASSWORD},
+        )
+        tls = section.tls and section.tls.context()
+        await stack.enter_async_context(listening(app, "127.0.0.1", section.address.port, tls, drain=0.05))
+
+    async def stop(self, part):
+        await self._parts.pop(part, AsyncExitStack()).aclose()
+
+    async def restart(self, part):
+        await self.stop(part)
+        await self.start(part)
+
+    async def agent(self, method, path, who="acme", headers=None, **options):
+        headers = {"Authorization": f"Bearer {self.keys.get(who, who)}"} | (headers or {})
+        return await self.http.request(method, self.config.agent_port.url + path, headers=headers, **options)
+
+    async def operator(self, method, path, who="operator", **options):
+        headers = {"Authorization": f"Bearer {self.keys.get(who, who)}"}
+        return await self.http.request(method, self.config.operator_port.url + path, headers=headers, **options)
+
+    async def call(self, tool, /, who="acme", **arguments):
+        return await self.agent("POST", "/v1/calls", who, json={"tool": tool, "arguments": arguments})
+
+    async def refund(self, charge, amount=4000, **more):
+        return await self.call(
+            "payments_refund", **{"charge_id": charge, "amount_minor": amount, "currency": "usd"} | more
+        )
+
+    def charge(self, amount=50_000, tenant="acme", **form):
+        form = {"amount": str(amount), "currency": "usd", "metadata[tenant]": tenant} | form
+        return self.payments.create_charge(form)["id"]
+
+    def refunds(self, charge):
+        return [refund["amount"] for refund in self.payments.refunds if refund["charge"] == charge]
+
+    async def records(self, response=None, **query):
+        query = ({"call": response.json()["id"]} if response else {"limit": 1000}) | query
+        return (await self.operator("GET", "/v1/audit", params=query)).raise_for_status().json()["records"]
+
+    async def samples(self, name):
+        families = text_string_to_metric_families((await self.operator("GET", "/metrics")).text)
+        return {
+            tuple(value for _, value in sorted(sample.labels.items())): sample.value
+            for family in families
+            for sample in family.samples
+            if sample.name == name
+        }
+
+    def database(self):
+        return closing(sqlite3.connect(self.config.store.path, isolation_level=None))
+
+    async def edit_policy(self, name, text):
+        """Save a file in the policy folder, and wait until OPA has it."""
+        before = self.gate.policy.revision or await self.gate.policy.probe()
+        path = self.folder / "policy" / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.unlink() if text is None else path.write_bytes(text if isinstance(text, bytes) else text.encode())
+
+        async def changed():
+            await self.gate.policy.answers()
+            return self.gate.policy.revision != before
+
+        await eventually(changed)
+
+
+@asynccontextmanager
+async def running_site(folder, **changes):
+    site = Site(folder, changes)
+    async with AsyncExitStack() as stack:
+        await site.open(stack)
+        yield site
