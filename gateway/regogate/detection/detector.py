@@ -1,0 +1,101 @@
+"""Runs the rules over a text of any length.
+
+A regular expression holds the GIL for as long as it runs, so long text is read in overlapping windows. Each window
+reports the values that start in its middle part, having seen enough on both sides to judge them.
+"""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from regogate.detection import phones, rules
+from regogate.detection.domains import Domains
+from regogate.detection.findings import KINDS, Finding, Hit, settle
+from regogate.detection.page import PERCENT_ENCODED, Page
+
+WINDOW = 48 * 1024
+_BEHIND = 1024
+_AHEAD = 8 * 1024
+
+# Most strings in a call are keys and enum values. No rule matches so short a word.
+_ONE_WORD = re.compile(r"[A-Za-z_]{0,17}")
+_UNBROKEN = re.compile(r"[^\s\"'<>\\]*")
+# These are put back byte for byte, so their escapes stay.
+_OPAQUE = frozenset({"secret", "binary"})
+_VERBATIM = _OPAQUE | {"url"}
+
+_Plan = list[tuple[str, list[rules.Rule]]]
+
+
+class Detector:
+    """Finds sensitive values. One instance may serve any number of threads.
+
+    `domains` are a site's own suffixes and domains. `phone_regions` are the countries whose numbers count without `+`.
+    """
+
+    def __init__(self, *, domains: Iterable[str] = (), phone_regions: Iterable[str] = ()) -> None:
+        self._rules = rules.table(Domains(domains), phones.known_regions(list(phone_regions)))
+        self._plans: dict[frozenset[str], _Plan] = {}
+
+    def find(self, text: str, kinds: frozenset[str] = KINDS) -> list[Finding]:
+        """Return the values of `kinds` in `text`, in order and without overlaps."""
+        if _ONE_WORD.fullmatch(text):
+            return []
+        settled: list[Hit] = []
+        place = 0
+        while place < len(text):
+            if hits := self._window(text, place, kinds):
+                settle(settled, hits)
+            # Skip what one long value covers, or each window within it would follow it to its end again.
+            place = max(place + WINDOW, settled[-1][1] - _AHEAD if settled else 0)
+        # Emptied one by one, because freeing a long list at once would hold the GIL too.
+        hits_backwards = (settled.pop() for _ in range(len(settled)))
+        findings = [Finding(start, end, kind, value or text[start:end]) for start, end, kind, value in hits_backwards]
+        findings.reverse()
+        return findings
+
+    def _window(self, text: str, place: int, kinds: frozenset[str]) -> list[Hit]:
+        offset, stop = max(place - _BEHIND, 0), place + WINDOW
+        raw = text[offset : stop + _AHEAD]
+        hits = []
+        for page, rule, wanted in self._runs(raw, kinds):
+            shifted = page.shifted
+            for start, end, kind, value in rule.find(page):
+                if shifted:
+                    start, end = page.raw_span(start, end)
+                start, end = start + offset, end + offset
+                # Base64 is known from any part of it, so each window adds its own piece.
+                if kind not in wanted or start >= stop or (start < place and kind != "binary"):
+                    continue
+                if end > stop + _AHEAD - 8 and kind != "binary":
+                    end, value = _end_of_word(text, end), ""
+                hits.append((start, end, kind, "" if kind in _OPAQUE else value))
+        return hits
+
+    def _runs(self, raw: str, kinds: frozenset[str]) -> Iterator[tuple[Page, rules.Rule, frozenset[str]]]:
+        plan = self._plans.get(kinds) or self._plan(kinds)
+        page = Page(raw)
+        if "%" in raw and PERCENT_ENCODED.search(raw):
+            yield from ((page, rule, kinds & _VERBATIM) for rule in _cued(plan, page.lower) if rule.verbatim)
+            page = Page(raw, percent=True)
+        for rule in _cued(plan, page.lower):
+            yield page, rule, kinds
+
+    def _plan(self, kinds: frozenset[str]) -> _Plan:
+        by_cue: dict[str, list[rules.Rule]] = {}
+        for rule in self._rules:
+            if not kinds.isdisjoint(rule.kinds):
+                for cue in rule.cues:
+                    by_cue.setdefault(cue, []).append(rule)
+        return self._plans.setdefault(kinds, list(by_cue.items()))
+
+
+def _cued(plan: _Plan, text: str) -> Iterable[rules.Rule]:
+    length = len(text)
+    return {rule.find: rule for cue, cued in plan if cue in text for rule in cued if length >= rule.shortest}.values()
+
+
+def _end_of_word(text: str, place: int) -> int:
+    """Follow a URL or a secret that runs past the edge of its window."""
+    while (match := _UNBROKEN.match(text, place, place + WINDOW)) and match[0]:
+        place = match.end()
+    return place
