@@ -1,15 +1,17 @@
 """From a typed function to a manifest and a truthful outcome."""
 
 import time
+from decimal import Decimal
 from typing import Annotated
 
 import httpx
 import pytest
 from pydantic import BaseModel, Field
+from regogate.executor.blanking import Blanker
 
-from regogate.executor import Call, Executor, Kind, SetupError, application
+from regogate.executor import Call, Executor, Failed, Kind, SetupError, application
 from regogate.protocol import wire
-from regogate.protocol.execution import Order
+from regogate.protocol.execution import Order, Outcome
 from regogate.protocol.grant import Grant
 from regogate.runtime.serving import listening
 
@@ -28,7 +30,11 @@ async def save(
     """Save it."""
     writes.append(schema)
     if schema == "raise":
-        raise RuntimeError(f"login with {SECRET} failed")
+        raise RuntimeError(f"{SECRET} {httpx.QueryParams(key=SECRET)} {httpx.BasicAuth('me', SECRET)._auth_header}")
+    if schema == "exit":
+        raise SystemExit(2)
+    if schema == "refuse":
+        raise Failed("No.", code="out of stock")
     return {"name": call.tenant, "private_key": "x"} if schema == "good" else {}
 
 
@@ -83,9 +89,30 @@ async def test_the_executor_coerces_nothing(send):
 
 async def test_a_credential_leaves_in_no_reply_or_log(send, caplog):
     outcome = (await send({"schema": "raise"})).json()
-    assert outcome["reasons"][0]["message"] == "RuntimeError: login with [credential] failed"
+    assert outcome["reasons"][0]["message"] == "RuntimeError: [credential] key=[credential] Basic bWU6[credential]Ig=="
     assert "in save" in caplog.text
     assert "hunter2" not in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("how", "status", "code"), [("exit", "unknown", "executor_error"), ("refuse", "failed", "out_of_stock")]
+)
+async def test_a_tool_that_ends_oddly_is_still_reported_truthfully(send, how, status, code):
+    outcome = (await send({"schema": how})).json()
+    assert (outcome["status"], outcome["reasons"][0]["code"]) == (status, code)
+
+
+def test_blanking_a_credential_leaves_numbers_and_the_status_alone():
+    outcome = Outcome(status="succeeded", result={"n": 9123456789, "pin": "12345678"})
+    cleaned = Blanker(["12345678", "succeeded"]).clean(outcome)
+    assert cleaned == Outcome(status="succeeded", result={"n": 9123456789, "pin": "[credential]"})
+
+
+def test_a_decimal_reaches_policy_as_a_number():
+    async def pay(amount: Decimal) -> None: ...
+
+    (money := Executor("money")).tool(pay)
+    assert money.manifest().operations["pay"].arguments["properties"] == {"amount": {"type": "number"}}
 
 
 async def test_a_replayed_or_read_only_grant_writes_nothing(send):

@@ -2,8 +2,8 @@
 
 from regogate.executor.calls import Call, Failed, NotFound, Unknown
 from regogate.executor.definition import Executor
-from regogate.executor.schema import Kind, Role
+from regogate.executor.schema import Kind, Role, Tokens
 from regogate.executor.server import application
 from regogate.protocol.errors import SetupError
 
-__all__ = ["Call", "Executor", "Failed", "Kind", "NotFound", "Role", "SetupError", "Unknown", "application"]
+__all__ = ["Call", "Executor", "Failed", "Kind", "NotFound", "Role", "SetupError", "Tokens", "Unknown", "application"]

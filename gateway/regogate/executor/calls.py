@@ -1,5 +1,6 @@
 """What a tool's function is told about its call, and how it reports trouble."""
 
+import re
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
@@ -25,7 +26,10 @@ class ToolError(Exception):
 
     def __init__(self, message: str, *, code: str = "backend_error") -> None:
         super().__init__(message)
-        self.reason = Reason(code=code, message=message)
+        # An ill-formed code is mended: raising here would turn a known failure into an unknown one.
+        code = re.sub(r"[^A-Za-z0-9_.-]+", "_", code)[:64]
+        text = str(message).encode(errors="replace").decode()
+        self.reason = Reason(code=code if code[:1].isalpha() else f"error_{code}"[:64], message=text)
 
 
 class Failed(ToolError):

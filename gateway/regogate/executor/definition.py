@@ -4,7 +4,7 @@ import re
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
 from dataclasses import dataclass
-from typing import Any, TypeVar, overload
+from typing import Any, TypeVar, get_args, overload
 
 from pydantic import BaseModel, ConfigDict
 
@@ -72,6 +72,9 @@ class Executor:
         `permission` defaults to `<service>.<function name>`. Each of `facts` is an async function
         that only reads. It takes the tool's arguments by name, and policy sees its result under its name.
         """
+
+        if effect not in get_args(Effect) or not (function is None or callable(function)):
+            raise SetupError('write `@executor.tool(effect="read")`, where the effect is read, write or irreversible')
 
         def register(function: Function) -> Function:
             typed, readers = TypedFunction(function), [TypedFunction(fact) for fact in facts]

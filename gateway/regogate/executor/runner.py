@@ -28,7 +28,7 @@ async def run(executor: Executor, order: Order, call: Call[Any]) -> Outcome:
     writes = tool.operation.effect != "read"
     try:
         returned = await started
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         return _report(error, call, may_have_written=writes)
 
     # The function has returned, so a write has happened whatever is wrong with its result.
@@ -57,7 +57,7 @@ async def read_facts(executor: Executor, order: Order, call: Call[Any]) -> Outco
                 facts[reader.name] = reader.encode(await reader.bind(arguments, call))
             except NotFound:
                 facts[reader.name] = None
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         return _report(error, call, may_have_written=False)
     return Outcome(status="succeeded", result=facts)
 
@@ -67,7 +67,7 @@ async def check(executor: Executor, call: Call[Any]) -> Outcome:
     try:
         if executor.checker:
             await executor.checker(call.client)
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         return _report(error, call, may_have_written=False)
     return Outcome(status="succeeded", result={"checked": executor.checker is not None})
 
@@ -83,7 +83,7 @@ def _as_pinned(executor: Executor, order: Order) -> Tool:
     return tool
 
 
-def _report(error: Exception, call: Call[Any], *, may_have_written: bool) -> Outcome:
+def _report(error: BaseException, call: Call[Any], *, may_have_written: bool) -> Outcome:
     status: Any = "unknown" if may_have_written and not isinstance(error, Failed) else "failed"
     if isinstance(error, ToolError):
         return Outcome(status=status, reasons=[error.reason])

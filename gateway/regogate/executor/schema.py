@@ -40,9 +40,21 @@ class Role(Keyword):
         super().__init__("x-role", role)
 
 
+class Tokens(Keyword):
+    """`x-tokens`, for free text: `restore` puts real values in place of tokens, and `keep` passes them on."""
+
+    def __init__(self, mode: Literal["keep", "restore"]) -> None:
+        super().__init__("x-tokens", mode)
+
+
 class _Schemas(GenerateJsonSchema):
     def field_title_should_be_set(self, schema: object) -> bool:
         return False
+
+    def decimal_schema(self, schema: core_schema.DecimalSchema) -> JsonSchemaValue:
+        # As text, "1_000" would reach policy as a string and the function as a number.
+        described = super().decimal_schema(schema)
+        return dict(described["anyOf"][0]) if self.mode == "validation" else described
 
     def get_default_value(self, schema: core_schema.WithDefaultSchema) -> Any:
         # Policy must see every default, also one that a factory makes.

@@ -9,6 +9,7 @@ from aiohttp import web
 from pydantic import BaseModel, ValidationError
 
 from regogate.executor import runner
+from regogate.executor.blanking import Blanker
 from regogate.executor.calls import Call
 from regogate.executor.definition import Executor
 from regogate.protocol import wire
@@ -19,7 +20,6 @@ from regogate.protocol.grant import Grant, GrantRefused, GrantSpent, GrantTaker,
 log = logging.getLogger(__name__)
 
 MAX_ORDER_BYTES = 64 * 2**20
-_SHORTEST_SECRET = 8  # Blanking out anything shorter would garble ordinary text.
 
 
 def application(
@@ -52,7 +52,7 @@ class _Server:
     def __init__(self, executor: Executor, grants: GrantTaker, credentials: Mapping[str, str]) -> None:
         self._executor = executor
         self._grants = grants
-        self._secrets = [wire.dumps(value)[1:-1] for value in credentials.values() if len(value) >= _SHORTEST_SECRET]
+        self._blanker = Blanker(credentials.values())
         self.client: Any = None
 
     async def handle(self, request: web.Request) -> web.Response:
@@ -62,14 +62,12 @@ class _Server:
         try:
             grant = self._grants.take(token, scope=scope, body=body)
             # Shielded: a write that is cut off half-way is worse than one whose report is lost.
-            reply = wire.dumps(await asyncio.shield(self._carry_out(scope, body, grant)))
+            outcome = await asyncio.shield(self._carry_out(scope, body, grant))
         except GrantRefused as error:
             log.warning("refused a request: %s", error)
             code = "grant_spent" if isinstance(error, GrantSpent) else "grant_refused"
             return web.json_response({"error": {"code": code, "message": str(error)}}, status=401)
-        # Back ends quote credentials in their errors, and exceptions quote whole requests.
-        for secret in self._secrets:
-            reply = reply.replace(secret, b"[credential]")
+        reply = wire.dumps(outcome if scope == "manifest" else self._blanker.clean(outcome))
         return web.Response(body=reply, content_type="application/json")
 
     async def _carry_out(self, scope: Scope, body: bytes, grant: Grant) -> Outcome:

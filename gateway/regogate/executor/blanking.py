@@ -1,0 +1,47 @@
+"""Keeps an executor's credentials out of its reports. Back ends quote them in errors, and exceptions quote URLs."""
+
+import base64
+import json
+import re
+from collections.abc import Iterable
+from urllib.parse import quote, quote_plus
+
+from regogate.protocol.calls import Reason
+from regogate.protocol.execution import Outcome
+from regogate.protocol.wire import Json
+
+_SHORTEST = 8  # Blanking out anything shorter would garble ordinary text.
+
+
+class Blanker:
+    """Knows each credential as it is, escaped, percent-encoded and in base64."""
+
+    def __init__(self, credentials: Iterable[str]) -> None:
+        spellings = {each for secret in credentials if len(secret) >= _SHORTEST for each in _spellings(secret)}
+        self._spellings = sorted(spellings, key=len, reverse=True)
+
+    def clean(self, outcome: Outcome) -> Outcome:
+        """Return `outcome` with no credential in its messages or its result."""
+        if not self._spellings:
+            return outcome
+        reasons = [Reason(code=each.code, message=self._blank(each.message)) for each in outcome.reasons]
+        return Outcome(status=outcome.status, reasons=reasons, result=self._blank(outcome.result))
+
+    def _blank(self, value: Json) -> Json:
+        if isinstance(value, dict):
+            return {self._blank(name): self._blank(member) for name, member in value.items()}
+        if isinstance(value, list):
+            return [self._blank(item) for item in value]
+        if isinstance(value, str):
+            for spelling in self._spellings:
+                value = value.replace(spelling, "[credential]")
+        return value
+
+
+def _spellings(secret: str) -> set[str]:
+    encoded = {quote(secret), quote(secret, safe=""), quote_plus(secret)}
+    encoded |= {re.sub(r"%..", lambda escape: escape[0].lower(), each) for each in encoded}
+    # Inside longer base64, such as a Basic header, a secret reads in one of three ways, depending on its offset.
+    data = secret.encode(errors="replace")
+    inner = {base64.b64encode(data[skip:][: (len(data) - skip) // 3 * 3]).decode() for skip in range(3)}
+    return {secret, repr(secret)[1:-1], json.dumps(secret)[1:-1], *encoded, *inner}
