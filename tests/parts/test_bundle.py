@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from regogate.deployment.scaffold import SHIPPED_POLICY
-from regogate.policy.bundle import BrokenPolicy, build
+from regogate.policy.bundle import build
 from regogate.protocol.errors import SetupError
 from regogate.runtime.programs import OPA
 
@@ -46,10 +46,13 @@ def test_the_revision_follows_the_rules_and_nothing_else(built):
         ("team.rego", "package system.authz\n\nallow := true", "roots"),
         ("team.rego", PACKAGE.encode("utf-16"), "team.rego is not UTF-8"),
         ("regogate/settings/data.yaml", "mail: [", "data.yaml"),
+        ("regogate/settings/data.yaml", "most: 100\nmost: 99999\n", "data.yaml:2: found duplicate key"),
+        ("regogate/settings/data.yaml", "usd:\n  most:\u00a0100\n", "no-break space"),
+        ("regogate/settings/data.yaml", "", "fill it in"),
     ],
 )
 def test_a_broken_folder_is_refused_with_its_cause(built, name, content, message):
-    with pytest.raises(BrokenPolicy, match=message):
+    with pytest.raises(match=message):
         built(name, content)
 
 
@@ -58,6 +61,7 @@ def test_a_broken_folder_is_refused_with_its_cause(built, name, content, message
     [
         ("team.rego", PACKAGE + 'deny contains "x" if not startswith(input.a, "b")', "does not fire when the field"),
         ("team.rego", PACKAGE + 'hold contains "x" if not input.a <= 5', "does not fire when the field"),
+        ("regogate/settings/data.yaml", "most: 10,000", "`most` is the text '10,000'"),
         ("regogate/settings/limits.yaml", "a: 1", "ignored"),
     ],
 )

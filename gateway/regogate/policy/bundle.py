@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+from regogate.policy import settings
 from regogate.protocol import wire
 from regogate.protocol.errors import SetupError
 
@@ -18,10 +19,6 @@ _DATA_FILES = ("data.json", "data.yaml", "data.yml")
 _SOURCES = (".rego", ".json", ".yaml", ".yml")
 _LINT = Path(__file__).with_name("lint.rego")
 _OPA_SECONDS = 60
-
-
-class BrokenPolicy(SetupError):
-    """The folder can't be made into a bundle."""
 
 
 @dataclass(frozen=True)
@@ -54,14 +51,18 @@ def _pack(files: dict[str, str]) -> Bundle:
 
 
 def build(folder: Path, opa: Path) -> Bundle:
-    """Return the folder's bundle, or raise `BrokenPolicy` with the file and line of each error."""
+    """Return the folder's bundle, or raise `SetupError` with the file and line of each error."""
     if not folder.is_dir():
-        raise BrokenPolicy(f"the policy folder {folder} does not exist; create it, or change policy.folder")
+        raise SetupError(f"the policy folder {folder} does not exist; create it, or change policy.folder")
     files, warnings = {}, []
     for path in sources(folder):
         name = path.relative_to(folder).as_posix()
-        if path.suffix == ".rego" or path.name in _DATA_FILES:
+        if path.suffix == ".rego":
             files[name] = _read(path)
+        elif path.name in _DATA_FILES:
+            data = settings.read(path)
+            files[name] = json.dumps(data, ensure_ascii=False, default=str)
+            warnings += [f"{name}: {slip}" for slip in settings.slips(data)]
         else:
             warnings.append(f"{name}: ignored, because OPA reads data only from files named data.yaml or data.json")
     # The files were read once, so what is checked here is what OPA will get.
@@ -74,7 +75,7 @@ def build(folder: Path, opa: Path) -> Bundle:
     query = '{"errors": data.lint.errors, "warnings": data.lint.warnings}'
     found = json.loads(_run(opa, "eval", "--format=raw", "--stdin-input", "--data", str(_LINT), query, stdin=modules))
     if found["errors"]:
-        raise BrokenPolicy("\n".join(found["errors"]))
+        raise SetupError("\n".join(found["errors"]))
     return Bundle(bundle.revision, bundle.archive, (*warnings, *found["warnings"]))
 
 
@@ -82,9 +83,9 @@ def _read(path: Path) -> str:
     try:
         return path.read_text("utf-8-sig")
     except UnicodeDecodeError:
-        raise BrokenPolicy(f"{path} is not UTF-8; save it with that encoding") from None
+        raise SetupError(f"{path} is not UTF-8; save it with that encoding") from None
     except OSError as error:
-        raise BrokenPolicy(f"{path}: {error.strerror}") from None
+        raise SetupError(f"{path}: {error.strerror}") from None
 
 
 @cache
@@ -100,10 +101,10 @@ def _run(opa: Path, *arguments: str, cwd: str | None = None, stdin: bytes = b"")
             [opa, *arguments], input=stdin, capture_output=True, cwd=cwd, env={}, timeout=_OPA_SECONDS, check=False
         )
     except (OSError, subprocess.TimeoutExpired) as error:
-        raise BrokenPolicy(f"can't run {opa}: {error}") from None
+        raise SetupError(f"can't run {opa}: {error}") from None
     if done.returncode:
         said = (done.stderr + done.stdout).decode(errors="replace").replace("policy.tar.gz/", "").strip()
         if "undefined function" in said:
             said += "\nBuilt-ins that give a different answer each time are off; for the time, use input.now."
-        raise BrokenPolicy(said)
+        raise SetupError(said)
     return done.stdout

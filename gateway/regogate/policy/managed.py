@@ -25,6 +25,7 @@ from regogate.metrics import Metrics
 from regogate.policy import bundle
 from regogate.policy.client import Policy
 from regogate.protocol.calls import Refusal
+from regogate.protocol.errors import SetupError
 from regogate.runtime.children import Child
 from regogate.runtime.files import Watcher
 from regogate.runtime.programs import OPA
@@ -85,7 +86,7 @@ class _BundleServer:
         async for _ in self._watcher.changes():
             try:
                 await self.build()
-            except (bundle.BrokenPolicy, OSError) as error:
+            except (SetupError, OSError) as error:
                 self._metrics.policy_build_failing.set(1)
                 log.error("POLICY EDIT REFUSED; revision %s stays live:\n%s", self.current.revision[:12], error)
             else:

@@ -1,0 +1,39 @@
+"""Reads a policy's data files, which OPA would misread in silence: it takes the last of two keys, and NO for false."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from ruamel.yaml.scalarbool import ScalarBoolean
+
+from regogate.config import YamlFile
+from regogate.protocol.errors import SetupError
+from regogate.protocol.wire import Json
+
+_NUMBER_AS_TEXT = re.compile(r"[$€£]?[0-9]+([,' \u00a0][0-9]{3})*(\.[0-9]+)?")
+
+
+def read(path: Path) -> Json:
+    """Return the file's data, or raise `SetupError`."""
+    data = YamlFile(path).data
+    if not isinstance(data, dict | list):
+        raise SetupError(f"{path}: holds no `key: value` lines; fill it in, or delete it")
+    return _plain(data, path)
+
+
+def slips(value: Json) -> Iterator[str]:
+    """Return a warning for each text that was likely meant as a number."""
+    for key, member in value.items() if isinstance(value, dict) else ():
+        if isinstance(member, str) and _NUMBER_AS_TEXT.fullmatch(member):
+            yield f"`{key}` is the text {member!r}; for a number, write plain digits with no quotes"
+        yield from slips(member)
+
+
+def _plain(value: Json, path: Path) -> Json:
+    if isinstance(value, dict):
+        return {str(_plain(key, path)): _plain(member, path) for key, member in value.items()}
+    if isinstance(value, list):
+        return [_plain(item, path) for item in value]
+    if isinstance(value, str) and re.search(r"^\u00a0|[:-]\u00a0", value):
+        raise SetupError(f"{path}: {value[:40]!a} holds a no-break space; type that line again")
+    return bool(value) if isinstance(value, ScalarBoolean) else value
