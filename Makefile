@@ -6,7 +6,7 @@ export REGOGATE_TOOLS ?= $(CURDIR)/.tools
 OPA = $$($(BIN)/python -m regogate.runtime.programs opa)
 REGAL = $$($(BIN)/python -m regogate.runtime.programs regal)
 
-.PHONY: demo test test-full lint format bench lock clean opa
+.PHONY: demo test test-full lint format bench bench-tokens lock clean opa
 
 demo: opa
 	@$(BIN)/regogate demo
@@ -35,6 +35,10 @@ format: opa
 
 bench: opa
 	PYTHONPATH=tests $(BIN)/python -m benchmarks.whole_path
+
+bench-tokens: opa
+	PYTHONPATH=tests $(BIN)/python -m benchmarks.large_results
+	PYTHONPATH=tests $(BIN)/python -m benchmarks.hostile_text
 
 # Run after changing dependencies. Needs uv.
 lock:

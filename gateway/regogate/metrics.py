@@ -37,6 +37,7 @@ class Metrics:
         self.store_failures = counter("store_failures", "Attempts to record a call that failed.")
         self.in_flight = gauge("calls_in_flight", "Calls being judged or run.")
         self.policy_build_failing = gauge("policy_build_failing", "1 while the policy folder has a broken edit.")
+        self.config_stale = gauge("config_stale", "1 once the config file has changed since the start.")
         self._revision = gauge("policy_info", "The revision in OPA's latest answer.", "revision")
         stages = Histogram(
             "regogate_stage_seconds", "Time in each stage.", ["stage"], registry=registry, buckets=_BUCKETS

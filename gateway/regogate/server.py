@@ -1,5 +1,6 @@
 """Puts the gateway together from its config."""
 
+import gc
 import logging
 from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
@@ -21,16 +22,22 @@ from regogate.policy.managed import managed_opa
 from regogate.protocol.errors import SetupError
 from regogate.runtime.files import Watcher
 from regogate.runtime.serving import DRAIN_SECONDS, background, listening
+from regogate.sessions.custody import Custody
+from regogate.sessions.desk import Desk
+from regogate.sessions.registry import Sessions
 from regogate.store import Store
 from regogate.vault.keyring import Keyring
+from regogate.vault.service import Vault
+from regogate.vault.upkeep import Upkeep
 
 log = logging.getLogger(__name__)
 
 
 @asynccontextmanager
-async def gateway(config: Config) -> AsyncIterator[Gate]:
+async def gateway(config: Config, config_path: Path) -> AsyncIterator[Gate]:
     """Serve both ports while inside the block. Raises `SetupError` before listening if anything is amiss."""
     key_edits, pin_edits = Watcher(lambda: [config.keys_file]), Watcher(lambda: [config.tools_file])
+    config_edits = Watcher(lambda: [config_path])
     directory, catalog, metrics = Directory(config), Catalog(config), Metrics()
     keyring = Keyring.load(config.secrets_folder)
 
@@ -43,30 +50,39 @@ async def gateway(config: Config) -> AsyncIterator[Gate]:
         policy = await enter(_policy(config.policy, metrics))
 
         audit = AuditLog(config.instance, store, keyring, config.audit)
-        await audit.checkpoint()
+        await audit.start()
         stack.push_async_callback(audit.sign_if_grown)
         ledger = Ledger(config.instance, store, audit, keyring)
         if interrupted := await ledger.recover():
             log.warning("%d calls were running when the gateway last stopped, and are now `unknown`", interrupted)
 
-        gate = Gate(catalog, executors, policy, ledger, Admission(config.limits), metrics, config.limits)
+        vault, sessions = Vault(config.tokens, store, keyring), Sessions(config.sessions, directory, store)
+        desk = Desk(config, directory, sessions, vault, store, audit, keyring)
+        custody = Custody(Upkeep(store, keyring, vault.scanner, config.secrets_folder), vault, store, audit)
+        operator_api = OperatorApi(config.limits, directory, store, keyring, audit, policy, metrics, desk, custody)
+
+        gate = Gate(catalog, executors, policy, vault, ledger, Admission(config.limits), metrics, config.limits)
         stack.push_async_callback(gate.drain, DRAIN_SECONDS)
         await enter(
             background(
                 audit.sign_regularly(),
+                _report_edits(config_edits, config_path, metrics),
                 _follow(key_edits, config.keys_file, directory.reload, "no key works until it is corrected"),
                 _follow(pin_edits, config.tools_file, catalog.reload, "the earlier pins stay"),
             )
         )
         ports = {
-            "operator": (config.operator_port, OperatorApi(directory, store, audit, policy, metrics).application()),
-            "agent": (config.agent_port, AgentApi(config, directory, gate, store).application()),
+            "operator": (config.operator_port, operator_api.application()),
+            "agent": (config.agent_port, AgentApi(config, sessions, gate, store).application()),
         }
         for name, (port, app) in ports.items():
             await enter(listening(app, port.listen.host, port.listen.port, port.tls.context() if port.tls else None))
             log.info("%s port on %s", name, port.url)
             if not port.tls and not port.listen.is_loopback:
                 log.warning("the %s port is open to the network without TLS, so keys travel in clear", name)
+        # A full collection stops every call, and most of what it would walk is code that was just loaded.
+        gc.freeze()
+        gc.set_threshold(20_000, 20, 20)
         yield gate
 
 
@@ -78,6 +94,12 @@ async def _policy(config: PolicyConfig, metrics: Metrics) -> AsyncIterator[Polic
     else:
         async with managed_opa(config, metrics) as opa, Policy(opa.url, opa.token, config, metrics) as policy:
             yield policy
+
+
+async def _report_edits(watcher: Watcher, path: Path, metrics: Metrics) -> None:
+    async for _ in watcher.changes():
+        metrics.config_stale.set(1)
+        log.warning("%s has changed, and is not in force until the gateway is restarted", path.name)
 
 
 async def _follow(watcher: Watcher, path: Path, reload: Callable[[], None], otherwise: str) -> None:

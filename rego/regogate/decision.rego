@@ -14,7 +14,7 @@ decision := {"effect": "deny", "reasons": sort(_denials), "limits": [], "approva
 	not _allowed
 } else := {"effect": "hold", "reasons": sort(_hold_reasons), "limits": [], "approvals": sort(_approvals)} if {
 	count(_holds) > 0
-} else := {"effect": "allow", "reasons": [], "limits": [], "approvals": []} if {
+} else := {"effect": "allow", "reasons": [], "limits": sort(_limits), "approvals": []} if {
 	_allowed
 }
 
@@ -58,6 +58,12 @@ _not_sets contains [name, "hold"] if {
 _holds contains entry if {
 	some name
 	entries := data.regogate.policy[name].hold
+	some entry in entries
+}
+
+_limits contains entry if {
+	some name
+	entries := data.regogate.policy[name].limit
 	some entry in entries
 }
 

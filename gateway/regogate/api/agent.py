@@ -14,13 +14,16 @@ from regogate.calls.gate import Gate
 from regogate.calls.lifecycle import UNFINISHED
 from regogate.catalog.formats import FORMATS
 from regogate.config import Address, Config
-from regogate.identity.directory import Directory, Forbidden, Principal
+from regogate.identity.directory import Forbidden, Session
 from regogate.protocol import wire
 from regogate.protocol.calls import Answer, CallRequest
+from regogate.protocol.errors import Missing
+from regogate.protocol.wire import Json
+from regogate.sessions.registry import Sessions
 from regogate.store import Store, Unavailable
 
 MAX_WAIT_SECONDS = 60
-_CALLERS_MISTAKES = {"unknown_tool", "invalid_arguments"}
+_CALLERS_MISTAKES = {"unknown_tool", "invalid_arguments", "unknown_token", "token_not_allowed"}
 _READINESS_SECONDS = 0.1
 
 
@@ -48,14 +51,14 @@ class AgentApi:
     """The routes that agents call."""
 
     config: Config
-    directory: Directory
+    sessions: Sessions
     gate: Gate
     store: Store
     _readiness: tuple[float, asyncio.Task[dict[str, bool]]] | None = None
 
     def application(self) -> web.Application:
         """Return the port's server."""
-        app = web.Application(middlewares=[http.errors(self.gate.metrics)])
+        app = web.Application(middlewares=[http.errors(self.gate.metrics, self.gate.vault.scanner.mask)])
         app.router.add_post("/v1/calls", self._submit)
         app.router.add_get("/v1/calls/{id}", self._look_up)
         app.router.add_get("/v1/tools", self._tools)
@@ -64,40 +67,43 @@ class AgentApi:
         app.router.add_get("/readyz", self._ready)
         return app
 
-    def _caller(self, request: web.Request) -> Principal:
+    async def _caller(self, request: web.Request) -> Session:
         # A page on another site must not reach a loopback gateway by rebinding its own name.
         origin = request.headers.get("Origin")
         if origin is not None and origin not in self.config.agent_port.origins and not _is_local(origin):
             raise Forbidden("Requests from this Origin are refused; list it under agent_port.origins.")
-        principal = self.directory.principal(http.bearer(request))
-        self.gate.admission.count_request(principal.id)
-        return principal
+        session = await self.sessions.authenticate(http.bearer(request))
+        self.gate.admission.count_request(session.principal.id)
+        return session
+
+    async def _body(self, request: web.Request) -> Json:
+        return await http.json_body(request, self.config.limits.body_bytes, self.config.limits.nesting)
 
     async def _submit(self, request: web.Request) -> web.Response:
-        principal = self._caller(request)
-        call = http.parse(CallRequest, await http.json_body(request, self.config.limits))
-        answer = await self.gate.submit(principal, call)
+        session = await self._caller(request)
+        call = http.parse(CallRequest, await self._body(request))
+        answer = await self.gate.submit(session, call)
         return http.reply(answer, status_of(answer))
 
     async def _look_up(self, request: web.Request) -> web.Response:
-        principal = self._caller(request)
+        session = await self._caller(request)
         wait = min(http.query(_CallQuery, request).wait, MAX_WAIT_SECONDS)
-        if not (answer := await self.gate.look_up(principal, request.match_info["id"], wait)):
-            raise http.Missing("You have no call with this id.")
+        if not (answer := await self.gate.look_up(session, request.match_info["id"], wait)):
+            raise Missing("This session has no call with this id.")
         return http.reply(answer, status_of(answer))
 
     async def _tools(self, request: web.Request) -> web.Response:
-        tools = self.gate.catalog.open_to(self._caller(request))
+        tools = self.gate.catalog.open_to((await self._caller(request)).principal)
         return http.reply({"tools": list(map(FORMATS[http.query(_ToolsQuery, request).format], tools))})
 
     async def _mcp(self, request: web.Request) -> web.Response:
-        principal = self._caller(request)
+        session = await self._caller(request)
         try:
-            message = await http.json_body(request, self.config.limits)
+            message = await self._body(request)
         except wire.BadJson as error:
             self.gate.metrics.refused_requests.labels("bad_json").inc()
-            return mcp.RpcError(mcp.PARSE_ERROR, str(error)).response(None)
-        return await mcp.respond(self.gate, principal, request.headers, message)
+            return mcp.RpcError(mcp.PARSE_ERROR, self.gate.vault.scanner.mask(str(error))).response(None)
+        return await mcp.respond(self.gate, session, request.headers, message)
 
     async def _health(self, _: web.Request) -> web.Response:
         return http.reply({"status": "ok"})

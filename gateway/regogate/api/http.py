@@ -1,6 +1,7 @@
 """What both ports share: JSON in and out, the bearer key, and the one table from errors to statuses."""
 
 import asyncio
+from collections.abc import Callable
 from typing import TypeVar
 
 from aiohttp import web
@@ -9,13 +10,13 @@ from pydantic import BaseModel, ValidationError
 
 from regogate.calls.admission import Overloaded
 from regogate.calls.lifecycle import Conflict
-from regogate.config import Limits
 from regogate.identity.directory import Forbidden, Unauthenticated
 from regogate.metrics import Metrics
 from regogate.protocol import wire
-from regogate.protocol.errors import RegogateError
+from regogate.protocol.errors import Missing, RegogateError, SetupError
 from regogate.protocol.wire import Json
 from regogate.store import Unavailable
+from regogate.vault.tokenizer import Collision
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -24,10 +25,6 @@ BODY_SECONDS = 30
 
 class BadRequest(RegogateError):
     """The request is not one that this route takes."""
-
-
-class Missing(RegogateError):
-    """There is no such thing, as far as this caller may know."""
 
 
 _STATUSES: dict[type[Exception], tuple[int, str]] = {
@@ -39,6 +36,8 @@ _STATUSES: dict[type[Exception], tuple[int, str]] = {
     Conflict: (409, "conflict"),
     wire.TooLarge: (413, "too_large"),
     Overloaded: (429, "overloaded"),
+    Collision: (409, "tokenizing_failed"),
+    SetupError: (500, "setup"),
     Unavailable: (503, "store_unavailable"),
 }
 _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "1"}, 503: {"Retry-After": "1"}}
@@ -55,8 +54,8 @@ def _error(status: int, code: str, message: str) -> web.Response:
     return response
 
 
-def errors(metrics: Metrics) -> Middleware:
-    """Return the middleware that turns every error into `{"error": {"code", "message"}}`."""
+def errors(metrics: Metrics, mask: Callable[[str], str]) -> Middleware:
+    """Return the middleware that turns every error into `{"error": {"code", "message"}}`, with values masked."""
 
     @web.middleware
     async def middleware(request: web.Request, handler: Handler) -> web.StreamResponse:
@@ -72,7 +71,7 @@ def errors(metrics: Metrics) -> Middleware:
             status, code = next(answer for kind, answer in _STATUSES.items() if isinstance(error, kind))
             metrics.refused_requests.labels(code).inc()
             outage = "The gateway can't use its store, so nothing ran. Try again shortly."
-            return _error(status, code, outage if isinstance(error, Unavailable) else str(error))
+            return _error(status, code, outage if isinstance(error, Unavailable) else mask(str(error)))
 
     return middleware
 
@@ -86,18 +85,18 @@ def bearer(request: web.Request) -> str:
     return key.strip()
 
 
-async def json_body(request: web.Request, limits: Limits) -> Json:
+async def json_body(request: web.Request, max_bytes: int, max_depth: int) -> Json:
     """Return the body, within the limits on size, time and nesting."""
     if request.headers.get("Content-Encoding", "identity").lower() != "identity":
         raise BadRequest("Send the body uncompressed.")
     try:
-        if (request.content_length or 0) > limits.body_bytes:
+        if (request.content_length or 0) > max_bytes:
             raise wire.TooLarge
         async with asyncio.timeout(BODY_SECONDS):
-            body = await wire.read_at_most(request.content, limits.body_bytes)
-        return wire.loads(body.removeprefix(b"\xef\xbb\xbf"), max_depth=limits.nesting)
+            body = await wire.read_at_most(request.content, max_bytes)
+        return wire.loads(body.removeprefix(b"\xef\xbb\xbf"), max_depth=max_depth)
     except wire.TooLarge:
-        raise wire.TooLarge(f"The body is over the limit of {limits.body_bytes:,} bytes. Nothing ran.") from None
+        raise wire.TooLarge(f"The body is over the limit of {max_bytes:,} bytes. Nothing ran.") from None
     except wire.BadJson as error:
         raise wire.BadJson(f"The body is {error}. Nothing ran.") from None
     except (OSError, web.RequestPayloadError):
@@ -110,7 +109,7 @@ def parse(model: type[Model], value: Json) -> Model:
         return model.model_validate(value)
     except ValidationError as error:
         first = error.errors()[0]
-        place = ".".join(str(part)[:64] for part in first["loc"])
+        place = ".".join(part if len(part) <= 64 else "…" for part in map(str, first["loc"]))
         problem = f"`{place}`: {first['msg']}" if place else "Send a JSON object"
         raise BadRequest(f"{problem}. This route takes: {', '.join(model.model_fields)}.") from None
 

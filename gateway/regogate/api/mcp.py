@@ -13,9 +13,8 @@ from multidict import CIMultiDictProxy
 import regogate
 from regogate.api import http
 from regogate.calls.gate import Gate
-from regogate.calls.lifecycle import UNFINISHED
 from regogate.catalog.formats import FORMATS
-from regogate.identity.directory import Principal
+from regogate.identity.directory import Session
 from regogate.protocol.calls import CallRequest
 from regogate.protocol.wire import Json, JsonObject
 
@@ -31,8 +30,9 @@ _SERVER = {"name": "regogate", "version": regogate.__version__}
 _CAPABILITIES = {"tools": {"listChanged": False}}
 _UNCACHED = {"ttlMs": 0, "cacheScope": "private"}
 _INSTRUCTIONS = (
-    "Policy judges every call before it runs. When one is refused, follow the reason given, "
-    "and do not look for a way around it."
+    "Policy judges every call before it runs. When one is refused, follow the reason given, and do not look for a "
+    "way around it. Sensitive values are shown as tokens such as EMAIL_7k2m9xq4tbwd. Copy a token exactly wherever "
+    "you mean its value."
 )
 
 
@@ -48,7 +48,7 @@ class RpcError(Exception):
         return http.reply({"jsonrpc": "2.0", "id": request_id, "error": self._error}, self._status)
 
 
-async def respond(gate: Gate, principal: Principal, headers: CIMultiDictProxy[str], message: Json) -> web.Response:
+async def respond(gate: Gate, session: Session, headers: CIMultiDictProxy[str], message: Json) -> web.Response:
     """Answer one JSON-RPC message."""
     request_id = message.get("id") if isinstance(message, dict) else None
     if type(request_id) not in (str, int):
@@ -61,9 +61,9 @@ async def respond(gate: Gate, principal: Principal, headers: CIMultiDictProxy[st
             raise RpcError(INVALID_REQUEST, "A request needs an id that is a string or an integer. Nothing ran.")
         if _has_envelope(headers, params):
             _check_envelope(headers, method, params)
-            result = await _enveloped(gate, principal, method, params)
+            result = await _enveloped(gate, session, method, params)
         else:
-            result = await _after_handshake(gate, principal, method, params)
+            result = await _after_handshake(gate, session, method, params)
     except RpcError as error:
         return error.response(request_id)
     return http.reply({"jsonrpc": "2.0", "id": request_id, "result": result})
@@ -115,21 +115,21 @@ def _decoded(header: str) -> str | bytes:
         return b""  # Equal to no JSON value.
 
 
-async def _enveloped(gate: Gate, principal: Principal, method: str, params: JsonObject) -> JsonObject:
+async def _enveloped(gate: Gate, session: Session, method: str, params: JsonObject) -> JsonObject:
     result: JsonObject
     if method == "server/discover":
         result = {"supportedVersions": ENVELOPE_REVISIONS, "capabilities": _CAPABILITIES, **_UNCACHED}
         result["instructions"] = _INSTRUCTIONS
     elif method == "tools/list":
-        result = _list_tools(gate, principal) | _UNCACHED
+        result = _list_tools(gate, session) | _UNCACHED
     elif method == "tools/call":
-        result = await _call_tool(gate, principal, params)
+        result = await _call_tool(gate, session, params)
     else:
         raise RpcError(METHOD_NOT_FOUND, "Method not found", status=404)
     return result | {"resultType": "complete", "_meta": {f"{_META}serverInfo": _SERVER}}
 
 
-async def _after_handshake(gate: Gate, principal: Principal, method: str, params: JsonObject) -> JsonObject:
+async def _after_handshake(gate: Gate, session: Session, method: str, params: JsonObject) -> JsonObject:
     if method == "initialize":
         asked = params.get("protocolVersion")
         return {
@@ -141,24 +141,24 @@ async def _after_handshake(gate: Gate, principal: Principal, method: str, params
     if method == "ping":
         return {}
     if method == "tools/list":
-        return _list_tools(gate, principal)
+        return _list_tools(gate, session)
     if method == "tools/call":
-        return await _call_tool(gate, principal, params)
+        return await _call_tool(gate, session, params)
     # To these clients a 404 would mean that their session has ended.
     raise RpcError(METHOD_NOT_FOUND, "Method not found", status=200)
 
 
-def _list_tools(gate: Gate, principal: Principal) -> JsonObject:
-    return {"tools": [FORMATS["mcp"](tool) for tool in gate.catalog.open_to(principal)]}
+def _list_tools(gate: Gate, session: Session) -> JsonObject:
+    return {"tools": [FORMATS["mcp"](tool) for tool in gate.catalog.open_to(session.principal)]}
 
 
-async def _call_tool(gate: Gate, principal: Principal, params: JsonObject) -> JsonObject:
+async def _call_tool(gate: Gate, session: Session, params: JsonObject) -> JsonObject:
     if not isinstance(params.get("name"), str):
         raise RpcError(INVALID_PARAMS, "`name` must be the name of a tool.")
-    answer = await gate.submit(principal, CallRequest(tool=params["name"], arguments=params.get("arguments")))
+    answer = await gate.submit(session, CallRequest(tool=params["name"], arguments=params.get("arguments")))
     # A refusal is a tool error, not a protocol error, because only those reach the model in every framework.
     return {
-        "content": [{"type": "text", "text": answer.for_model()}],
+        "content": [{"type": "text", "text": text} for text in answer.for_model()],
         "structuredContent": answer,
-        "isError": answer.status != "succeeded" and answer.status not in UNFINISHED,
+        "isError": answer.is_error,
     }

@@ -10,9 +10,12 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from regogate.protocol import wire
-from regogate.protocol.wire import JsonObject
+from regogate.protocol.wire import Json, JsonObject
 
 FORMAT_VERSION = 1
+ADOPTED = "unsigned_records_adopted"
+MAX_TEXT = 4000
+MAX_BYTES = 32_000
 _HASH_MEMBER = len(',"hash":""}') + 64
 
 
@@ -27,6 +30,22 @@ class Head:
 def timestamp(seconds: float) -> str:
     """Return a UTC time in a form that sorts as text."""
     return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+def abridged(value: Json) -> Json:
+    """Return tokenized JSON at a size fit for a record. The whole of it is in the call's payloads."""
+    short = _shortened(value)
+    return short if len(text := wire.dumps(short)) <= MAX_BYTES else _shortened(text.decode())
+
+
+def _shortened(value: Json) -> Json:
+    if isinstance(value, dict):
+        return {name: _shortened(member) for name, member in value.items()}
+    if isinstance(value, list):
+        return [_shortened(item) for item in value]
+    if isinstance(value, str) and len(value) > MAX_TEXT:
+        return f"{value[:MAX_TEXT]}… ({len(value) - MAX_TEXT:,} more characters)"
+    return value
 
 
 def link(chain: str, previous: Head, now: float, fields: JsonObject) -> tuple[str, Head]:

@@ -4,10 +4,11 @@ import asyncio
 import logging
 import os
 import time
+from contextlib import suppress
 from pathlib import Path
 
-from regogate.audit import checkpoints
-from regogate.audit.chain import Head, link
+from regogate.audit import checkpoints, search
+from regogate.audit.chain import ADOPTED, Head, link
 from regogate.config.model import AuditConfig
 from regogate.protocol.errors import SetupError
 from regogate.protocol.wire import JsonObject
@@ -31,6 +32,24 @@ class AuditLog:
         # Read the head afresh after a failure: a commit that reported one may have landed all the same.
         transaction.on_rollback(self._forget_head)
         transaction.run("INSERT INTO audit (line) VALUES (?)", line)
+
+    async def start(self) -> None:
+        """Sign the log for the first time, first putting on record which part of it nobody had signed for."""
+
+        def write(transaction: Transaction) -> None:
+            head, signed = self._current(transaction), Head()
+            with suppress(ValueError):
+                line = (search.latest_checkpoint(transaction) or "").encode()
+                signed = checkpoints.read(line, checkpoints.public_keys(self._keyring)).get(self._chain, signed)
+            query = "SELECT json_extract(line, '$.hash') FROM audit WHERE chain = ? AND seq = ?"
+            if signed.seq and transaction.one(query, self._chain, signed.seq) != (signed.hash,):
+                log.error("THE AUDIT LOG DOES NOT MATCH ITS LAST CHECKPOINT; run `regogate audit verify`")
+            if head.seq > signed.seq:
+                log.warning("audit records %d to %d were left unsigned, as after a crash", signed.seq + 1, head.seq)
+                self.append(transaction, time.time(), {"event": ADOPTED, "first": signed.seq + 1, "last": head.seq})
+
+        await self._store.write(write)
+        await self.checkpoint()
 
     async def checkpoint(self) -> str:
         """Sign the log as it stands, and return the checkpoint. Raises if it can't be kept."""

@@ -1,18 +1,24 @@
 """Reading records back."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from typing import Annotated, Literal
 
 import orjson
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
 
 from regogate.audit.chain import timestamp
+from regogate.catalog import tokens
 from regogate.protocol.calls import Status
 from regogate.protocol.wire import JsonObject
 from regogate.store import Transaction
+from regogate.vault import values
+from regogate.vault.keyring import Keyring
 
 MAX_PAGE = 1000
+
+Moment = Annotated[AwareDatetime, Field(ge=datetime(1970, 1, 1, tzinfo=UTC), lt=datetime(9000, 1, 1, tzinfo=UTC))]
 
 
 class Query(BaseModel):
@@ -21,12 +27,15 @@ class Query(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     call: str | None = None
+    value: str | None = None
+    """A real value, or a token. It is matched by its keyed hash, since the log never holds it."""
+    session: str | None = None
     tenant: str | None = None
     principal: str | None = None
     tool: str | None = None
     status: Status | None = None
-    since: AwareDatetime | None = None
-    until: AwareDatetime | None = None
+    since: Moment | None = None
+    until: Moment | None = None
     order: Literal["asc", "desc"] = "asc"
     after: Annotated[int, Field(ge=0, lt=2**63)] | None = None
     """The `next` of the previous page."""
@@ -41,10 +50,15 @@ class Page:
     next: int | None
 
 
-def search(transaction: Transaction, query: Query, tenants: frozenset[str] | None = None) -> Page:
+def search(transaction: Transaction, keyring: Keyring, query: Query, tenants: frozenset[str] | None = None) -> Page:
     """Return the matching records, of `tenants` only if given."""
+    names = None
+    if query.value is not None:
+        names = [*values.possible_names(transaction, keyring, query.value.strip()), *tokens.names_in(query.value)]
     tests = {
-        "call_id = ?": query.call,
+        "subject = ?": query.call,
+        "subject IN (SELECT subject FROM mentions WHERE name IN (SELECT value FROM json_each(?)))": _listed(names),
+        "session = ?": query.session,
         "tenant = ?": query.tenant,
         "principal = ?": query.principal,
         "tool = ?": query.tool,
@@ -52,13 +66,17 @@ def search(transaction: Transaction, query: Query, tenants: frozenset[str] | Non
         "time >= ?": query.since and timestamp(query.since.timestamp()),
         "time < ?": query.until and timestamp(query.until.timestamp()),
         "id > ?" if query.order == "asc" else "id < ?": query.after,
-        "tenant IN (SELECT value FROM json_each(?))": None if tenants is None else orjson.dumps([*tenants]).decode(),
+        "tenant IN (SELECT value FROM json_each(?))": _listed(tenants),
     }
     used = {test: value for test, value in tests.items() if value is not None}
     sql = f"SELECT id, line FROM audit WHERE {' AND '.join(used) or 'TRUE'} ORDER BY id {query.order} LIMIT ?"  # noqa: S608
     rows = list(transaction.rows(sql, *used.values(), query.limit + 1))
     more = len(rows) > query.limit
     return Page([orjson.loads(line) for _, line in rows[: query.limit]], rows[query.limit - 1][0] if more else None)
+
+
+def _listed(items: Iterable[str] | None) -> str | None:
+    return None if items is None else orjson.dumps([*items]).decode()
 
 
 def record_lines(transaction: Transaction) -> Iterator[bytes]:

@@ -1,5 +1,6 @@
 """One call's records, told for a person."""
 
+import json
 from collections.abc import Iterator
 from datetime import datetime
 
@@ -13,7 +14,9 @@ def tell(records: list[JsonObject]) -> Iterator[str]:
     first = records[0]
     yield f"{first['call']}: {records[-1]['status']}"
     yield f"  who        {first['principal']}, of tenant {first['tenant']}"
+    yield f"  session    {first['session']}"
     yield f"  tool       {first['tool']}"
+    yield f"  arguments  {json.dumps(first['arguments'], ensure_ascii=False)}"
     yield f"  digest     {first.get('digest') or 'none, since the arguments were never accepted'}"
     for record in records:
         yield ""

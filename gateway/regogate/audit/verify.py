@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import orjson
 
 from regogate.audit import checkpoints
-from regogate.audit.chain import Head, hash_of
+from regogate.audit.chain import ADOPTED, Head, hash_of
 
 MAX_PROBLEMS = 50
 
@@ -20,6 +20,8 @@ class Report:
     checkpoints: int = 0
     unsigned: int = 0
     """Records that are newer than every checkpoint."""
+    adopted: list[str] = field(default_factory=list)
+    """Records that a gateway found unsigned when it started, so that its signature says less about them."""
     problems: list[str] = field(default_factory=list)
 
     def add(self, problem: str) -> None:
@@ -52,6 +54,8 @@ def verify(records: Iterable[bytes], signed: Iterable[bytes], keys: checkpoints.
             report.add(f"{name} does not follow from the record before it: one of the two was replaced")
         if vouched[chain].get(head.seq, {head.hash}) != {head.hash}:
             report.add(f"{name} is not the one that a checkpoint signed: the log was rewritten at or before it")
+        if record.get("event") == ADOPTED:
+            report.adopted.append(f"records {record.get('first')} to {record.get('last')} of chain {chain}")
         heads[chain] = head
 
     for chain in heads.keys() | vouched.keys():

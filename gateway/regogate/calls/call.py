@@ -1,30 +1,32 @@
 """A call on its way through the gate."""
 
-import secrets
-import time
 from dataclasses import dataclass, field
 
 from regogate.catalog.arguments import Action
-from regogate.identity.directory import Principal
+from regogate.catalog.tools import Tool
+from regogate.identity.directory import Principal, Session
 from regogate.protocol.calls import CallRequest
 from regogate.protocol.grant import Grant
+from regogate.protocol.ids import new_id
 from regogate.protocol.wire import JsonObject
-
-
-def new_id(prefix: str) -> str:
-    """Return an id that can't be guessed. It starts with the time, so that indexes grow at one end."""
-    return f"{prefix}_{int(time.time() * 1000):011x}{secrets.token_hex(8)}"
 
 
 @dataclass(slots=True)
 class Call:
-    """What is known so far. A call that is refused early has no action or policy input."""
+    """What is known so far. A call that is refused early lacks the later parts."""
 
-    principal: Principal
+    session: Session
     request: CallRequest
     id: str = field(default_factory=lambda: new_id("call"))
+    tool: Tool | None = None
     action: Action | None = None
+    facts: JsonObject = field(default_factory=dict)
     policy_input: JsonObject | None = None
+
+    @property
+    def principal(self) -> Principal:
+        """The agent that made the call."""
+        return self.session.principal
 
     @property
     def grant(self) -> Grant:
@@ -36,5 +38,7 @@ class Call:
 class Permit:
     """Proof that an allow is on disk. Only the ledger makes one, and a tool runs only with one."""
 
+    session: Session
     grant: Grant
     action: Action
+    facts: JsonObject

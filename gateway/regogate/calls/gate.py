@@ -3,6 +3,7 @@
 Invariants:
 - Only a well-formed allow leads to a `Permit`, and only once it is on disk.
 - Policy and the executor get the same `Action`, which is never changed after `prepare`.
+- Nothing is recorded or answered before it is tokenized, and no token leaves before its value is stored.
 - The path runs in a task of its own, so a client that hangs up cancels nothing.
 """
 
@@ -13,13 +14,14 @@ from dataclasses import dataclass, field
 
 from regogate.calls.admission import Admission
 from regogate.calls.call import Call, Permit
+from regogate.calls.disclosure import Disclosure, SafeOutcome, SafeVerdict
 from regogate.calls.dispatch import Executors
 from regogate.calls.ledger import Ledger
 from regogate.calls.lifecycle import UNFINISHED
 from regogate.catalog.arguments import prepare
 from regogate.catalog.tools import Catalog
 from regogate.config import Limits
-from regogate.identity.directory import Principal
+from regogate.identity.directory import Session
 from regogate.metrics import Metrics
 from regogate.policy import decision
 from regogate.policy.client import Policy
@@ -27,6 +29,7 @@ from regogate.policy.decision import Verdict
 from regogate.protocol.calls import Answer, CallRequest, Reason, Refusal
 from regogate.protocol.execution import Outcome
 from regogate.store import Unavailable
+from regogate.vault.service import Vault
 
 log = logging.getLogger(__name__)
 
@@ -42,6 +45,7 @@ class Gate:
     catalog: Catalog
     executors: Executors
     policy: Policy
+    vault: Vault
     ledger: Ledger
     admission: Admission
     metrics: Metrics
@@ -52,12 +56,13 @@ class Gate:
         stage = self.metrics.stage
         try:
             with stage["validate"].time():
-                tool = self.catalog.find(call.principal, call.request.tool)
-                call.action = action = prepare(tool, call.request.arguments, max_depth=self.limits.nesting)
+                call.tool = tool = self.catalog.find(call.principal, call.request.tool)
+                issued = await self.vault.issued(call.session, call.request.arguments)
+                call.action = action = prepare(tool, call.request.arguments, issued, self.limits)
             with stage["facts"].time():
-                facts = await self.executors.facts(call.grant, action)
+                call.facts = facts = await self.executors.facts(call.grant, action)
             with stage["policy"].time():
-                call.policy_input = decision.policy_input(call.principal, action, facts, time.time())
+                call.policy_input = decision.policy_input(call.session, action, facts, time.time())
                 verdict = decision.verdict(*await self.policy.decide(call.policy_input), action, facts)
         except Refusal as refusal:
             verdict = Verdict.refused(refusal)
@@ -76,10 +81,10 @@ class Gate:
         with stage["finish"].time():
             return await self._finish(permit, outcome)
 
-    async def submit(self, principal: Principal, request: CallRequest) -> Answer:
+    async def submit(self, session: Session, request: CallRequest) -> Answer:
         """Take a call down the path. Raises `Overloaded` or `Unavailable` only if nothing ran."""
-        self.admission.enter(principal.id)
-        call, dispatched = Call(principal, request), asyncio.get_running_loop().create_future()
+        self.admission.enter(session.principal.id)
+        call, dispatched = Call(session, request), asyncio.get_running_loop().create_future()
         task = asyncio.create_task(self._accounted(call, dispatched))
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
@@ -89,18 +94,18 @@ class Gate:
             await asyncio.wait([task, dispatched], return_when=asyncio.FIRST_COMPLETED)
         return task.result() if task.done() else Answer(id=call.id, status="running", reasons=[_STILL_RUNNING])
 
-    async def look_up(self, principal: Principal, call_id: str, wait: float) -> Answer | None:
-        """Return one of the principal's calls, waiting up to `wait` seconds for it to finish."""
+    async def look_up(self, session: Session, call_id: str, wait: float) -> Answer | None:
+        """Return one of the session's calls, waiting up to `wait` seconds for it to finish."""
         deadline = time.monotonic() + wait
-        self.admission.enter(principal.id)
+        self.admission.enter(session.principal.id)
         try:
             while True:
-                answer = await self.ledger.answer(principal, call_id)
+                answer = await self.ledger.answer(session, call_id)
                 if not answer or answer.status not in UNFINISHED or time.monotonic() >= deadline:
                     return answer
                 await asyncio.sleep(_POLL_SECONDS)
         finally:
-            self.admission.leave(principal.id)
+            self.admission.leave(session.principal.id)
 
     async def drain(self, seconds: float) -> None:
         """Let calls in flight finish. Any that don't become `unknown` at the next start."""
@@ -118,13 +123,19 @@ class Gate:
 
     async def _record(self, call: Call, verdict: Verdict) -> Permit | Answer:
         try:
-            recorded = await self.ledger.record(call, verdict)
+            try:
+                recorded = await self.ledger.record(call, safe := await Disclosure(self.vault).verdict(call, verdict))
+            except Unavailable:
+                raise
+            except Exception:
+                log.exception("%s: denied, because it could not be tokenized", call.id)
+                recorded = await self.ledger.record(call, safe := SafeVerdict.withheld(call))
         except Unavailable as error:
             self.metrics.store_failures.inc()
             log.error("%s: refused, because it could not be recorded: %s", call.id, error)
             raise
         tool = call.request.tool if call.request.tool in self.catalog.tools else "unknown"
-        self.metrics.decided(tool, verdict.effect, verdict.reasons[0].code if verdict.reasons else "none")
+        self.metrics.decided(tool, safe.effect, safe.reasons[0].code if safe.reasons else "none")
         return recorded
 
     async def _run(self, permit: Permit) -> Outcome:
@@ -136,13 +147,20 @@ class Gate:
 
     async def _finish(self, permit: Permit, outcome: Outcome) -> Answer:
         # The action has happened, so its outcome is held here until the store takes it.
+        safe: SafeOutcome | None = None
         while True:
             try:
-                answer = await self.ledger.finish(permit, outcome)
+                safe = safe or await Disclosure(self.vault).outcome(permit, outcome)
+                answer = await self.ledger.finish(permit, safe)
             except Unavailable as error:
                 self.metrics.store_failures.inc()
                 log.error("%s: %s, but not yet recorded: %s", permit.grant.call, outcome.status, error)
                 await asyncio.sleep(1)
+            except Exception:
+                if safe == (withheld := SafeOutcome.withheld(outcome)):
+                    raise
+                log.exception("%s: its result is withheld, because it could not be tokenized", permit.grant.call)
+                safe = withheld
             else:
                 self.metrics.outcomes.labels(permit.action.tool.name, answer.status).inc()
                 return answer

@@ -8,7 +8,6 @@ import ipaddress
 import re
 import unicodedata
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 
 import idna
@@ -18,6 +17,8 @@ from yarl import URL
 from regogate.catalog import addresses
 from regogate.protocol.wire import JsonObject
 
+_OCTET = r"(?:25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])"
+_PLAIN_IPV4 = re.compile(rf"{_OCTET}(?:\.{_OCTET}){{3}}")
 _LABEL = r"[a-z0-9_](?:[a-z0-9_-]{0,61}[a-z0-9_])?"
 _HOST = re.compile(rf"(?:{_LABEL}\.)*(?!(?:[0-9]+|0x[0-9a-f]*)\Z){_LABEL}")
 _MAILBOX = re.compile(r"[\w#$&'*+/=?^`{}~-]+(?:\.[\w#$&'*+/=?^`{}~-]+)*")
@@ -30,6 +31,8 @@ def _require(condition: object) -> None:
 
 
 def _ip(text: str) -> str:
+    if _PLAIN_IPV4.fullmatch(text):  # The usual case, at a tenth of the cost.
+        return text
     _require("%" not in text)
     address = ipaddress.ip_address(text)
     return str(getattr(address, "ipv4_mapped", None) or address)
@@ -126,20 +129,31 @@ _KINDS = {
 def canonical(kinds: Sequence[str], text: str) -> tuple[str, str]:
     """Return the first of `kinds` that `text` fits, and its canonical form. A secret or a custom kind is kept as is."""
     for kind in kinds:
-        with suppress(ValueError):
+        try:
             return kind, _KINDS[kind].read(text.strip()) if kind in _KINDS else text
+        except ValueError:
+            continue
     raise ValueError(f"must be {', or '.join(_KINDS[kind].expected for kind in kinds)}")
 
 
+def fits(kind: str, text: str) -> bool:
+    """Whether `text` is a well-formed value of `kind`."""
+    try:
+        canonical((kind,), text)
+    except ValueError:
+        return False
+    return True
+
+
 def details(kind: str, value: str) -> JsonObject:
-    """Return the parts of a canonical value that policy would otherwise have to parse out."""
+    """Return the parts of a canonical value that policy would otherwise have to parse out. A malformed one has none."""
+    if kind not in ("ip", "cidr", "email", "host", "url") or not fits(kind, value):
+        return {}
     if kind in ("ip", "cidr"):
         return addresses.classify(value)
     if kind == "email":
         return {"domain": value.partition("@")[2]}
     if kind == "host":
         return {"domain": value}
-    if kind == "url":
-        url = URL(value)
-        return {"scheme": url.scheme, **details(*canonical(("ip", "host"), url.raw_host or ""))}
-    return {}
+    url = URL(value)
+    return {"scheme": url.scheme, **details(*canonical(("ip", "host"), url.raw_host or ""))}

@@ -15,7 +15,14 @@ _TYPE_NAMES = {
     list: "array",
     dict: "object",
 }
+_KEYWORDS = {"x-kind": "[a-z][a-z0-9_]*", "x-role": "destination|target|message", "x-tokens": "keep|restore"}
+
+SCHEMAS_BY_NAME = ("properties", "patternProperties", "$defs", "definitions")
+SCHEMAS = ("items", "prefixItems", "additionalProperties", "allOf", "anyOf", "oneOf")
+"""The keywords that hold further schemas."""
+
 _MAX_HOPS = 32
+_ENCODED_FORMATS = ("binary", "byte", "base64", "base64url")
 
 
 class Form:
@@ -71,7 +78,7 @@ class Form:
             first, rest = rest, self.schema.get("additionalItems", {})
         # A keyword on a list, such as its kind, holds for each item.
         inherited = {key: value for key, value in self.schema.items() if key.startswith("x-")}
-        return [Shape({"allOf": [inherited, schema]}, self._root) for schema in (*first, rest)]
+        return [Shape({"allOf": [schema, inherited]}, self._root) for schema in (*first, rest)]
 
     def suits(self, value: JsonObject) -> bool:
         """Whether an object has this form's members and its constant tags."""
@@ -115,6 +122,16 @@ class Shape:
         declared = [form.schema.get("x-kind", []) for form in self.forms]
         return tuple(dict.fromkeys(kind for each in declared for kind in ([each] if isinstance(each, str) else each)))
 
+    @cached_property
+    def is_encoded(self) -> bool:
+        """Whether this is content, such as an image, that can't be read as text."""
+        return bool(self.keyword("contentEncoding")) or self.keyword("format") in _ENCODED_FORMATS
+
+    @cached_property
+    def says_anything(self) -> bool:
+        """Whether there is any keyword here at all."""
+        return any(form.schema for form in self.forms)
+
     def _expand(self, schema: JsonObject | bool, hops: int) -> list[JsonObject]:
         if isinstance(schema, bool):
             return [{}] if schema else []
@@ -139,6 +156,24 @@ class Shape:
             key = unquote(part).replace("~1", "/").replace("~0", "~")
             node = node[int(key) if isinstance(node, list) else key]
         return node
+
+
+def check_keywords(schema: Json, in_keys: bool = False) -> None:
+    """Raise `ValueError` at one of our keywords that would be ignored, and so would guard nothing."""
+    for part in schema if isinstance(schema, list) else ():
+        check_keywords(part, in_keys)
+    if not isinstance(schema, dict):
+        return
+    for name in schema.keys() & _KEYWORDS:
+        for value in schema[name] if name == "x-kind" and isinstance(schema[name], list) else [schema[name]]:
+            if not isinstance(value, str) or not re.fullmatch(_KEYWORDS[name], value):
+                raise ValueError(f"{name} is {value!r}, but must match {_KEYWORDS[name]}")
+        if in_keys:
+            raise ValueError(f"{name} can't be put on an object's keys; use a list")
+    for name in schema.keys() & SCHEMAS_BY_NAME:
+        check_keywords(list(schema[name].values()), in_keys)
+    for name in schema.keys() & {*SCHEMAS, "propertyNames"}:
+        check_keywords(schema[name], in_keys or name == "propertyNames")
 
 
 def _merge(inner: JsonObject, outer: JsonObject) -> JsonObject:

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import jsonschema_rs
 
 from regogate.catalog import pins
-from regogate.catalog.shape import Shape
+from regogate.catalog.shape import Shape, check_keywords
 from regogate.config import Config
 from regogate.identity.directory import Principal
 from regogate.protocol.calls import Refusal
@@ -29,6 +29,9 @@ class Tool:
             self.validator = _validator(self.definition.arguments)
             self.fact_validators = {name: _validator(schema) for name, schema in self.definition.facts.items()}
             self.arguments = Shape({"properties": {}, **self.definition.arguments})
+            self.result = Shape(self.definition.result)
+            self.fact_shapes = {name: Shape(schema) for name, schema in self.definition.facts.items()}
+            _validator(self.definition.result)
             if any(form.types != {"object"} for form in self.arguments.forms):
                 raise ValueError("its arguments must have the type `object`")
         except (ValueError, jsonschema_rs.ReferencingError) as error:
@@ -49,7 +52,9 @@ class Tool:
 
 
 def _validator(schema: JsonObject) -> jsonschema_rs.Validator:
-    return jsonschema_rs.validator_for(schema, validate_formats=True, offline=True, mask="the value")
+    validator = jsonschema_rs.validator_for(schema, validate_formats=True, offline=True, mask="the value")
+    check_keywords(schema)
+    return validator
 
 
 def build(config: Config, manifests: Mapping[str, Manifest]) -> dict[str, Tool]:

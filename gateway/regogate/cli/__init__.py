@@ -3,7 +3,7 @@
 import sys
 from importlib.metadata import entry_points
 
-from regogate.cli import audit, calls, keys, running, setup, tools
+from regogate.cli import audit, calls, keys, running, sessions, setup, tools, vault
 from regogate.cli.common import group, printable
 from regogate.protocol.errors import RegogateError
 
@@ -18,7 +18,13 @@ def main() -> None:
         app.command()(command)
     for entry in entry_points(group=ENTRY_POINTS):
         app.command(entry.name)(entry.load())
-    for name, commands in {"tools": tools.app, "keys": keys.app, "audit": audit.app}.items():
+    for name, commands in {
+        "tools": tools.app,
+        "keys": keys.app,
+        "sessions": sessions.app,
+        "vault": vault.app,
+        "audit": audit.app,
+    }.items():
         app.add_typer(commands, name=name)
     try:
         app(prog_name="regogate")

@@ -13,6 +13,7 @@ from typing import Annotated, Any
 import typer
 
 from regogate.cli.common import DEFAULT_CONFIG, AsJson, ConfigPath, group, load, print_json, print_table, printable
+from regogate.cli.remote import OperatorKey, OperatorUrl, Port
 from regogate.protocol.errors import RegogateError
 
 app = group("Read, verify and export the audit log.")
@@ -23,6 +24,8 @@ _WHEN = "A time such as 2026-03-14T09:00 (UTC), or an age such as 30m, 12h or 7d
 @app.command("list")
 def list_records(
     call: Annotated[str | None, typer.Option(help="Only this call.")] = None,
+    value: Annotated[str | None, typer.Option(help="Only where this real value or token turned up.")] = None,
+    session: Annotated[str | None, typer.Option(help="Only this session.")] = None,
     tenant: Annotated[str | None, typer.Option(help="Only this tenant.")] = None,
     principal: Annotated[str | None, typer.Option(help="Only this agent.")] = None,
     tool: Annotated[str | None, typer.Option(help="Only this tool.")] = None,
@@ -34,7 +37,15 @@ def list_records(
     as_json: AsJson = False,
 ) -> None:
     """List the latest records, oldest first."""
-    filters = {"call": call, "tenant": tenant, "principal": principal, "tool": tool, "status": status}
+    filters = {
+        "call": call,
+        "value": value,
+        "session": session,
+        "tenant": tenant,
+        "principal": principal,
+        "tool": tool,
+        "status": status,
+    }
     records, more = _search(config, **filters, since=_moment(since), until=_moment(until), limit=limit)
     if as_json:
         print_json({"records": records, "more": more})
@@ -42,13 +53,15 @@ def list_records(
     rows = [
         (
             each["time"][:19].replace("T", " "),
-            *(each.get(key) or "-" for key in ("call", "principal", "tool")),
+            each.get("call") or each.get("session") or "-",
+            each.get("operator") or each.get("principal") or "-",
+            each.get("tool") or "-",
             each.get("verdict") or each.get("status") or each["event"],
             ", ".join(reason["code"] for reason in each.get("reasons", ())),
         )
         for each in records
     ]
-    print_table(("TIME (UTC)", "CALL", "PRINCIPAL", "TOOL", "WHAT", "REASONS"), rows)
+    print_table(("TIME (UTC)", "CALL OR SESSION", "WHO", "TOOL", "WHAT", "REASONS"), rows)
     if more:
         print("There are older records; raise --limit, or narrow the search.", file=sys.stderr)
 
@@ -56,6 +69,9 @@ def list_records(
 @app.command()
 def show(
     call: Annotated[str, typer.Argument(help="The call's id.")],
+    reveal: Annotated[bool, typer.Option("--reveal", help="Show real values. This is recorded.")] = False,
+    key: OperatorKey = None,
+    url: OperatorUrl = None,
     config: ConfigPath = DEFAULT_CONFIG,
     as_json: AsJson = False,
 ) -> None:
@@ -63,12 +79,17 @@ def show(
     from regogate.audit.story import tell
 
     records, _ = _search(config, call=call, limit=1000)
-    if not records:
+    if not records or "call" not in records[0]:
         raise RegogateError(f"the log has no call {call}; `regogate audit list` shows the latest")
+    if reveal and as_json:
+        raise RegogateError("--reveal is for reading; a script can call `regogate sessions reveal`")
     if as_json:
         print_json({"records": records})
-    else:
-        print("\n".join(map(printable, tell(records))))
+        return
+    story = "\0".join(map(printable, tell(records)))
+    if reveal:
+        story = Port("operator", config, url, key).reveal(records[0]["session"], story)
+    print("\n".join(map(printable, story.split("\0"))))
 
 
 @app.command()
@@ -104,6 +125,8 @@ def verify(
         print("\n".join(["The audit log does NOT verify:", *(f"  {printable(each)}" for each in report.problems)]))
     else:
         print(f"Verified {report.records:,} records against {report.checkpoints:,} signed checkpoints.")
+        for span in report.adopted:
+            print(f"A gateway found {printable(span)} unsigned at its start: left by a crash, or rewritten.")
         if report.unsigned:
             print(f"The last {report.unsigned:,} are chained, but newer than any checkpoint.")
     raise typer.Exit(1 if report.problems else 0)
@@ -140,13 +163,17 @@ def _search(config: Path, **filters: Any) -> tuple[list[dict[str, Any]], bool]:
 
     from regogate.audit import search
     from regogate.store import snapshot
+    from regogate.vault.keyring import Keyring
 
     try:
         query = search.Query(order="desc", **filters)
     except ValidationError as error:
         raise RegogateError(f"--{error.errors()[0]['loc'][0]}: {error.errors()[0]['msg']}") from None
-    with snapshot(load(config).store.path) as view:
-        page = search.search(view, query)
+    settings = load(config)
+    keyring = Keyring.load(settings.secrets_folder)
+    with snapshot(settings.store.path) as view:
+        keyring.check(view)
+        page = search.search(view, keyring, query)
     return page.records[::-1], page.next is not None
 
 

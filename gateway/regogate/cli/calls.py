@@ -52,6 +52,8 @@ def call(
             print(printable(f"{reason['code']}: {reason['message']}"))
         if answer["result"] is not None:
             print(printable(json.dumps(answer["result"], indent=2, ensure_ascii=False), keep="\n"))
+        for token, hint in answer.get("hints", {}).items():
+            print(f"{token} is {hint}")
     raise typer.Exit(code)
 
 

@@ -2,11 +2,14 @@
 
 import json
 import os
+import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+
+from regogate.protocol.errors import RegogateError
 
 if TYPE_CHECKING:
     from regogate.config import Config
@@ -39,6 +42,15 @@ def load(path: Path) -> "Config":
 def use_config(path: Path) -> None:
     """Make `path` the default for every command in this process."""
     os.environ[CONFIG_VARIABLE] = str(path)
+
+
+def read_text(path: Path) -> str:
+    """Return a file's text, or for `-`, that of standard input."""
+    data = sys.stdin.buffer.read() if path == Path("-") else path.read_bytes()
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise RegogateError(f"{path} is not UTF-8 text (at byte {error.start}); save it with that encoding") from None
 
 
 def printable(text: str, keep: str = "") -> str:

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 from typing import Annotated, Any, Literal
+from urllib.parse import quote
 
 import typer
 
@@ -12,6 +13,20 @@ AgentKey = Annotated[str | None, typer.Option("--key", envvar="REGOGATE_KEY", he
 AgentUrl = Annotated[
     str | None, typer.Option("--url", envvar="REGOGATE_URL", help="The agent port, if not the config's.")
 ]
+OperatorKey = Annotated[
+    str | None, typer.Option("--key", envvar="REGOGATE_OPERATOR_KEY", help="An operator's API key.")
+]
+OperatorUrl = Annotated[
+    str | None, typer.Option("--url", envvar="REGOGATE_OPERATOR_URL", help="The operator port, if not the config's.")
+]
+
+
+class Refused(RegogateError):
+    """The gateway turned a request away."""
+
+    def __init__(self, status: int, message: str) -> None:
+        super().__init__(message)
+        self.status = status
 
 
 class Port:
@@ -20,6 +35,7 @@ class Port:
     def __init__(self, which: Literal["agent", "operator"], config: Path, url: str | None, key: str | None) -> None:
         import httpx
 
+        from regogate.config.fields import http_url
         from regogate.deployment.local import client_for
         from regogate.runtime.serving import trusting
 
@@ -28,6 +44,10 @@ class Port:
             variable = "REGOGATE_KEY" if which == "agent" else "REGOGATE_OPERATOR_KEY"
             raise RegogateError(f"set {variable} to an {which}'s key; `regogate keys add NAME` makes one")
         if url:
+            try:
+                url = http_url(url).removesuffix("/mcp")
+            except ValueError as error:
+                raise RegogateError(f"--url: {error}") from None
             headers = {"Authorization": f"Bearer {key}"}
             self._client = httpx.Client(base_url=url, headers=headers, verify=trusting(None), timeout=90)
         else:
@@ -39,11 +59,17 @@ class Port:
 
         where = self._client.base_url
         try:
-            reply = self._client.request(method, path, **options).json()
+            response = self._client.request(method, path, **options)
+            reply = response.json()
         except (httpx.ConnectError, httpx.ConnectTimeout, httpx.UnsupportedProtocol) as error:
             raise RegogateError(f"can't reach the gateway at {where} ({error}); is `regogate up` running?") from None
         except (httpx.HTTPError, ValueError):
             raise RegogateError(f"no usable answer from {where}; check `regogate audit list` before retrying") from None
         if "error" in reply:
-            raise RegogateError(reply["error"]["message"])
+            raise Refused(response.status_code, reply["error"]["message"])
         return reply
+
+    def reveal(self, session: str, text: str) -> str:
+        """Return `text` with the session's real values."""
+        path = f"/v1/sessions/{quote(session, safe='')}/reveal"
+        return str(self.request("POST", path, json={"text": text})["text"])

@@ -2,19 +2,24 @@
 
 import contextlib
 import logging
-import os
 import sys
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from regogate.cli.common import DEFAULT_CONFIG, ConfigPath, load
 
+if TYPE_CHECKING:
+    from regogate.config import Config
+
 log = logging.getLogger(__name__)
 
 
-def _until_stopped(service: contextlib.AbstractAsyncContextManager[object], name: str, ready: str = "") -> None:
+def _until_stopped(
+    service: contextlib.AbstractAsyncContextManager[object], settings: "Config", name: str, ready: str = ""
+) -> None:
     from regogate.runtime import serving
+    from regogate.vault.scanner import Scanner
 
     async def main() -> None:
         stop = serving.stop_signal()
@@ -23,7 +28,7 @@ def _until_stopped(service: contextlib.AbstractAsyncContextManager[object], name
                 log.info(ready)
             await stop.wait()
 
-    serving.run(main(), name=name)
+    serving.run(main(), name=name, mask=Scanner(settings.tokens.model_copy(update={"word_files": {}})).mask)
 
 
 def up(config: ConfigPath = DEFAULT_CONFIG) -> None:
@@ -35,7 +40,7 @@ def up(config: ConfigPath = DEFAULT_CONFIG) -> None:
 
     settings = load(config)
     ready = f"ready: agents connect to {settings.agent_port.url}/mcp. Ctrl-C stops everything"
-    _until_stopped(processes.running(config, settings), "up", ready)
+    _until_stopped(processes.running(config, settings), settings, "up", ready)
 
 
 def serve(config: ConfigPath = DEFAULT_CONFIG) -> None:
@@ -43,30 +48,29 @@ def serve(config: ConfigPath = DEFAULT_CONFIG) -> None:
 
     It starts an OPA of its own unless the config has policy.url.
     """
-    from regogate.deployment.processes import credential_names
+    from regogate.deployment.processes import shed_credentials
     from regogate.server import gateway
 
     settings = load(config)
-    if given := credential_names(settings) & os.environ.keys():
-        # Deleting a variable would leave it in the process's memory, and in /proc.
-        print(f"warning: the gateway must not hold {', '.join(sorted(given))}; starting without", file=sys.stderr)
-        clean = {name: value for name, value in os.environ.items() if name not in given}
-        os.execve(sys.executable, sys.orig_argv, clean)  # noqa: S606
-    _until_stopped(gateway(settings), "gateway")
+    shed_credentials(settings)
+    _until_stopped(gateway(settings, config), settings, "gateway")
 
 
 def executor(
     name: Annotated[str, typer.Argument(help="Its name in the config.")],
     config: ConfigPath = DEFAULT_CONFIG,
     manifest: Annotated[bool, typer.Option("--manifest", help="Print its manifest as JSON, and exit.")] = False,
+    check: Annotated[bool, typer.Option("--check", help="See that it has all it needs to start, and exit.")] = False,
 ) -> None:
     """Run one executor."""
     from regogate.deployment import executors
 
     settings = load(config)
-    if manifest:
+    if manifest or check:
         with contextlib.redirect_stdout(sys.stderr):  # The executor's code may print as it loads.
             loaded = executors.load(config, settings, name)
-        print(loaded.manifest().model_dump_json(indent=2))
+        if check:
+            executors.server_for(loaded, config, settings, name)
+        print(loaded.manifest().model_dump_json(indent=2) if manifest else f"{name} can start")
     else:
-        _until_stopped(executors.serving(config, settings, name), name)
+        _until_stopped(executors.serving(config, settings, name), settings, name)

@@ -67,7 +67,7 @@ def doctor(config: ConfigPath = DEFAULT_CONFIG, as_json: AsJson = False) -> None
     from regogate.protocol.errors import SetupError
 
     try:
-        findings = [Finding("config", "ok", f"{config} is valid"), *asyncio.run(examine(load(config)))]
+        findings = [Finding("config", "ok", f"{config} is valid"), *asyncio.run(examine(config, load(config)))]
     except SetupError as error:
         findings = [Finding("config", "error", str(error))]
     healthy = all(finding.level != "error" for finding in findings)

@@ -52,7 +52,10 @@ def _address(value: object) -> Address:
 def _beside_config(path: Path, info: ValidationInfo) -> Path:
     if "\\" in str(path):
         raise ValueError("write the path with / in place of \\")
-    return Path(info.context or "") / path.expanduser()
+    try:
+        return Path(info.context or "") / path.expanduser()
+    except RuntimeError:
+        raise ValueError("names the home folder of a user who does not exist") from None
 
 
 def http_url(value: str) -> str:
@@ -85,3 +88,6 @@ ExecutorName = Annotated[str, _matching(r"[A-Za-z][A-Za-z0-9_-]{0,39}", "must be
 Variable = Annotated[
     str, _matching(r"[A-Za-z_][A-Za-z0-9_]*", "must be only the name of a variable; values go in the env_file")
 ]
+_KIND = r"[a-z][a-z0-9_]{0,31}"
+KindName = Annotated[str, _matching(_KIND, "must be a kind in lower case, such as person or ticket_id")]
+ShownKinds = frozenset[Annotated[str, _matching(rf"\*|{_KIND}", 'must be a kind such as ip, or "*" for all')]]

@@ -22,6 +22,7 @@ from regogate.config.fields import (
     http_url,
 )
 from regogate.config.reader import YamlFile
+from regogate.config.tokens import AskConfig, SessionsConfig, TokensConfig
 from regogate.protocol.errors import SetupError
 from regogate.protocol.wire import MAX_DEPTH
 
@@ -162,6 +163,9 @@ class Config(Section):
     store: StoreConfig = _EMPTY
     audit: AuditConfig = _EMPTY
     limits: Limits = _EMPTY
+    tokens: TokensConfig = _EMPTY
+    sessions: SessionsConfig = _EMPTY
+    ask: AskConfig = _EMPTY
     instance: Name = "main"
     keys_file: File = Path("keys.yaml")
     tools_file: File = Path("tools.lock.json")
@@ -184,6 +188,8 @@ class Config(Section):
             found.append((("principals",), "no agent is named; add one, with its tenant and permissions"))
         for name in self.operators.keys() & self.principals.keys():
             found.append((("operators", name), "a principal has this name too; an agent can't be an operator"))
+        if self.ask.principal and self.ask.principal not in self.principals:
+            found.append((("ask", "principal"), f"must be one of the principals: {', '.join(self.principals)}"))
         listeners: dict[tuple[str, ...], Address] = {
             ("agent_port", "listen"): self.agent_port.listen,
             ("operator_port", "listen"): self.operator_port.listen,

@@ -88,6 +88,8 @@ def _syntax_fix(error: MarkedYAMLError) -> str:
 
 def _fix(model: type[BaseModel], error: ErrorDetails) -> str:
     if error["type"] != "extra_forbidden":
+        if isinstance(error["input"], str) and "\u00a0" in error["input"]:
+            return "holds a no-break space, which YAML does not take for a space; type these lines again"
         return _FIXES.get(error["type"]) or error["msg"].removeprefix("Value error, ").replace("Input should", "must")
     for part in error["loc"][:-1]:
         if field := model.model_fields.get(str(part)):

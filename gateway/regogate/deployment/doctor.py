@@ -1,9 +1,11 @@
 """Checks each part of a deployment, and says what to do about any that is unfit."""
 
 import asyncio
+import difflib
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import Literal
 
 import httpx
@@ -13,14 +15,15 @@ from regogate.catalog import pins
 from regogate.catalog.tools import Catalog
 from regogate.config import Config
 from regogate.deployment.local import client_for
-from regogate.deployment.pinning import published
+from regogate.deployment.pinning import declared, published
 from regogate.identity import api_keys
-from regogate.identity.directory import Directory
+from regogate.identity.directory import ROLES, Directory
 from regogate.metrics import Metrics
 from regogate.policy import bundle
 from regogate.policy.client import Policy
 from regogate.protocol.calls import Refusal
 from regogate.protocol.errors import RegogateError
+from regogate.protocol.manifest import Manifest
 from regogate.runtime.programs import OPA
 from regogate.store import snapshot
 from regogate.vault.keyring import Keyring
@@ -38,15 +41,16 @@ class Finding:
     message: str
 
 
-async def examine(config: Config) -> list[Finding]:
+async def examine(config_path: Path, config: Config) -> list[Finding]:
     """Run every check. Nothing is changed."""
     checks: dict[str, Callable[[Config], Awaitable[Notes]]] = {
         "keys": _keys,
         "secrets": _secrets,
         "tools": _tools,
+        "tokens": _tokens,
         "policy": _remote_policy if config.policy.url else _policy_folder,
         "gateway": _gateway,
-        **{f"executor {name}": partial(_executor, name=name) for name in config.executors},
+        **{f"executor {name}": partial(_executor, config_path=config_path, name=name) for name in config.executors},
     }
     findings = []
     for part, check in checks.items():
@@ -64,6 +68,10 @@ async def _keys(config: Config) -> Notes:
     notes: Notes = [("ok", f"{len(keys)} on file")]
     notes += [("warning", f"{name} has no key; run `regogate keys add {name}`") for name in sorted(named - owners)]
     notes += [("warning", f"{name} has a key but is not in the config") for name in sorted(owners - named)]
+    for name, operator in config.operators.items():
+        for role in operator.roles - set(ROLES):
+            if close := difflib.get_close_matches(role, ROLES, n=1, cutoff=0.8):
+                notes.append(("warning", f"{name} has the role {role}; did you mean {close[0]}?"))
     return notes
 
 
@@ -93,6 +101,15 @@ async def _tools(config: Config) -> Notes:
     return notes
 
 
+async def _tokens(config: Config) -> Notes:
+    words = sum(map(len, config.tokens.word_lists().values()))
+    notes: Notes = [("ok", f"the built-in kinds, {words:,} listed words and {len(config.tokens.patterns)} patterns")]
+    if shown := config.tokens.unsafe_show:
+        notes.append(("warning", f"tokens.unsafe_show lets {', '.join(sorted(shown))} reach the model and the log"))
+    strangers = config.tokens.tools.keys() - Catalog(config).tools.keys()
+    return notes + [("warning", f"tokens.tools.{name} is not a pinned tool") for name in sorted(strangers)]
+
+
 async def _policy_folder(config: Config) -> Notes:
     built = await asyncio.to_thread(bundle.build, config.policy.folder, opa := await OPA.find())
     notes: Notes = [("ok", f"the folder builds as revision {built.revision[:12]}, with {opa}")]
@@ -120,23 +137,32 @@ async def _gateway(config: Config) -> Notes:
     try:
         with client_for(config.agent_port) as client:
             parts = client.get("/readyz").json()
+        with client_for(config.operator_port) as client:
+            if "\nregogate_config_stale 1.0" in client.get("/metrics").text:
+                notes.append(("warning", "the config has changed since it started; restart it"))
     except (httpx.HTTPError, ValueError):
         return [*notes, ("warning", f"not running at {config.agent_port.url}; start it with `regogate up`")]
     if down := [part for part in ("policy", "store") if not parts.get(part)]:
-        return [*notes, ("error", f"running, but its {' and '.join(down)} does not answer, so no call can run")]
+        return [*notes, ("error", f"running, but the test query to its {' and '.join(down)} fails, so no call can run")]
     return [*notes, ("ok", f"ready at {config.agent_port.url}")]
 
 
-async def _executor(config: Config, name: str) -> Notes:
+async def _executor(config: Config, config_path: Path, name: str) -> Notes:
     async with Executors(config) as executors:
         try:
             manifest = await published(executors, name)
         except Refusal as refusal:
             if refusal.reason.code != "executor_unreachable":
                 raise
-            return [("warning", f"{config.executors[name].url}: {refusal}")]
-        if drift := pins.changes(name, pins.load(config.tools_file).get(name), manifest):
-            listed = ", ".join(f"{tool} {how}" for tool, how in drift.items())
-            return [("error", f"differs from its pins ({listed}); run `regogate tools pin`, or restart it")]
+            if config.executors[name].type:
+                _require_pinned(config, name, await declared(config_path, config, name, "--check"))
+            return [("warning", f"not running, or not trusted, at {config.executors[name].url}")]
+        _require_pinned(config, name, manifest)
         checked = (await executors.inspect(name, "check"))["checked"]
     return [("ok", "matches its pins" + (", and its back end takes the credential" if checked else ""))]
+
+
+def _require_pinned(config: Config, name: str, manifest: Manifest) -> None:
+    if drift := pins.changes(name, pins.load(config.tools_file).get(name), manifest):
+        listed = ", ".join(f"{tool} {how}" for tool, how in drift.items())
+        raise RegogateError(f"differs from its pins ({listed}); run `regogate tools pin`, or restart it")

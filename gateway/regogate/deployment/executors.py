@@ -5,11 +5,13 @@ import importlib.util
 import logging
 import os
 import sys
+import traceback
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib.metadata import entry_points
 from pathlib import Path
 
+from aiohttp import web
 from dotenv import dotenv_values
 
 from regogate.config import Config, ExecutorConfig, YamlFile
@@ -40,34 +42,43 @@ def load(config_path: Path, config: Config, name: str) -> Executor:
         raise _mistake(config_path, name, "env_file", f"can't read {settings.env_file}: {problem}") from None
 
     source, _, attribute = (settings.type or "").partition(":")
-    installed = entry_points(group=ENTRY_POINTS)
-    if source in installed.names and not attribute:
-        found = installed[source].load()
-    elif source.endswith(".py"):
-        if not (path := config_path.absolute().parent / source).is_file():
-            raise _mistake(config_path, name, "type", f"there is no file {path}")
-        found = getattr(_import_file(path), attribute or "executor", None)
-    elif attribute and importlib.util.find_spec(source.partition(".")[0]):
-        found = getattr(importlib.import_module(source), attribute, None)
-    else:
+    installed, path = entry_points(group=ENTRY_POINTS), config_path.absolute().parent / source
+    if source.endswith(".py") and not path.is_file():
+        raise _mistake(config_path, name, "type", f"there is no file {path}")
+    if not (source in installed.names or source.endswith(".py") or attribute):
         choices = f"{', '.join(sorted(installed.names))}, a file such as tools.py, or module:attribute"
         raise _mistake(config_path, name, "type", f"to run here it must be one of: {choices}")
+    try:
+        if source in installed.names and not attribute:
+            found = installed[source].load()
+        else:
+            module = _import_file(path) if source.endswith(".py") else importlib.import_module(source)
+            found = getattr(module, attribute or "executor", None)
+    except Exception as error:
+        lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)]
+        cause = str(error) if isinstance(error, SetupError) else f"{type(error).__name__}: {error}"
+        raise SetupError(f"{source}{f':{lines[-1]}' if lines else ''}: {cause}") from None
     if not isinstance(found, Executor):
         raise _mistake(config_path, name, "type", f"{source} must define `{attribute or 'executor'} = Executor(...)`")
     return found
 
 
-@asynccontextmanager
-async def serving(config_path: Path, config: Config, name: str) -> AsyncIterator[None]:
-    """Serve one executor while inside the block."""
-    executor, section = load(config_path, config, name), config.executors[name]
-    app = application(
+def server_for(executor: Executor, config_path: Path, config: Config, name: str) -> web.Application:
+    """Return the executor's server, or raise `SetupError` at a missing key or credential, or a wrong setting."""
+    return application(
         executor,
         name=name,
         grant_key=grant_keys.load(config.secrets_folder, name),
         settings=YamlFile(config_path).parse(executor.settings, ("executors", name, "settings")),
         environment=os.environ,
     )
+
+
+@asynccontextmanager
+async def serving(config_path: Path, config: Config, name: str) -> AsyncIterator[None]:
+    """Serve one executor while inside the block."""
+    executor, section = load(config_path, config, name), config.executors[name]
+    app = server_for(executor, config_path, config, name)
     async with listening(
         app, section.address.host, section.address.port, section.tls.context() if section.tls else None
     ):

@@ -52,12 +52,15 @@ async def _manifest(config_path: Path, config: Config, name: str) -> Manifest:
                 raise SetupError(
                     f"can't pin `{name}`, which has no `type` and so is asked at {section.url}: {error}"
                 ) from None
+    return await declared(config_path, config, name)
+
+
+async def declared(config_path: Path, config: Config, name: str, *flags: str) -> Manifest:
+    """Return the manifest in an executor's code, or raise `SetupError`."""
     # In a process of its own, so that an executor's code never runs beside another's credentials.
-    command = children.regogate_command("executor", name, "--manifest", "--config", config_path)
-    done = await asyncio.to_thread(
-        subprocess.run, command, env=children.environment(section.env), capture_output=True, check=False
-    )
+    command = children.regogate_command("executor", name, "--manifest", *flags, "--config", config_path)
+    env = children.environment(config.executors[name].env)
+    done = await asyncio.to_thread(subprocess.run, command, env=env, capture_output=True, check=False)
     if done.returncode:
-        said = done.stderr.decode(errors="replace").strip().removeprefix("error: ")
-        raise SetupError(f"can't pin `{name}`: {said}")
+        raise SetupError(done.stderr.decode(errors="replace").strip().removeprefix("error: "))
     return Manifest.model_validate_json(done.stdout)

@@ -1,7 +1,9 @@
 """The gateway and its executors as separate processes on one machine."""
 
 import asyncio
+import os
 import socket
+import sys
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from functools import partial
@@ -16,9 +18,14 @@ from regogate.runtime.programs import OPA
 from regogate.runtime.serving import background, cannot_listen
 
 
-def credential_names(config: Config) -> set[str]:
-    """Return the environment variables that hold a back end's credential."""
-    return {name for manifest in pins.load(config.tools_file).values() for name in manifest.credentials}
+def shed_credentials(config: Config) -> None:
+    """If this process was given a back end's credential, start it again without."""
+    credentials = {name for manifest in pins.load(config.tools_file).values() for name in manifest.credentials}
+    if given := credentials & os.environ.keys():
+        # Deleting a variable would leave it in the process's memory, and in /proc.
+        print(f"warning: this process must not hold {', '.join(sorted(given))}; starting without", file=sys.stderr)
+        clean = {name: value for name, value in os.environ.items() if name not in given}
+        os.execve(sys.executable, sys.orig_argv, clean)  # noqa: S606
 
 
 @asynccontextmanager

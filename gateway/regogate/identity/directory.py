@@ -6,12 +6,15 @@ from regogate.config import Config
 from regogate.identity import api_keys
 from regogate.protocol.errors import RegogateError, SetupError
 
+ROLES = ("auditor", "requester", "revealer", "admin", "approver")
+"""The roles that the gateway knows. Policy can ask for others."""
+
 
 class Unauthenticated(RegogateError):
     """The request has no key that is good on this port."""
 
-    def __init__(self) -> None:
-        super().__init__("Send a valid key for this port as `Authorization: Bearer KEY`.")
+    def __init__(self, message: str = "Send a valid key for this port as `Authorization: Bearer KEY`.") -> None:
+        super().__init__(message)
 
 
 class Forbidden(RegogateError):
@@ -28,6 +31,21 @@ class Principal:
 
 
 @dataclass(frozen=True, slots=True)
+class Session:
+    """An agent at work on one operator's request, or, with no `opened_by`, under its own key."""
+
+    id: str
+    principal: Principal
+    opened_by: str | None
+    expires: float
+
+    @property
+    def tenant(self) -> str:
+        """The principal's tenant."""
+        return self.principal.tenant
+
+
+@dataclass(frozen=True, slots=True)
 class Operator:
     """A person or system on the operator port."""
 
@@ -36,9 +54,13 @@ class Operator:
     tenants: frozenset[str] | None
     """None stands for every tenant."""
 
-    def require(self, role: str) -> None:
-        """Raise `Forbidden` unless the operator has `role`."""
-        if role not in self.roles:
+    def covers(self, tenant: str) -> bool:
+        """Whether the operator may act for `tenant`."""
+        return self.tenants is None or tenant in self.tenants
+
+    def require(self, role: str, *or_else: str) -> None:
+        """Raise `Forbidden` unless the operator has one of the roles."""
+        if self.roles.isdisjoint((role, *or_else)):
             raise Forbidden(f"This needs the role `{role}`; add it to operators.{self.id}.roles.")
 
 

@@ -33,6 +33,7 @@ _PROBE: JsonObject = {
     "tool": dict.fromkeys(("name", "executor", "service", "operation", "permission"), "probe") | {"effect": "read"},
     "call": {},
     "values": [],
+    "session": {"id": "probe", "opened_by": None},
     "now": 0,
 }
 

@@ -6,7 +6,7 @@ from typing import Literal
 from pydantic import Field
 
 from regogate.catalog.arguments import Action
-from regogate.identity.directory import Principal
+from regogate.identity.directory import Session
 from regogate.protocol.calls import Reason, Refusal
 from regogate.protocol.wire import JsonObject, Message
 
@@ -43,9 +43,9 @@ class Verdict:
         return cls("deny", [refusal.reason], detail=refusal.detail)
 
 
-def policy_input(principal: Principal, action: Action, facts: JsonObject, now: float) -> JsonObject:
+def policy_input(session: Session, action: Action, facts: JsonObject, now: float) -> JsonObject:
     """Return `input`. A fact whose object does not exist is left out."""
-    tool = action.tool
+    principal, tool = session.principal, action.tool
     found = {name: fact for name, fact in facts.items() if fact is not None}
     return {
         "principal": {"id": principal.id, "tenant": principal.tenant, "permissions": sorted(principal.permissions)},
@@ -59,6 +59,7 @@ def policy_input(principal: Principal, action: Action, facts: JsonObject, now: f
         },
         "call": {tool.service: {tool.operation: {"arguments": action.arguments, "facts": found}}},
         "values": action.values,
+        "session": {"id": session.id, "opened_by": session.opened_by},
         "now": int(now * 1000) * 1_000_000,
     }
 

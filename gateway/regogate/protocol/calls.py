@@ -43,13 +43,28 @@ class Answer(Message):
     status: Status
     reasons: list[Reason] = Field(default_factory=list)
     result: Json = None
+    hints: dict[str, str] = Field(default_factory=dict, exclude_if=lambda hints: not hints)
+    """What little may be known about the addresses behind some tokens, such as `private IPv4 /24`."""
 
-    def for_model(self) -> str:
-        """Return the answer as the text of a tool result."""
+    @property
+    def is_error(self) -> bool:
+        """Whether a model should be told that the tool failed. An unfinished call has not."""
+        return self.status not in ("succeeded", "pending", "running")
+
+    def for_model(self) -> list[str]:
+        """Return the answer as the text blocks of a tool result."""
+        return [self._text(), hints_for_model(self.hints)] if self.hints else [self._text()]
+
+    def _text(self) -> str:
         if self.status == "succeeded" and self.result is not None:
             return self.result if isinstance(self.result, str) else dumps(self.result).decode()
         reasons = [f"- {reason.code}: {reason.message}" for reason in self.reasons]
         return "\n".join([_HEADLINES[self.status], *reasons, f"Call id: {self.id}"])
+
+
+def hints_for_model(hints: dict[str, str]) -> str:
+    """Return hints as a line of text."""
+    return "About these tokens: " + "; ".join(f"{token} is {hint}" for token, hint in hints.items())
 
 
 class Refusal(RegogateError):

@@ -11,6 +11,10 @@ class SetupError(RegogateError):
     """A process can't start with the config, keys or files that it was given."""
 
 
+class Missing(RegogateError):
+    """There is no such thing, as far as this caller may know."""
+
+
 def without_values(error: BaseException) -> str:
     """Return the traceback and type of `error`, leaving out its text, which may quote real values."""
     return "".join(traceback.format_tb(error.__traceback__)) + type(error).__qualname__

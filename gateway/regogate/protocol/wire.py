@@ -40,7 +40,8 @@ def loads(data: bytes, *, max_depth: int = MAX_DEPTH) -> Json:
     try:
         value = jiter.from_json(data, allow_inf_nan=False, catch_duplicate_keys=True, cache_mode="keys")
     except ValueError as error:
-        raise BadJson(f"not valid JSON: {str(error)[:200]}") from None
+        problem = str(error) if len(str(error)) <= 200 else "a long key is there twice"
+        raise BadJson(f"not valid JSON: {problem}") from None
     level = [value]
     for _ in range(max_depth + 1):
         level = _children(level)

@@ -6,7 +6,8 @@ import os
 import resource
 import signal
 import ssl
-from collections.abc import AsyncIterator, Coroutine
+import sys
+from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
@@ -25,14 +26,28 @@ DRAIN_SECONDS = 35
 
 
 class _Formatter(logging.Formatter):
+    """Keeps real values out of logs. Our own messages hold none; other code's are masked."""
+
+    def __init__(self, name: str, mask: Callable[[str], str]) -> None:
+        super().__init__(f"%(asctime)s {name} %(levelname)s %(message)s", "%Y-%m-%d %H:%M:%S")
+        self._mask = mask
+
+    def formatMessage(self, record: logging.LogRecord) -> str:
+        if record.name == "asyncio":
+            record.message = record.message.partition("\n")[0]  # The rest quotes tasks and their exceptions.
+        if not record.name.startswith("regogate."):
+            record.message = self._mask(record.message)
+        return super().formatMessage(record)
+
     def formatException(self, ei: Any) -> str:
         return without_values(ei[1]) if ei[1] else ""
 
 
-def run(main: Coroutine[Any, Any, T], *, name: str) -> T:
+def run(main: Coroutine[Any, Any, T], *, name: str, mask: Callable[[str], str] = str) -> T:
     """Run `main` as the process called `name`, logging to standard error."""
     handler = logging.StreamHandler()
-    handler.setFormatter(_Formatter(f"%(asctime)s {name} %(levelname)s %(message)s", "%Y-%m-%d %H:%M:%S"))
+    handler.setFormatter(_Formatter(name, mask))
+    logging.captureWarnings(True)
     # Other libraries stay at WARNING: at INFO, HTTP clients log URLs with real values in them.
     logging.basicConfig(handlers=[handler], level=logging.WARNING)
     for package in ("regogate", "regogate_agents"):
@@ -41,6 +56,8 @@ def run(main: Coroutine[Any, Any, T], *, name: str) -> T:
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     with suppress(ValueError, OSError):
         resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, 10240)), hard))
+    # While a thread scans a large result, the event loop and the store wait this long for each turn.
+    sys.setswitchinterval(0.001)
     return uvloop.run(main)
 
 

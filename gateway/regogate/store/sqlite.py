@@ -10,10 +10,12 @@ import fcntl
 import queue
 import sqlite3
 import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
+import time
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
@@ -24,6 +26,16 @@ T = TypeVar("T")
 Row = tuple[Any, ...]
 
 BUSY_SECONDS = 2
+MAX_ROWS = 2000
+_SETTINGS = """
+    PRAGMA journal_mode = WAL;
+    PRAGMA synchronous = FULL;
+    PRAGMA fullfsync = ON;
+    PRAGMA secure_delete = ON;          -- An erased value must not linger in a free page.
+    PRAGMA temp_store = MEMORY;         -- Savepoints need no file.
+    PRAGMA cache_size = -16000;         -- Tokens are hashes, so a large result touches pages all over.
+    PRAGMA wal_autocheckpoint = 8000;
+"""
 
 
 class Unavailable(RegogateError):
@@ -41,9 +53,16 @@ class Transaction:
         """Run a statement, and return how many rows it changed."""
         return self._connection.execute(sql, parameters).rowcount
 
-    def run_many(self, sql: str, rows: Iterable[Sequence[object]]) -> None:
-        """Run a statement once for each of `rows`."""
-        self._connection.executemany(sql, rows)
+    def run_rows(self, sql: str, rows: Sequence[Row]) -> int:
+        """Run a statement whose `{rows}` stands for up to `MAX_ROWS` rows of values.
+
+        Unlike `executemany` it is a single step, so it does not queue for the interpreter after each row.
+        """
+        return self.run(*_with_rows(sql, rows)) if rows else 0
+
+    def one_of_rows(self, sql: str, rows: Sequence[Row]) -> Row | None:
+        """Return the first row of a query that holds `{rows}`."""
+        return self.one(*_with_rows(sql, rows))
 
     def one(self, sql: str, *parameters: object) -> Row | None:
         """Return the first row, if there is one."""
@@ -61,6 +80,11 @@ class Transaction:
     def _rolled_back(self) -> None:
         while self._undo:
             self._undo.pop()()
+
+
+def _with_rows(sql: str, rows: Sequence[Row]) -> tuple[Any, ...]:
+    row = f"({','.join('?' * len(rows[0]))})"
+    return sql.format(rows=",".join([row] * len(rows))), *chain.from_iterable(rows)
 
 
 @dataclass(slots=True)
@@ -89,7 +113,7 @@ class Store:
                 if not self._path.exists():
                     self._path.touch(mode=0o600)
                 self._writer = stack.enter_context(closing(_connect(self._path, "rw")))
-                self._writer.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = 1")
+                self._writer.executescript(_SETTINGS)
                 schema.migrate(self._writer, self._path)
                 self._reader = stack.enter_context(closing(_connect(self._path, "ro")))
             except BlockingIOError:
@@ -123,6 +147,21 @@ class Store:
                 return work(transaction)
 
         return await self._loop.run_in_executor(self._reading, in_thread)
+
+    async def scrub(self) -> None:
+        """Empty the write-ahead log, in which rows that were deleted or rewritten would linger."""
+
+        def in_thread() -> None:
+            with closing(_connect(self._path, "rw")) as connection:
+                # Writers wait while this does, so it tries often and briefly rather than once for long.
+                connection.execute("PRAGMA busy_timeout = 100")
+                for _ in range(50):
+                    if not connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
+                        return
+                    time.sleep(0.1)
+            raise Unavailable("a long read keeps old data in the write-ahead log")
+
+        await asyncio.to_thread(in_thread)
 
     def _write_until_closed(self) -> None:
         while True:

@@ -27,7 +27,7 @@ class Unreadable(RegogateError):
 
 
 class _Keys(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, ser_json_bytes="hex", val_json_bytes="hex")
+    model_config = ConfigDict(extra="forbid", ser_json_bytes="hex", val_json_bytes="hex")
 
 
 class Key(_Keys):
@@ -80,6 +80,27 @@ class Keyring(_Keys):
     def _ciphers(self) -> dict[bytes, AESGCM]:
         return {key.id: AESGCM(key.secret) for key in self.encryption}
 
+    def add_encryption_key(self, folder: Path) -> None:
+        """Seal with a new key from now on, once it is safely on disk."""
+        key = Key.generate()
+        self._ciphers[key.id] = AESGCM(key.secret)
+        self._use([*self.encryption, key], folder)
+
+    def drop_old_encryption_keys(self, folder: Path) -> None:
+        """Keep only the key in use on disk. The others stay in memory, for reads that are under way."""
+        self._use(self.encryption[-1:], folder)
+
+    def _use(self, keys: list[Key], folder: Path) -> None:
+        try:
+            self.model_copy(update={"encryption": keys}).save(folder)
+        except OSError as error:
+            raise SetupError(f"The gateway can't write {folder / FILE_NAME}: {error.strerror}.") from None
+        self.encryption = keys
+
+    def is_current(self, sealed: bytes) -> bool:
+        """Whether `sealed` is under the key in use."""
+        return sealed.startswith(self.encryption[-1].id)
+
     def seal(self, data: bytes, place: str) -> bytes:
         """Encrypt `data`. It opens only with the same `place`, so sealed rows can't be swapped."""
         key_id, nonce = self.encryption[-1].id, os.urandom(_NONCE_BYTES)
@@ -108,7 +129,9 @@ class Keyring(_Keys):
                 raise SetupError(f"this {FILE_NAME} is not the one that the store was written with; restore that one")
 
     def claim(self, transaction: Transaction) -> None:
-        """Check the keyring against the store, and tie a new store to it."""
+        """Check the keyring against the store, and tie the store to the keys in use."""
         self.check(transaction)
         proof = self.seal(self.digest("keyring", b""), "keyring").hex()
-        transaction.run("INSERT INTO meta VALUES ('keyring', ?) ON CONFLICT DO NOTHING", proof)
+        transaction.run(
+            "INSERT INTO meta VALUES ('keyring', ?) ON CONFLICT DO UPDATE SET value = excluded.value", proof
+        )

@@ -1,4 +1,4 @@
-"""The parts of a call that hold real values. They are stored only encrypted."""
+"""The parts of a call or a session that can hold real values. They are stored only encrypted."""
 
 from typing import Literal
 
@@ -9,17 +9,17 @@ from regogate.protocol.wire import Json
 from regogate.store import Transaction
 from regogate.vault.keyring import Keyring
 
-Part = Literal["request", "input", "result"]
-"""What the agent sent, if it never reached policy; the exact policy input; what the executor returned."""
+Part = Literal["input", "result", "hints", "request"]
+"""A call's exact policy input, its result as the agent got it, and the hints on that; a session's request."""
 
 
-def put(transaction: Transaction, keyring: Keyring, call: str, part: Part, value: Json) -> None:
-    """Store one part of a call."""
-    sealed = keyring.seal(wire.dumps(value), f"{call}/{part}")
-    transaction.run("INSERT INTO payloads (call_id, part, sealed) VALUES (?, ?, ?)", call, part, sealed)
+def put(transaction: Transaction, keyring: Keyring, tenant: str, subject: str, part: Part, value: Json) -> None:
+    """Store one part."""
+    row = (tenant, subject, part, keyring.seal(wire.dumps(value), f"{subject}/{part}"))
+    transaction.run("INSERT INTO payloads (tenant, subject, part, sealed) VALUES (?, ?, ?, ?)", *row)
 
 
-def get(transaction: Transaction, keyring: Keyring, call: str, part: Part) -> Json:
-    """Return one part of a call, or None if it has none."""
-    row = transaction.one("SELECT sealed FROM payloads WHERE call_id = ? AND part = ?", call, part)
-    return orjson.loads(keyring.unseal(row[0], f"{call}/{part}")) if row else None
+def get(transaction: Transaction, keyring: Keyring, subject: str, part: Part) -> Json:
+    """Return one part, or None if there is none."""
+    row = transaction.one("SELECT sealed FROM payloads WHERE subject = ? AND part = ?", subject, part)
+    return orjson.loads(keyring.unseal(row[0], f"{subject}/{part}")) if row else None

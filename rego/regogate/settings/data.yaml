@@ -10,3 +10,5 @@ mail:
   domains:
     - example.com
     - example.org
+  # The kinds of value that a mail may carry. A token of any other kind, such as secret or card, is refused.
+  kinds: [email, person, user, phone, iban, ip, cidr, host, mac]

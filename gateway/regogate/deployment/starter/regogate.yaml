@@ -17,8 +17,8 @@ principals:
 # People and systems that use the operator port.
 operators:
   operator:
-    roles: [auditor]
-    tenants: [default]
+    roles: [auditor, requester, revealer, admin]
+    tenants: ["*"]
 
 # After adding an executor or changing a tool, run `regogate tools pin`.
 executors:

@@ -1,5 +1,5 @@
 # METADATA
-# description: Mail goes only to the domains in the settings.
+# description: Mail goes only to the domains in the settings, and some kinds of token are never expanded into it.
 package regogate.policy.mail
 
 import data.regogate.check
@@ -15,5 +15,23 @@ deny contains {
 	send
 	not _known_recipients
 }
+
+deny contains {
+	"code": "value_not_mailable",
+	"message": "The message holds a token whose value may not be mailed, such as a secret. Leave it out.",
+} if {
+	send
+	not _fit_to_mail
+}
+
+_fit_to_mail if {
+	every value in input.values {
+		_mailable(value)
+	}
+}
+
+_mailable(value) if value.kind == null
+
+_mailable(value) if value.kind in data.regogate.settings.mail.kinds
 
 _known_recipients if check.only_to(data.regogate.settings.mail.domains)

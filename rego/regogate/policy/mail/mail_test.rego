@@ -7,7 +7,7 @@ _verdict(values) := [result.effect, [reason.code | some reason in result.reasons
 		"call": {"mail": {"send": {"arguments": {}, "facts": {}}}},
 		"values": values,
 	}
-		with data.regogate.settings.mail.domains as ["example.com", "example.org"]
+		with data.regogate.settings.mail as {"domains": ["example.com", "example.org"], "kinds": ["email", "person"]}
 }
 
 _to(domain) := {"path": ["to"], "kind": "email", "role": "destination", "domain": domain}
@@ -15,6 +15,15 @@ _to(domain) := {"path": ["to"], "kind": "email", "role": "destination", "domain"
 test_a_listed_domain_is_allowed[domain] if {
 	some domain in {"example.com", "example.org"}
 	_verdict([_to(domain)]) == ["allow", []]
+}
+
+test_only_listed_kinds_are_expanded_into_a_message[name] if {
+	some name, [kind, expected] in {
+		"plain text": [null, ["allow", []]],
+		"a name": ["person", ["allow", []]],
+		"a secret": ["secret", ["deny", ["value_not_mailable"]]],
+	}
+	_verdict([_to("example.com"), {"path": ["body"], "kind": kind, "role": "message"}]) == expected
 }
 
 test_any_other_recipient_is_denied[name] if {

@@ -1,0 +1,78 @@
+"""The config's `tokens`, `sessions` and `ask` sections."""
+
+from typing import Annotated, Any
+
+import re2
+from pydantic import AfterValidator, Field, PlainValidator
+
+from regogate.config.fields import Count, File, HttpUrl, KindName, Name, Seconds, Section, ShownKinds
+from regogate.protocol.errors import SetupError
+
+
+def _pattern(text: object) -> Any:
+    # RE2 takes linear time whatever the pattern, and the text that it runs on can be hostile.
+    options = re2.Options()
+    options.log_errors = False
+    try:
+        return re2.compile(str(text), options)  # type: ignore[no-untyped-call]
+    except re2.error as error:
+        cause = error.args[0].decode(errors="replace")
+        raise ValueError(f"not an RE2 pattern ({cause}); look-arounds and back-references don't exist there") from None
+
+
+def _region(code: str) -> str:
+    import phonenumbers  # Slow to import, and only a gateway needs it otherwise.
+
+    if code.upper() not in phonenumbers.SUPPORTED_REGIONS:
+        raise ValueError("must be a two-letter country code, such as GB")
+    return code.upper()
+
+
+class ToolTokens(Section):
+    """What one tool's results may show."""
+
+    unsafe_show: ShownKinds
+
+
+class TokensConfig(Section):
+    """What is hidden besides the built-in kinds, and what is not hidden at all."""
+
+    words: dict[KindName, list[str]] = Field(default_factory=dict)
+    word_files: dict[KindName, File] = Field(default_factory=dict)
+    patterns: dict[KindName, Annotated[Any, PlainValidator(_pattern)]] = Field(default_factory=dict)
+    domains: list[Annotated[str, AfterValidator(lambda name: name.lower().strip("*."))]] = Field(default_factory=list)
+    phone_regions: list[Annotated[str, AfterValidator(_region)]] = Field(default_factory=list)
+    unsafe_show: ShownKinds = frozenset()
+    tools: dict[str, ToolTokens] = Field(default_factory=dict)
+
+    def shown_by(self, tool: str | None) -> frozenset[str]:
+        """Return the kinds that stay in clear in a tool's results, or for None, everywhere."""
+        return self.unsafe_show | self.tools[tool].unsafe_show if tool in self.tools else self.unsafe_show
+
+    def word_lists(self) -> dict[str, list[str]]:
+        """Return the words by kind, with those in files, or raise `SetupError`."""
+        lists = {kind: list(words) for kind, words in self.words.items()}
+        for kind, path in self.word_files.items():
+            try:
+                lists.setdefault(kind, []).extend(line.strip() for line in path.read_text("utf-8-sig").splitlines())
+            except UnicodeDecodeError:
+                raise SetupError(f"tokens.word_files.{kind}: {path} is not UTF-8; save it with that encoding") from None
+            except OSError as error:
+                raise SetupError(f"tokens.word_files.{kind}: can't read {path}: {error.strerror}") from None
+        return lists
+
+
+class SessionsConfig(Section):
+    """How long sessions last."""
+
+    ttl_seconds: Seconds = 8 * 3600
+    idle_seconds: Seconds = 12 * 3600
+
+
+class AskConfig(Section):
+    """Defaults for `regogate ask`."""
+
+    principal: Name | None = None
+    model: str = "claude-sonnet-5-5"
+    base_url: HttpUrl | None = None
+    max_steps: Count = 20

@@ -1,0 +1,1 @@
+"""Sessions: the scope in which tokens mean something."""

@@ -1,0 +1,55 @@
+"""An administrator's work on the vault, on record."""
+
+import asyncio
+import time
+from dataclasses import dataclass, field
+
+from regogate.audit.log import AuditLog
+from regogate.identity.directory import Forbidden, Operator
+from regogate.protocol.ids import new_id
+from regogate.protocol.wire import JsonObject
+from regogate.store import Store, Transaction
+from regogate.vault import values
+from regogate.vault.service import Vault
+from regogate.vault.upkeep import Upkeep
+
+
+@dataclass
+class Custody:
+    """Erases values and rotates the encryption key. The record comes first, so an interrupted run still shows."""
+
+    upkeep: Upkeep
+    vault: Vault
+    store: Store
+    audit: AuditLog
+    _busy: asyncio.Lock = field(default_factory=asyncio.Lock)
+
+    async def forget(self, operator: Operator, text: str) -> JsonObject:
+        """Erase a value within the operator's tenants."""
+        operator.require("admin")
+
+        def write(transaction: Transaction) -> None:
+            for tenant in operator.tenants or [None]:
+                record = {"event": "value_forgotten", "id": new_id("act"), "operator": operator.id, "tenant": tenant}
+                names = values.possible_names(transaction, self.upkeep.keyring, text, with_networks=False)
+                values.mention(transaction, str(record["id"]), names)
+                self.audit.append(transaction, time.time(), record)
+
+        async with self._busy:
+            await self.store.write(write)
+            try:
+                names, payloads = await self.upkeep.forget(text, operator.tenants)
+            finally:
+                self.vault.drop_caches()
+        return {"values": len(names), "payloads": payloads}
+
+    async def rotate(self, operator: Operator) -> JsonObject:
+        """Move every tenant's data to a new encryption key."""
+        operator.require("admin")
+        if operator.tenants is not None:
+            raise Forbidden(f'The key serves every tenant, so this needs operators.{operator.id}.tenants to be ["*"].')
+        record = {"event": "key_rotated", "id": new_id("act"), "operator": operator.id}
+        async with self._busy:
+            await self.store.write(lambda transaction: self.audit.append(transaction, time.time(), record))
+            rows = await self.upkeep.rotate()
+        return {"key": self.upkeep.keyring.encryption[-1].id.hex(), "rows": rows}

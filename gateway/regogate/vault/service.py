@@ -1,0 +1,103 @@
+"""The vault as the rest of the gateway uses it: tokenize on the way out, look up on the way in."""
+
+import asyncio
+from collections import OrderedDict, defaultdict
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from functools import partial
+from typing import TypeVar
+
+from regogate.catalog import tokens
+from regogate.catalog.tokens import Issued, Value
+from regogate.config.tokens import TokensConfig
+from regogate.identity.directory import Session
+from regogate.protocol import wire
+from regogate.protocol.wire import Json
+from regogate.store import MAX_ROWS, Store, Transaction
+from regogate.vault import values
+from regogate.vault.keyring import Keyring
+from regogate.vault.lexicon import Lexicon
+from regogate.vault.scanner import Scanner
+from regogate.vault.tokenizer import Tokenizer
+from regogate.vault.values import Deposit
+
+T = TypeVar("T")
+
+_INLINE_BYTES = 4096
+_CACHED_SESSIONS = 1024
+# Few, since they share one interpreter; more than one, so that a huge result does not hold up a modest one.
+_SCANNING = ThreadPoolExecutor(2, "tokenizer")
+
+
+class Vault:
+    """Real values, each under a token that is good only in the sessions it was issued to."""
+
+    def __init__(self, config: TokensConfig, store: Store, keyring: Keyring) -> None:
+        self._config, self._store, self._keyring = config, store, keyring
+        self.scanner = Scanner(config)
+        # One gateway writes the store, so what it has learned for a session is all there is.
+        self._learned: OrderedDict[str, Lexicon] = OrderedDict()
+
+    async def issued(self, session: Session, holder: Json) -> Issued:
+        """Return the session's values for the tokens anywhere in `holder`."""
+        names = tokens.names_in(holder if isinstance(holder, str) else wire.dumps(holder).decode())
+        found = (
+            await self._store.read(lambda view: values.issued(view, self._keyring, session.id, names)) if names else []
+        )
+        return Issued({value.name: value for value in found}, self.scanner.custom_kinds)
+
+    async def tokenizer(self, session: Session, *, result_of: str | None = None) -> Tokenizer:
+        """Return a tokenizer for the session. For a tool's result, that tool's own settings apply."""
+        learned = self._learned.get(session.id)
+        if learned is None:
+            learned = self._learned.setdefault(
+                session.id, await self._store.read(lambda view: self._load(view, session))
+            )
+            if len(self._learned) > _CACHED_SESSIONS:
+                self._learned.popitem(last=False)
+        self._learned.move_to_end(session.id)
+        return Tokenizer(self.scanner, self._keyring, session.tenant, learned, self._config.shown_by(result_of))
+
+    async def scan(self, work: Callable[[], T], subject: Json) -> T:
+        """Run `work` on `subject`, in a thread unless that is small, so that other calls keep being answered."""
+        if len(wire.dumps(subject)) <= _INLINE_BYTES:
+            return work()
+        return await asyncio.get_running_loop().run_in_executor(_SCANNING, work)
+
+    async def deposit(self, session: Session, subject: str, *tokenizers: Tokenizer) -> Deposit:
+        """Return the values for the caller to `put` in its own transaction. If they are many, most are stored here."""
+        many = sum(len(each.values) for each in tokenizers) > MAX_ROWS
+        gather = partial(_gather, session, subject, tokenizers)
+        deposit = await asyncio.get_running_loop().run_in_executor(_SCANNING, gather) if many else gather()
+        while len(deposit.values) > MAX_ROWS:
+            await self._put_now(replace(deposit, values=deposit.values[-MAX_ROWS:]))
+            del deposit.values[-MAX_ROWS:]
+        return deposit
+
+    def put(self, transaction: Transaction, deposit: Deposit) -> None:
+        """Store a deposit. Raises `Collision`."""
+        values.put(transaction, self._keyring, deposit)
+
+    def drop_caches(self) -> None:
+        """Let go of every value held in memory."""
+        self._learned.clear()
+
+    async def _put_now(self, deposit: Deposit) -> None:
+        await self._store.write(lambda transaction: self.put(transaction, deposit))
+
+    def _load(self, view: Transaction, session: Session) -> Lexicon:
+        lexicon = Lexicon()
+        for value in values.learned(view, self._keyring, session.id):
+            lexicon.add(value.kind, value.text)
+        return lexicon
+
+
+def _gather(session: Session, subject: str, tokenizers: Sequence[Tokenizer]) -> Deposit:
+    # Roughly in the order of the index, so that each commit touches few pages. One sort would hold the interpreter.
+    shelves: dict[str, dict[str, Value]] = defaultdict(dict)
+    for each in tokenizers:
+        for name, value in each.values.items():
+            shelves[name[:2]][name] = value
+    found = [value for shelf in sorted(shelves) for value in shelves[shelf].values()]
+    return Deposit(session.tenant, session.id, subject, found, {name for each in tokenizers for name in each.learned})

@@ -1,0 +1,200 @@
+"""Swaps the real values in JSON for tokens. It does no I/O, so a large result can go to a thread."""
+
+import json
+from collections.abc import Iterator, Sequence
+from itertools import count
+from urllib.parse import quote, quote_plus
+
+from regogate import detection
+from regogate.catalog import kinds, tokens
+from regogate.catalog.shape import Shape
+from regogate.catalog.tokens import Value
+from regogate.detection import Finding
+from regogate.protocol.errors import RegogateError
+from regogate.protocol.wire import Json
+from regogate.vault import scanner
+from regogate.vault.keyring import Keyring
+from regogate.vault.lexicon import Lexicon
+from regogate.vault.scanner import Scanner
+
+EVERY_KIND = "*"
+MAX_HINTS = 200
+
+# Detection finds these wherever they stand, so there is no need to learn them.
+_SELF_EVIDENT = frozenset({"ip", "cidr", "mac", "email", "url", "binary"})
+
+
+class Collision(RegogateError):
+    """Two values would share a token. Neither may be handed out, or a call could act on the wrong one."""
+
+
+def identify(keyring: Keyring, tenant: str, kind: str, text: str) -> Value:
+    """Return a value that is already canonical, with its token."""
+    same_for_all_spellings = text.casefold() if kind == "person" else text
+    fingerprint = keyring.digest("token", f"{tenant}\0{kind}\0{same_for_all_spellings}".encode())[:20]
+    return Value(kind, text, tokens.name_for(fingerprint), fingerprint)
+
+
+def reading(of: Sequence[str], text: str) -> tuple[str, str]:
+    """Return the kind and canonical form. Text that is not well-formed is hidden all the same, as it stands."""
+    try:
+        return kinds.canonical(of, text)
+    except ValueError:
+        return of[0], text
+
+
+class Tokenizer:
+    """Tokenizes what one call or request lets out, and gathers the values that must be stored before it leaves."""
+
+    def __init__(self, scans: Scanner, keyring: Keyring, tenant: str, learned: Lexicon, shown: frozenset[str]) -> None:
+        self._scanner, self._keyring, self._tenant, self._shown = scans, keyring, tenant, shown
+        self._learned, self._passing = learned, Lexicon()
+        self._insisted: dict[str, tuple[str, str]] = {}
+        self._by_spelling: dict[tuple[Sequence[str], str], Value] = {}
+        self._detected: dict[str, list[Finding]] = {}
+        self._hidden: dict[str, str] = {}
+        self.values: dict[str, Value] = {}
+        """Every value whose token was put out, by name."""
+        self.learned: set[str] = set()
+        """The names of those that the session must go on looking for."""
+
+    def insist(self, kind: str, text: str) -> None:
+        """Hide this value wherever it turns up: inside a word, escaped, or though its kind is shown."""
+        self._passing.add(kind, text)
+        for spelling in {text, quote(text, safe=""), quote_plus(text), json.dumps(text)[1:-1]} - {""}:
+            self._insisted[spelling] = kind, text
+
+    def notice(self, value: Json, shape: Shape) -> None:
+        """Know the declared fields of `value`, which does not itself go out, in case a message quotes them."""
+        for of, leaf in self._leaves(value, [shape], ()):
+            if of:
+                self._passing.add(*reading(of, leaf))
+
+    def hide(self, value: Json, shape: Shape | None = None) -> Json:
+        """Return `value` with tokens."""
+        if EVERY_KIND in self._shown and not self._insisted:
+            return value
+        shapes = [shape] if shape else []
+        # First learn, then replace, so that a name is hidden in text that comes before its field.
+        for of, leaf in self._leaves(value, shapes, ()):
+            if of:
+                self._learn(self._value(of, leaf))
+            elif leaf not in self._detected:
+                self._detected[leaf] = found = (
+                    [] if EVERY_KIND in self._shown else self._scanner.detect(leaf, self._shown)
+                )
+                for kind, text in {each[2:] for each in found if each.kind not in _SELF_EVIDENT}:
+                    if detection.worth_following(kind, text):
+                        self._learn(self._value((kind,), text))
+        self._hidden.clear()
+        return self._replace(value, shapes, ())
+
+    def hints(self) -> dict[str, str]:
+        """Return the little that a model is told about each address."""
+        hints: dict[str, str] = {}
+        for value in self.values.values():
+            if value.kind in ("ip", "cidr") and (about := kinds.details(value.kind, value.text)):
+                length = f" /{about['prefix_length']}" if value.kind == "cidr" else ""
+                hints[value.token] = f"{about['scope']} IPv{about['version']}{length}"
+                if len(hints) == MAX_HINTS:
+                    break
+        return hints
+
+    def _leaves(self, value: Json, shapes: list[Shape], of: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], str]]:
+        of = _declared(shapes) or of
+        if isinstance(value, dict):
+            for name, member in value.items():
+                if not _is_pinned(shapes, name):
+                    yield (), name
+                yield from self._leaves(member, _members(shapes, name), of or _implied(name, member))
+        elif isinstance(value, list):
+            for index, item in enumerate(value):
+                yield from self._leaves(item, _items(shapes, index), of)
+        elif (whole := self._as_a_whole(value, of)) or isinstance(value, str):
+            yield whole, str(value)
+
+    def _replace(self, value: Json, shapes: list[Shape], of: tuple[str, ...]) -> Json:
+        of = _declared(shapes) or of
+        if isinstance(value, dict):
+            replaced: dict[str, Json] = {}
+            for name, member in value.items():
+                key = name if _is_pinned(shapes, name) else self._text(name)
+                if key in replaced:  # Two spellings of one value.
+                    key = next(
+                        other for number in count(len(replaced)) if (other := f"{key} ({number})") not in replaced
+                    )
+                replaced[key] = self._replace(member, _members(shapes, name), of or _implied(name, member))
+            return replaced
+        if isinstance(value, list):
+            return [self._replace(item, _items(shapes, index), of) for index, item in enumerate(value)]
+        if whole := self._as_a_whole(value, of):
+            return self._value(whole, str(value)).token
+        return self._text(value) if isinstance(value, str) else value
+
+    def _as_a_whole(self, value: Json, of: tuple[str, ...]) -> tuple[str, ...]:
+        """Return the kinds under which a scalar becomes one token, or nothing if it does not."""
+        if type(value) not in (str, int, float) or value == "":
+            return ()
+        if not isinstance(value, str) and (insisted := self._insisted.get(str(value))):
+            return insisted[:1]
+        of = of or (("card",) if type(value) is int and detection.is_card(value) else ())
+        if not of or EVERY_KIND in self._shown or self._scanner.is_token(str(value), of):
+            return ()
+        return () if self._shown and reading(of, str(value))[0] in self._shown else of
+
+    def _text(self, text: str) -> str:
+        if text not in self._hidden:
+            found = self._detected[text]
+            if EVERY_KIND not in self._shown:
+                found = self._scanner.complete(text, found, [self._passing, self._learned], self._shown)
+            if insisted := [
+                each
+                for spelling, (kind, value) in self._insisted.items()
+                if spelling in text
+                for each in scanner.occurrences(text, kind, value, spelling)
+            ]:
+                found = list(scanner.without_overlaps(text, insisted, found))
+            self._hidden[text] = scanner.splice(
+                text, ((each, self._value((each.kind,), each.value).token) for each in found)
+            )
+        return self._hidden[text]
+
+    def _value(self, of: tuple[str, ...], spelling: str) -> Value:
+        if not (value := self._by_spelling.get((of, spelling))):
+            value = identify(self._keyring, self._tenant, *reading(of, spelling))
+            if self.values.setdefault(value.name, value).fingerprint != value.fingerprint:
+                raise Collision("two values have the same token")
+            self._by_spelling[of, spelling] = value
+        return value
+
+    def _learn(self, value: Value) -> None:
+        if value.name not in self.learned and not (value.kind in _SELF_EVIDENT and kinds.fits(value.kind, value.text)):
+            self.learned.add(value.name)
+            self._learned.add(value.kind, value.text)
+
+
+# Where a schema has alternatives, a field is hidden if any of them says so.
+
+
+def _declared(shapes: list[Shape]) -> tuple[str, ...]:
+    return tuple(kind for shape in shapes for kind in shape.kinds or ("binary",) * shape.is_encoded)
+
+
+def _members(shapes: list[Shape], name: str) -> list[Shape]:
+    return [
+        member for shape in shapes for form in shape.forms if (member := form.member(name)) and member.says_anything
+    ]
+
+
+def _items(shapes: list[Shape], index: int) -> list[Shape]:
+    return [item for shape in shapes for form in shape.forms if (item := form.item(index)).says_anything]
+
+
+def _is_pinned(shapes: list[Shape], name: str) -> bool:
+    return any(name in form.properties for shape in shapes for form in shape.forms)
+
+
+def _implied(name: str, member: Json) -> tuple[str, ...]:
+    is_text = isinstance(member, str) or (isinstance(member, list) and all(isinstance(item, str) for item in member))
+    kind = detection.kind_of_key(name) if is_text else None
+    return (kind,) if kind else ()

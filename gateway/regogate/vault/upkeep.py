@@ -1,0 +1,151 @@
+"""Erasing a value, and moving everything to a new encryption key.
+
+Both walk the encrypted tables a few rows at a time, so calls go on meanwhile. Both can be run
+again after a crash.
+"""
+
+import asyncio
+from collections.abc import AsyncIterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import orjson
+
+from regogate.catalog.tokens import BUILT_IN_KINDS
+from regogate.detection import Finding
+from regogate.protocol import wire
+from regogate.protocol.wire import Json
+from regogate.store import Row, Store, Transaction
+from regogate.vault import lexicon, scanner
+from regogate.vault.keyring import Keyring
+from regogate.vault.scanner import Scanner
+from regogate.vault.tokenizer import reading
+
+ERASED = "[erased]"
+_BATCH = 100
+
+
+@dataclass(frozen=True)
+class _Table:
+    """Selects `key, place, tenant, sealed`, and writes `sealed` back."""
+
+    name: str
+    key: str
+    place: str
+    before_first: object
+
+    async def batches(self, store: Store) -> AsyncIterator[list[Row]]:
+        query = (
+            f"SELECT {self.key}, {self.place}, tenant, sealed FROM {self.name} WHERE {self.key} > ? ORDER BY 1 LIMIT ?"  # noqa: S608
+        )
+
+        async def following(key: object) -> list[Row]:
+            return await store.read(lambda view: list(view.rows(query, key, _BATCH)))
+
+        rows = await following(self.before_first)
+        while rows:
+            yield rows
+            rows = await following(rows[-1][0])
+
+    async def rewrite(self, store: Store, keyring: Keyring, changed: list[tuple[Row, bytes]]) -> None:
+        statement = f"UPDATE {self.name} SET sealed = ? WHERE {self.key} = ? AND sealed = ?"  # noqa: S608
+
+        def write(transaction: Transaction) -> None:
+            for (key, place, _, old), data in changed:
+                transaction.run(statement, keyring.seal(data, place), key, old)
+
+        if changed:
+            await store.write(write)
+
+
+_VAULT = _Table("vault", "name", "name", "")
+_PAYLOADS = _Table("payloads", "id", "subject || '/' || part", 0)
+
+
+class _Eraser:
+    """Knows one value in all of its spellings."""
+
+    def __init__(self, scans: Scanner, text: str) -> None:
+        self._scanner, self._text = scans, text
+        self._readings = {reading((kind,), text) for kind in BUILT_IN_KINDS}
+        self._spellings = {text, *(spelling for _, spelling in self._readings)}
+        self._known = lexicon.Lexicon()
+        self._known.add("secret", text)
+
+    def erase(self, value: Json) -> Json:
+        if isinstance(value, dict):
+            return {self.erase(name): self.erase(member) for name, member in value.items()}
+        if isinstance(value, list):
+            return [self.erase(item) for item in value]
+        if not isinstance(value, str):
+            return ERASED if type(value) is int and str(value) in self._spellings else value
+        found = scanner.without_overlaps(value, self._find(value))
+        return scanner.splice(value, ((each, ERASED) for each in found))
+
+    def _find(self, text: str) -> list[Finding]:
+        # Without URLs, so that an address inside one is found by itself.
+        detected = self._scanner.detect(text, frozenset({"url"}))
+        return [
+            *(each for each in detected if reading((each.kind,), each.value) in self._readings),
+            *lexicon.find([self._known], text),
+            *(each for spelling in self._spellings for each in scanner.occurrences(text, "", "", spelling)),
+        ]
+
+
+@dataclass
+class Upkeep:
+    """The operations that rewrite encrypted rows. Callers run one at a time."""
+
+    store: Store
+    keyring: Keyring
+    scanner: Scanner
+    secrets_folder: Path
+
+    async def forget(self, text: str, tenants: frozenset[str] | None) -> tuple[list[str], int]:
+        """Erase a value, and return the names that left the vault and the number of payloads changed."""
+        eraser, names, payloads = _Eraser(self.scanner, text), [], 0
+
+        def holders(rows: list[Row], is_json: bool) -> list[tuple[Row, bytes]]:
+            found = []
+            for row in rows:
+                if tenants is None or row[2] in tenants:
+                    data = self.keyring.unseal(row[3], row[1])
+                    before = orjson.loads(data) if is_json else data.decode()
+                    if (after := eraser.erase(before)) != before:
+                        found.append((row, wire.dumps(after)))
+            return found
+
+        # Another value that holds this one, such as a URL, goes as a whole.
+        async for rows in _VAULT.batches(self.store):
+            names += [row[0] for row, _ in await asyncio.to_thread(holders, rows, False)]
+        await self.store.write(lambda transaction: _delete(transaction, names))
+        async for rows in _PAYLOADS.batches(self.store):
+            changed = await asyncio.to_thread(holders, rows, True)
+            await _PAYLOADS.rewrite(self.store, self.keyring, changed)
+            payloads += len(changed)
+        await self.store.scrub()
+        return names, payloads
+
+    async def rotate(self) -> int:
+        """Seal everything under a new key, drop the old ones, and return how many rows that was."""
+        # The new key is on disk before anything is sealed with it. Sealing happens only inside
+        # transactions, so after the next one nothing more is sealed with an old key.
+        self.keyring.add_encryption_key(self.secrets_folder)
+        await self.store.write(self.keyring.claim)
+        total = 0
+        for table in (_VAULT, _PAYLOADS):
+            async for rows in table.batches(self.store):
+                stale = [
+                    (row, self.keyring.unseal(row[3], row[1])) for row in rows if not self.keyring.is_current(row[3])
+                ]
+                await table.rewrite(self.store, self.keyring, stale)
+                total += len(stale)
+        await self.store.scrub()
+        self.keyring.drop_old_encryption_keys(self.secrets_folder)
+        return total
+
+
+def _delete(transaction: Transaction, names: list[str]) -> None:
+    listed = wire.dumps(names).decode()
+    transaction.run("DELETE FROM vault WHERE name IN (SELECT value FROM json_each(?))", listed)
+    transaction.run("DELETE FROM issued WHERE name IN (SELECT value FROM json_each(?))", listed)

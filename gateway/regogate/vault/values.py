@@ -1,0 +1,84 @@
+"""The tables of real values, of which session was given which token, and of where each value turned up."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from ipaddress import ip_network
+
+from regogate.catalog.tokens import Value
+from regogate.protocol import wire
+from regogate.store import Row, Transaction
+from regogate.vault.keyring import Keyring
+from regogate.vault.tokenizer import Collision, identify, reading
+
+
+@dataclass(frozen=True, slots=True)
+class Deposit:
+    """Values that must be on disk before their tokens leave."""
+
+    tenant: str
+    session: str
+    subject: str
+    """The call or operator's action in which they turned up."""
+    values: list[Value]
+    learned: Collection[str] = ()
+
+
+def put(transaction: Transaction, keyring: Keyring, deposit: Deposit) -> None:
+    """Store the values, and issue their tokens to the session. Raises `Collision`."""
+    if not (values := deposit.values):
+        return
+    tenant = deposit.tenant
+    rows = [
+        (each.name, tenant, each.kind, each.fingerprint, keyring.seal(each.text.encode(), each.name)) for each in values
+    ]
+    added = transaction.run_rows("INSERT INTO vault VALUES {rows} ON CONFLICT DO NOTHING", rows)
+    if added:
+        transaction.run_rows("INSERT INTO kinds VALUES {rows} ON CONFLICT DO NOTHING", [*{row[1:3] for row in rows}])
+    if added < len(values):
+        clash = "SELECT 1 FROM (VALUES {rows}) AS new JOIN vault ON name = new.column1 AND fingerprint != new.column2"
+        if transaction.one_of_rows(clash, [(each.name, each.fingerprint) for each in values]):
+            raise Collision("a value has the same token as one in the vault")
+    transaction.run_rows(
+        "INSERT INTO issued VALUES {rows} ON CONFLICT DO UPDATE SET learned = TRUE WHERE excluded.learned > learned",
+        [(deposit.session, each.name, each.name in deposit.learned) for each in values],
+    )
+    mention(transaction, deposit.subject, [each.name for each in values])
+
+
+def mention(transaction: Transaction, subject: str, names: Iterable[str]) -> None:
+    """Note that these values turned up in a call or an operator's action."""
+    transaction.run_rows(
+        "INSERT INTO mentions VALUES {rows} ON CONFLICT DO NOTHING", [(name, subject) for name in names]
+    )
+
+
+def opened(keyring: Keyring, rows: Iterable[Row]) -> list[Value]:
+    """Decrypt rows of `name, kind, fingerprint, sealed`."""
+    return [Value(kind, keyring.unseal(sealed, name).decode(), name, mark) for name, kind, mark, sealed in rows]
+
+
+def issued(transaction: Transaction, keyring: Keyring, session: str, names: Collection[str]) -> list[Value]:
+    """Return those of `names` that were issued to the session."""
+    query = """SELECT name, kind, fingerprint, sealed FROM issued JOIN vault USING (name)
+               WHERE session = ? AND name IN (SELECT value FROM json_each(?))"""
+    return opened(keyring, transaction.rows(query, session, wire.dumps([*names]).decode()))
+
+
+def learned(transaction: Transaction, keyring: Keyring, session: str) -> list[Value]:
+    """Return the values that the session looks for in free text."""
+    query = "SELECT name, kind, fingerprint, sealed FROM issued JOIN vault USING (name) WHERE session = ? AND learned"
+    return opened(keyring, transaction.rows(query, session))
+
+
+def possible_names(transaction: Transaction, keyring: Keyring, text: str, *, with_networks: bool = True) -> list[str]:
+    """Return the name that `text` has as each kind in each tenant, and those of the networks around an address."""
+    try:
+        network = ip_network(reading(("ip", "cidr"), text)[1])
+        around = [str(network.supernet(new_prefix=length)) for length in range(network.prefixlen + 1)]
+    except ValueError:
+        around = []
+    return [
+        identify(keyring, tenant, kind, spelling).name
+        for tenant, kind in list(transaction.rows("SELECT tenant, kind FROM kinds"))
+        for spelling in {reading((kind,), text)[1], *(around if with_networks and kind == "cidr" else ())}
+    ]
