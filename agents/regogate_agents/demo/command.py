@@ -13,6 +13,7 @@ def demo(
     folder: Annotated[
         Path | None, typer.Option("--dir", help="Keep the state here; a second start resumes it.")
     ] = None,
+    live: Annotated[bool, typer.Option("--live", help="Use Claude, with ANTHROPIC_API_KEY, not the script.")] = False,
 ) -> None:
     """Show the gate at work, on sandboxes.
 
@@ -25,5 +26,5 @@ def demo(
         folder = folder or Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="regogate-demo-")))
         if serve:
             serving.run(show.serve(folder), name="demo")
-        elif not serving.run(show.play(folder), name="demo"):
+        elif not serving.run(show.play(folder, live=live), name="demo"):
             raise typer.Exit(1)

@@ -16,7 +16,7 @@ from regogate.identity import api_keys
 from regogate.protocol.errors import SetupError
 from regogate.runtime.files import write_atomically
 
-_SERVERS = ("agent", "operator", "opa", "payments", "smtp", "mail", "payments_executor", "mail_executor")
+_SERVERS = ("agent", "operator", "opa", "payments", "smtp", "mail", "model", "payments_executor", "mail_executor")
 
 
 @dataclass

@@ -22,14 +22,17 @@ principals:
 
 operators:
   operator:
-    roles: [auditor]
-    tenants: [acme, globex]
+    roles: [auditor, requester, revealer, admin]
+    tenants: ["*"]
   approver-1:
     roles: [approver]
     tenants: [acme, globex]
   approver-2:
     roles: [approver]
     tenants: [acme, globex]
+
+ask:
+  principal: support-acme
 
 executors:
   payments:

@@ -10,7 +10,7 @@ from regogate.runtime.serving import stop_signal
 from regogate_agents.demo import stack
 
 
-async def play(folder: Path) -> bool:
+async def play(folder: Path, *, live: bool) -> bool:
     """Play every scenario, and return whether all came out right."""
     from regogate_agents.demo.scenarios import SCENARIOS  # Brings in the MCP SDK, which `serve` has no use for.
     from regogate_agents.demo.stage import Stage, Wrong, mcp_client
@@ -23,7 +23,7 @@ async def play(folder: Path) -> bool:
     ):
         console.print("Running as separate processes: " + ", ".join(demo.processes).replace("_", " ") + ".")
         console.print("Stripe and the mail server are sandboxes. The agent is a script on the official MCP client.")
-        stage = Stage(demo, agent, console)
+        stage = Stage(demo, agent, console, live)
         for number, scenario in enumerate(SCENARIOS, start=1):
             console.print(f"\n{number}. {scenario.__doc__}", style="bold")
             try:
@@ -44,7 +44,8 @@ async def serve(folder: Path) -> None:
             f"The demo is up. Its addresses, keys and process ids are in {demo.folder / 'demo.json'}\n"
             f"  MCP       {demo.saved.url('agent')}/mcp\n"
             f"  operator  {demo.saved.url('operator')}\n"
-            f"  policy    {demo.config.policy.folder} (edits are live)",
+            f"  policy    {demo.config.policy.folder} (edits are live)\n"
+            f"  model     {demo.saved.url('model')} (a script, for `regogate ask --base-url`)",
             flush=True,
         )
         await stop.wait()

@@ -16,6 +16,7 @@ from regogate.runtime.children import Child
 from regogate.runtime.files import write_atomically
 from regogate.runtime.serving import listening
 from regogate_agents.demo.folder import Saved, prepare
+from regogate_agents.demo.scripted_model import ScriptedModel
 from regogate_agents.mail.sandbox import MailSandbox
 from regogate_agents.payments.sandbox import PaymentsSandbox
 
@@ -29,6 +30,7 @@ class Stack:
     saved: Saved
     payments: PaymentsSandbox
     mail: MailSandbox
+    model: ScriptedModel
     processes: dict[str, Child]
 
 
@@ -52,6 +54,8 @@ async def running(folder: Path) -> AsyncIterator[Stack]:
         mail = MailSandbox(saved.smtp_password, folder / "sandbox" / "mail.jsonl")
         await enter(listening(payments.application(), "127.0.0.1", saved.ports["payments"], drain=0.1))
         await enter(listening(mail.application(), "127.0.0.1", saved.ports["mail"], drain=0.1))
+        model = ScriptedModel()
+        await enter(listening(model.application(), "127.0.0.1", saved.ports["model"], drain=0.1))
         await enter(mail.listening(saved.ports["smtp"]))
 
         opa = await enter(managed_opa(config.policy, Metrics(), port=saved.ports["opa"], restart=False, output=opa_log))
@@ -61,11 +65,11 @@ async def running(folder: Path) -> AsyncIterator[Stack]:
 
         description = {
             "gateway": saved.url("agent"),
-            **{server: saved.url(server) for server in ("operator", "payments", "mail")},
+            **{server: saved.url(server) for server in ("operator", "payments", "mail", "model")},
             "payments_key": saved.payments_key,
             "keys": saved.keys,
             "pids": {name: child.pid for name, child in started.items()},
         }
         write_atomically(ready_file, json.dumps(description, indent=2).encode() + b"\n")
         stack.callback(ready_file.unlink, missing_ok=True)
-        yield Stack(folder, config, saved, payments, mail, started)
+        yield Stack(folder, config, saved, payments, mail, model, started)

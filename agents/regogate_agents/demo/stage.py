@@ -1,5 +1,8 @@
 """What a scenario acts with: the official MCP client, the sandboxes' ledgers, and the screen."""
 
+import asyncio
+import shlex
+import subprocess
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
@@ -12,7 +15,10 @@ from rich.console import Console
 from rich.text import Text
 
 from regogate.protocol.calls import Answer
+from regogate.runtime.children import environment, regogate_command
 from regogate_agents.demo.stack import Stack
+
+CUSTOMER = {"billing_details[name]": "Marguerite Okafor", "receipt_email": "m.okafor@example.com"}
 
 _STYLES = {"succeeded": "green", "pending": "yellow"}
 
@@ -38,6 +44,10 @@ class Stage:
     stack: Stack
     agent: Client
     console: Console
+    live: bool = False
+    """Whether `regogate ask` talks to the real Claude."""
+    postscript: str = ""
+    """Added to every ticket."""
 
     def say(self, label: str, text: str, style: str = "") -> None:
         """Print one step of a scenario."""
@@ -49,8 +59,13 @@ class Stage:
 
     def charge(self, amount: int, *, tenant: str = "acme", description: str = "Order 1042") -> str:
         """Put a charge in the sandbox, and return its id."""
-        form = {"amount": str(amount), "currency": "usd", "description": description, "metadata[tenant]": tenant}
-        return str(self.stack.payments.create_charge(form | {"receipt_email": "customer@example.com"})["id"])
+        form = {
+            "amount": str(amount),
+            "currency": "usd",
+            "description": description + self.postscript,
+            "metadata[tenant]": tenant,
+        }
+        return str(self.stack.payments.create_charge(form | CUSTOMER)["id"])
 
     async def call(self, tool: str, expect: str, because: str | None = None, **arguments: Any) -> Answer:
         """Call a tool over MCP, and check the status and the reason."""
@@ -64,6 +79,18 @@ class Stage:
         ):
             raise Wrong(f"expected {expect}" + (f" because of {because}" if because else ""))
         return answer
+
+    async def run(self, *arguments: str, **env: str) -> subprocess.CompletedProcess[str]:
+        """Run a `regogate` command in the demo's folder, as the operator."""
+        self.say("operator", shlex.join(["regogate", *arguments]))
+        env |= environment() | {"REGOGATE_OPERATOR_KEY": self.stack.saved.keys["operator"]}
+        command, folder = regogate_command(*arguments), self.stack.folder
+        done = await asyncio.to_thread(
+            subprocess.run, command, cwd=folder, env=env, capture_output=True, text=True, check=False
+        )
+        if done.returncode:
+            raise Wrong(f"expected it to succeed, but: {done.stdout}{done.stderr}")
+        return done
 
     def refunded(self, charge: str, *expected: int) -> None:
         """Check the refunds that the sandbox has made on a charge."""

@@ -8,7 +8,7 @@ from typing import Annotated
 
 from pydantic import BaseModel, Field
 
-from regogate.executor import Call, Executor, Failed, Kind, Role
+from regogate.executor import Call, Executor, Failed, Kind, Role, Tokens
 from regogate_agents.mail.smtp import Mailer, Settings
 
 
@@ -38,8 +38,10 @@ async def check(mailer: Mailer) -> None:
 async def send(
     call: Call[Mailer],
     to: Annotated[str, Field(description="One e-mail address."), Kind("email"), Role("destination")],
-    subject: Annotated[str, Field(max_length=500, pattern=r"^[^\x00-\x1f\x85\u2028\u2029]*$"), Role("message")],
-    body: Annotated[str, Field(max_length=200_000, description="Plain text."), Role("message")],
+    subject: Annotated[
+        str, Field(max_length=500, pattern=r"^[^\x00-\x1f\x85\u2028\u2029]*$"), Role("message"), Tokens("restore")
+    ],
+    body: Annotated[str, Field(max_length=200_000, description="Plain text."), Role("message"), Tokens("restore")],
 ) -> Sent:
     """Send a plain-text e-mail to one recipient."""
     if not to.isascii():

@@ -1,0 +1,76 @@
+"""The command line of `regogate ask`."""
+
+import os
+from contextlib import suppress
+from typing import Annotated
+
+import typer
+
+from regogate.cli.common import DEFAULT_CONFIG, AsJson, ConfigPath, load, print_json, printable, read_text
+from regogate.cli.remote import OperatorKey, Port
+from regogate.cli.sessions import Attachments
+from regogate.protocol.errors import RegogateError
+
+_COLOURS = {"succeeded": "green", "pending": "yellow", "denied": "red", "failed": "red", "unknown": "red"}
+
+
+def _show(label: str, text: str) -> None:
+    indented = printable(text, keep="\n").replace("\n", "\n" + " " * 11)
+    typer.echo(
+        f"{typer.style(label.ljust(9), fg=_COLOURS.get(label), dim=label not in _COLOURS)}  {indented}", err=True
+    )
+
+
+def ask(
+    request: Annotated[str, typer.Argument(help="The job, in plain words.")],
+    attach: Attachments = None,
+    principal: Annotated[str | None, typer.Option(help="The agent whose tools and tenant to use.")] = None,
+    model: Annotated[str | None, typer.Option(envvar="REGOGATE_MODEL", help="The model's id.")] = None,
+    base_url: Annotated[str | None, typer.Option(envvar="ANTHROPIC_BASE_URL", help="The model's API.")] = None,
+    max_steps: Annotated[int | None, typer.Option(min=1, help="The most replies that the model may make.")] = None,
+    key: OperatorKey = None,
+    url: Annotated[str | None, typer.Option(envvar="REGOGATE_URL", help="The agent port.")] = None,
+    operator_url: Annotated[str | None, typer.Option(envvar="REGOGATE_OPERATOR_URL", help="The operator port.")] = None,
+    config: ConfigPath = DEFAULT_CONFIG,
+    as_json: AsJson = False,
+) -> None:
+    """Have Claude do a job with the gateway's tools.
+
+    The model sees only tokens. Steps go to standard error, and the answer, with real values, to standard output.
+    """
+    from regogate.config.tokens import AskConfig
+    from regogate.deployment.processes import shed_credentials
+
+    defaults, known = AskConfig(), []
+    if config.exists() or not (url and operator_url):
+        shed_credentials(settings := load(config))
+        defaults, known = settings.ask, list(settings.principals)
+    principal = principal or defaults.principal or (known[0] if len(known) == 1 else None)
+    base_url, api_key = base_url or defaults.base_url, os.environ.get("ANTHROPIC_API_KEY")
+    if not request.strip():
+        raise RegogateError("say what the job is")
+    if not principal:
+        raise RegogateError("name the agent with --principal, or with ask.principal in the config")
+    if not (api_key or base_url):
+        raise RegogateError("set ANTHROPIC_API_KEY, or give the --base-url of a server that needs no key")
+
+    import anthropic
+
+    from regogate_agents.coordinator.conversation import Conversation, opening
+
+    operator = Port("operator", config, operator_url, key)
+    body = {"principal": principal, "request": request, "attachments": [read_text(path) for path in attach or ()]}
+    session = operator.request("POST", "/v1/sessions", json=body)
+    _show("session", f"{session['id']}, as {principal}")
+    claude = anthropic.Anthropic(api_key=api_key or "none", base_url=base_url)
+    gateway = Port("agent", config, url, session["key"])
+    conversation = Conversation(claude, model or defaults.model, gateway, _show, opening(session), [])
+    try:
+        answer = operator.reveal(session["id"], conversation.run(max_steps or defaults.max_steps))
+    finally:
+        with suppress(RegogateError):  # It expires by itself, and an earlier error says more.
+            operator.request("DELETE", f"/v1/sessions/{session['id']}")
+    if as_json:
+        print_json({"session": session["id"], "answer": answer, "calls": conversation.calls})
+    else:
+        print(printable(answer, keep="\n\t"))
