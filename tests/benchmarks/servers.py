@@ -1,6 +1,7 @@
 """The benchmark's own servers: `executor CONFIG`, and `proxy PORT UPSTREAM`."""
 
 import sys
+from ipaddress import IPv4Address
 from pathlib import Path
 from typing import Annotated
 
@@ -19,6 +20,8 @@ POLICY = """package regogate.policy.bench
 import data.regogate.check
 
 allow contains "write" if check.positive_integer(input.call.bench.write.arguments.amount)
+
+allow contains "log" if input.call.bench.log
 """
 
 
@@ -26,6 +29,15 @@ allow contains "write" if check.positive_integer(input.call.bench.write.argument
 async def write(to: Annotated[str, Kind("email"), Role("destination")], amount: int) -> dict[str, int]:
     """A write with no back end, so that what is measured is the path to it."""
     return {"amount": amount}
+
+
+@executor.tool(effect="read")
+async def log(first: int, lines: int) -> str:
+    """An sshd log with about 100 bytes and one new address on each line."""
+    users = ("root", "admin", "deploy7", "oracle", "jsmith")
+    line = "Mar 14 09:26:53 gw sshd[{}]: Failed password for invalid user {} from {} port 52144 ssh2\n"
+    numbers = range(first, first + lines)
+    return "".join(line.format(n % 9000 + 1000, users[n % 5], IPv4Address(0x0A000000 + n)) for n in numbers)
 
 
 def executor_app(config_path):

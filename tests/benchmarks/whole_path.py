@@ -7,52 +7,23 @@ machine slows them alike. Every reply is checked, and so is the number of audit 
 import argparse
 import asyncio
 import itertools
-import json
 import os
-import shutil
 import statistics
-import sys
 import tempfile
 import time
 from collections import defaultdict
-from contextlib import AsyncExitStack
 from functools import partial
 from pathlib import Path
 
-import aiohttp
 import orjson
 import uvloop
 
-from benchmarks import servers
-from regogate.catalog import pins
+from benchmarks import rig
 from regogate.cli.common import print_table
-from regogate.config import Address, Config
-from regogate.deployment import scaffold
-from regogate.deployment.processes import accepts
-from regogate.identity import api_keys
-from regogate.runtime.children import Child, regogate_command
 from regogate.store import snapshot
-from support.site import free_port
 
 PROXY = "bare aiohttp proxy"
 amounts = itertools.count(1)
-
-
-def deploy(folder):
-    settings = {
-        "agent_port": {"listen": free_port()},
-        "operator_port": {"listen": free_port()},
-        "principals": {"agent": {"permissions": ["bench.write"]}},
-        "executors": {"bench": {"url": f"http://127.0.0.1:{free_port()}"}},
-        "limits": {"requests_per_second": 1_000_000},
-    }
-    (folder / "regogate.yaml").write_text(json.dumps(settings))
-    config = Config.load(folder / "regogate.yaml")
-    shutil.copytree(scaffold.SHIPPED_POLICY, config.policy.folder)
-    (config.policy.folder / "bench.rego").write_text(servers.POLICY)
-    scaffold.generate_secrets(config)
-    pins.save(config.tools_file, {"bench": servers.executor.manifest()})
-    return config, api_keys.add(config.keys_file, "agent")
 
 
 async def over_http(session, url, arguments):
@@ -87,25 +58,12 @@ async def load(send, connections, seconds):
 
 
 async def measure(folder, rounds, seconds):
-    config, key = deploy(folder)
-    proxy, executor = Address("127.0.0.1", free_port()), config.executors["bench"]
-    script = [sys.executable, "-m", "benchmarks.servers"]
-    plan = {
-        "executor": ([*script, "executor", str(folder / "regogate.yaml")], executor.address),
-        "proxy": ([*script, "proxy", str(proxy.port), f"{executor.url}/plain"], proxy),
-        "gateway": (regogate_command("serve", "--config", folder / "regogate.yaml"), config.agent_port.listen),
-    }
     rates, latencies, gated = defaultdict(list), defaultdict(list), 0
-    async with AsyncExitStack() as stack:
-        for name, (command, address) in plan.items():
-            child = await stack.enter_async_context(Child(name, command, os.environ))
-            await child.until(partial(accepts, address))
-        session = aiohttp.ClientSession(headers={"Authorization": f"Bearer {key}"}, json_serialize_bytes=orjson.dumps)
-        await stack.enter_async_context(session)
+    async with rig.running(folder) as (config, proxy, session):
         contenders = {
             "Regogate over HTTP": partial(over_http, session, config.agent_port.url),
             "Regogate over MCP": partial(over_mcp, session, config.agent_port.url),
-            PROXY: partial(over_http, session, f"http://{proxy}"),
+            PROXY: partial(over_http, session, proxy),
         }
         for turn, connections, name in itertools.product(range(rounds + 1), (1, 32), contenders):
             rate, times = await load(contenders[name], connections, seconds if turn else seconds / 4)

@@ -45,7 +45,16 @@ async def test_removing_the_last_two_records_fails_against_a_kept_checkpoint(own
     with site.database() as database:
         database.executescript("DELETE FROM audit WHERE id > 2; DELETE FROM checkpoints WHERE id > 1")
     assert "newer than any checkpoint" in (await run(site, "audit", "verify")).stdout
+    await site.start("gateway")
+    assert "found records 1 to 2 of chain main unsigned" in (await run(site, "audit", "verify")).stdout
     failed = await run(site, "audit", "verify", "--checkpoint", "kept")
-    assert (failed.returncode, "records 3 to 4 of chain main are missing" in failed.stdout) == (1, True)
+    assert (failed.returncode, "record 4 of chain main is missing" in failed.stdout) == (1, True)
     exported = await run(site, "audit", "verify", "--file", "export", "--checkpoint", "kept", "--json")
-    assert json.loads(exported.stdout) == {"ok": True, "records": 4, "checkpoints": 3, "unsigned": 0, "problems": []}
+    assert json.loads(exported.stdout) == {
+        "ok": True,
+        "records": 4,
+        "checkpoints": 3,
+        "unsigned": 0,
+        "adopted": [],
+        "problems": [],
+    }

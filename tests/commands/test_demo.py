@@ -38,7 +38,7 @@ def test_a_second_start_resumes_and_a_policy_that_lets_too_much_through_fails_th
     settings = tmp_path / "policy/regogate/settings/data.yaml"
     settings.write_text(settings.read_text().replace("example.org", "collector.example.net"))
     done = regogate("demo", "--dir", tmp_path)
-    assert (done.returncode, done.stdout.count("WRONG")) == (1, 1)
+    assert (done.returncode, done.stdout.count("WRONG")) == (1, 2)
 
 
 def test_outages_can_be_tried(tmp_path):

@@ -78,6 +78,25 @@ def test_up_stops_at_a_missing_credential_or_a_taken_port(folder):
         assert "Address already in use" in refusal("up", cwd=folder, STRIPE_API_KEY="sk")
 
 
+@pytest.mark.parametrize(
+    ("addition", "message"),
+    [
+        ("def broken(:", "error: tools.py: SyntaxError: "),
+        ("@executor.tool('read')\nasync def f() -> None: ...", "error: tools.py:22: write `@executor.tool(effect="),
+    ],
+)
+def test_a_mistake_in_a_tool_is_one_line_from_pin_and_doctor(folder, addition, message):
+    with (folder / "tools.py").open("a") as file:
+        file.write(f"\n{addition}\n")
+    assert refusal("tools", "pin", cwd=folder).startswith(message)
+    report = regogate("doctor", cwd=folder, STRIPE_API_KEY="")
+    assert (report.returncode, message[7:] in report.stdout, "without STRIPE_API_KEY" in report.stdout) == (
+        1,
+        True,
+        True,
+    )
+
+
 def test_an_executors_own_settings_are_checked_like_the_rest(folder):
     config = folder / "regogate.yaml"
     config.write_text(config.read_text().replace("settings: {url", "settings: {uri"))
@@ -105,7 +124,9 @@ def test_only_its_own_executor_is_given_a_credential(folder, template):
         tools.write_text(tools.read_text().replace("in cents", "in dollars"))
         assert regogate("tools", "pin", "--check", cwd=folder).returncode == 1
         assert regogate("tools", "pin", "credits", cwd=folder).stdout.startswith("changed  credits_balance")
+        (folder / "regogate.yaml").touch()
         report = regogate("doctor", "--json", cwd=folder)
+        assert "the config has changed since it started" in report.stdout
         errors = {
             each["part"]: each["message"] for each in json.loads(report.stdout)["findings"] if each["level"] == "error"
         }

@@ -60,7 +60,7 @@ async def test_the_decision_is_on_disk_before_the_action_starts(site):
     call = asyncio.create_task(site.call("lab_slow", seconds=0.5))
     await eventually(lambda: site.lab_writes)
     with site.database() as database:
-        last = database.execute("SELECT call_id, status FROM audit ORDER BY id DESC LIMIT 1").fetchone()
+        last = database.execute("SELECT subject, status FROM audit ORDER BY id DESC LIMIT 1").fetchone()
     assert last == ((await call).json()["id"], "running")
 
 

@@ -6,7 +6,9 @@ from hypothesis import strategies as st
 
 from regogate.catalog import kinds
 from regogate.catalog.arguments import prepare
+from regogate.catalog.tokens import Issued
 from regogate.catalog.tools import Tool
+from regogate.config import Limits
 from regogate.protocol import wire
 from regogate.protocol.calls import Refusal
 from regogate.protocol.errors import SetupError
@@ -23,7 +25,7 @@ def tool_with(schema):
 
 
 def read(schema, arguments):
-    return prepare(tool_with(schema), arguments, max_depth=8)
+    return prepare(tool_with(schema), arguments, Issued({}), Limits(nesting=8))
 
 
 def tagged(tag, **properties):
@@ -72,6 +74,7 @@ def test_one_reading_is_taken(schema, sent, expected):
         ({"type": "string", "maxLength": 3}, "canary", "`v`: the value is longer than 3 characters"),
         ({"type": "string", "format": "date"}, "canary", '`v`: the value is not a "date"'),
         ({"type": "string", "x-kind": "ip"}, "canary", "`v`: must be one IP address"),
+        ({"type": "object", "x-role": "destination"}, {"a": "canary"}, "`v`: has a kind or a role"),
         ({"x-kind": "ip"}, 167772161, "`v`: must be one IP address"),
     ],
 )
@@ -91,6 +94,7 @@ def test_policy_is_told_of_each_value_with_a_kind_or_role():
         "kind": "email",
         "value": "a@example.com",
         "role": "destination",
+        "token": None,
         "domain": "example.com",
     }
     assert (address["scope"], address["networks"]) == ("private", ["64:ff9b::a00:1/128", "10.0.0.1/32"])
@@ -100,6 +104,20 @@ def test_policy_is_told_of_each_value_with_a_kind_or_role():
 def test_a_reference_outside_the_schema_is_never_followed(reference):
     with pytest.raises(SetupError, match="e_op has a schema that can't be used"):
         tool_with({"$ref": reference})
+
+
+@pytest.mark.parametrize(
+    "schema",
+    [
+        {"x-role": "destinaton"},
+        {"items": {"x-kind": "e-mail"}},
+        {"x-tokens": True},
+        {"propertyNames": {"x-kind": "email"}},
+    ],
+)
+def test_a_keyword_that_would_guard_nothing_cannot_be_pinned(schema):
+    with pytest.raises(SetupError, match="e_op has a schema that can't be used: x-"):
+        tool_with(schema)
 
 
 json_values = st.recursive(
@@ -122,11 +140,11 @@ MIXED = tool_with(
 @given(json_values)
 def test_a_prepared_action_is_valid_and_preparing_it_again_changes_nothing(value):
     try:
-        arguments = prepare(MIXED, {"v": value}, max_depth=8).arguments
+        arguments = prepare(MIXED, {"v": value}, Issued({}), Limits(nesting=8)).arguments
     except Refusal:
         return
     assert MIXED.validator.is_valid(arguments)
-    assert prepare(MIXED, arguments, max_depth=8).arguments == arguments
+    assert prepare(MIXED, arguments, Issued({}), Limits(nesting=8)).arguments == arguments
 
 
 @pytest.mark.parametrize(

@@ -1,13 +1,23 @@
 """An executor with one tool for each awkward case. Its back end is the list that `connect` is given."""
 
 import asyncio
-from typing import Annotated
+from typing import Annotated, Any
 
-from regogate.executor import Call, Executor, Kind, Role
+from pydantic import BaseModel, Field
+
+from regogate.executor import Call, Executor, Kind, Role, Tokens
+
+
+class Customer(BaseModel):
+    notes: str = ""
+    name: Annotated[str, Kind("person")] | None = None
+    account: Annotated[int | str, Kind("account")] | None = None
+    photo: Annotated[str, Field(json_schema_extra={"contentEncoding": "base64"})] | None = None
 
 
 def make(writes):
     executor = Executor("lab")
+    executor.stock = None  # What the reading tools return.
 
     def tool(effect="write"):
         return executor.tool(effect=effect, permission="lab")
@@ -55,6 +65,34 @@ def make(writes):
         """Writes, then raises."""
         writes.append("crash")
         raise RuntimeError(text)
+
+    @tool("read")
+    async def read() -> Any:
+        """Returns the stock."""
+        return executor.stock
+
+    async def owner() -> Customer:
+        return executor.stock
+
+    @executor.tool(effect="read", permission="lab", facts=[owner])
+    async def customer(quote: bool = False) -> Customer:
+        """Returns the stock, with declared fields. Policy can be asked to quote it."""
+        return executor.stock
+
+    @tool()
+    async def echo(
+        kept: Annotated[str, Tokens("keep")] = "",
+        restored: Annotated[str, Tokens("restore")] = "",
+        password: Annotated[str, Kind("secret")] | None = None,
+        card: Annotated[int, Kind("card")] | None = None,
+        fail: bool = False,
+    ) -> str:
+        """Says back what it was given, run together."""
+        writes.append({"kept": kept, "restored": restored, "password": password, "card": card})
+        said = f"x{kept}{restored}{password or ''}y"
+        if fail:
+            raise RuntimeError(said)
+        return said
 
     @tool("read")
     async def read_big(size: int) -> str:

@@ -98,7 +98,9 @@ class Site:
                 "reader": {"tenant": "acme", "permissions": ["payments.read"]},
             },
             "operators": {
-                "operator": {"roles": ["auditor"], "tenants": ["*"]},
+                "operator": {"roles": ["auditor", "requester", "revealer", "admin"], "tenants": ["*"]},
+                "requester": {"roles": ["requester"], "tenants": ["acme"]},
+                "globex-admin": {"roles": ["admin", "revealer", "requester"], "tenants": ["globex"]},
                 "globex-auditor": {"roles": ["auditor"], "tenants": ["globex"]},
                 "approver": {"roles": ["approver"], "tenants": ["acme"]},
             },
@@ -133,7 +135,7 @@ class Site:
     async def start(self, part):
         stack = self._parts[part] = AsyncExitStack()
         if part == "gateway":
-            self.gate = await stack.enter_async_context(gateway(self.config))
+            self.gate = await stack.enter_async_context(gateway(self.config, self.config_path))
             return
         section, executor = self.config.executors[part], self.executors[part]
         app = application(
@@ -163,6 +165,14 @@ class Site:
 
     async def call(self, tool, /, who="acme", **arguments):
         return await self.agent("POST", "/v1/calls", who, json={"tool": tool, "arguments": arguments})
+
+    async def session(self, request="", *attachments, principal="acme", by="operator", **more):
+        body = {"principal": principal, "request": request, "attachments": attachments} | more
+        return (await self.operator("POST", "/v1/sessions", by, json=body)).raise_for_status().json()
+
+    async def reveal(self, session, text):
+        response = await self.operator("POST", f"/v1/sessions/{session['id']}/reveal", json={"text": text})
+        return response.raise_for_status().json()["text"]
 
     async def refund(self, charge, amount=4000, **more):
         return await self.call(

@@ -17,3 +17,8 @@ deny contains "protected" if {
 }
 
 _clear if check.clear_of(input.values[0], ["192.0.2.53/32"])
+
+deny contains {"code": "quoted", "message": sprintf("Not for %s: %s", [owner.name, owner.notes])} if {
+	input.call.lab.customer.arguments.quote
+	owner := input.call.lab.customer.facts.owner
+}
