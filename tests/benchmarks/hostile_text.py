@@ -1,8 +1,10 @@
 """How the detectors' time grows on text built to make patterns backtrack, and how fast they are on a plain log.
 
-Exits with 1 if ten times the text takes clearly more than ten times as long.
+Exits with 1 if ten times the text takes clearly more than ten times as long, or if grouped digits take
+more than a few seconds a megabyte with phone regions set.
 """
 
+import random
 import sys
 import time
 import timeit
@@ -15,16 +17,20 @@ from regogate.detection.phrases import PHRASES
 # The small pair fits one window, where windows can't hide a quadratic pattern. The large pair spans several.
 SIZES = (4_000, 30_000)
 WORST_RATIO = 25
+WORST_SECONDS_FOR_DIGITS = 10
 
 UNSPACED = r"""
     1 . : a A f @ - _ = / \ % + ( [ $ " ' < 中 a. 1. 1: a: :: a@ a@a. a- aa: 1- .a a= A_ a.com. 1.1.1.1/ fe80:: %40 %2e
     [.] \n A\a \\a &a ,a user= pwd= password=" host= uid= cookie:a= token=( ?key= <user> <user>a --pass a:// ://a:
     http://a) data:a/b, eyJ eyJaaaaaaaaa- eyJaaaaaaaaa. sk- SG. $6$ -----BEGIN IP_7k2m9xq4tbwd. QUJD user=“ pwd=[' .1
+    =40 a=40a. &#64; 10.1.* 0011- a/1.1.1.1:1 name:a,value: name:pwd,value: pwd=["a", <pwd><![CDATA[
+    value":"a $9$ :user/
 """
 REPEATED = [
     *UNSPACED.split(),
     *(" ", "\n", "1 ", "4242 ", "+1 ", "+44 20 ", "gb82 ", "user ", "pwd= ", "cookie: a ", "\x1b[0m", "to: a <"),
     *("-----BEGIN " + "PRIVATE KEY-----", "Q" * 64 + "\n", "09:26:53 a ", "password 1", "bearer a."),
+    *("mysql -u ", "snmp-server host a ", "login ok: [a/", "oracle:thin:a/", "tcp_ a ", "pwd: |\n ", "cn=a ", "key 7 "),
     *dict.fromkeys(phrase.cue for phrase in PHRASES),
 ]
 LEADS = ["password=", "user=", "http://", "a@", "cookie: ", "bearer ", "-----BEGIN " + "PRIVATE KEY-----\n"]
@@ -43,6 +49,25 @@ def sshd_log(lines: int) -> str:
     )
 
 
+def grouped_digits(widths: tuple[int, ...], size: int = 200_000) -> str:
+    """Return digits that never repeat, so that nothing is gained by remembering a reading."""
+    chance = random.Random(0)
+    return " ".join("".join(chance.choices("0123456789", k=chance.choice(widths))) for _ in range(size // 2))[:size]
+
+
+def digits_are_too_slow() -> bool:
+    find = Detector(phone_regions=["GB", "US"]).find
+    print("\nseconds per MB with two phone regions, text")
+    texts = {f"groups of {widths} digits": grouped_digits(widths) for widths in ((2,), (3,), (4,), (1, 2, 3, 4, 5))}
+    texts |= {repr(unit): unit * (200_000 // len(unit)) for unit in ("00 ", "020 7946 0958 ", "(415) 555-0132 ")}
+    failed = False
+    for name, text in texts.items():
+        cost = seconds(partial(find, text)) * 1e6 / len(text)
+        failed |= (slow := cost > WORST_SECONDS_FOR_DIGITS)
+        print(f"{cost:6.2f}  {name}{'  TOO SLOW' * slow}")
+    return failed
+
+
 def main() -> int:
     find = Detector().find
     for text in ("amount_minor", "ch_3Nq8x2Lk", "Refund the duplicate charge"):
@@ -51,8 +76,9 @@ def main() -> int:
         log = sshd_log(lines)
         print(f"{seconds(partial(find, log)):6.2f} s   {len(log) / 1e6:.1f} MB of sshd log, {lines} addresses")
 
+    failed = digits_are_too_slow()
+
     print("\nratio for 10x within a window, ratio across windows, seconds per MB, text")
-    failed = False
     for lead, unit in HOSTILE:
         ratios = []
         for size in SIZES:

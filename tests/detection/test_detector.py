@@ -5,6 +5,7 @@ import itertools
 import random
 import string
 
+import phonenumbers
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -33,6 +34,11 @@ def values(text, kinds=KINDS, find=find):
         (r"jane\u0040exam" + "\u200bple.com", "email", "jane@example.com"),
         ("+44\u00a020 7946 0958", "phone", "+442079460958"),
         ("0:1b:63:a:b:c", "mac", "00:1b:63:0a:0b:0c"),
+        ("001122-AABBCC", "mac", "00:11:22:aa:bb:cc"),
+        ("0011-22aa-bbcc", "mac", "00:11:22:aa:bb:cc"),
+        ("192.168.7.*", "cidr", "192.168.7.0/24"),
+        ("jane=2Edoe=40example.com", "email", "jane.doe@example.com"),
+        ("jane&#64;example.com", "email", "jane@example.com"),
     ],
 )
 def test_the_value_is_the_plain_reading(text, kind, value):
@@ -89,6 +95,21 @@ def test_a_site_adds_domains_and_phone_regions():
         ("phone", "+14155550132"),
         ("phone", "+33612345678"),
     ]
+
+
+@pytest.mark.parametrize("region", ["US", "CA", "GB", "DE", "FR", "IT", "ES", "BR", "AR", "MX", "IN", "JP", "AU", "RU"])
+@pytest.mark.parametrize("line", [phonenumbers.PhoneNumberType.FIXED_LINE, phonenumbers.PhoneNumberType.MOBILE])
+def test_national_numbers_read_as_the_phone_library_reads_them(region, line):
+    number = phonenumbers.example_number_for_type(region, line)
+    written = phonenumbers.format_number(number, phonenumbers.PhoneNumberFormat.NATIONAL)
+    expected = [("phone", phonenumbers.format_number(number, phonenumbers.PhoneNumberFormat.E164))]
+    for text in (f"call {written} today", f"call {written}x22"):
+        assert values(text, find=Detector(phone_regions=[region]).find) == expected
+
+
+def test_a_number_is_found_after_any_amount_of_grouped_digits():
+    text = "1111 " * WINDOW + "or 020 7946 0958"
+    assert values(text, find=Detector(phone_regions=["GB", "US"]).find) == [("phone", "+442079460958")]
 
 
 def test_an_unknown_phone_region_is_refused():
@@ -157,8 +178,10 @@ def test_findings_are_wanted_ordered_and_apart(text, unwanted):
             "secret",
             "password apiKey X-API-Key client_secret DB_PASSWORD accessToken Authorization secret_access_key",
         ),
-        ("user", "username userName db_user login sAMAccountName"),
-        ("host", "hostname host remoteHost fqdn"),
+        ("secret", "passwords secrets apiKeys access_tokens passphrases credentials cookies PGPASSWORD"),
+        ("user", "username userName db_user login sAMAccountName users unauthuser"),
+        ("host", "hostname host remoteHost fqdn hostnames srcname"),
+        (None, "tokens prompt_tokens logins passes superuser abuser invalid_credentials"),
         ("phone", "phone phone_number mobilePhone"),
         (
             None,
@@ -181,3 +204,13 @@ def test_only_distinctive_values_are_followed():
     assert worth_following("secret", "hunter2")
     assert not worth_following("secret", "password")
     assert not worth_following("host", "gw")
+
+
+@pytest.mark.parametrize("kind", ["user", "secret", "host"])
+def test_words_that_could_garble_a_log_are_not_followed(kind):
+    words = """
+        succeeded failing Succeeded FAILING succeeded. closing banana through strength psychology rhythm schedule
+        throttled knocked sshd dport kbytes publickey authenticating logged-in can't pam_unix
+    """
+    assert [word for word in words.split() if worth_following(kind, word)] == []
+    assert all(worth_following(kind, name) for name in ["tkowalski", "dnovak", "jane.doe", "svc_backup", "WS-FIN-042"])

@@ -16,6 +16,10 @@ _VERSION = re.compile(
     r"(?:(?<![a-z])(?:v|ver|rv|firmware|section|oid)|version)[\"']?(?: is)?[ :=.]{0,3}[\"']?\Z"
     r"|(?:chrome|chromium|crios|edg[ea]?|edgios|opr|opera|firefox|safari|browser|vivaldi|webkit|openresty)/\Z|~~\Z"
 )
+_WILDCARD = re.compile(
+    rf"(?<![\w.])(?<![=~]=)(?=[1-9][0-9])({_OCTET}(?:\.{_OCTET}){{1,2}})"
+    r"((?:\.(?:\*|x{1,3})){1,2})(?![\w*]|\.[\w*])"
+)
 _PREFIX_LENGTH = re.compile(r"/([0-9]{1,3})(?![0-9]|\.[0-9])")
 
 _COLONS = re.compile(r":(?=:|(?:[0-9a-f]{1,4}:){5})[0-9a-f:]*+(?:(?:\.[0-9]{1,3}){3})?")
@@ -27,6 +31,11 @@ _ZONE = re.compile(r"%[a-z0-9_]{1,32}")
 _PAIRS = re.compile(r"([:-])[0-9a-f]{1,2}(?:\1[0-9a-f]{1,2}(?![0-9a-f])){4,}+")
 _HEX = re.compile(r"[0-9a-f]+")
 _QUADS = re.compile(r"\.(?<=(?<![0-9a-z.])[0-9a-f]{4}\.)[0-9a-f]{4}\.[0-9a-f]{4}(?![0-9a-z]|\.[0-9a-f])")
+# Matched from the first dash. A neighbouring group makes it part of something longer, such as a UUID.
+_DASHED = re.compile(
+    r"-(?:(?<=(?<![0-9a-z])(?<![0-9a-z]-)[0-9a-f]{4}-)[0-9a-f]{4}-[0-9a-f]{4}"
+    r"|(?<=(?<![0-9a-z])(?<![0-9a-z]-)[0-9a-f]{6}-)[0-9a-f]{6})(?![0-9a-z]|-[0-9a-z])"
+)
 _TIMESTAMP = re.compile(r"[1-9][0-9].(?:0[1-9]|1[0-2]).[0-3][0-9].[0-2][0-9].[0-5][0-9].[0-5][0-9]")
 
 
@@ -39,6 +48,16 @@ def ipv4(page: Page) -> Iterator[Hit]:
                 yield start, end, "ip", address[1]
                 if page.lower.startswith("/", end):
                     yield from _network(page, start, end)
+
+
+def wildcards(page: Page) -> Iterator[Hit]:
+    """Find networks written as `192.168.7.*` or `10.1.x.x`."""
+    for match in _WILDCARD.finditer(page.lower):
+        octets = [str(int(octet)) for octet in match[1].split(".")]
+        if len(octets) + match[2].count(".") == 4 and not _VERSION.search(page.before(match.start(), 14)):
+            address = ".".join([*octets, "0", "0"][:4])
+            yield *match.span(), "cidr", f"{address}/{8 * len(octets)}"
+            yield *match.span(), "ip", address
 
 
 def ipv6(page: Page) -> Iterator[Hit]:
@@ -112,6 +131,15 @@ def macs(page: Page) -> Iterator[Hit]:
             if complete and not (separator == "-" and _TIMESTAMP.fullmatch(written)):
                 yield start, start + len(written), "mac", separator.join(pair.zfill(2) for pair in address)
             start += len(written) + 1
+
+
+def dashed_macs(page: Page) -> Iterator[Hit]:
+    """Find hardware addresses as HP and Huawei write them."""
+    for match in _DASHED.finditer(page.lower):
+        start, end = match.start() - (4 if match[0].count("-") == 2 else 6), match.end()
+        digits = page.lower[start:end].replace("-", "")
+        if digits.startswith("00") or not digits.isdigit() or "mac" in page.before(start, 16):
+            yield start, end, "mac", bytes.fromhex(digits).hex(":")
 
 
 def dotted_macs(page: Page) -> Iterator[Hit]:

@@ -26,7 +26,11 @@ _KEY = re.compile(rf"(?<![A-Za-z0-9])(?=[\w.-]{{11}})(?:{'|'.join(_VENDOR_KEYS)}
 _PADDED_KEY = re.compile(r"=(?<=(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{42}[AEIMQUYcgkosw048]=)(?![A-Za-z0-9+/=])")
 _DIGEST = re.compile(r"(?:sha-?256|h1)[-:= ]{1,2}\Z")
 
-_PASSWORD_HASH = re.compile(r"\$(?:[156y]|2[abxy]|apr1|argon2i?d?|scrypt)\$[\w./$=,+]{19,}[\w./]", re.ASCII)
+_PASSWORD_HASH = re.compile(
+    r"\$(?:[145678y]|14|2[abxy]|apr1|argon2i?d?|scrypt|sha1|pbkdf2[\w-]{0,8})\$[\w./$=,+]{19,}[\w./]"
+    r"|\$9\$[\w./$-]{8,}[\w./-]",  # Cisco and Juniper
+    re.ASCII,
+)
 _WEBHOOK = re.compile(r"/(?<=hooks\.slack\.com/)services/([\w/]{20,})", re.ASCII)
 
 _PEM_START = re.compile(r"-----BEGIN [A-Za-z0-9 ]{0,32}(?:PRIVATE KEY|Static key)[A-Za-z0-9 ]{0,8}-----")

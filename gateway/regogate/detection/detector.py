@@ -23,7 +23,9 @@ _UNBROKEN = re.compile(r"[^\s\"'<>\\]*")
 _OPAQUE = frozenset({"secret", "binary"})
 _VERBATIM = _OPAQUE | {"url"}
 
-_Plan = list[tuple[str, list[rules.Rule]]]
+# Cues are grouped by their rarest character, which is far quicker to look for than a word.
+_Plan = list[tuple[str, list[tuple[str, list[rules.Rule]]]]]
+_COMMONEST_FIRST = " etaoinsrdlcuhmpfg.:wybv"
 
 
 class Detector:
@@ -86,12 +88,20 @@ class Detector:
             if not kinds.isdisjoint(rule.kinds):
                 for cue in rule.cues:
                     by_cue.setdefault(cue, []).append(rule)
-        return self._plans.setdefault(kinds, list(by_cue.items()))
+        groups: dict[str, list[tuple[str, list[rules.Rule]]]] = {}
+        for cue, cued in by_cue.items():
+            groups.setdefault(max(cue, key=_rarity, default=""), []).append((cue, cued))
+        return self._plans.setdefault(kinds, list(groups.items()))
+
+
+def _rarity(character: str) -> int:
+    return _COMMONEST_FIRST.index(character) if character in _COMMONEST_FIRST else len(_COMMONEST_FIRST)
 
 
 def _cued(plan: _Plan, text: str) -> Iterable[rules.Rule]:
     length = len(text)
-    return {rule.find: rule for cue, cued in plan if cue in text for rule in cued if length >= rule.shortest}.values()
+    present = [cued for rarest, cues in plan if rarest in text for cue, cued in cues if cue in text]
+    return {rule.find: rule for cued in present for rule in cued if length >= rule.shortest}.values()
 
 
 def _end_of_word(text: str, place: int) -> int:

@@ -24,6 +24,7 @@ _VARIABLES = wordset("""
     self this cls os sys np pd std ctx req res obj args err log logger logging console window document process threading
     input regogate env rc
 """)
+_PRODUCTS = wordset("asp.net vb.net ado.net ml.net dot.net json.net socket.io")
 _SERVICES = re.compile(r"(?:www|smtp|imap|mx|ns|ftp|vpn|cdn)[0-9]*")
 _MACHINES = wordset("api mail app portal login shop static db git gw fw auth admin intranet example")
 
@@ -70,6 +71,9 @@ class Domains:
             return False
         labels = name.split(".")
         first, owner, last = labels[0], labels[-2], labels[-1]
+        # Libraries for .NET are named as `Akka.NET` is.
+        if not vouched and (name in _PRODUCTS or (len(labels) == 2 and re.fullmatch(r"[A-Z].*[a-z]\.NET", written))):
+            return False
         if last in ("com", "org", "edu", "gov", "arpa") or (_SERVICES.fullmatch(first) and len(labels) > 2):
             return True
         if first in _PACKAGE_ROOTS or first in _VARIABLES:

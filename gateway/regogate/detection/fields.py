@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from regogate.detection.english import opens_sentence
 from regogate.detection.findings import Hit
 from regogate.detection.keys import kind_of_key
 from regogate.detection.page import LETTERS, Page
@@ -12,7 +13,20 @@ _ASSIGNMENT = re.compile(
     r"(?<![\w-])(-{0,2}+[a-z_][\w-]{1,79}+)[\"'\]]{0,2}+( {0,32}+(?:=>|:=|=(?!=)|:(?!:|//))[ \t]{0,32}+)", re.ASCII
 )
 _OPTION = re.compile(r"--(?<![\w-]--)([a-z][\w-]{1,40}+)( )(?!-)", re.ASCII)
-_ELEMENT = re.compile(r"<(?:data name=[\"']|\w{1,20}:)?(\w{2,40}+)[\"']?(>)(?=[^<\n]{1,4096}+</)", re.ASCII)
+_ELEMENT = re.compile(
+    r"<(?:\w{1,20} (?:name|key)=[\"']|\w{1,20}:)?([\w.-]{2,60}+)[\"']?(?: [\w:-]{1,40}=\"[^\"<>]{0,80}+\"){0,4}(>)"
+    r"(?:<!\[cdata\[|(?=[^<\n]{1,4096}+</))",
+    re.ASCII,
+)
+# The name is itself a value, as in a container's environment.
+_PAIR_NAME = r"(?:name|key)[\"']? {0,8}+[:=>] {0,8}+[\"']?([\w.:/-]{2,120}+)[\"']?"
+_PAIR_VALUE = r"value[\"']?( {0,8}+[:=>] {0,8}+)"
+_PAIR = re.compile(
+    rf"{_PAIR_NAME}(?:</\w{{3,4}}>)?[,\s]{{0,200}}+(?:\"?type\"?: ?\"?\w{{1,20}}+\"?[,\s]{{1,200}}+)?"
+    rf"[\"'<]?(?:parameter)?{_PAIR_VALUE}",
+    re.ASCII,
+)
+_VALUE_FIRST = re.compile(rf"value\": ?\"([^\"\n\0]{{1,4096}}+)\",\s{{0,200}}+\"{_PAIR_NAME}", re.ASCII)
 
 # These say too little alone, but "API key" and "Account Name" are names too.
 _SECOND_WORDS = frozenset({"key", "name", "number", "address"})
@@ -23,7 +37,10 @@ _LEAD_IN = {"source": "data ", "id": "user "}
 _IN_QUERY = frozenset({"key", "sig", "signature", "x-amz-signature", "auth", "code", "session", "sessionid", "sid"})
 
 _QUOTED = re.compile(r"""[bu]?(?:"([^"\n\0]*+)"|'([^'\n\0]*+)'|`([^`\n\0]*+)`|\u201c([^\u201c\u201d\n\0]*+)\u201d)""")
-_UNTIL_TAG = re.compile(r"[^<\0]+")
+_UNTIL_TAG = re.compile(r"(?<=cdata\[)(?:[^\]\0]|\](?!\]>)){1,4096}+|[^<\0]+")
+_BLOCK = re.compile(r"[|>][+-]?\r?\n( {1,80}+)([^\r\n\0]++(?:\r?\n\1[^\r\n\0]++)*+)")
+_NEXT_ITEM = re.compile(r"[\"'],\s{0,80}+[\"']([^\"'\n\0]++)(?=[\"']\s{0,80}+[,\]])")
+_LIST = re.compile(r"\[\s{0,80}+(?=[\"'])")
 _WORD = r"[^\s\"'<>`\0\u2e80-\uffef"
 _SECRET = re.compile(rf"[\"']?({_WORD}&;,](?:{_WORD}&;,]++|[&;,](?![\w.-]{{1,40}}=)|[\"'<>](?=\w))*+)")
 _SCHEME = re.compile(r"(?:bearer|basic|token|negotiate|ntlm|apikey|bot) +")
@@ -59,6 +76,15 @@ def elements(page: Page) -> Iterator[Hit]:
     return _named_values(page, _ELEMENT)
 
 
+def pairs(page: Page) -> Iterator[Hit]:
+    """Find the values in `name: DB_PASSWORD` with `value: …`, written as YAML, JSON or XML."""
+    yield from _named_values(page, _PAIR)
+    for match in _VALUE_FIRST.finditer(page.lower):
+        value = page.text[match.start(1) : match.end(1)]
+        if kind_of_key(page.text[match.start(2) : match.end(2)]) == "secret" and not _NOT_A_VALUE.fullmatch(value):
+            yield *match.span(1), "secret", ""
+
+
 def _named_values(page: Page, pattern: re.Pattern[str]) -> Iterator[Hit]:
     done = 0
     for match in pattern.finditer(page.lower):
@@ -66,10 +92,15 @@ def _named_values(page: Page, pattern: re.Pattern[str]) -> Iterator[Hit]:
         if match.start() < done or not (kind := _kind(page, match)):
             continue
         start, end = _span(page, match, kind)
-        if kind == "secret":
+        if kind == "secret" or match[2] == ">":
             done = end
         if start < end and _is_value(page, match, kind, start, end):
             yield start, end, kind, page.text[start:end]
+            if kind in ("secret", "user", "host") and _LIST.match(page.lower, match.end()):
+                while item := _NEXT_ITEM.match(page.lower, end):
+                    start, end = item.span(1)
+                    done = end
+                    yield start, end, kind, page.text[start:end]
 
 
 def _kind(page: Page, match: re.Match[str]) -> str | None:
@@ -96,7 +127,9 @@ def _span(page: Page, match: re.Match[str], kind: str) -> tuple[int, int]:
     enclosed = None
     if match[2] == ">" and (content := _UNTIL_TAG.match(lower, start)):
         enclosed = content.span()
-    elif quoted := _QUOTED.match(lower, start + lower.startswith(('["', "['"), start)):
+    elif kind == "secret" and (block := _BLOCK.match(lower, start)):
+        enclosed = block.span(2)
+    elif quoted := _QUOTED.match(lower, opening.end() if (opening := _LIST.match(lower, start)) else start):
         enclosed = quoted.span(quoted.lastindex or 0)
     if kind == "secret":
         return _secret_span(page, match[1], enclosed or (start, start), enclosed=bool(enclosed))
@@ -141,8 +174,15 @@ def _is_value(page: Page, match: re.Match[str], kind: str, start: int, end: int)
         return False
     if kind == "host" and (value == "localhost" or not value.islower() or page.lower.startswith(":/", end)):
         return False
-    if start > match.end() and page.lower[start - 1] != " ":
+    if start > match.end() and (page.lower[start - 1] != " " or "\n" in page.lower[match.end() : start]):
         return True
+    # `secrets: 3` is a count.
+    if name.endswith("s") and not name.endswith("ss") and value.isdigit() and len(value) < 4:
+        return False
+    # In a pair, the word `value` has already said what follows.
+    labelled = separator.startswith(":") and match.re is _ASSIGNMENT
+    if labelled and opens_sentence(page.text[start:end], page.lower[end : end + 40]):
+        return False
     if separator != "=" and value in PROSE:
         return False
     # In `ruser= rhost=gw` the first field is empty.

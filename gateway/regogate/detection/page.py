@@ -26,7 +26,8 @@ _DISGUISES = (
     r"|(?P<code>\\u[0-9a-fA-F]{4}|\\x[0-7][0-9a-fA-F])"
     r"|(?P<fang>[\[({](?:\.|dot|DOT|@|at|AT)[\])}]|\[:\]|\[://\])"
     r"|(?P<scheme>h(?:xx|XX)p(?=s?\[?:))"
-    r"|(?P<entity>&(?:lt|gt|quot);)"
+    r"|(?P<entity>&(?:lt|gt|quot|commat|period);)"
+    r"|(?P<numbered>&#(?:0{0,4}(?:3[2-9]|[4-9][0-9]|[12][0-9]{2})|[xX]0{0,4}[2-9a-fA-F][0-9a-fA-F]);)"
     r"|(?P<invisible>[\u00ad\u200b-\u200f\u2060\ufeff])"
     r"|(?P<wide>[\u00a0\u2009\u202f\u2010\u2011\uff0b\uff0d\uff0e\uff10-\uff1a\uff1d\uff20-\uff3a\uff41-\uff5a])"
 )
@@ -35,7 +36,9 @@ _PERCENT = r"%(?i:0[9ad]|2[0-9a-f]|3[a-f]|40|[57][b-e]|5f|[cd][0-9a-f]%[89ab][0-
 _FIRST = r"(?=[\x1b\\#\[({h&%\u00a0-\uffff])"
 _DISGUISE = re.compile(rf"{_FIRST}(?:{_DISGUISES})")
 _DISGUISE_OR_PERCENT = re.compile(rf"{_FIRST}(?:{_DISGUISES}|(?P<percent>{_PERCENT}))")
-_SUSPECT = re.compile(r"[\x1b\\#&\[({](?:(?<=[\x1b\\])|0[13]|[lg]t;|quot;|[.:@]|(?i:dot|at)[\])}])")
+_SUSPECT = re.compile(
+    r"[\x1b\\#&\[({](?:(?<=[\x1b\\])|0[13]|[lg]t;|quot;|(?<=&)(?:#|commat;|period;)|[.:@]|(?i:dot|at)[\])}])"
+)
 PERCENT_ENCODED = re.compile(_PERCENT)
 
 _SPELLED = {
@@ -51,6 +54,8 @@ _SPELLED = {
     "&lt;": "<",
     "&gt;": ">",
     "&quot;": '"',
+    "&commat;": "@",
+    "&period;": ".",
 }
 _ACCOUNT_PREFIX = re.compile(r"(?:\\Users|(?<![\w\\-])([A-Z][A-Z0-9-]{2,14}))\Z")
 _ACCOUNT_NAME = re.compile(r"[a-z.][a-z]")
@@ -134,6 +139,8 @@ def _plain(match: re.Match[str]) -> str:
             return _SPELLED[written]
         case "entity":
             return _SPELLED[written]
+        case "numbered":
+            return chr(int(written[3:-1], 16) if written[2] in "xX" else int(written[2:-1]))
         case "code":
             return chr(int(written[2:], 16))
         case "fang":

@@ -6,15 +6,19 @@ from functools import cache
 
 import phonenumbers
 
+from regogate.detection.dialling import Region
 from regogate.detection.findings import Hit
 from regogate.detection.page import Page
 
-_INTERNATIONAL = re.compile(r"\+(?<![0-9+]\+) ?\(?[1-9](?:[ ()./-]{0,3}+[0-9]){6,18}(?![0-9a-z])")
+# An extension may be glued on. It stays outside the value, as a port does.
+_END = r"(?=[^0-9a-z]|\Z|(?:x|ext?n?)[.:]? ?[0-9])"
+_INTERNATIONAL = re.compile(rf"\+(?<![0-9+]\+) ?\(?[1-9](?:[ ()./-]{{0,3}}+[0-9]){{6,18}}{_END}")
 # Bare digits are usually an id or an amount, unless they start with a trunk prefix.
 _NATIONAL = re.compile(
-    r"(?<![0-9a-z_+./-])(?:0[0-9]{7,15}+|\(?[0-9]{1,6}+(?: [1-9](?= ))?(?:[ ()./-]{1,3}+[0-9]{2,10}+){1,5})(?![0-9a-z])"
+    r"(?<![0-9a-z_+./-])(?:0[0-9]{7,15}+|\(?[0-9]{1,6}+(?: [1-9](?= ))?(?:[ ()./-]{1,3}+[0-9]{2,10}+){1,5})" + _END
 )
 _GROUP = re.compile(r"[0-9]+")
+_SHORTEST = 8
 _DATE_OR_AMOUNT = re.compile(
     r"\+?(?:(?:19|20)[0-9]{2}([./-])[01]?[0-9]\1[0-3]?[0-9]|[0-3]?[0-9]([./-])[0-3]?[0-9]\2(?:19|20)[0-9]{2})(?![0-9])"
     r"|\+?[0-9]+\.[0-9]+\Z(?<!\.[0-9]{9})(?<!\.[0-9]{10})|[0-9]{1,3}(?:\.[0-9]{1,3}){3}\Z"
@@ -32,7 +36,7 @@ def known_regions(regions: Sequence[str]) -> tuple[str, ...]:
 def international(page: Page) -> Iterator[Hit]:
     """Find numbers that start with `+`. One of the right length counts even if its range is not in use."""
     for match in _INTERNATIONAL.finditer(page.lower):
-        readings = list(_readings(match[0], None))
+        readings = list(_readings(match[0]))
         valid = (reading for reading in readings if phonenumbers.is_valid_number(reading[1]))
         if best := next(valid, readings[0] if readings else None):
             yield _hit(match.start(), *best)
@@ -40,54 +44,51 @@ def international(page: Page) -> Iterator[Hit]:
 
 def national(regions: Sequence[str], page: Page) -> Iterator[Hit]:
     """Find numbers as they are dialled within `regions`."""
+    outline, plans = _dialling(tuple(regions))
     place = 0
     while match := _NATIONAL.search(page.lower, place):
-        hit = next(_national_hits(regions, match), None)
+        start = match.start()
         # After a miss, the number may still begin at a later group.
-        place = hit[1] if hit else match.start() + 1
-        if hit:
-            yield hit
+        place = start + 1
+        if dialled := _dialled(match[0], outline, plans):
+            place = start + dialled[0]
+            yield start, place, "phone", dialled[1]
 
 
-def _national_hits(regions: Sequence[str], match: re.Match[str]) -> Iterator[Hit]:
-    for region in regions:
-        for written, number in _readings(match[0], region):
-            digits = "".join(_GROUP.findall(written))
-            dialled = phonenumbers.format_number(number, phonenumbers.PhoneNumberFormat.NATIONAL)
-            from_abroad = f"{number.country_code}{phonenumbers.national_significant_number(number)}"
-            # The library also takes bare digits, and a number that lacks its trunk prefix.
-            shaped = written.startswith("0") or not written.isdigit()
-            complete = digits.endswith(("".join(_GROUP.findall(dialled)), from_abroad))
-            if shaped and complete and phonenumbers.is_valid_number(number):
-                yield _hit(match.start(), written, number)
+@cache
+def _dialling(regions: tuple[str, ...]) -> tuple[re.Pattern[str], list[Region]]:
+    plans = [Region(region) for region in regions]
+    return re.compile("|".join(plan.outline for plan in plans)), plans
 
 
-def _readings(candidate: str, region: str | None) -> Iterator[tuple[str, phonenumbers.PhoneNumber]]:
+def _dialled(candidate: str, outline: re.Pattern[str], plans: list[Region]) -> tuple[int, str] | None:
+    """Return the length and the reading of the longest number that a candidate starts with."""
+    if len(candidate) < _SHORTEST or _DATE_OR_AMOUNT.match(candidate):
+        return None
+    groups = _GROUP.findall(candidate)
+    while len(candidate) >= _SHORTEST and (len(groups) > 1 or candidate[0] == "0"):
+        if outline.fullmatch(digits := "".join(groups)):
+            for plan in plans:
+                if number := plan.read(digits):
+                    return len(candidate), number
+        candidate = candidate[: -len(groups.pop())].rstrip(" ()./-")
+    return None
+
+
+def _readings(candidate: str) -> Iterator[tuple[str, phonenumbers.PhoneNumber]]:
     """Read a candidate whole and then without its last groups, which may be another number."""
     if _DATE_OR_AMOUNT.match(candidate):
         return
     for group in list(_GROUP.finditer(candidate))[:-5:-1]:
         written = candidate[: group.end()]
-        if len(written) < 8:
+        if len(written) < _SHORTEST:
             return
-        if region and not _outline(region).fullmatch("".join(_GROUP.findall(written))):
-            continue
         try:
-            number = phonenumbers.parse(written, region)
+            number = phonenumbers.parse(written)
         except phonenumbers.NumberParseException:
             continue
         if phonenumbers.is_possible_number_with_reason(number) == phonenumbers.ValidationResult.IS_POSSIBLE:
             yield written, number
-
-
-@cache
-def _outline(region: str) -> re.Pattern[str]:
-    """Return a pattern for the digits that can be dialled in a region. Matching is far cheaper than parsing."""
-    plan = phonenumbers.PhoneMetadata.metadata_for_region(region)
-    if not plan or not plan.general_desc:
-        raise LookupError(region)
-    local = f"(?:{plan.national_prefix or ''})?(?:{plan.general_desc.national_number_pattern})"
-    return re.compile(f"{local}|(?:{plan.international_prefix})[1-9][0-9]{{7,14}}")
 
 
 def _hit(start: int, written: str, number: phonenumbers.PhoneNumber) -> Hit:

@@ -30,10 +30,19 @@ PROSE = PLACEHOLDERS | wordset("""
     would wrong yet you your
 """)
 
+# What a ticket says of a login, a password or a host.
+STATES = wordset("""
+    asks blocked broke broken complains compromised correct crashed crashes expires expiring failing fails fine fixed
+    forgot forgotten gone hangs impossible inactive keeps leaked looks lost never offline online pending reports
+    resolved says seems sent slow still stolen stopped stuck succeeded suspended unchanged unresponsive went
+    working works
+""")
+
 LOG_LEVELS = wordset("trace debug info notice warn warning err error crit critical alert emerg fatal severe log")
 
 EVERYDAY = (
     PROSE
+    | STATES
     | LOG_LEVELS
     | wordset("""
     accept address adm admin administrator alarm allow amount anonymous apache api app application apps archive audit
@@ -52,16 +61,6 @@ EVERYDAY = (
     state static status stop storage store student sudo support switch sync sys syslog system systemd target task tcp
     team temp test tester testing text ticket time tmp tomcat tool tools total ubuntu udp unix upload user username
     users util utils version view vpn web webmaster website windows work worker workgroup workstation write www www-data
+    addr bit byte eth0 eth1 ipv4 ipv6 pam_unix publickey sha1 sha256 sha512 tty1 utf8 utf-8
     """)
 )
-
-
-def worth_following(kind: str, value: str) -> bool:
-    """Return whether a user name, secret or host is distinctive enough to hide wherever else it stands as a word."""
-    word = value.lower()
-    if kind not in ("user", "secret", "host") or word in EVERYDAY:
-        return False
-    if not any(character.isalpha() for character in word[:256]):
-        # A short number is also a port, a count or an amount.
-        return kind == "secret" and len(word) >= 8 and len(set(word[:256])) > 2
-    return len(word) >= (6 if kind == "secret" else 4)
