@@ -1,10 +1,11 @@
-# Every target sets up what it needs under .venv and .tools. None needs root.
+# Every target sets up what it needs under .venv and .tools. Only test-full may need root, for Chromium.
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 export REGOGATE_TOOLS ?= $(CURDIR)/.tools
 OPA = $$($(BIN)/python -m regogate.runtime.programs opa)
 REGAL = $$($(BIN)/python -m regogate.runtime.programs regal)
+SUDO = $$(test "$$(id -u)" = 0 || echo sudo)
 
 .PHONY: demo test test-full lint format bench bench-tokens lock clean opa
 
@@ -16,6 +17,7 @@ test: opa
 	$(BIN)/pytest -n 2 --dist loadfile
 
 test-full: opa
+	@command -v chromium >/dev/null || { $(SUDO) apt-get update -qq && $(SUDO) apt-get install -y -qq chromium; }
 	$(BIN)/pytest -m full
 
 lint: opa

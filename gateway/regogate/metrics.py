@@ -1,5 +1,7 @@
 """Prometheus metrics. Label values come from the config, the pins and the policy, never from a caller."""
 
+import time
+
 from prometheus_client import (
     CollectorRegistry,
     Counter,
@@ -31,12 +33,17 @@ class Metrics:
             return Gauge(f"regogate_{name}", text, labels, registry=registry)
 
         self._decisions = counter("decisions", "Recorded verdicts, by their first reason.", "tool", "effect", "reason")
-        self.outcomes = counter("outcomes", "Recorded outcomes of dispatched calls.", "tool", "status")
+        self.outcomes = counter("outcomes", "How held and dispatched calls ended.", "tool", "status")
         self.refused_requests = counter("refused_requests", "Requests turned away before a verdict.", "code")
         self.policy_failures = counter("policy_failures", "Calls denied because OPA gave no verdict.", "reason")
         self.store_failures = counter("store_failures", "Attempts to record a call that failed.")
         self.in_flight = gauge("calls_in_flight", "Calls being judged or run.")
         self.policy_build_failing = gauge("policy_build_failing", "1 while the policy folder has a broken edit.")
+        self.replays = counter("replays", "Retries that were answered from an earlier call.", "tool")
+        self.webhook_failures = counter("webhook_failures", "Attempts to send a notice that failed.")
+        self._pending = gauge("approvals_pending", "Calls that wait for people.")
+        self._oldest = gauge("approvals_oldest_seconds", "How long the oldest of them has waited.")
+        self._unknown = gauge("calls_unknown", "Writes whose outcome is not known.")
         self.config_stale = gauge("config_stale", "1 once the config file has changed since the start.")
         self._revision = gauge("policy_info", "The revision in OPA's latest answer.", "revision")
         stages = Histogram(
@@ -53,6 +60,12 @@ class Metrics:
         if len(self._reason_codes) < MAX_REASON_CODES:
             self._reason_codes.add(reason)
         self._decisions.labels(tool, effect, reason if reason in self._reason_codes else "other").inc()
+
+    def saw_backlog(self, pending: int, oldest: float | None, unknown: int) -> None:
+        """Show what is waiting for people."""
+        self._pending.set(pending)
+        self._oldest.set(time.time() - oldest if oldest else 0)
+        self._unknown.set(unknown)
 
     def saw_revision(self, revision: str | None) -> None:
         """Show `revision`, and no other, as live."""

@@ -1,8 +1,9 @@
 """Puts the gateway together from its config."""
 
+import asyncio
 import gc
 import logging
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
 
@@ -10,13 +11,21 @@ from regogate.api.agent import AgentApi
 from regogate.api.operator import OperatorApi
 from regogate.audit.log import AuditLog
 from regogate.calls.admission import Admission
+from regogate.calls.disclosure import Disclosure
 from regogate.calls.dispatch import Executors
 from regogate.calls.gate import Gate
 from regogate.calls.ledger import Ledger
+from regogate.calls.reconciler import Reconciler
+from regogate.calls.records import Records
+from regogate.calls.webhook import Webhook
 from regogate.catalog.tools import Catalog
 from regogate.config import Config, PolicyConfig
+from regogate.console import mount
 from regogate.identity.directory import Directory
 from regogate.metrics import Metrics
+from regogate.operations import Operations
+from regogate.operations.approvals import Approvals
+from regogate.operations.oversight import Oversight
 from regogate.policy.client import Policy
 from regogate.policy.managed import managed_opa
 from regogate.protocol.errors import SetupError
@@ -25,12 +34,14 @@ from regogate.runtime.serving import DRAIN_SECONDS, background, listening
 from regogate.sessions.custody import Custody
 from regogate.sessions.desk import Desk
 from regogate.sessions.registry import Sessions
-from regogate.store import Store
+from regogate.store import Store, Unavailable
 from regogate.vault.keyring import Keyring
 from regogate.vault.service import Vault
 from regogate.vault.upkeep import Upkeep
 
 log = logging.getLogger(__name__)
+
+_CHORE_SECONDS = 0.5
 
 
 @asynccontextmanager
@@ -52,27 +63,32 @@ async def gateway(config: Config, config_path: Path) -> AsyncIterator[Gate]:
         audit = AuditLog(config.instance, store, keyring, config.audit)
         await audit.start()
         stack.push_async_callback(audit.sign_if_grown)
-        ledger = Ledger(config.instance, store, audit, keyring)
+        webhook = Webhook(config, store, metrics)
+        records = Records(config.instance, audit, keyring, webhook, metrics)
+        ledger = Ledger(store, records, directory, config.limits.pending_per_principal)
         if interrupted := await ledger.recover():
-            log.warning("%d calls were running when the gateway last stopped, and are now `unknown`", interrupted)
+            log.warning("%d writes were running when the gateway last stopped, and are now `unknown`", interrupted)
 
         vault, sessions = Vault(config.tokens, store, keyring), Sessions(config.sessions, directory, store)
-        desk = Desk(config, directory, sessions, vault, store, audit, keyring)
-        custody = Custody(Upkeep(store, keyring, vault.scanner, config.secrets_folder), vault, store, audit)
-        operator_api = OperatorApi(config.limits, directory, store, keyring, audit, policy, metrics, desk, custody)
-
-        gate = Gate(catalog, executors, policy, vault, ledger, Admission(config.limits), metrics, config.limits)
+        disclosure, admission = Disclosure(vault, keyring), Admission(config.limits)
+        gate = Gate(catalog, executors, policy, vault, disclosure, ledger, admission, metrics, config.limits)
         stack.push_async_callback(gate.drain, DRAIN_SECONDS)
         await enter(
             background(
                 audit.sign_regularly(),
+                *map(_regularly, (ledger.sweep, Reconciler(gate).check_due, webhook.send_due)),
                 _report_edits(config_edits, config_path, metrics),
                 _follow(key_edits, config.keys_file, directory.reload, "no key works until it is corrected"),
                 _follow(pin_edits, config.tools_file, catalog.reload, "the earlier pins stay"),
             )
         )
+
+        desk = Desk(config, directory, sessions, vault, store, audit, keyring)
+        custody = Custody(Upkeep(store, keyring, vault.scanner, config.secrets_folder), vault, store, audit)
+        operations = Operations(directory, store, keyring, Approvals(gate), Oversight(gate), desk, custody)
+        mount(operator_app := OperatorApi(gate, operations).application(), operations, config)
         ports = {
-            "operator": (config.operator_port, operator_api.application()),
+            "operator": (config.operator_port, operator_app),
             "agent": (config.agent_port, AgentApi(config, sessions, gate, store).application()),
         }
         for name, (port, app) in ports.items():
@@ -94,6 +110,17 @@ async def _policy(config: PolicyConfig, metrics: Metrics) -> AsyncIterator[Polic
     else:
         async with managed_opa(config, metrics) as opa, Policy(opa.url, opa.token, config, metrics) as policy:
             yield policy
+
+
+async def _regularly(chore: Callable[[], Awaitable[None]]) -> None:
+    while True:
+        await asyncio.sleep(_CHORE_SECONDS)
+        try:
+            await chore()
+        except Unavailable:
+            continue  # Calls and /readyz report this, and the work keeps until the next turn.
+        except Exception:
+            log.exception("a regular chore failed, and will be tried again")
 
 
 async def _report_edits(watcher: Watcher, path: Path, metrics: Metrics) -> None:

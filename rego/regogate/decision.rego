@@ -1,7 +1,7 @@
 # METADATA
 # title: The decision
 # description: |
-#   Combines the sets `allow`, `deny` and `hold` of every package under regogate.policy.
+#   Combines the sets `allow`, `deny`, `hold` and `limit` of every package under regogate.policy.
 #   Any deny wins. No allow means deny. Then any hold waits for people, so a hold never widens authority.
 package regogate
 
@@ -12,9 +12,9 @@ decision := {"effect": "deny", "reasons": sort(_denials), "limits": [], "approva
 	count(_denials) > 0
 } else := {"effect": "deny", "reasons": [_no_rule], "limits": [], "approvals": []} if {
 	not _allowed
-} else := {"effect": "hold", "reasons": sort(_hold_reasons), "limits": [], "approvals": sort(_approvals)} if {
+} else := {"effect": "hold", "reasons": sort(_hold_reasons), "limits": _limit_list, "approvals": sort(_approvals)} if {
 	count(_holds) > 0
-} else := {"effect": "allow", "reasons": [], "limits": sort(_limits), "approvals": []} if {
+} else := {"effect": "allow", "reasons": [], "limits": _limit_list, "approvals": []} if {
 	_allowed
 }
 
@@ -55,11 +55,18 @@ _not_sets contains [name, "hold"] if {
 	type_name(data.regogate.policy[name].hold) != "set"
 }
 
+_not_sets contains [name, "limit"] if {
+	some name
+	type_name(data.regogate.policy[name].limit) != "set"
+}
+
 _holds contains entry if {
 	some name
 	entries := data.regogate.policy[name].hold
 	some entry in entries
 }
+
+_limit_list := sort(_limits)
 
 _limits contains entry if {
 	some name
@@ -71,7 +78,9 @@ _hold_reasons contains _reason(entry) if some entry in _holds
 
 _approvals contains object.union(_default_approval, asked) if {
 	some entry in _holds
-	asked := object.filter(_as_object(entry), object.keys(_default_approval))
+
+	# A misspelt `qorum` is passed on, so that the gateway refuses it rather than ask for fewer people.
+	asked := object.remove(_as_object(entry), ["code", "message"])
 }
 
 _default_approval := {"role": "approver", "quorum": 1, "ttl_seconds": 3600}

@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from yarl import URL
 
 from regogate.api import http, mcp
+from regogate.calls.call import Call
 from regogate.calls.gate import Gate
 from regogate.calls.lifecycle import UNFINISHED
 from regogate.catalog.formats import FORMATS
@@ -43,7 +44,7 @@ def status_of(answer: Answer) -> int:
         return 202
     if answer.status in ("succeeded", "failed", "unknown"):
         return 200
-    return 422 if any(reason.code in _CALLERS_MISTAKES for reason in answer.reasons) else 403
+    return 422 if answer.reasons and answer.reasons[0].code in _CALLERS_MISTAKES else 403
 
 
 @dataclass
@@ -65,7 +66,11 @@ class AgentApi:
         app.router.add_post("/mcp", self._mcp)
         app.router.add_get("/healthz", self._health)
         app.router.add_get("/readyz", self._ready)
+        app.on_shutdown.append(self._stop_waiting)
         return app
+
+    async def _stop_waiting(self, _: web.Application) -> None:
+        self.gate.stop_waiting()
 
     async def _caller(self, request: web.Request) -> Session:
         # A page on another site must not reach a loopback gateway by rebinding its own name.
@@ -81,8 +86,8 @@ class AgentApi:
 
     async def _submit(self, request: web.Request) -> web.Response:
         session = await self._caller(request)
-        call = http.parse(CallRequest, await self._body(request))
-        answer = await self.gate.submit(session, call)
+        asked = http.parse(CallRequest, await self._body(request))
+        answer = await self.gate.submit(Call(session, asked, http.idempotency_key(request.headers)))
         return http.reply(answer, status_of(answer))
 
     async def _look_up(self, request: web.Request) -> web.Response:

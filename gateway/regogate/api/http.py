@@ -1,11 +1,13 @@
 """What both ports share: JSON in and out, the bearer key, and the one table from errors to statuses."""
 
 import asyncio
+import re
 from collections.abc import Callable
 from typing import TypeVar
 
 from aiohttp import web
 from aiohttp.typedefs import Handler, Middleware
+from multidict import CIMultiDictProxy
 from pydantic import BaseModel, ValidationError
 
 from regogate.calls.admission import Overloaded
@@ -83,6 +85,14 @@ def bearer(request: web.Request) -> str:
     if scheme.lower() != "bearer":
         raise Unauthenticated
     return key.strip()
+
+
+def idempotency_key(headers: CIMultiDictProxy[str]) -> str | None:
+    """Return the request's `Idempotency-Key`, if it has one."""
+    keys = headers.getall("Idempotency-Key", [])
+    if keys and (len(keys) > 1 or not re.fullmatch(r"[ -~]{1,255}", keys[0])):
+        raise BadRequest("Send one Idempotency-Key of 1 to 255 ASCII characters. Nothing ran.")
+    return keys[0] if keys else None
 
 
 async def json_body(request: web.Request, max_bytes: int, max_depth: int) -> Json:

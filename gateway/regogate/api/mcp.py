@@ -12,10 +12,9 @@ from multidict import CIMultiDictProxy
 
 import regogate
 from regogate.api import http
+from regogate.api.mcp_tools import call_tool, list_tools
 from regogate.calls.gate import Gate
-from regogate.catalog.formats import FORMATS
 from regogate.identity.directory import Session
-from regogate.protocol.calls import CallRequest
 from regogate.protocol.wire import Json, JsonObject
 
 HANDSHAKE_REVISIONS = ("2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25")
@@ -61,9 +60,9 @@ async def respond(gate: Gate, session: Session, headers: CIMultiDictProxy[str], 
             raise RpcError(INVALID_REQUEST, "A request needs an id that is a string or an integer. Nothing ran.")
         if _has_envelope(headers, params):
             _check_envelope(headers, method, params)
-            result = await _enveloped(gate, session, method, params)
+            result = await _enveloped(gate, session, headers, method, params)
         else:
-            result = await _after_handshake(gate, session, method, params)
+            result = await _after_handshake(gate, session, headers, method, params)
     except RpcError as error:
         return error.response(request_id)
     return http.reply({"jsonrpc": "2.0", "id": request_id, "result": result})
@@ -115,21 +114,25 @@ def _decoded(header: str) -> str | bytes:
         return b""  # Equal to no JSON value.
 
 
-async def _enveloped(gate: Gate, session: Session, method: str, params: JsonObject) -> JsonObject:
+async def _enveloped(
+    gate: Gate, session: Session, headers: CIMultiDictProxy[str], method: str, params: JsonObject
+) -> JsonObject:
     result: JsonObject
     if method == "server/discover":
         result = {"supportedVersions": ENVELOPE_REVISIONS, "capabilities": _CAPABILITIES, **_UNCACHED}
         result["instructions"] = _INSTRUCTIONS
     elif method == "tools/list":
-        result = _list_tools(gate, session) | _UNCACHED
+        result = list_tools(gate, session) | _UNCACHED
     elif method == "tools/call":
-        result = await _call_tool(gate, session, params)
+        result = await _call_tool(gate, session, headers, params)
     else:
         raise RpcError(METHOD_NOT_FOUND, "Method not found", status=404)
     return result | {"resultType": "complete", "_meta": {f"{_META}serverInfo": _SERVER}}
 
 
-async def _after_handshake(gate: Gate, session: Session, method: str, params: JsonObject) -> JsonObject:
+async def _after_handshake(
+    gate: Gate, session: Session, headers: CIMultiDictProxy[str], method: str, params: JsonObject
+) -> JsonObject:
     if method == "initialize":
         asked = params.get("protocolVersion")
         return {
@@ -141,24 +144,14 @@ async def _after_handshake(gate: Gate, session: Session, method: str, params: Js
     if method == "ping":
         return {}
     if method == "tools/list":
-        return _list_tools(gate, session)
+        return list_tools(gate, session)
     if method == "tools/call":
-        return await _call_tool(gate, session, params)
+        return await _call_tool(gate, session, headers, params)
     # To these clients a 404 would mean that their session has ended.
     raise RpcError(METHOD_NOT_FOUND, "Method not found", status=200)
 
 
-def _list_tools(gate: Gate, session: Session) -> JsonObject:
-    return {"tools": [FORMATS["mcp"](tool) for tool in gate.catalog.open_to(session.principal)]}
-
-
-async def _call_tool(gate: Gate, session: Session, params: JsonObject) -> JsonObject:
+async def _call_tool(gate: Gate, session: Session, headers: CIMultiDictProxy[str], params: JsonObject) -> JsonObject:
     if not isinstance(params.get("name"), str):
         raise RpcError(INVALID_PARAMS, "`name` must be the name of a tool.")
-    answer = await gate.submit(session, CallRequest(tool=params["name"], arguments=params.get("arguments")))
-    # A refusal is a tool error, not a protocol error, because only those reach the model in every framework.
-    return {
-        "content": [{"type": "text", "text": text} for text in answer.for_model()],
-        "structuredContent": answer,
-        "isError": answer.is_error,
-    }
+    return await call_tool(gate, session, params["name"], params.get("arguments"), http.idempotency_key(headers))

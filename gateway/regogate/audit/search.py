@@ -13,7 +13,7 @@ from regogate.catalog import tokens
 from regogate.protocol.calls import Status
 from regogate.protocol.wire import JsonObject
 from regogate.store import Transaction
-from regogate.vault import values
+from regogate.vault import spellings, values
 from regogate.vault.keyring import Keyring
 
 MAX_PAGE = 1000
@@ -50,14 +50,22 @@ class Page:
     next: int | None
 
 
-def search(transaction: Transaction, keyring: Keyring, query: Query, tenants: frozenset[str] | None = None) -> Page:
-    """Return the matching records, of `tenants` only if given."""
+def search(
+    transaction: Transaction,
+    keyring: Keyring,
+    query: Query,
+    tenants: frozenset[str] | None = None,
+    reviewer: str | None = None,
+) -> Page:
+    """Return the matching records, only of `tenants` and of calls that `reviewer` saw, if those are given."""
     names = None
     if query.value is not None:
-        names = [*values.possible_names(transaction, keyring, query.value.strip()), *tokens.names_in(query.value)]
+        meant = spellings.possible(query.value.strip())
+        names = [*values.possible_names(transaction, keyring, meant), *tokens.names_in(query.value)]
     tests = {
         "subject = ?": query.call,
         "subject IN (SELECT subject FROM mentions WHERE name IN (SELECT value FROM json_each(?)))": _listed(names),
+        "subject IN (SELECT call_id FROM reviews WHERE operator = ?)": reviewer,
         "session = ?": query.session,
         "tenant = ?": query.tenant,
         "principal = ?": query.principal,

@@ -1,35 +1,57 @@
-"""One call's records, told for a person."""
+"""Audit records, told for a person."""
 
 import json
 from collections.abc import Iterator
-from datetime import datetime
 
 from regogate.protocol.wire import JsonObject
 
 _VERDICTS = {"allow": "allowed", "deny": "denied", "hold": "held for approval"}
+_HEADLINES = {
+    "outcome": "{status}",
+    "approval_viewed": "{operator} looked at it",
+    "approved": "{operator} approved it",
+    "approval_deferred": "approved, but it could not run yet",
+    "rejected": "{operator} rejected it",
+    "expired": "expired before anyone decided",
+    "replayed": "a retry was answered from this call",
+    "reconciled": "the back end says that it {status}",
+    "settled": "{operator} settled it as {status}",
+    "frozen": "{operator} froze writes",
+    "unfrozen": "{operator} lifted a freeze",
+    "session_opened": "{operator} opened a session",
+    "session_closed": "{operator} closed a session",
+    "revealed": "{operator} revealed real values",
+    "value_forgotten": "{operator} erased a value",
+    "key_rotated": "{operator} rotated the encryption key",
+    "unsigned_records_adopted": "records {first} to {last} were found unsigned",
+}
+
+
+def headline(record: JsonObject) -> str:
+    """Return what happened, in one line."""
+    policy = f" under policy {revision[:12]}" if (revision := record.get("policy_revision")) else ""
+    if record["event"] == "decision":
+        return _VERDICTS[record["verdict"]] + policy
+    if record["event"] == "released":
+        return f"checked again, and {'allowed' if record['status'] == 'running' else 'denied'}{policy}"
+    return _HEADLINES.get(record["event"], "{event}").format_map(record)
 
 
 def tell(records: list[JsonObject]) -> Iterator[str]:
-    """Return the lines of the story, given a call's records from oldest to newest."""
+    """Return the lines of one call's story, given its records from oldest to newest."""
     first = records[0]
-    yield f"{first['call']}: {records[-1]['status']}"
+    yield f"{first['call']}: {next(each['status'] for each in reversed(records) if 'status' in each)}"
     yield f"  who        {first['principal']}, of tenant {first['tenant']}"
     yield f"  session    {first['session']}"
     yield f"  tool       {first['tool']}"
     yield f"  arguments  {json.dumps(first['arguments'], ensure_ascii=False)}"
-    yield f"  digest     {first.get('digest') or 'none, since the arguments were never accepted'}"
+    yield f"  digest     {first['digest'] or 'none, since the arguments were never accepted'}"
+    yield ""
     for record in records:
-        yield ""
-        yield f"{record['time']}  {_headline(record, first)}  (record {record['seq']} of chain {record['chain']})"
+        yield f"{record['time']}  {headline(record)}  (record {record['seq']} of chain {record['chain']})"
         for reason in record.get("reasons", ()):
             yield f"  {reason['code']}: {reason['message']}"
+        if note := record.get("note"):
+            yield f"  note: {note}"
         if detail := record.get("detail"):
             yield f"  not shown to the agent: {detail}"
-
-
-def _headline(record: JsonObject, first: JsonObject) -> str:
-    if record["event"] == "decision":
-        revision = record["policy_revision"]
-        return _VERDICTS[record["verdict"]] + (f" under policy {revision[:12]}" if revision else "")
-    elapsed = datetime.fromisoformat(record["time"]) - datetime.fromisoformat(first["time"])
-    return f"{record['status']} after {elapsed.total_seconds():.3f} s"

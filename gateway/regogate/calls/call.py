@@ -5,10 +5,22 @@ from dataclasses import dataclass, field
 from regogate.catalog.arguments import Action
 from regogate.catalog.tools import Tool
 from regogate.identity.directory import Principal, Session
+from regogate.protocol import wire
 from regogate.protocol.calls import CallRequest
 from regogate.protocol.grant import Grant
 from regogate.protocol.ids import new_id
 from regogate.protocol.wire import JsonObject
+from regogate.vault.keyring import Keyring
+
+
+@dataclass(frozen=True, slots=True)
+class Approved:
+    """What a held call brings to its second pass, besides the arguments that were stored."""
+
+    definition: str
+    values: list[JsonObject]
+    objection: str | None
+    """Why it must not run whatever policy says, such as that its principal is gone."""
 
 
 @dataclass(slots=True)
@@ -17,6 +29,8 @@ class Call:
 
     session: Session
     request: CallRequest
+    idempotency_key: str | None = None
+    approved: Approved | None = None
     id: str = field(default_factory=lambda: new_id("call"))
     tool: Tool | None = None
     action: Action | None = None
@@ -33,10 +47,28 @@ class Call:
         """On whose behalf an executor is asked."""
         return Grant(self.id, self.principal.tenant, self.principal.id)
 
+    def identity(self, keyring: Keyring) -> str | None:
+        """Return what a retry of this call has in common with it."""
+        if not self.action:
+            return None
+        return identity_of(keyring, self.principal, self.action.tool.name, self.action.arguments)
+
+    def digest(self, keyring: Keyring) -> str | None:
+        """Return what an approval binds to: the action, the tool's definition, and its material facts."""
+        if not (action := self.action):
+            return None
+        bound = [self.identity(keyring), action.tool.definition.digest, action.tool.material(self.facts)]
+        return keyring.digest("approval", wire.canonical(bound)).hex()
+
+
+def identity_of(keyring: Keyring, principal: Principal, tool: str, arguments: JsonObject) -> str:
+    """Return a keyed hash of who asks for what. It leaves the definition out, so a new pin hides no retry."""
+    return keyring.digest("action", wire.canonical([principal.tenant, principal.id, tool, arguments]))[:16].hex()
+
 
 @dataclass(frozen=True, slots=True)
 class Permit:
-    """Proof that an allow is on disk. Only the ledger makes one, and a tool runs only with one."""
+    """Proof that an allow or a completed approval is on disk. A tool runs only with one, which the ledger makes."""
 
     session: Session
     grant: Grant

@@ -3,17 +3,23 @@
 from dataclasses import dataclass, field
 
 from regogate.audit.chain import abridged
-from regogate.calls.call import Call, Permit
+from regogate.calls.call import Call
+from regogate.calls.limits import Claim, counter_of
+from regogate.calls.recall import Recalled
 from regogate.catalog.arguments import Action
-from regogate.policy.decision import Effect, Verdict
+from regogate.catalog.tools import Tool
+from regogate.identity.directory import Session
+from regogate.policy.decision import Effect, Requirement, Verdict
 from regogate.protocol.calls import Reason
 from regogate.protocol.execution import Outcome
-from regogate.protocol.wire import Json
+from regogate.protocol.wire import Json, JsonObject
+from regogate.vault.keyring import Keyring
 from regogate.vault.service import Vault
 from regogate.vault.tokenizer import Tokenizer
 from regogate.vault.values import Deposit
 
 _MAX_TOOL_NAME = 64
+_MAX_LABEL = 200
 _NOT_HIDDEN = "Real values could not be hidden"
 
 
@@ -28,6 +34,8 @@ class SafeVerdict:
     detail: str | None = None
     revision: str | None = None
     deposit: Deposit | None = None
+    claims: list[Claim] = field(default_factory=list)
+    approvals: list[Requirement] = field(default_factory=list)
 
     @classmethod
     def withheld(cls, call: Call) -> "SafeVerdict":
@@ -52,9 +60,10 @@ class SafeOutcome:
 
 @dataclass
 class Disclosure:
-    """Tokenizes verdicts and outcomes."""
+    """Tokenizes verdicts, outcomes and people's notes."""
 
     vault: Vault
+    keyring: Keyring
 
     async def verdict(self, call: Call, verdict: Verdict) -> SafeVerdict:
         """Return what is recorded and said about a verdict."""
@@ -62,44 +71,59 @@ class Disclosure:
         arguments = call.action.arguments if call.action else call.request.arguments
         name = tool.name if tool else call.request.tool
 
+        keys = [each.key if isinstance(each.key, str) else " ".join(map(str, each.key)) for each in verdict.limits]
+
         def hide() -> tuple[Json, ...]:
-            _insist(tokenizer, call.action)
-            if tool and (verdict.reasons or verdict.detail):
-                for fact, shape in tool.fact_shapes.items():
-                    tokenizer.notice(call.facts.get(fact), shape)
+            _acquaint(tokenizer, call.action.values if call.action else [], tool, call.facts)
             # Text is cut only afterwards, since half of a value would not be recognised.
             return (
                 abridged(tokenizer.hide(arguments, tool.arguments if tool else None)),
                 name if tool else tokenizer.hide(name)[:_MAX_TOOL_NAME],
                 self._reasons(tokenizer, verdict.reasons),
                 verdict.detail and abridged(tokenizer.hide(verdict.detail)),
+                [label[:_MAX_LABEL] for label in tokenizer.hide(keys)],
             )
 
-        arguments, name, reasons, detail = await self.vault.scan(
-            hide, [arguments, name, verdict.reasons, verdict.detail]
-        )
+        subject = [arguments, name, verdict.reasons, verdict.detail, keys, call.facts]
+        arguments, name, reasons, detail, labels = await self.vault.scan(hide, subject)
+        claims = [
+            Claim(*counter_of(self.keyring, call.principal.tenant, limit), label, limit)
+            for limit, label in zip(verdict.limits, labels, strict=True)
+        ]
         deposit = await self.vault.deposit(call.session, call.id, tokenizer)
-        return SafeVerdict(verdict.effect, reasons, name, arguments, detail, verdict.revision, deposit)
+        return SafeVerdict(
+            verdict.effect, reasons, name, arguments, detail, verdict.revision, deposit, claims, verdict.approvals
+        )
 
-    async def outcome(self, permit: Permit, outcome: Outcome) -> SafeOutcome:
+    async def outcome(
+        self, session: Session, call_id: str, action: Action, facts: JsonObject, outcome: Outcome
+    ) -> SafeOutcome:
         """Return what is recorded and said about an outcome."""
-        tool = permit.action.tool
         # What a tool's config lets its result show does not extend to reasons, which go into the audit log.
-        for_result = await self.vault.tokenizer(permit.session, result_of=tool.name)
-        for_reasons = await self.vault.tokenizer(permit.session)
+        for_result = await self.vault.tokenizer(session, result_of=action.tool.name)
+        for_reasons = await self.vault.tokenizer(session)
 
         def hide() -> Outcome:
-            _insist(for_result, permit.action)
-            result = for_result.hide(outcome.result, tool.result)
+            _acquaint(for_result, action.values, action.tool, facts)
+            result = for_result.hide(outcome.result, action.tool.result)
             if outcome.reasons:
-                _insist(for_reasons, permit.action)
-                for fact, shape in tool.fact_shapes.items():
-                    for_reasons.notice(permit.facts.get(fact), shape)
+                _acquaint(for_reasons, action.values, action.tool, facts)
             return Outcome(status=outcome.status, reasons=self._reasons(for_reasons, outcome.reasons), result=result)
 
-        hidden = await self.vault.scan(hide, [outcome.result, outcome.reasons])
-        deposit = await self.vault.deposit(permit.session, permit.grant.call, for_result, for_reasons)
+        hidden = await self.vault.scan(hide, [outcome.result, outcome.reasons, action.values, facts])
+        deposit = await self.vault.deposit(session, call_id, for_result, for_reasons)
         return SafeOutcome(hidden, for_result.hints() | for_reasons.hints(), deposit)
+
+    async def note(self, call: Recalled, tool: Tool | None, text: str) -> tuple[str, Deposit]:
+        """Return a note on a call. Its writer saw the real arguments and facts, and may quote them."""
+        tokenizer = await self.vault.tokenizer(call.session)
+
+        def hide() -> str:
+            _acquaint(tokenizer, call.values, tool, call.facts)
+            return str(tokenizer.hide(text.strip()))
+
+        hidden = await self.vault.scan(hide, [text, call.values, call.facts])
+        return hidden, await self.vault.deposit(call.session, call.stored.id, tokenizer)
 
     def _reasons(self, tokenizer: Tokenizer, reasons: list[Reason]) -> list[Reason]:
         # A code becomes a metric's label, so one that a policy built from a value is dropped.
@@ -111,7 +135,10 @@ class Disclosure:
         ]
 
 
-def _insist(tokenizer: Tokenizer, action: Action | None) -> None:
-    for value in action.values if action else ():
+def _acquaint(tokenizer: Tokenizer, values: list[JsonObject], tool: Tool | None, facts: JsonObject) -> None:
+    """Tell the tokenizer of the real values that the call has been near: restored tokens, and declared facts."""
+    for value in values:
         if value["token"]:
             tokenizer.insist(value["kind"], str(value["value"]))
+    for name, shape in tool.fact_shapes.items() if tool else ():
+        tokenizer.notice(facts.get(name), shape)

@@ -73,6 +73,10 @@ class Executors:
             return Outcome(status="failed", reasons=outcome.reasons)
         return outcome
 
+    async def reconcile(self, grant: Grant, action: Action, age: float) -> Outcome:
+        """Ask what became of an action that was dispatched `age` seconds ago, under a grant that can't run it."""
+        return await self._send(action.tool.executor, "reconcile", grant, self._order(action, age))
+
     async def inspect(self, executor: str, scope: Scope) -> Json:
         """Return an executor's manifest or the result of its check, or raise `Refusal`."""
         outcome = await self._send(executor, scope, Grant("none", "none", "regogate"), b"{}")
@@ -80,7 +84,7 @@ class Executors:
             raise Refusal(outcome.reasons[0].code, outcome.reasons[0].message)
         return outcome.result
 
-    def _order(self, action: Action) -> bytes:
+    def _order(self, action: Action, age: float = 0) -> bytes:
         tool = action.tool
         order = Order(
             service=tool.service,
@@ -88,6 +92,7 @@ class Executors:
             definition=tool.definition.digest,
             arguments=action.arguments,
             max_result_bytes=self._config.limits.result_bytes,
+            age_seconds=age,
         )
         return wire.dumps(order)
 

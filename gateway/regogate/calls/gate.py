@@ -1,8 +1,8 @@
-"""The path of a call. Every entry, HTTP or MCP, goes through `Gate._path`.
+"""The path of a call. Every entry, be it HTTP, MCP or the last approval, goes through `Gate._path`.
 
 Invariants:
-- Only a well-formed allow leads to a `Permit`, and only once it is on disk.
-- Policy and the executor get the same `Action`, which is never changed after `prepare`.
+- Only a well-formed allow or a completed approval leads to a `Permit`, and only once it is on disk.
+- Policy, approvers and the executor get the same `Action`, which is never changed after `prepare`.
 - Nothing is recorded or answered before it is tokenized, and no token leaves before its value is stored.
 - The path runs in a task of its own, so a client that hangs up cancels nothing.
 """
@@ -10,15 +10,17 @@ Invariants:
 import asyncio
 import logging
 import time
+from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass, field
 
-from regogate.calls.admission import Admission
+from regogate.calls.admission import Admission, Overloaded
 from regogate.calls.call import Call, Permit
 from regogate.calls.disclosure import Disclosure, SafeOutcome, SafeVerdict
 from regogate.calls.dispatch import Executors
-from regogate.calls.ledger import Ledger
-from regogate.calls.lifecycle import UNFINISHED
-from regogate.catalog.arguments import prepare
+from regogate.calls.ledger import STALE, Ledger
+from regogate.calls.lifecycle import UNFINISHED, Conflict
+from regogate.calls.resources import Resources
+from regogate.catalog.arguments import Action, prepare
 from regogate.catalog.tools import Catalog
 from regogate.config import Limits
 from regogate.identity.directory import Session
@@ -26,14 +28,13 @@ from regogate.metrics import Metrics
 from regogate.policy import decision
 from regogate.policy.client import Policy
 from regogate.policy.decision import Verdict
-from regogate.protocol.calls import Answer, CallRequest, Reason, Refusal
+from regogate.protocol.calls import Answer, Reason, Refusal
 from regogate.protocol.execution import Outcome
 from regogate.store import Unavailable
 from regogate.vault.service import Vault
 
 log = logging.getLogger(__name__)
 
-_POLL_SECONDS = 0.1
 _INTERNAL_ERROR = Reason(code="internal_error", message="The gateway hit an internal error. Tell the user.")
 _STILL_RUNNING = Reason(code="still_running", message="The call is still running. Do not send it again.")
 
@@ -46,45 +47,54 @@ class Gate:
     executors: Executors
     policy: Policy
     vault: Vault
+    disclosure: Disclosure
     ledger: Ledger
     admission: Admission
     metrics: Metrics
     limits: Limits
+    _resources: Resources = field(default_factory=Resources)
     _tasks: set[asyncio.Task[Answer]] = field(default_factory=set)
+    _stopping: bool = False
 
     async def _path(self, call: Call, dispatched: asyncio.Future[None]) -> Answer:
         stage = self.metrics.stage
-        try:
-            with stage["validate"].time():
-                call.tool = tool = self.catalog.find(call.principal, call.request.tool)
-                issued = await self.vault.issued(call.session, call.request.arguments)
-                call.action = action = prepare(tool, call.request.arguments, issued, self.limits)
-            with stage["facts"].time():
-                call.facts = facts = await self.executors.facts(call.grant, action)
-            with stage["policy"].time():
-                call.policy_input = decision.policy_input(call.session, action, facts, time.time())
-                verdict = decision.verdict(*await self.policy.decide(call.policy_input), action, facts)
-        except Refusal as refusal:
-            verdict = Verdict.refused(refusal)
-        except Exception:
-            log.exception("%s: denied after an internal error", call.id)
-            verdict = Verdict("deny", [_INTERNAL_ERROR])
+        async with AsyncExitStack() as until_the_outcome:
+            try:
+                with stage["validate"].time():
+                    call.action = action = await self._action(call)
+                    if earlier := await self.ledger.replay(call):
+                        return earlier
+                await until_the_outcome.enter_async_context(self._resources.turn(action))
+                with stage["facts"].time():
+                    call.facts = facts = await self.executors.facts(call.grant, action)
+                with stage["policy"].time():
+                    call.policy_input = decision.policy_input(call.session, action, facts, time.time())
+                    verdict = decision.verdict(*await self.policy.decide(call.policy_input), action, facts)
+            except Refusal as refusal:
+                verdict = Verdict.refused(refusal)
+            except (Conflict, Unavailable):
+                raise
+            except Exception:
+                log.exception("%s: denied after an internal error", call.id)
+                verdict = Verdict("deny", [_INTERNAL_ERROR])
 
-        with stage["record"].time():
-            permit = await self._record(call, verdict)
-        if isinstance(permit, Answer):
-            return permit
+            with stage["record"].time():
+                permit = await self._record(call, verdict)
+            if isinstance(permit, Answer):
+                return permit
 
-        dispatched.set_result(None)
-        with stage["execute"].time():
-            outcome = await self._run(permit)
-        with stage["finish"].time():
-            return await self._finish(permit, outcome)
+            dispatched.set_result(None)
+            with stage["execute"].time():
+                outcome = await self._run(permit)
+            with stage["finish"].time():
+                return await self._finish(permit, outcome)
 
-    async def submit(self, session: Session, request: CallRequest) -> Answer:
-        """Take a call down the path. Raises `Overloaded` or `Unavailable` only if nothing ran."""
-        self.admission.enter(session.principal.id)
-        call, dispatched = Call(session, request), asyncio.get_running_loop().create_future()
+    async def submit(self, call: Call) -> Answer:
+        """Take a call down the path. Raises `Overloaded`, `Conflict` or `Unavailable` only if nothing ran."""
+        if not call.approved:  # An agent that fills its own share must not shut out its approvers.
+            self.admission.enter(call.principal.id)
+        deadline = time.monotonic() + self.limits.answer_seconds
+        dispatched = asyncio.get_running_loop().create_future()
         task = asyncio.create_task(self._accounted(call, dispatched))
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
@@ -92,7 +102,14 @@ class Gate:
         if not task.done():
             # `running` is a promise that the call is on record, so a verdict is always waited for.
             await asyncio.wait([task, dispatched], return_when=asyncio.FIRST_COMPLETED)
-        return task.result() if task.done() else Answer(id=call.id, status="running", reasons=[_STILL_RUNNING])
+        if not task.done():
+            return Answer(id=call.id, status="running", reasons=[_STILL_RUNNING])
+        answer = task.result()
+        if answer.replayed and answer.status == "running":
+            with suppress(Unavailable, Overloaded):
+                later = await self.look_up(call.session, answer.id, deadline - time.monotonic())
+                return (later or answer).model_copy(update={"replayed": True})
+        return answer
 
     async def look_up(self, session: Session, call_id: str, wait: float) -> Answer | None:
         """Return one of the session's calls, waiting up to `wait` seconds for it to finish."""
@@ -100,12 +117,19 @@ class Gate:
         self.admission.enter(session.principal.id)
         try:
             while True:
-                answer = await self.ledger.answer(session, call_id)
-                if not answer or answer.status not in UNFINISHED or time.monotonic() >= deadline:
-                    return answer
-                await asyncio.sleep(_POLL_SECONDS)
+                with self.ledger.records.watching(call_id) as changed:
+                    answer, left = await self.ledger.collect(session, call_id), deadline - time.monotonic()
+                    if not answer or answer.status not in UNFINISHED or left <= 0 or self._stopping:
+                        return answer
+                    with suppress(TimeoutError):
+                        await asyncio.wait_for(changed.wait(), left)
         finally:
             self.admission.leave(session.principal.id)
+
+    def stop_waiting(self) -> None:
+        """Answer those who only wait, so that they don't hold up a shutdown."""
+        self._stopping = True
+        self.ledger.records.wake()
 
     async def drain(self, seconds: float) -> None:
         """Let calls in flight finish. Any that don't become `unknown` at the next start."""
@@ -118,25 +142,35 @@ class Gate:
         try:
             with self.metrics.in_flight.track_inprogress(), self.metrics.stage["total"].time():
                 return await self._path(call, dispatched)
-        finally:
-            self.admission.leave(call.principal.id)
-
-    async def _record(self, call: Call, verdict: Verdict) -> Permit | Answer:
-        try:
-            try:
-                recorded = await self.ledger.record(call, safe := await Disclosure(self.vault).verdict(call, verdict))
-            except Unavailable:
-                raise
-            except Exception:
-                log.exception("%s: denied, because it could not be tokenized", call.id)
-                recorded = await self.ledger.record(call, safe := SafeVerdict.withheld(call))
         except Unavailable as error:
             self.metrics.store_failures.inc()
             log.error("%s: refused, because it could not be recorded: %s", call.id, error)
             raise
-        tool = call.request.tool if call.request.tool in self.catalog.tools else "unknown"
-        self.metrics.decided(tool, safe.effect, safe.reasons[0].code if safe.reasons else "none")
-        return recorded
+        finally:
+            if not call.approved:
+                self.admission.leave(call.principal.id)
+
+    async def _action(self, call: Call) -> Action:
+        approved, arguments = call.approved, call.request.arguments
+        if approved and approved.objection:
+            raise Refusal(STALE.code, STALE.message, detail=approved.objection)
+        call.tool = tool = self.catalog.find(call.principal, call.request.tool)
+        if not approved:
+            issued = await self.vault.issued(call.session, arguments)
+            sizes = [arguments, [value.text for value in issued.values.values()]]
+            return await self.vault.scan(lambda: prepare(tool, arguments, issued, self.limits), sizes)
+        if tool.definition.digest != approved.definition:
+            raise Refusal(STALE.code, STALE.message, detail="the tool was pinned again with another definition")
+        return Action(tool, arguments, approved.values)
+
+    async def _record(self, call: Call, verdict: Verdict) -> Permit | Answer:
+        try:
+            return await self.ledger.record(call, await self.disclosure.verdict(call, verdict))
+        except (Conflict, Unavailable):
+            raise
+        except Exception:
+            log.exception("%s: denied, because it could not be tokenized", call.id)
+            return await self.ledger.record(call, SafeVerdict.withheld(call))
 
     async def _run(self, permit: Permit) -> Outcome:
         try:
@@ -147,20 +181,21 @@ class Gate:
 
     async def _finish(self, permit: Permit, outcome: Outcome) -> Answer:
         # The action has happened, so its outcome is held here until the store takes it.
-        safe: SafeOutcome | None = None
+        call_id, safe = permit.grant.call, None
         while True:
             try:
-                safe = safe or await Disclosure(self.vault).outcome(permit, outcome)
-                answer = await self.ledger.finish(permit, safe)
+                safe = safe or await self.disclosure.outcome(
+                    permit.session, call_id, permit.action, permit.facts, outcome
+                )
+                return await self.ledger.finish(call_id, safe, outcome.status, {"event": "outcome"})
             except Unavailable as error:
                 self.metrics.store_failures.inc()
-                log.error("%s: %s, but not yet recorded: %s", permit.grant.call, outcome.status, error)
+                log.error("%s: %s, but not yet recorded: %s", call_id, outcome.status, error)
                 await asyncio.sleep(1)
+            except Conflict:  # A commit that reported a failure had landed after all.
+                return Answer(id=call_id, status="running", reasons=[_STILL_RUNNING])
             except Exception:
                 if safe == (withheld := SafeOutcome.withheld(outcome)):
                     raise
-                log.exception("%s: its result is withheld, because it could not be tokenized", permit.grant.call)
+                log.exception("%s: its result is withheld, because it could not be tokenized", call_id)
                 safe = withheld
-            else:
-                self.metrics.outcomes.labels(permit.action.tool.name, answer.status).inc()
-                return answer

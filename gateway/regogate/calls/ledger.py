@@ -1,128 +1,267 @@
-"""The durable state of calls. Each change is one transaction with its audit record."""
+"""The transactions of the path. Each is atomic and durable, together with its audit record.
+
+Whatever must be true when a write starts is checked in the transaction that records its start:
+that it repeats no earlier call, that nothing is frozen, that it fits its limits, and that enough
+people have approved exactly it.
+"""
 
 import time
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
 
-import orjson
-
-from regogate.audit.log import AuditLog
-from regogate.calls import lifecycle
+from regogate.calls import freezes, holds, lifecycle, limits, retries
 from regogate.calls.call import Call, Permit
 from regogate.calls.disclosure import SafeOutcome, SafeVerdict
-from regogate.identity.directory import Session
-from regogate.protocol import wire
+from regogate.calls.holds import Hold
+from regogate.calls.lifecycle import UNFINISHED, Event
+from regogate.calls.records import Records, Stored
+from regogate.identity.directory import Directory, Session
+from regogate.policy.decision import Requirement
 from regogate.protocol.calls import Answer, Reason
+from regogate.protocol.wire import JsonObject
 from regogate.store import Store, Transaction
 from regogate.vault import payloads, values
-from regogate.vault.keyring import Keyring
 
+TALLY_SECONDS = 300
+OUTAGES = frozenset({"policy_unreachable", "policy_undefined", "policy_error", "facts_unavailable", "internal_error"})
+
+STALE = Reason(code="approval_stale", message="Things changed while this call waited, so it did not run. Look again.")
+EXPIRED = Reason(code="approval_expired", message="Nobody decided in time. Tell the user before you ask again.")
 CRASHED = Reason(code="gateway_restarted", message="The gateway stopped while this call was running.")
+QUEUE_FULL = Reason(
+    code="too_many_pending", message="Too many of your calls already wait for approval. Wait until people decide them."
+)
 MAY_HAVE_RUN = Reason(
     code="outcome_unknown",
-    message="The action may have been carried out. Do not repeat it; tell the user that someone must check.",
+    message="The action may have been carried out. Do not repeat it; tell the user that it is being checked.",
 )
+_OVER_LIMIT = {
+    "deny": "This would pass a limit on what may be done in a period. Do not split it up; tell the user.",
+    "hold": "With the calls before it, this passes what may be done without a person's approval.",
+}
 
 
+@dataclass
 class Ledger:
-    """Records verdicts and outcomes."""
+    """Records verdicts and outcomes, and is the only maker of permits."""
 
-    def __init__(self, instance: str, store: Store, audit: AuditLog, keyring: Keyring) -> None:
-        self._instance, self._store, self._audit, self._keyring = instance, store, audit, keyring
+    store: Store
+    records: Records
+    directory: Directory
+    max_pending: int
+    clock: Callable[[], float] = time.time
+
+    async def replay(self, call: Call) -> Answer | None:
+        """Answer a retry from its earlier call, with no need of the back end or OPA. `record` looks again."""
+        keyring = self.records.keyring
+        if call.approved or not await self.store.read(
+            lambda view: retries.earlier_call(view, keyring, call, self.clock())
+        ):
+            return None
+        return await self.store.write(lambda transaction: self._join(transaction, call, self.clock()))
 
     async def record(self, call: Call, verdict: SafeVerdict) -> Permit | Answer:
-        """Put the verdict on disk. Returns a permit if the call is to run, or else its answer."""
-        status = lifecycle.advance(None, verdict.effect)
-        principal, tool = call.principal, verdict.tool
-        record = {
-            "event": "decision",
-            "call": call.id,
-            "tenant": principal.tenant,
-            "principal": principal.id,
-            "session": call.session.id,
-            "tool": tool,
-            "arguments": verdict.arguments,
-            "digest": self._digest(call),
-            "verdict": verdict.effect,
-            "status": status,
-            "reasons": verdict.reasons,
-            "detail": verdict.detail,
-            "policy_revision": verdict.revision,
-        }
-
-        def write(transaction: Transaction) -> None:
-            now = time.time()
-            row = (call.id, principal.tenant, principal.id, call.session.id, tool, status, _text(verdict.reasons))
-            transaction.run("INSERT INTO calls VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", *row, self._instance, now)
-            if verdict.deposit:
-                values.put(transaction, self._keyring, verdict.deposit)
-            if call.policy_input:
-                payloads.put(transaction, self._keyring, principal.tenant, call.id, "input", call.policy_input)
-            self._audit.append(transaction, now, record)
-
-        await self._store.write(write)
-        if status == "running" and call.action:
+        """Put the verdict on disk. Returns a permit if the call is to run now, or else its answer."""
+        decide = self._release if call.approved else self._decide
+        answer = await self.store.write(lambda transaction: decide(transaction, call, verdict, self.clock()))
+        if answer.status == "running" and not answer.replayed and call.action:
             return Permit(call.session, call.grant, call.action, call.facts)
-        return Answer(id=call.id, status=status, reasons=verdict.reasons)
+        return answer
 
-    async def finish(self, permit: Permit, safe: SafeOutcome) -> Answer:
-        """Put the outcome on disk, and return the call's answer."""
-        call_id, tenant, outcome = permit.grant.call, permit.grant.tenant, safe.outcome
+    async def finish(self, call_id: str, safe: SafeOutcome, event: Event, record: JsonObject) -> Answer:
+        """Put an outcome on disk, settle the call's limits, and return its answer."""
+        outcome, keyring = safe.outcome, self.records.keyring
         reasons = [*outcome.reasons, MAY_HAVE_RUN] if outcome.status == "unknown" else outcome.reasons
 
         def write(transaction: Transaction) -> None:
-            self._advance(transaction, call_id, outcome.status, reasons)
+            stored = self.records.load(transaction, call_id)
+            self.records.advance(transaction, stored, event, reasons, self.clock(), record)
             if safe.deposit:
-                values.put(transaction, self._keyring, safe.deposit)
+                values.put(transaction, keyring, safe.deposit)
             if outcome.result is not None:
-                payloads.put(transaction, self._keyring, tenant, call_id, "result", outcome.result)
+                payloads.put(transaction, keyring, stored.tenant, call_id, "result", outcome.result)
             if safe.hints:
-                payloads.put(transaction, self._keyring, tenant, call_id, "hints", safe.hints)
+                payloads.put(transaction, keyring, stored.tenant, call_id, "hints", safe.hints)
 
-        await self._store.write(write)
+        await self.store.write(write)
         return Answer(id=call_id, status=outcome.status, reasons=reasons, result=outcome.result, hints=safe.hints)
 
+    async def collect(self, session: Session, call_id: str) -> Answer | None:
+        """Return where one of the session's calls stands, and note when the agent has read its end."""
+
+        def read(view: Transaction) -> tuple[Answer | None, bool]:
+            row = view.one("SELECT unread FROM attempts WHERE session = ? AND call_id = ?", session.id, call_id)
+            return (self.records.answer(view, call_id), row[0]) if row else (None, False)
+
+        answer, unread = await self.store.read(read)
+        if answer and unread and answer.status not in UNFINISHED:
+            return await self.store.write(lambda transaction: self._deliver(transaction, session, call_id))
+        return answer
+
     async def recover(self) -> int:
-        """Mark what an earlier process left running as `unknown`, and return how many calls that was."""
+        """Close the calls that an earlier process left running, and return how many writes are now `unknown`."""
 
         def write(transaction: Transaction) -> int:
             # The store admits one gateway at a time, so every running call was a dead process's.
-            running = list(transaction.rows("SELECT id FROM calls WHERE status = 'running'"))
-            for (call_id,) in running:
-                self._advance(transaction, call_id, "crash", [CRASHED, MAY_HAVE_RUN])
-            return len(running)
+            running = list(transaction.rows("SELECT id, writes FROM calls WHERE status = 'running'"))
+            for call_id, writes in running:
+                stored, reasons = self.records.load(transaction, call_id), [CRASHED, MAY_HAVE_RUN][: 1 + writes]
+                event: Event = "unknown" if writes else "failed"
+                self.records.advance(transaction, stored, event, reasons, self.clock(), {"event": "outcome"})
+            return sum(writes for _, writes in running)
 
-        return await self._store.write(write)
+        return await self.store.write(write)
 
-    async def answer(self, session: Session, call_id: str) -> Answer | None:
-        """Return where one of the session's calls stands."""
+    async def sweep(self) -> None:
+        """Expire the holds whose time is up, and take lapsed reservations off their counters."""
+        await self.store.write(lambda transaction: self.expire(transaction, self.clock()))
+        while await self.store.write(lambda transaction: limits.sweep(transaction, self.clock())):
+            pass
 
-        def read(transaction: Transaction) -> Answer | None:
-            query = "SELECT status, reasons FROM calls WHERE id = ? AND session = ?"
-            if not (row := transaction.one(query, call_id, session.id)):
-                return None
-            result = payloads.get(transaction, self._keyring, call_id, "result")
-            hints = payloads.get(transaction, self._keyring, call_id, "hints") or {}
-            return Answer(id=call_id, status=row[0], reasons=orjson.loads(row[1]), result=result, hints=hints)
+    def expire(self, transaction: Transaction, now: float) -> None:
+        """Expire the holds whose time is up."""
+        for (call_id,) in list(transaction.rows("SELECT call_id FROM holds WHERE expires <= ?", now)):
+            stored = self.records.load(transaction, call_id)
+            self.records.advance(transaction, stored, "expire", [EXPIRED], now, {"event": "expired"})
 
-        return await self._store.read(read)
-
-    def _advance(self, transaction: Transaction, call_id: str, event: lifecycle.Event, reasons: list[Reason]) -> None:
-        query = "SELECT status, tenant, principal, session, tool FROM calls WHERE id = ?"
-        before, *who = transaction.one(query, call_id) or (None,)
-        status = lifecycle.advance(before, event)
-        transaction.run("UPDATE calls SET status = ?, reasons = ? WHERE id = ?", status, _text(reasons), call_id)
-        record = {
-            "event": "outcome",
-            "call": call_id,
-            **dict(zip(("tenant", "principal", "session", "tool"), who, strict=True)),
-        }
-        self._audit.append(transaction, time.time(), record | {"status": status, "reasons": reasons})
-
-    def _digest(self, call: Call) -> str | None:
-        if not (action := call.action):
+    def _join(self, transaction: Transaction, call: Call, now: float) -> Answer | None:
+        if not (earlier := retries.earlier_call(transaction, self.records.keyring, call, now)):
             return None
-        parts = [call.principal.tenant, call.principal.id, action.tool.name, action.tool.definition.digest]
-        return self._keyring.digest("action", wire.canonical([*parts, action.arguments])).hex()
+        retries.link(transaction, self.records.keyring, call, earlier, joinable=True)
+        stored = self.records.load(transaction, earlier)
+        self.records.note(transaction, stored, now, {"event": "replayed", "session": call.session.id})
+        transaction.on_commit(self.records.metrics.replays.labels(stored.tool).inc)
+        return self._deliver(transaction, call.session, earlier).model_copy(update={"replayed": True})
+
+    def _deliver(self, transaction: Transaction, session: Session, call_id: str) -> Answer:
+        answer = self.records.answer(transaction, call_id)
+        if answer.status not in UNFINISHED:
+            transaction.run("UPDATE attempts SET unread = FALSE WHERE session = ? AND call_id = ?", session.id, call_id)
+        return answer
+
+    def _decide(self, transaction: Transaction, call: Call, verdict: SafeVerdict, now: float) -> Answer:
+        """A call's first pass."""
+        if joined := self._join(transaction, call, now):
+            return joined
+        keyring, principal, writes = self.records.keyring, call.principal, bool(call.tool and call.tool.writes)
+        if (
+            verdict.effect != "deny"
+            and writes
+            and freezes.stops(transaction, principal.tenant, principal.id, verdict.tool)
+        ):
+            verdict = replace(verdict, effect="deny", reasons=[freezes.FROZEN])
+        if verdict.effect == "allow":
+            verdict = _within_limits(verdict, limits.exceeded(transaction, verdict.claims, now))
+        if verdict.effect == "hold" and holds.count(transaction, principal.id) >= self.max_pending:
+            verdict = replace(verdict, effect="deny", reasons=[QUEUE_FULL])
+
+        status = lifecycle.advance(None, verdict.effect)
+        identity, digest = call.identity(keyring), call.digest(keyring)
+        stored = Stored(
+            call.id, principal.tenant, principal.id, call.session.id, verdict.tool, writes, identity, status
+        )
+        self.records.insert(transaction, stored, verdict.reasons, now)
+        retries.link(
+            transaction, keyring, call, call.id, joinable=status == "pending" or (status == "running" and writes)
+        )
+        self._keep(transaction, call, verdict, "input")
+        record = {"event": "decision", "arguments": verdict.arguments, "digest": digest, **_grounds(verdict)}
+        self.records.note(transaction, stored, now, record | {"status": status, "reasons": verdict.reasons})
+        self._tally(transaction, call, verdict, now)
+
+        if status == "running":
+            limits.reserve(transaction, call.id, verdict.claims, now)
+        elif status == "pending" and call.tool and digest:
+            asker = (principal.tenant, principal.id, call.session.opened_by)
+            hold = _on_terms(
+                Hold(call.id, *asker, digest, call.tool.definition.digest, {}, [], now, float("inf")), verdict
+            )
+            holds.save(transaction, hold)
+            told = stored.about() | {"arguments": verdict.arguments, "reasons": verdict.reasons}
+            self.records.webhook.queue(transaction, "call.held", told, now, expires=hold.expires)
+        return Answer(id=call.id, status=status, reasons=verdict.reasons)
+
+    def _release(self, transaction: Transaction, call: Call, verdict: SafeVerdict, now: float) -> Answer:
+        """A held call's second pass, with a fresh verdict on fresh facts."""
+        stored = self.records.load(transaction, call.id)
+        hold = holds.load(transaction, stored)  # Of many approvals at once, one gets past here.
+
+        def waits(*reasons: Reason) -> Answer:
+            self._keep(transaction, call, verdict, None)
+            record = {"event": "approval_deferred", "status": "pending", "reasons": reasons, "detail": verdict.detail}
+            self.records.note(transaction, stored, now, record)
+            return Answer(id=call.id, status="pending", reasons=list(reasons))
+
+        def moves(event: Event, reasons: list[Reason]) -> Answer:
+            self._keep(transaction, call, verdict, "second_input")
+            names = {name for names in holds.approvers(transaction, self.directory, hold).values() for name in names}
+            record = {"event": "released", "approvers": sorted(names), "digest": hold.digest, **_grounds(verdict)}
+            status = self.records.advance(transaction, stored, event, reasons, now, record)
+            return Answer(id=call.id, status=status, reasons=reasons)
+
+        if verdict.effect == "deny":
+            if OUTAGES.issuperset(reason.code for reason in verdict.reasons):
+                return waits(*verdict.reasons)
+            return moves("go_stale", list(dict.fromkeys([STALE, *verdict.reasons])))
+        if call.digest(self.records.keyring) != hold.digest:
+            verdict = replace(verdict, effect="deny", detail="a material fact is not what the approvers saw")
+            return moves("go_stale", [STALE])
+        if verdict.effect == "hold" or verdict.approvals:
+            holds.save(transaction, hold := _on_terms(hold, verdict))
+        if hold.expires <= now:
+            self.expire(transaction, now)
+            return self.records.answer(transaction, call.id)
+        if missing := holds.shortfall(hold, holds.approvers(transaction, self.directory, hold)):
+            return waits(Reason(code="more_approvals_needed", message=f"Policy now needs {missing}."))
+        if stored.writes and freezes.stops(transaction, stored.tenant, stored.principal, stored.tool):
+            return waits(freezes.FROZEN)
+        # Approval waives a `hold` limit, which still counts the amount, but never a `deny` limit.
+        firm = [claim for claim in verdict.claims if claim.limit.on_exceed == "deny"]
+        verdict = _within_limits(replace(verdict, effect="allow"), limits.exceeded(transaction, firm, now))
+        if verdict.effect == "deny":
+            return moves("go_stale", [STALE, *verdict.reasons])
+        limits.reserve(transaction, call.id, verdict.claims, now)
+        return moves("release", [])
+
+    def _keep(self, transaction: Transaction, call: Call, verdict: SafeVerdict, part: payloads.Part | None) -> None:
+        if verdict.deposit:
+            values.put(transaction, self.records.keyring, verdict.deposit)
+        if part and call.policy_input:
+            payloads.put(transaction, self.records.keyring, call.principal.tenant, call.id, part, call.policy_input)
+
+    def _tally(self, transaction: Transaction, call: Call, verdict: SafeVerdict, now: float) -> None:
+        labels = (
+            verdict.tool if call.tool else "unknown",
+            verdict.effect,
+            verdict.reasons[0].code if verdict.reasons else "none",
+        )
+        statement = "INSERT INTO tallies VALUES (?, ?, ?, ?, ?, 1) ON CONFLICT DO UPDATE SET count = count + 1"
+        transaction.run(statement, int(now - now % TALLY_SECONDS), call.principal.tenant, *labels)
+        transaction.on_commit(partial(self.records.metrics.decided, *labels))
 
 
-def _text(reasons: list[Reason]) -> str:
-    return wire.dumps(reasons).decode()
+def _within_limits(verdict: SafeVerdict, over: list[limits.Claim]) -> SafeVerdict:
+    for effect in ("deny", "hold"):
+        if passed := [claim for claim in over if claim.limit.on_exceed == effect]:
+            detail = "; ".join(
+                f"{claim.label} allows {claim.limit.max} in {claim.limit.window_seconds} s" for claim in passed
+            )
+            reasons = [Reason(code="limit_exceeded", message=_OVER_LIMIT[effect])]
+            return replace(verdict, effect=effect, reasons=reasons, detail=detail)
+    return verdict
+
+
+def _on_terms(hold: Hold, verdict: SafeVerdict) -> Hold:
+    """Return the hold with what policy asks for. Its time can shrink, but never grows."""
+    asked = verdict.approvals or [Requirement()]
+    watched = [
+        {"counter": claim.counter, "key": claim.label} | claim.limit.model_dump(exclude={"key", "is_global"})
+        for claim in verdict.claims
+    ]
+    expires = min(hold.expires, hold.created + min(each.ttl_seconds for each in asked))
+    return replace(hold, quorums=holds.quorums_of(asked), limits=watched, expires=expires)
+
+
+def _grounds(verdict: SafeVerdict) -> JsonObject:
+    return {"verdict": verdict.effect, "detail": verdict.detail, "policy_revision": verdict.revision}

@@ -5,27 +5,50 @@ from typing import Literal
 from regogate.protocol.calls import Status
 from regogate.protocol.errors import RegogateError
 
-Event = Literal["allow", "deny", "hold", "succeeded", "failed", "unknown", "crash"]
+Event = (
+    Literal["allow", "deny", "hold"]  # Policy's verdict.
+    | Literal["release", "go_stale", "reject", "expire"]  # The end of a hold.
+    | Literal["succeeded", "failed", "unknown"]  # The executor's report, or the lack of one.
+    | Literal["confirm", "refute"]  # What was found out later.
+)
 
 NEXT: dict[tuple[Status | None, Event], Status] = {
     (None, "allow"): "running",
     (None, "deny"): "denied",
     (None, "hold"): "pending",
+    ("pending", "release"): "running",
+    ("pending", "go_stale"): "denied",
+    ("pending", "reject"): "rejected",
+    ("pending", "expire"): "expired",
     ("running", "succeeded"): "succeeded",
     ("running", "failed"): "failed",
     ("running", "unknown"): "unknown",
-    ("running", "crash"): "unknown",
+    ("unknown", "confirm"): "succeeded",
+    ("unknown", "refute"): "failed",
 }
+"""Nothing leads back to `running`, so no call runs twice."""
 
 UNFINISHED: frozenset[Status] = frozenset({"pending", "running"})
 
+_STANDINGS: dict[Status | None, str] = {
+    "denied": "was denied",
+    "pending": "is still waiting for approval",
+    "rejected": "was already rejected",
+    "expired": "has expired",
+    "running": "is already running",
+    "succeeded": "already ran, and succeeded",
+    "failed": "already ran, and failed",
+    "unknown": "already ran, and its outcome is unknown",
+    None: "does not exist",
+}
+
 
 class Conflict(RegogateError):
-    """The call is not in a state where this can happen."""
+    """This can't happen as things stand. Nothing was changed."""
 
 
 def advance(status: Status | None, event: Event) -> Status:
     """Return the status after `event`, or raise `Conflict`."""
     if (status, event) not in NEXT:
-        raise Conflict(f"The call's status is already `{status}`.")
+        raise Conflict(f"The call {_STANDINGS[status]}.")
     return NEXT[status, event]

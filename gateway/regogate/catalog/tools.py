@@ -1,7 +1,7 @@
 """The pinned tools, and which of them a principal can see."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 import jsonschema_rs
 
@@ -12,7 +12,9 @@ from regogate.identity.directory import Principal
 from regogate.protocol.calls import Refusal
 from regogate.protocol.errors import SetupError
 from regogate.protocol.manifest import Manifest
-from regogate.protocol.wire import JsonObject
+from regogate.protocol.wire import Json, JsonObject
+
+WAIT_TOOL = "regogate_wait"
 
 
 class Tool:
@@ -42,6 +44,14 @@ class Tool:
         """Whether a call can change anything."""
         return self.definition.effect != "read"
 
+    def material(self, facts: JsonObject) -> list[Json]:
+        """Return the parts of `facts` that an approval rests on, each with its path."""
+        return [
+            part
+            for name, shape in sorted(self.fact_shapes.items())
+            for part in _material(facts.get(name), shape, [name])
+        ]
+
     def serves(self, tenant: str) -> bool:
         """Whether the config lets this tenant use the executor."""
         return tenant in self._tenants or "*" in self._tenants
@@ -49,6 +59,19 @@ class Tool:
     def open_to(self, principal: Principal) -> bool:
         """Whether the principal has the permission, and the executor serves its tenant."""
         return self.definition.permission in principal.permissions and self.serves(principal.tenant)
+
+
+def _material(value: Json, shape: Shape, path: list[str | int]) -> Iterator[Json]:
+    form = shape.form_for(value)
+    if shape.keyword("x-material"):
+        yield [path, value]
+    elif form and isinstance(value, dict):
+        for name in sorted(value):
+            if member := form.member(name):
+                yield from _material(value[name], member, [*path, name])
+    elif form and isinstance(value, list):
+        for index, item in enumerate(value):
+            yield from _material(item, form.item(index), [*path, index])
 
 
 def _validator(schema: JsonObject) -> jsonschema_rs.Validator:
@@ -65,6 +88,8 @@ def build(config: Config, manifests: Mapping[str, Manifest]) -> dict[str, Tool]:
             raise SetupError(f"{config.tools_file}: the executor `{executor}` is not pinned; run `regogate tools pin`")
         for operation in manifests[executor].operations:
             tool = Tool(executor, manifests[executor], operation, settings.tenants)
+            if tool.name == WAIT_TOOL:
+                raise SetupError(f"{WAIT_TOOL} is the name of a built-in tool; rename the executor `{executor}`")
             if (twin := tools.setdefault(tool.name, tool)) is not tool:
                 raise SetupError(f"`{twin.executor}` and `{executor}` both make the tool {tool.name}; rename one")
     return tools

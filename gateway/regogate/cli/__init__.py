@@ -1,9 +1,10 @@
 """The `regogate` command. Each command imports what it needs when it runs, so that `--help` stays quick."""
 
 import sys
+from collections.abc import Callable
 from importlib.metadata import entry_points
 
-from regogate.cli import audit, calls, keys, running, sessions, setup, tools, vault
+from regogate.cli import approvals, audit, calls, keys, oversight, running, sessions, setup, tools, vault
 from regogate.cli.common import group, printable
 from regogate.protocol.errors import RegogateError
 
@@ -14,21 +15,25 @@ def main() -> None:
     """Run the command line."""
     app = group("A gateway that judges an AI agent's tool calls with Open Policy Agent before they run.")
     app.callback()(setup.options)
-    for command in (setup.init, running.up, running.serve, running.executor, calls.call, setup.doctor):
+    commands: list[Callable[..., None]] = [setup.init, running.up, running.serve, running.executor, calls.call]
+    commands += [setup.doctor, oversight.limits, oversight.freeze, oversight.unfreeze]
+    for command in commands:
         app.command()(command)
     for entry in entry_points(group=ENTRY_POINTS):
         app.command(entry.name)(entry.load())
-    for name, commands in {
+    for name, subcommands in {
         "tools": tools.app,
         "keys": keys.app,
+        "approvals": approvals.app,
+        "calls": oversight.calls_app,
         "sessions": sessions.app,
         "vault": vault.app,
         "audit": audit.app,
     }.items():
-        app.add_typer(commands, name=name)
+        app.add_typer(subcommands, name=name)
     try:
         app(prog_name="regogate")
     except RegogateError as error:
         sys.exit(f"error: {printable(str(error), keep=chr(10) + chr(9))}")
     except OSError as error:
-        sys.exit(f"error: {error}")
+        sys.exit(f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}")

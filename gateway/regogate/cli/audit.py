@@ -56,7 +56,7 @@ def list_records(
             each.get("call") or each.get("session") or "-",
             each.get("operator") or each.get("principal") or "-",
             each.get("tool") or "-",
-            each.get("verdict") or each.get("status") or each["event"],
+            _what(each),
             ", ".join(reason["code"] for reason in each.get("reasons", ())),
         )
         for each in records
@@ -156,6 +156,11 @@ def latest_checkpoint(config: ConfigPath = DEFAULT_CONFIG) -> None:
         if not (line := search.latest_checkpoint(view)):
             raise RegogateError("the store holds no checkpoint; run `regogate audit verify`")
     print(line)
+
+
+def _what(record: dict[str, Any]) -> str:
+    event: str = record["event"]
+    return str(record.get({"decision": "verdict", "outcome": "status"}.get(event, "event")))
 
 
 def _search(config: Path, **filters: Any) -> tuple[list[dict[str, Any]], bool]:

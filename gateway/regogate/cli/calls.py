@@ -2,7 +2,8 @@
 
 import json
 import sys
-from typing import Annotated, Any
+from typing import Annotated, Any, NoReturn
+from urllib.parse import quote
 
 import typer
 
@@ -29,6 +30,7 @@ def call(
         list[str] | None, typer.Argument(help="NAME=VALUE pairs, one JSON object, or - to read one.")
     ] = None,
     wait: Annotated[float, typer.Option(min=0, max=60, help="Seconds to wait for an unfinished call.")] = 0,
+    idempotency_key: Annotated[str | None, typer.Option(help="The same key gives the same call again.")] = None,
     key: AgentKey = None,
     url: AgentUrl = None,
     config: ConfigPath = DEFAULT_CONFIG,
@@ -40,14 +42,24 @@ def call(
     """
     port = Port("agent", config, url, key)
     body = json.dumps({"tool": tool, "arguments": _arguments(arguments or [])})
-    answer = port.request("POST", "/v1/calls", content=body, headers={"Content-Type": "application/json"})
+    headers = {b"Content-Type": b"application/json"}
+    if idempotency_key is not None:
+        headers[b"Idempotency-Key"] = quote(idempotency_key, errors="surrogateescape").encode()
+    answer = port.request("POST", "/v1/calls", content=body, headers=headers)
     if wait and answer["status"] in ("pending", "running"):
         answer = port.request("GET", f"/v1/calls/{answer['id']}", params={"wait": wait})
+    report(answer, as_json)
+
+
+def report(answer: dict[str, Any], as_json: bool) -> NoReturn:
+    """Print an answer, and exit with the code of its status."""
     code = _EXIT_CODES[answer["status"]]
     if as_json:
         print_json(answer)
     else:
         typer.echo(f"{typer.style(answer['status'], fg=_COLOURS.get(code, 'red'), bold=True)}  {answer['id']}")
+        if answer.get("replayed"):
+            print("This is an earlier, identical call; nothing new ran. To run it again, give a new --idempotency-key.")
         for reason in answer["reasons"]:
             print(printable(f"{reason['code']}: {reason['message']}"))
         if answer["result"] is not None:

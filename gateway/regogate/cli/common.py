@@ -58,6 +58,12 @@ def printable(text: str, keep: str = "") -> str:
     return "".join(each if each.isprintable() or each in keep else ascii(each)[1:-1] for each in text)
 
 
+def period(seconds: int) -> str:
+    """Return a length of time in its largest whole unit."""
+    size, unit = next(each for each in ((86400, "d"), (3600, "h"), (60, "min"), (1, "s")) if seconds % each[0] == 0)
+    return f"{seconds // size} {unit}"
+
+
 def print_json(value: Any) -> None:
     """Print `value` for a script."""
     print(json.dumps(value, indent=2, default=str))

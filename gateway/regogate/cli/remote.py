@@ -19,6 +19,7 @@ OperatorKey = Annotated[
 OperatorUrl = Annotated[
     str | None, typer.Option("--url", envvar="REGOGATE_OPERATOR_URL", help="The operator port, if not the config's.")
 ]
+Note = Annotated[str, typer.Option(help="A note for the record.")]
 
 
 class Refused(RegogateError):

@@ -23,6 +23,7 @@ from regogate.config.fields import (
 )
 from regogate.config.reader import YamlFile
 from regogate.config.tokens import AskConfig, SessionsConfig, TokensConfig
+from regogate.config.webhook import WebhookConfig
 from regogate.protocol.errors import SetupError
 from regogate.protocol.wire import MAX_DEPTH
 
@@ -73,6 +74,7 @@ class OperatorPort(Listener):
     """The port that agents must not reach."""
 
     listen: Listen = Address("127.0.0.1", 8701)
+    public_url: HttpUrl | None = None
 
 
 class PolicyConfig(Section):
@@ -107,6 +109,7 @@ class Limits(Section):
     requests_per_second: Count = 1000
     in_flight_per_principal: Count = 128
     in_flight: Count = 512
+    pending_per_principal: Count = 100
     answer_seconds: Seconds = 20
 
 
@@ -166,6 +169,7 @@ class Config(Section):
     tokens: TokensConfig = _EMPTY
     sessions: SessionsConfig = _EMPTY
     ask: AskConfig = _EMPTY
+    webhook: WebhookConfig | None = None
     instance: Name = "main"
     keys_file: File = Path("keys.yaml")
     tools_file: File = Path("tools.lock.json")

@@ -8,7 +8,7 @@ from regogate.config import Config
 from regogate.deployment import pinning
 from regogate.identity import api_keys
 from regogate.protocol.errors import SetupError
-from regogate.vault import grant_keys
+from regogate.vault import grant_keys, webhook_key
 from regogate.vault.keyring import FILE_NAME, Keyring
 
 SHIPPED_POLICY = Path(regogate.__file__).parent / "rego"
@@ -33,13 +33,16 @@ async def create(folder: Path) -> dict[str, str]:
 
 
 def generate_secrets(config: Config) -> list[Path]:
-    """Make the keyring and the grant keys that don't exist yet, and return their paths."""
+    """Make the keyring, the webhook key and the grant keys that don't exist yet, and return their paths."""
     folder, made = config.secrets_folder, []
     if not (folder / FILE_NAME).exists():
         if config.store.path.exists():
             raise SetupError(f"{config.store.path} was written with another {FILE_NAME}; restore that to {folder}")
         Keyring.generate().save(folder)
         made.append(folder / FILE_NAME)
+    if not (folder / webhook_key.FILE_NAME).exists():
+        webhook_key.create(folder)
+        made.append(folder / webhook_key.FILE_NAME)
     made += [
         grant_keys.path_of(folder, name) for name in config.executors if grant_keys.create_if_missing(folder, name)
     ]

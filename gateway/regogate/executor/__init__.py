@@ -1,9 +1,23 @@
 """The kit for writing an executor: `@executor.tool` on a typed async function makes a tool."""
 
-from regogate.executor.calls import Call, Failed, NotFound, Unknown
+from regogate.executor.calls import Call, Failed, NoEffect, NotFound, Unknown
 from regogate.executor.definition import Executor
-from regogate.executor.schema import Kind, Role, Tokens
+from regogate.executor.schema import Kind, Material, Role, System, Tokens
 from regogate.executor.server import application
 from regogate.protocol.errors import SetupError
 
-__all__ = ["Call", "Executor", "Failed", "Kind", "NotFound", "Role", "SetupError", "Tokens", "Unknown", "application"]
+__all__ = [
+    "Call",
+    "Executor",
+    "Failed",
+    "Kind",
+    "Material",
+    "NoEffect",
+    "NotFound",
+    "Role",
+    "SetupError",
+    "System",
+    "Tokens",
+    "Unknown",
+    "application",
+]

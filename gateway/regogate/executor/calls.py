@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from regogate.protocol.calls import Reason
+from regogate.protocol.execution import NO_EFFECT
 
 Client = TypeVar("Client")
 
@@ -19,6 +20,8 @@ class Call(Generic[Client]):
     principal: str
     client: Client
     """Whatever the executor's `@executor.connect` function yielded."""
+    age_seconds: float = 0
+    """While reconciling: how long ago the call was dispatched."""
 
 
 class ToolError(Exception):
@@ -41,6 +44,13 @@ class NotFound(Failed):
 
     def __init__(self, message: str = "The object does not exist.") -> None:
         super().__init__(message, code="not_found")
+
+
+class NoEffect(ToolError):
+    """Raised while reconciling: the write left no trace, and can no longer land."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(message, code=NO_EFFECT)
 
 
 class Unknown(ToolError):

@@ -4,7 +4,7 @@ import re
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
 from dataclasses import dataclass
-from typing import Any, TypeVar, get_args, overload
+from typing import Any, TypedDict, TypeVar, Unpack, get_args, overload
 
 from pydantic import BaseModel, ConfigDict
 
@@ -29,6 +29,24 @@ class Tool:
     operation: Operation
     function: TypedFunction
     facts: list[TypedFunction]
+    reconciler: TypedFunction | None
+
+
+class ToolOptions(TypedDict, total=False):
+    """What `@executor.tool` takes. Functions among them get the tool's arguments by name, and must only read."""
+
+    effect: Effect
+    """`write` by default."""
+    permission: str
+    """`<service>.<function name>` by default."""
+    facts: Sequence[AsyncFunction]
+    """Policy sees each one's result under its name."""
+    resource: Sequence[str]
+    """Calls that agree in these arguments run one at a time, from their facts to their outcome."""
+    moves_money: bool
+    """An identical call within five minutes is taken for a retry, even if other writes came between."""
+    reconcile: AsyncFunction
+    """Asked about a call whose outcome is unknown. It returns the tool's result, or raises `NoEffect`."""
 
 
 class Executor:
@@ -54,44 +72,42 @@ class Executor:
     def tool(self, function: Function, /) -> Function: ...
 
     @overload
-    def tool(
-        self, /, *, effect: Effect = ..., permission: str | None = ..., facts: Sequence[AsyncFunction] = ...
-    ) -> Callable[[Function], Function]: ...
+    def tool(self, /, **options: Unpack[ToolOptions]) -> Callable[[Function], Function]: ...
 
     def tool(
-        self,
-        function: Function | None = None,
-        /,
-        *,
-        effect: Effect = "write",
-        permission: str | None = None,
-        facts: Sequence[AsyncFunction] = (),
+        self, function: Function | None = None, /, **options: Unpack[ToolOptions]
     ) -> Function | Callable[[Function], Function]:
-        """Make a typed async function a tool. Its docstring is the description that the model reads.
-
-        `permission` defaults to `<service>.<function name>`. Each of `facts` is an async function
-        that only reads. It takes the tool's arguments by name, and policy sees its result under its name.
-        """
-
+        """Make a typed async function a tool. Its docstring is the description that the model reads."""
+        effect, reconcile = options.get("effect", "write"), options.get("reconcile")
         if effect not in get_args(Effect) or not (function is None or callable(function)):
             raise SetupError('write `@executor.tool(effect="read")`, where the effect is read, write or irreversible')
+        if unknown := options.keys() - ToolOptions.__annotations__.keys():
+            raise SetupError(
+                f"`@executor.tool` has no `{min(unknown)}`; it has {', '.join(ToolOptions.__annotations__)}"
+            )
 
         def register(function: Function) -> Function:
-            typed, readers = TypedFunction(function), [TypedFunction(fact) for fact in facts]
+            typed, readers = TypedFunction(function), [TypedFunction(fact) for fact in options.get("facts", ())]
+            reconciler, resource = reconcile and TypedFunction(reconcile), list(options.get("resource", ()))
             if typed.name in self.tools:
                 raise SetupError(f"`{self.service}` has two tools named `{typed.name}`; rename one")
-            for reader in readers:
+            if extra := set(resource) - set(typed.parameters):
+                raise SetupError(f"`resource` lists `{min(extra)}`, which is not an argument of `{typed.name}`")
+            for reader in filter(None, [*readers, reconciler]):
                 if extra := set(reader.parameters) - set(typed.parameters):
-                    raise SetupError(f"the fact `{reader.name}` takes `{min(extra)}`, but `{typed.name}` does not")
+                    raise SetupError(f"`{reader.name}` takes `{min(extra)}`, but `{typed.name}` does not")
             operation = Operation(
                 description=typed.description,
                 effect=effect,
-                permission=permission or f"{self.service}.{typed.name}",
+                permission=options.get("permission") or f"{self.service}.{typed.name}",
                 arguments=typed.arguments_schema(),
                 result=typed.result_schema(),
                 facts={reader.name: reader.result_schema() for reader in readers},
+                resource=resource,
+                moves_money=options.get("moves_money", False),
+                reconciles=reconciler is not None,
             )
-            self.tools[typed.name] = Tool(operation, typed, readers)
+            self.tools[typed.name] = Tool(operation, typed, readers, reconciler)
             return function
 
         return register if function is None else register(function)

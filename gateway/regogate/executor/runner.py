@@ -1,15 +1,17 @@
 """Carrying out an order, and saying truthfully how it went."""
 
 import logging
+from dataclasses import replace
 from typing import Any
 
 from pydantic import ValidationError
 
-from regogate.executor.calls import Call, Failed, NotFound, ToolError
+from regogate.executor.calls import Call, Failed, NoEffect, NotFound, ToolError, Unknown
 from regogate.executor.definition import Executor, Tool
 from regogate.protocol import wire
 from regogate.protocol.errors import without_values
 from regogate.protocol.execution import Order, Outcome
+from regogate.protocol.grant import CLOCK_SKEW_SECONDS, LIFETIME_SECONDS
 
 log = logging.getLogger(__name__)
 
@@ -25,12 +27,31 @@ async def run(executor: Executor, order: Order, call: Call[Any]) -> Outcome:
         problems = "; ".join(f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors()[:5])
         return Outcome.because("failed", "invalid_arguments", f"{problems}. Correct this and call again.")
 
-    writes = tool.operation.effect != "read"
     try:
         returned = await started
     except (Exception, SystemExit) as error:
-        return _report(error, call, may_have_written=writes)
+        return _report(error, call, may_have_written=tool.operation.effect != "read")
 
+    return _returned(tool, returned, order, call)
+
+
+async def reconcile(executor: Executor, order: Order, call: Call[Any]) -> Outcome:
+    """Find out what became of an earlier order. Whatever goes wrong here leaves that unknown."""
+    try:
+        tool = _as_pinned(executor, order)
+        if not tool.reconciler:
+            raise Unknown("This tool can't find out.")
+        returned = await tool.reconciler.bind_own(order.arguments, replace(call, age_seconds=order.age_seconds))
+    except NoEffect as error:
+        # Until its grant has run out, the order itself may still be on its way here.
+        late_enough = order.age_seconds > LIFETIME_SECONDS + 2 * CLOCK_SKEW_SECONDS
+        return Outcome(status="failed" if late_enough else "unknown", reasons=[error.reason])
+    except (Exception, SystemExit) as error:
+        return Outcome(status="unknown", reasons=_report(error, call, may_have_written=True).reasons)
+    return _returned(tool, returned, order, call)
+
+
+def _returned(tool: Tool, returned: Any, order: Order, call: Call[Any]) -> Outcome:
     # The function has returned, so a write has happened whatever is wrong with its result.
     try:
         result = tool.function.encode(returned)
@@ -42,7 +63,7 @@ async def run(executor: Executor, order: Order, call: Call[Any]) -> Outcome:
         if size <= order.max_result_bytes:
             return Outcome(status="succeeded", result=result)
         code, problem = "result_too_large", f"The result is over the limit of {order.max_result_bytes:,} bytes."
-    if writes:
+    if tool.operation.effect != "read":
         return Outcome.because("succeeded", code, f"{problem} The action was carried out: do not repeat it.")
     return Outcome.because("failed", code, f"{problem} Ask for less, or tell the user.")
 
@@ -52,9 +73,8 @@ async def read_facts(executor: Executor, order: Order, call: Call[Any]) -> Outco
     facts: wire.JsonObject = {}
     try:
         for reader in _as_pinned(executor, order).facts:
-            arguments = {name: value for name, value in order.arguments.items() if name in reader.parameters}
             try:
-                facts[reader.name] = reader.encode(await reader.bind(arguments, call))
+                facts[reader.name] = reader.encode(await reader.bind_own(order.arguments, call))
             except NotFound:
                 facts[reader.name] = None
     except (Exception, SystemExit) as error:

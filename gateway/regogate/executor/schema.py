@@ -47,6 +47,20 @@ class Tokens(Keyword):
         super().__init__("x-tokens", mode)
 
 
+class System(Keyword):
+    """`x-trust: system`, on a result field that neither an outsider nor an agent can write."""
+
+    def __init__(self) -> None:
+        super().__init__("x-trust", "system")
+
+
+class Material(Keyword):
+    """`x-material`, on a fact or a part of one: if it changes while a call is held, the approval is void."""
+
+    def __init__(self) -> None:
+        super().__init__("x-material", True)
+
+
 class _Schemas(GenerateJsonSchema):
     def field_title_should_be_set(self, schema: object) -> bool:
         return False
@@ -102,6 +116,10 @@ class TypedFunction:
         parsed = self._arguments.model_validate_json(wire.dumps(arguments), strict=True)
         named = {name: getattr(parsed, f"field_{name}") for name in self.parameters}
         return self._function(**named, **dict.fromkeys(self._call_parameters, call))
+
+    def bind_own(self, arguments: JsonObject, call: Call[Any]) -> Awaitable[Any]:
+        """Like `bind`, with only those of a tool's arguments that this function takes."""
+        return self.bind({name: value for name, value in arguments.items() if name in self.parameters}, call)
 
     def encode(self, result: Any) -> Json:
         """Return `result` as JSON, cut down to the fields of the declared type."""

@@ -53,6 +53,7 @@ class _Server:
         self._executor = executor
         self._grants = grants
         self._blanker = Blanker(credentials.values())
+        self._running: set[str] = set()
         self.client: Any = None
 
     async def handle(self, request: web.Request) -> web.Response:
@@ -80,4 +81,14 @@ class _Server:
             order = Order.model_validate_json(body)
         except ValidationError:
             return Outcome.because("failed", "executor_error", "The gateway and this executor differ in version.")
-        return await (runner.run if scope == "run" else runner.read_facts)(self._executor, order, call)
+        if scope == "facts":
+            return await runner.read_facts(self._executor, order, call)
+        if scope == "reconcile":
+            if call.id in self._running:
+                return Outcome.because("unknown", "still_running", "The executor is still working on it.")
+            return await runner.reconcile(self._executor, order, call)
+        self._running.add(call.id)
+        try:
+            return await runner.run(self._executor, order, call)
+        finally:
+            self._running.discard(call.id)

@@ -86,8 +86,11 @@ class Directory:
 
     def reload(self) -> None:
         """Read the keys again. If that fails no key works, since the edit may have been a revocation."""
-        self._owners: dict[str, str] = {}
-        self._owners = {key.sha256: key.owner for key in api_keys.load(self._keys_file)}
+        owners: dict[str, str] = {}
+        try:
+            owners = {key.sha256: key.owner for key in api_keys.load(self._keys_file)}
+        finally:
+            self._owners = owners
 
     def principal(self, key: str) -> Principal:
         """Return the agent that holds `key`, or raise `Unauthenticated`."""
@@ -97,6 +100,18 @@ class Directory:
 
     def operator(self, key: str) -> Operator:
         """Return the operator that holds `key`, or raise `Unauthenticated`."""
-        if found := self._operators.get(self._owners.get(api_keys.fingerprint(key), "")):
+        return self.operator_by_hash(api_keys.fingerprint(key))
+
+    def operator_by_hash(self, sha256: str) -> Operator:
+        """Return the operator whose key has this hash, or raise `Unauthenticated`."""
+        if found := self._operators.get(self._owners.get(sha256, "")):
             return found
         raise Unauthenticated
+
+    def active_operator(self, name: str) -> Operator | None:
+        """Return an operator who is in the config and still has a key."""
+        return self._operators.get(name) if self.has_key(name) else None
+
+    def has_key(self, name: str) -> bool:
+        """Whether any key of this owner is on file."""
+        return name in self._owners.values()

@@ -1,9 +1,9 @@
 """The question that OPA is asked, and the only shape of answer that counts."""
 
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, field
+from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from regogate.catalog.arguments import Action
 from regogate.identity.directory import Session
@@ -18,14 +18,45 @@ IRREVERSIBLE = Reason(code="irreversible", message="This action can't be undone,
 HELD = Reason(code="held", message="Policy asks for a person's approval.")
 
 
+_Amount = Annotated[int, Field(ge=0, le=10**15)]
+_Seconds = Annotated[int, Field(gt=0, le=10 * 366 * 86400)]
+
+
+class Limit(Message):
+    """A sum over a sliding window, to which this call would add `amount`."""
+
+    key: Annotated[str, Field(min_length=1)] | Annotated[list[str | int], Field(min_length=1)]
+    amount: _Amount
+    max: _Amount
+    window_seconds: _Seconds
+    on_exceed: Literal["deny", "hold"] = "deny"
+    is_global: bool = Field(default=False, alias="global")
+
+
+class Requirement(Message):
+    """Who must approve a held call, and how soon."""
+
+    role: Annotated[str, Field(min_length=1)] = "approver"
+    quorum: Annotated[int, Field(ge=1)] = 1
+    ttl_seconds: _Seconds = 3600
+
+
 class Decision(Message):
     """`data.regogate.decision`. A field that we don't know might be a condition, so it is an error."""
 
     effect: Effect
     reasons: list[Reason] = Field(default_factory=list)
-    # The gateway does not enforce limits, so a decision that depends on one is refused.
-    limits: list[JsonObject] = Field(default_factory=list, max_length=0)
-    approvals: list[JsonObject] = Field(default_factory=list)
+    limits: list[Limit] = Field(default_factory=list, max_length=100)
+    approvals: list[Requirement] = Field(default_factory=list)
+
+    @field_validator("limits")
+    @classmethod
+    def _one_amount_for_each_counter(cls, limits: list[Limit]) -> list[Limit]:
+        amounts: dict[tuple[object, ...], int] = {}
+        for each in limits:
+            if amounts.setdefault((repr(each.key), each.window_seconds, each.is_global), each.amount) != each.amount:
+                raise ValueError("two limits share a key and a window, but count different amounts")
+        return limits
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +67,8 @@ class Verdict:
     reasons: list[Reason]
     revision: str | None = None
     detail: str | None = None
+    limits: list[Limit] = field(default_factory=list)
+    approvals: list[Requirement] = field(default_factory=list)
 
     @classmethod
     def refused(cls, refusal: Refusal) -> "Verdict":
@@ -71,7 +104,8 @@ def verdict(decision: Decision, revision: str | None, action: Action, facts: Jso
     if None in facts.values() or any(reason.code == NOT_FOUND.code for reason in decision.reasons):
         detail = "the back end has no such object" if None in facts.values() else "the object exists; policy hides it"
         return Verdict("deny", [NOT_FOUND], revision, detail)
-    if decision.effect == "allow" and action.tool.definition.effect == "irreversible":
-        return Verdict("hold", [IRREVERSIBLE], revision)
-    fallback = {"allow": [], "deny": [NO_RULE], "hold": [HELD]}[decision.effect]
-    return Verdict(decision.effect, decision.reasons or fallback, revision)
+    effect, reasons = decision.effect, decision.reasons
+    if effect == "allow" and action.tool.definition.effect == "irreversible":
+        effect, reasons = "hold", [IRREVERSIBLE]
+    fallback = {"allow": [], "deny": [NO_RULE], "hold": [HELD]}[effect]
+    return Verdict(effect, reasons or fallback, revision, None, decision.limits, decision.approvals)

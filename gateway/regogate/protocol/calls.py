@@ -20,6 +20,7 @@ _HEADLINES: dict[Status, str] = {
     "failed": "Failed. Nothing changed.",
     "unknown": "It is not known whether this took effect.",
 }
+_REPLAYED = "This request repeats an earlier call, so it was not run again. The above is how that call stands."
 
 
 class Reason(Message):
@@ -43,6 +44,8 @@ class Answer(Message):
     status: Status
     reasons: list[Reason] = Field(default_factory=list)
     result: Json = None
+    replayed: bool = Field(default=False, exclude_if=lambda replayed: not replayed)
+    """The request was taken for a retry, and this is the earlier call."""
     hints: dict[str, str] = Field(default_factory=dict, exclude_if=lambda hints: not hints)
     """What little may be known about the addresses behind some tokens, such as `private IPv4 /24`."""
 
@@ -53,7 +56,8 @@ class Answer(Message):
 
     def for_model(self) -> list[str]:
         """Return the answer as the text blocks of a tool result."""
-        return [self._text(), hints_for_model(self.hints)] if self.hints else [self._text()]
+        notes = [_REPLAYED] * self.replayed + [hints_for_model(self.hints)] * bool(self.hints)
+        return [self._text(), *notes]
 
     def _text(self) -> str:
         if self.status == "succeeded" and self.result is not None:

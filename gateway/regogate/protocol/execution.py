@@ -7,9 +7,12 @@ from pydantic import Field, model_validator
 from regogate.protocol.calls import Reason
 from regogate.protocol.wire import Json, JsonObject, Message
 
+NO_EFFECT = "no_effect"
+"""The only reason with which reconciling turns `unknown` into `failed`."""
+
 
 class Order(Message):
-    """The body of `POST /v1/run` and `POST /v1/facts`."""
+    """The body of `POST /v1/run`, `/v1/facts` and `/v1/reconcile`."""
 
     service: str
     operation: str
@@ -17,6 +20,8 @@ class Order(Message):
     """Digest of the pinned definition that the call was judged by."""
     arguments: JsonObject
     max_result_bytes: int
+    age_seconds: float = 0
+    """For reconciling: how long ago the call was dispatched."""
 
 
 class Outcome(Message):

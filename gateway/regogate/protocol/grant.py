@@ -12,7 +12,7 @@ import jwt
 
 from regogate.protocol.errors import RegogateError
 
-Scope = Literal["run", "facts", "manifest", "check"]
+Scope = Literal["run", "facts", "reconcile", "manifest", "check"]
 
 LIFETIME_SECONDS = 30
 CLOCK_SKEW_SECONDS = 2

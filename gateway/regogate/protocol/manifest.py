@@ -21,6 +21,12 @@ class Operation(Message):
     arguments: JsonObject
     result: JsonObject
     facts: dict[Name, JsonObject] = Field(default_factory=dict)
+    resource: list[str] = Field(default_factory=list)
+    """The arguments that name what it changes, if calls on one such thing must take turns."""
+    moves_money: bool = False
+    """Whether an identical call soon afterwards is a retry, even if other writes came between."""
+    reconciles: bool = False
+    """Whether the executor can find out what became of a call whose outcome is unknown."""
 
     @cached_property
     def digest(self) -> str:

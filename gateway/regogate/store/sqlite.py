@@ -48,6 +48,7 @@ class Transaction:
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._connection = connection
         self._undo: list[Callable[[], None]] = []
+        self._afterwards: list[Callable[[], None]] = []
 
     def run(self, sql: str, *parameters: object) -> int:
         """Run a statement, and return how many rows it changed."""
@@ -77,6 +78,10 @@ class Transaction:
         """Call `undo` if this transaction's changes are not kept, so that memory can follow the disk."""
         self._undo.append(undo)
 
+    def on_commit(self, action: Callable[[], None]) -> None:
+        """Call `action` on the event loop once this transaction is on disk."""
+        self._afterwards.append(action)
+
     def _rolled_back(self) -> None:
         while self._undo:
             self._undo.pop()()
@@ -94,6 +99,24 @@ class _Job:
     future: asyncio.Future[Any]
     result: Any = None
     error: Exception | None = None
+
+
+class _Reader:
+    """A read-only connection with a thread of its own."""
+
+    def __init__(self, path: Path) -> None:
+        self._connection, self._thread = _connect(path, "ro"), ThreadPoolExecutor(1, "store-reader")
+
+    async def run(self, work: Callable[[Transaction], T]) -> T:
+        def in_thread() -> T:
+            with _view(self._connection) as transaction:
+                return work(transaction)
+
+        return await asyncio.get_running_loop().run_in_executor(self._thread, in_thread)
+
+    def close(self) -> None:
+        self._thread.shutdown()
+        self._connection.close()
 
 
 class Store:
@@ -115,12 +138,11 @@ class Store:
                 self._writer = stack.enter_context(closing(_connect(self._path, "rw")))
                 self._writer.executescript(_SETTINGS)
                 schema.migrate(self._writer, self._path)
-                self._reader = stack.enter_context(closing(_connect(self._path, "ro")))
+                self._quick, self._slow = (stack.enter_context(closing(_Reader(self._path))) for _ in range(2))
             except BlockingIOError:
                 raise SetupError(f"another gateway is using {self._path}; stop it, or change store.path") from None
             except (OSError, sqlite3.Error) as error:
                 raise SetupError(f"can't open the store {self._path}: {error}") from None
-            self._reading = stack.enter_context(ThreadPoolExecutor(1, "store-reader"))
             self._resources = stack.pop_all()
         self._thread = threading.Thread(target=self._write_until_closed, name="store-writer", daemon=True)
         self._thread.start()
@@ -141,12 +163,11 @@ class Store:
 
     async def read(self, work: Callable[[Transaction], T]) -> T:
         """Run `work` on one consistent view of what is committed. It never holds up a write."""
+        return await self._quick.run(work)
 
-        def in_thread() -> T:
-            with _view(self._reader) as transaction:
-                return work(transaction)
-
-        return await self._loop.run_in_executor(self._reading, in_thread)
+    async def browse(self, work: Callable[[Transaction], T]) -> T:
+        """Like `read`, for a search that may be slow, and that calls must not queue behind."""
+        return await self._slow.run(work)
 
     async def scrub(self) -> None:
         """Empty the write-ahead log, in which rows that were deleted or rewritten would linger."""
@@ -203,6 +224,9 @@ class Store:
 
 def _settle(jobs: list[_Job]) -> None:
     for job in jobs:
+        if not job.error:
+            for action in job.transaction._afterwards:
+                job.future.get_loop().call_soon(action)
         if job.future.cancelled():
             continue
         if job.error:

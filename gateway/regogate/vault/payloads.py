@@ -9,8 +9,8 @@ from regogate.protocol.wire import Json
 from regogate.store import Transaction
 from regogate.vault.keyring import Keyring
 
-Part = Literal["input", "result", "hints", "request"]
-"""A call's exact policy input, its result as the agent got it, and the hints on that; a session's request."""
+Part = Literal["input", "second_input", "result", "hints", "request"]
+"""A call's exact policy inputs, its result as the agent got it, and the hints on that; a session's request."""
 
 
 def put(transaction: Transaction, keyring: Keyring, tenant: str, subject: str, part: Part, value: Json) -> None:

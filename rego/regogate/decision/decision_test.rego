@@ -40,6 +40,12 @@ test_a_hold_can_name_its_approvers if {
 	_decide(policy).approvals == [{"role": "finance", "quorum": 2, "ttl_seconds": 3600}]
 }
 
+test_limits_go_with_an_allow_and_with_a_hold[effect] if {
+	some effect, holds in {"allow": set(), "hold": {"big"}}
+	result := _decide({"a": {"allow": {"rule"}, "hold": holds}, "b": {"limit": {{"key": "k"}}}})
+	[result.effect, result.limits] == [effect, [{"key": "k"}]]
+}
+
 test_a_deny_of_any_shape_denies[name] if {
 	some name, [entry, code] in {
 		"a code": ["too_big", "too_big"],
@@ -54,7 +60,7 @@ test_a_deny_of_any_shape_denies[name] if {
 }
 
 test_a_head_that_is_not_a_set_denies[head] if {
-	some head in {"allow", "deny", "hold"}
+	some head in {"allow", "deny", "hold", "limit"}
 	policy := {"a": {"allow": {"rule"}}, "b": {head: true}}
 	_decide(policy).effect == "deny"
 	_codes(policy) == ["policy_error"]

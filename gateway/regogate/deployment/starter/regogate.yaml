@@ -17,7 +17,7 @@ principals:
 # People and systems that use the operator port.
 operators:
   operator:
-    roles: [auditor, requester, revealer, admin]
+    roles: [auditor, requester, revealer, admin, approver]
     tenants: ["*"]
 
 # After adding an executor or changing a tool, run `regogate tools pin`.

@@ -4,18 +4,114 @@ CREATE TABLE meta (
     value TEXT NOT NULL
 ) WITHOUT ROWID;
 
+-- `identity` is a keyed hash of who asked for what. `next_check` is when to ask about an unknown outcome.
 CREATE TABLE calls (
-    id        TEXT PRIMARY KEY,
-    tenant    TEXT NOT NULL,
-    principal TEXT NOT NULL,
-    session   TEXT NOT NULL,
-    tool      TEXT NOT NULL,
-    status    TEXT NOT NULL,
-    reasons   TEXT NOT NULL,
-    instance  TEXT NOT NULL,
-    created   REAL NOT NULL
+    id         TEXT PRIMARY KEY,
+    tenant     TEXT NOT NULL,
+    principal  TEXT NOT NULL,
+    session    TEXT NOT NULL,
+    tool       TEXT NOT NULL,
+    writes     INTEGER NOT NULL,
+    identity   TEXT,
+    status     TEXT NOT NULL,
+    reasons    TEXT NOT NULL,
+    instance   TEXT NOT NULL,
+    created    REAL NOT NULL,
+    dispatched REAL,
+    finished   REAL,
+    next_check REAL
 ) WITHOUT ROWID;
 CREATE INDEX calls_running ON calls (instance) WHERE status = 'running';
+CREATE INDEX calls_unknown ON calls (identity) WHERE status = 'unknown';
+CREATE INDEX calls_to_check ON calls (next_check) WHERE status = 'unknown';
+CREATE INDEX calls_written ON calls (session, dispatched) WHERE writes AND dispatched IS NOT NULL;
+
+-- The sessions that a call belongs to: the one that made it, and any whose retry joined it.
+-- `identity` is set only if a retry could join, and `key` is the hash of an idempotency key.
+CREATE TABLE attempts (
+    session  TEXT NOT NULL,
+    call_id  TEXT NOT NULL,
+    identity TEXT,
+    key      TEXT,
+    unread   INTEGER NOT NULL,
+    PRIMARY KEY (call_id, session)
+) WITHOUT ROWID;
+CREATE INDEX attempts_identity ON attempts (session, identity, call_id) WHERE identity IS NOT NULL;
+CREATE UNIQUE INDEX attempts_key ON attempts (session, key) WHERE key IS NOT NULL;
+
+-- One row for each pending call. `terms` is JSON.
+CREATE TABLE holds (
+    call_id   TEXT PRIMARY KEY,
+    principal TEXT NOT NULL,
+    expires   REAL NOT NULL,
+    terms     BLOB NOT NULL
+) WITHOUT ROWID;
+CREATE INDEX holds_principal ON holds (principal);
+CREATE INDEX holds_expiry ON holds (expires);
+
+-- Who has seen a held call's real values, and whether they approved.
+CREATE TABLE reviews (
+    call_id  TEXT NOT NULL,
+    operator TEXT NOT NULL,
+    approved INTEGER NOT NULL,
+    PRIMARY KEY (call_id, operator)
+) WITHOUT ROWID;
+
+-- `used` is always the sum of the counter's reservations. A global counter has no tenant.
+CREATE TABLE counters (
+    id             TEXT PRIMARY KEY,
+    tenant         TEXT,
+    label          TEXT NOT NULL,
+    window_seconds INTEGER NOT NULL,
+    max            INTEGER NOT NULL,
+    on_exceed      TEXT NOT NULL,
+    used           INTEGER NOT NULL CHECK (typeof(used) = 'integer' AND used >= 0)
+) WITHOUT ROWID;
+CREATE TABLE reservations (
+    call_id TEXT NOT NULL,
+    counter TEXT NOT NULL,
+    amount  INTEGER NOT NULL,
+    lapses  REAL NOT NULL,
+    PRIMARY KEY (call_id, counter)
+) WITHOUT ROWID;
+CREATE INDEX reservations_counter ON reservations (counter, lapses);
+CREATE INDEX reservations_lapse ON reservations (lapses);
+
+-- An empty tenant, principal or tool stands for any.
+CREATE TABLE freezes (
+    tenant    TEXT NOT NULL,
+    principal TEXT NOT NULL,
+    tool      TEXT NOT NULL,
+    operator  TEXT NOT NULL,
+    note      TEXT NOT NULL,
+    since     REAL NOT NULL,
+    PRIMARY KEY (tenant, principal, tool)
+) WITHOUT ROWID;
+
+-- Verdicts in five-minute buckets, for the console.
+CREATE TABLE tallies (
+    start  INTEGER NOT NULL,
+    tenant TEXT NOT NULL,
+    tool   TEXT NOT NULL,
+    effect TEXT NOT NULL,
+    reason TEXT NOT NULL,
+    count  INTEGER NOT NULL,
+    PRIMARY KEY (start, tenant, tool, effect, reason)
+) WITHOUT ROWID;
+
+-- Webhook notices that have not been taken yet.
+CREATE TABLE outbox (
+    id      TEXT PRIMARY KEY,
+    body    BLOB NOT NULL,
+    created REAL NOT NULL,
+    due     REAL NOT NULL
+);
+
+CREATE TABLE console_logins (
+    id       TEXT PRIMARY KEY,
+    key_hash TEXT NOT NULL,
+    expires  REAL NOT NULL
+) WITHOUT ROWID;
 
 -- A standing session has no opener and no key of its own.
 CREATE TABLE sessions (

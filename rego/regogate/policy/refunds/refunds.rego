@@ -56,6 +56,25 @@ hold contains {"code": "large_refund", "message": "A refund of this size needs a
 	not _small
 }
 
+# A setting that is missing becomes null, which the gateway refuses. Left undefined, the limit would vanish.
+limit contains {
+	"key": ["refunds of", refund.arguments.charge_id],
+	"amount": refund.arguments.amount_minor,
+	"max": object.get(_settings, "automatic", null),
+	"window_seconds": object.get(_settings, "window_seconds", null),
+	"on_exceed": "hold",
+}
+
+limit contains {
+	"key": ["refunds in", lower(refund.arguments.currency)],
+	"amount": refund.arguments.amount_minor,
+	"max": object.get(_settings, "tenant_cap", null),
+	"window_seconds": object.get(_settings, "window_seconds", null),
+	"on_exceed": "deny",
+}
+
+_settings := data.regogate.settings.refunds[lower(refund.arguments.currency)] if _same_currency
+
 _own_charge if check.own(lookup.facts.charge)
 
 _own_charge if _own_refund
@@ -74,8 +93,4 @@ _positive if check.positive_integer(refund.arguments.amount_minor)
 
 _within_balance if check.at_most(refund.arguments.amount_minor, refund.facts.charge.refundable_minor)
 
-_small if {
-	_same_currency
-	thresholds := data.regogate.settings.refunds[lower(refund.arguments.currency)]
-	check.at_most(refund.arguments.amount_minor, thresholds.automatic)
-}
+_small if check.at_most(refund.arguments.amount_minor, _settings.automatic)

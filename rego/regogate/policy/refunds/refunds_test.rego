@@ -52,6 +52,17 @@ test_each_refusal_beside_its_nearest_permitted_call[name] if {
 	_refund(arguments, charge) == expected
 }
 
+test_a_refund_counts_against_its_charge_and_its_tenant if {
+	call := {"payments": {"refund": {"arguments": _arguments, "facts": {"charge": _charge}}}}
+	limits := data.regogate.policy.refunds.limit with input.call as call
+		with data.regogate.settings.refunds as {"usd": {"automatic": 1, "window_seconds": 60}}
+
+	limits == {
+		{"key": ["refunds of", "ch_1"], "amount": 4000, "max": 1, "window_seconds": 60, "on_exceed": "hold"},
+		{"key": ["refunds in", "usd"], "amount": 4000, "max": null, "window_seconds": 60, "on_exceed": "deny"},
+	}
+}
+
 test_another_tenants_charge_gives_nothing_away if {
 	_refund({"amount_minor": 99999, "currency": "eur"}, {"tenant": "globex", "disputed": true}) == ["deny", ["not_found"]]
 }

@@ -1,0 +1,49 @@
+"""Rebuilds a stored call, for its second pass, for reconciling it, or for a person to look at."""
+
+from dataclasses import dataclass
+
+from regogate.calls.call import identity_of
+from regogate.calls.records import Records, Stored
+from regogate.identity.directory import Directory, Principal, Session
+from regogate.protocol.wire import JsonObject
+from regogate.store import Transaction
+from regogate.vault import payloads
+
+
+@dataclass(frozen=True)
+class Recalled:
+    """A call that reached policy, with its real values."""
+
+    stored: Stored
+    session: Session
+    """With the principal as the config has it now."""
+    arguments: JsonObject
+    facts: JsonObject
+    values: list[JsonObject]
+    intact: bool
+    """False once a value in its arguments was erased."""
+    objection: str | None
+    """Why its asker no longer stands behind it."""
+
+
+def recall(transaction: Transaction, records: Records, directory: Directory, call_id: str) -> Recalled:
+    """Return a call that was held or dispatched."""
+    stored = records.load(transaction, call_id)
+    question = payloads.get(transaction, records.keyring, call_id, "input")
+    ((asked,),) = (service.values() for service in question["call"].values())
+    query = "SELECT opened_by, expires FROM sessions WHERE id = ?"
+    opened_by, expires = transaction.one(query, stored.session) or (None, 0)
+
+    principal, objection = directory.principals.get(stored.principal), None
+    if not principal or principal.tenant != stored.tenant:
+        principal, objection = (
+            Principal(stored.principal, stored.tenant, frozenset()),
+            "its principal was removed or moved",
+        )
+    elif not opened_by and not directory.has_key(principal.id):
+        objection = "its principal's keys were revoked"
+    elif not expires:
+        objection = "its session was closed"
+    intact = identity_of(records.keyring, principal, stored.tool, asked["arguments"]) == stored.identity
+    session = Session(stored.session, principal, opened_by, expires)
+    return Recalled(stored, session, asked["arguments"], asked["facts"], question["values"], intact, objection)

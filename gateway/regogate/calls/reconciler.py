@@ -1,0 +1,70 @@
+"""Finds out what became of `unknown` writes by asking their executors. It never sends a write again."""
+
+import asyncio
+import logging
+from dataclasses import dataclass
+
+from regogate.calls.disclosure import SafeOutcome
+from regogate.calls.gate import Gate
+from regogate.calls.lifecycle import Conflict, Event
+from regogate.calls.recall import recall
+from regogate.calls.records import FIRST_CHECK_SECONDS
+from regogate.catalog.arguments import Action
+from regogate.protocol.execution import NO_EFFECT
+from regogate.protocol.grant import Grant
+from regogate.store import Transaction
+from regogate.vault.tokenizer import Collision
+
+log = logging.getLogger(__name__)
+
+_AT_ONCE = 16
+_LONGEST_PAUSE_SECONDS = 600
+
+
+@dataclass
+class Reconciler:
+    """Asks about each `unknown` call, less often as it grows old."""
+
+    gate: Gate
+
+    async def check_due(self) -> None:
+        """Ask about those whose turn it is."""
+        ledger = self.gate.ledger
+
+        def take(transaction: Transaction) -> list[tuple[str, float]]:
+            now, taken = ledger.clock(), []
+            query = """SELECT id, dispatched FROM calls
+                       WHERE status = 'unknown' AND next_check <= ? ORDER BY next_check LIMIT ?"""
+            for call_id, dispatched in list(transaction.rows(query, now, _AT_ONCE)):
+                pause = min(max((now - dispatched) / 4, FIRST_CHECK_SECONDS), _LONGEST_PAUSE_SECONDS)
+                transaction.run("UPDATE calls SET next_check = ? WHERE id = ?", now + pause, call_id)
+                taken.append((call_id, now - dispatched))
+            return taken
+
+        await asyncio.gather(*(self._check(*each) for each in await ledger.store.write(take)))
+
+    async def _check(self, call_id: str, age: float) -> None:
+        gate, ledger = self.gate, self.gate.ledger
+        call = await ledger.store.read(lambda view: recall(view, ledger.records, ledger.directory, call_id))
+        tool = gate.catalog.tools.get(call.stored.tool)
+        if not tool or not tool.definition.reconciles or not call.intact:
+            return
+        action, grant = (
+            Action(tool, call.arguments, call.values),
+            Grant(call_id, call.stored.tenant, call.stored.principal),
+        )
+        outcome = await gate.executors.reconcile(grant, action, age)
+        # Any other failure is the question's, and says nothing about the write.
+        if outcome.status != "succeeded" and (outcome.status, outcome.reasons[0].code) != ("failed", NO_EFFECT):
+            return
+        record = {"event": "reconciled"}
+        event: Event = "confirm" if outcome.status == "succeeded" else "refute"
+        try:
+            try:
+                safe = await gate.disclosure.outcome(call.session, call_id, action, call.facts, outcome)
+                await ledger.finish(call_id, safe, event, record)
+            except Collision:
+                await ledger.finish(call_id, SafeOutcome.withheld(outcome), event, record)
+        except Conflict:
+            return  # An operator settled it meanwhile.
+        log.info("%s: reconciled as %s", call_id, outcome.status)

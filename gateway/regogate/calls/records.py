@@ -1,0 +1,127 @@
+"""A call's row, and all that must change with its status, inside the caller's transaction."""
+
+import asyncio
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import partial
+from typing import NamedTuple
+
+import orjson
+
+from regogate.audit.log import AuditLog
+from regogate.calls import lifecycle, limits
+from regogate.calls.webhook import Webhook
+from regogate.metrics import Metrics
+from regogate.protocol import wire
+from regogate.protocol.calls import Answer, Reason, Status
+from regogate.protocol.errors import Missing
+from regogate.protocol.wire import JsonObject
+from regogate.store import Transaction
+from regogate.vault import payloads
+from regogate.vault.keyring import Keyring
+
+FIRST_CHECK_SECONDS = 2
+_TIMES = {"running": "dispatched = ?", "unknown": f"next_check = ? + {FIRST_CHECK_SECONDS}"}
+
+
+class Stored(NamedTuple):
+    """The start of a row of `calls`."""
+
+    id: str
+    tenant: str
+    principal: str
+    session: str
+    tool: str
+    writes: bool
+    identity: str | None
+    status: Status
+
+    def about(self) -> JsonObject:
+        """Return the fields that each of the call's audit records has."""
+        return {"call": self.id} | {name: getattr(self, name) for name in ("tenant", "principal", "session", "tool")}
+
+
+def as_text(reasons: list[Reason]) -> str:
+    """Return reasons as they are stored."""
+    return wire.dumps(reasons).decode()
+
+
+@dataclass
+class Records:
+    """Reads and changes stored calls. No status changes without its audit record."""
+
+    instance: str
+    audit: AuditLog
+    keyring: Keyring
+    webhook: Webhook
+    metrics: Metrics
+    _watchers: dict[asyncio.Event, str] = field(default_factory=dict)
+
+    def load(self, transaction: Transaction, call_id: str) -> Stored:
+        """Return a call, or raise `Missing`."""
+        if not (row := transaction.one(f"SELECT {', '.join(Stored._fields)} FROM calls WHERE id = ?", call_id)):  # noqa: S608
+            raise Missing("There is no such call.")
+        return Stored(*row)
+
+    def insert(self, transaction: Transaction, call: Stored, reasons: list[Reason], now: float) -> None:
+        """Store a new call."""
+        times = (now, now if call.status == "running" else None)
+        row = (*call, as_text(reasons), self.instance, *times)
+        transaction.run("INSERT INTO calls VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, NULL)", *row)
+
+    def advance(
+        self,
+        transaction: Transaction,
+        call: Stored,
+        event: lifecycle.Event,
+        reasons: list[Reason],
+        now: float,
+        record: JsonObject,
+    ) -> Status:
+        """Move a call on, or raise `Conflict`. `record` names the audit event, and adds to it."""
+        status = lifecycle.advance(call.status, event)
+        statement = f"UPDATE calls SET status = ?, reasons = ?, {_TIMES.get(status, 'finished = ?')} WHERE id = ?"  # noqa: S608
+        transaction.run(statement, status, as_text(reasons), now, call.id)
+        if call.status == "pending":
+            transaction.run("DELETE FROM holds WHERE call_id = ?", call.id)
+        if call.status != "running":
+            # The agent was answered long ago, so its next identical request is most likely asking how this ended.
+            transaction.run("UPDATE attempts SET unread = ? WHERE call_id = ?", event != "refute", call.id)
+        if status == "failed":
+            limits.release(transaction, call.id)
+        if status == "unknown":
+            self.webhook.queue(transaction, "call.unknown", call.about() | {"reasons": reasons}, now)
+        self.note(transaction, call, now, record | {"status": status, "reasons": reasons})
+        transaction.on_commit(partial(self._changed, call, status))
+        return status
+
+    def note(self, transaction: Transaction, call: Stored, now: float, record: JsonObject) -> None:
+        """Add to a call's story."""
+        self.audit.append(transaction, now, {"event": record["event"], **call.about(), **record})
+
+    def answer(self, transaction: Transaction, call_id: str) -> Answer:
+        """Return where a call stands."""
+        status, reasons = transaction.one("SELECT status, reasons FROM calls WHERE id = ?", call_id) or (None, None)
+        result, hints = (payloads.get(transaction, self.keyring, call_id, part) for part in ("result", "hints"))
+        return Answer(id=call_id, status=status, reasons=orjson.loads(reasons), result=result, hints=hints or {})
+
+    @contextmanager
+    def watching(self, call_id: str) -> Iterator[asyncio.Event]:
+        """Yield an event that is set when the call's status changes."""
+        self._watchers[event := asyncio.Event()] = call_id
+        try:
+            yield event
+        finally:
+            del self._watchers[event]
+
+    def wake(self, call_id: str | None = None) -> None:
+        """Wake those who wait for a call, or everyone."""
+        for event, watched in self._watchers.items():
+            if call_id in (None, watched):
+                event.set()
+
+    def _changed(self, call: Stored, status: Status) -> None:
+        if status != "running":
+            self.metrics.outcomes.labels(call.tool, status).inc()
+        self.wake(call.id)

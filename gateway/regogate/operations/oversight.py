@@ -1,0 +1,147 @@
+"""Watching the gateway, and stepping in: freezes, and settling what only a person can know."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import orjson
+
+from regogate.audit import search
+from regogate.audit.chain import timestamp
+from regogate.calls import lifecycle, limits
+from regogate.calls.disclosure import SafeOutcome
+from regogate.calls.freezes import ANY
+from regogate.calls.gate import Gate
+from regogate.calls.lifecycle import Conflict, Event
+from regogate.calls.recall import Recalled, recall
+from regogate.identity.directory import Operator
+from regogate.protocol import wire
+from regogate.protocol.calls import Answer
+from regogate.protocol.errors import Missing
+from regogate.protocol.execution import Outcome
+from regogate.protocol.ids import new_id
+from regogate.protocol.wire import JsonObject
+from regogate.store import Transaction
+
+_OF_TENANTS = "(?1 IS NULL OR tenant IN (SELECT value FROM json_each(?1)))"
+
+
+def _tenants(operator: Operator) -> str | None:
+    return None if operator.tenants is None else wire.dumps([*operator.tenants]).decode()
+
+
+@dataclass
+class Oversight:
+    """What on-call people look at and do. None of it shows a real value."""
+
+    gate: Gate
+
+    def __post_init__(self) -> None:
+        self._ledger = self.gate.ledger
+        self._store, self._records = self._ledger.store, self._ledger.records
+
+    async def history(self, operator: Operator, query: search.Query) -> search.Page:
+        """Return audit records. Without the role `auditor`, only those of calls that the operator reviewed."""
+        reviewer = None if "auditor" in operator.roles else operator.id
+        keyring = self._records.keyring
+        return await self._store.browse(lambda view: search.search(view, keyring, query, operator.tenants, reviewer))
+
+    async def verdicts(self, operator: Operator, seconds: float) -> list[JsonObject]:
+        """Return how many calls got each verdict, in five-minute buckets."""
+        query = f"""SELECT start, tool, effect, reason, sum(count) FROM tallies
+                    WHERE {_OF_TENANTS} AND start >= ?2 GROUP BY 1, 2, 3, 4"""  # noqa: S608
+        since = self._ledger.clock() - seconds
+        rows = await self._store.browse(lambda view: list(view.rows(query, _tenants(operator), since)))
+        return [dict(zip(("start", "tool", "effect", "reason", "count"), row, strict=True)) for row in rows]
+
+    async def limits(self, operator: Operator) -> list[JsonObject]:
+        """Return what is used and left of each limit, fullest first."""
+        return await self._store.browse(lambda view: limits.standings(view, operator.tenants, self._ledger.clock()))
+
+    async def calls(self, operator: Operator, status: Literal["unknown", "running"]) -> list[JsonObject]:
+        """Return the oldest thousand calls that are `unknown` or `running`."""
+        # The status is written into the query, since only then does SQLite use that status's index.
+        literal = {"unknown": "'unknown'", "running": "'running'"}[status]
+        query = f"""SELECT id, tenant, principal, tool, status, reasons, created FROM calls
+                    WHERE status = {literal} AND {_OF_TENANTS} ORDER BY +id LIMIT 1000"""  # noqa: S608
+        return [
+            dict(zip(("id", "tenant", "principal", "tool", "status"), row, strict=False))
+            | {"reasons": orjson.loads(row[5]), "created": timestamp(row[6])}
+            for row in await self._store.browse(lambda view: list(view.rows(query, _tenants(operator))))
+        ]
+
+    async def settle(
+        self, operator: Operator, call_id: str, status: Literal["succeeded", "failed"], note: str
+    ) -> Answer:
+        """Record what a person found out about an `unknown` call. `failed` gives its limits back."""
+        operator.require("admin")
+        event: Event = "confirm" if status == "succeeded" else "refute"
+
+        def read(view: Transaction) -> Recalled:
+            stored = self._records.load(view, call_id)
+            if not operator.covers(stored.tenant):
+                raise Missing("There is no such call.")
+            lifecycle.advance(stored.status, event)
+            return recall(view, self._records, self._ledger.directory, call_id)
+
+        call = await self._store.read(read)
+        note, deposit = await self.gate.disclosure.note(call, self.gate.catalog.tools.get(call.stored.tool), note)
+        outcome = Outcome.because(status, "settled", f"An operator checked, and found that it {status}. {note}".strip())
+        record = {"event": "settled", "operator": operator.id}
+        return await self._ledger.finish(call_id, SafeOutcome(outcome, deposit=deposit), event, record)
+
+    async def freezes(self, operator: Operator) -> list[JsonObject]:
+        """Return the freezes that touch the operator's tenants."""
+        query = f"SELECT * FROM freezes WHERE tenant = '' OR {_OF_TENANTS} ORDER BY since"  # noqa: S608
+        return [
+            {"tenant": tenant or None, "principal": principal or None, "tool": tool or None}
+            | {"operator": by, "note": note, "since": timestamp(since)}
+            for tenant, principal, tool, by, note, since in await self._store.read(
+                lambda view: list(view.rows(query, _tenants(operator)))
+            )
+        ]
+
+    async def freeze(self, operator: Operator, principal: str | None, tool: str | None, note: str) -> list[JsonObject]:
+        """Stop the writes of the operator's tenants, or of one principal or tool. Returns the freezes in force."""
+        operator.require("admin")
+        # A misspelt name would freeze nothing, while someone believed that it had.
+        known = self._ledger.directory.principals.get(principal or "")
+        if principal is not None and not (known and operator.covers(known.tenant)):
+            raise Missing("Your tenants have no such principal. Nothing was frozen.")
+        if tool is not None and not (tool in self.gate.catalog.tools and self.gate.catalog.tools[tool].writes):
+            raise Missing("No tool of that name writes anything. Nothing was frozen.")
+        note = self.gate.vault.scanner.mask(note)
+
+        def write(transaction: Transaction) -> None:
+            for tenant in [known.tenant] if known else self._scope(operator):
+                row = (tenant, principal or ANY, tool or ANY, operator.id, note, self._ledger.clock())
+                if transaction.run("INSERT INTO freezes VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING", *row):
+                    self._note(transaction, operator, "frozen", row[:3], {"note": note})
+
+        await self._store.write(write)
+        return await self.freezes(operator)
+
+    async def unfreeze(self, operator: Operator, principal: str | None, tool: str | None) -> list[JsonObject]:
+        """Lift exactly such a freeze, within the operator's tenants. Returns the freezes still in force."""
+        operator.require("admin")
+
+        def write(transaction: Transaction) -> None:
+            which = f"FROM freezes WHERE {_OF_TENANTS} AND principal = ?2 AND tool = ?3"
+            parameters = (_tenants(operator), principal or ANY, tool or ANY)
+            if not (lifted := list(transaction.rows(f"SELECT tenant, principal, tool {which}", *parameters))):
+                raise Conflict("There is no such freeze that you can lift. Name it as it was made.")
+            transaction.run(f"DELETE {which}", *parameters)
+            for scope in lifted:
+                self._note(transaction, operator, "unfrozen", scope, {})
+
+        await self._store.write(write)
+        return await self.freezes(operator)
+
+    def _scope(self, operator: Operator) -> list[str]:
+        return [ANY] if operator.tenants is None else sorted(operator.tenants)
+
+    def _note(
+        self, transaction: Transaction, operator: Operator, event: str, scope: tuple[str, ...], more: JsonObject
+    ) -> None:
+        named = {name: value or None for name, value in zip(("tenant", "principal", "tool"), scope, strict=True)}
+        record = {"event": event, "id": new_id("act"), "operator": operator.id, **named, **more}
+        self._records.audit.append(transaction, self._ledger.clock(), record)
