@@ -11,7 +11,14 @@ from regogate.cli.remote import OperatorKey, Port
 from regogate.cli.sessions import Attachments
 from regogate.protocol.errors import RegogateError
 
-_COLOURS = {"succeeded": "green", "pending": "yellow", "denied": "red", "failed": "red", "unknown": "red"}
+_COLOURS = {
+    "succeeded": "green",
+    "pending": "yellow",
+    "denied": "red",
+    "rejected": "red",
+    "failed": "red",
+    "unknown": "red",
+}
 
 
 def _show(label: str, text: str) -> None:
@@ -22,8 +29,10 @@ def _show(label: str, text: str) -> None:
 
 
 def ask(
-    request: Annotated[str, typer.Argument(help="The job, in plain words.")],
+    request: Annotated[str, typer.Argument(help="The job, in plain words.")] = "",
     attach: Attachments = None,
+    resume: Annotated[str | None, typer.Option(help="Carry on with the unfinished job of this session.")] = None,
+    wait: Annotated[bool, typer.Option(help="Wait while a call is held, or exit 4 and resume later.")] = True,
     principal: Annotated[str | None, typer.Option(help="The agent whose tools and tenant to use.")] = None,
     model: Annotated[str | None, typer.Option(envvar="REGOGATE_MODEL", help="The model's id.")] = None,
     base_url: Annotated[str | None, typer.Option(envvar="ANTHROPIC_BASE_URL", help="The model's API.")] = None,
@@ -40,37 +49,51 @@ def ask(
     """
     from regogate.config.tokens import AskConfig
     from regogate.deployment.processes import shed_credentials
+    from regogate_agents.coordinator.job import Job
 
     defaults, known = AskConfig(), []
     if config.exists() or not (url and operator_url):
         shed_credentials(settings := load(config))
         defaults, known = settings.ask, list(settings.principals)
+    if bool(request.strip()) == bool(resume) or (resume and attach):
+        raise RegogateError("either say what the job is, or name one to --resume")
+    job = Job.load(resume) if resume else None
     principal = principal or defaults.principal or (known[0] if len(known) == 1 else None)
-    base_url, api_key = base_url or defaults.base_url, os.environ.get("ANTHROPIC_API_KEY")
-    if not request.strip():
-        raise RegogateError("say what the job is")
-    if not principal:
+    base_url, api_key = base_url or (job or defaults).base_url, os.environ.get("ANTHROPIC_API_KEY")
+    if not (job or principal):
         raise RegogateError("name the agent with --principal, or with ask.principal in the config")
     if not (api_key or base_url):
         raise RegogateError("set ANTHROPIC_API_KEY, or give the --base-url of a server that needs no key")
 
     import anthropic
 
-    from regogate_agents.coordinator.conversation import Conversation, opening
+    from regogate_agents.coordinator.conversation import Conversation, Suspended, opening
 
     operator = Port("operator", config, operator_url, key)
-    body = {"principal": principal, "request": request, "attachments": [read_text(path) for path in attach or ()]}
-    session = operator.request("POST", "/v1/sessions", json=body)
-    _show("session", f"{session['id']}, as {principal}")
-    claude = anthropic.Anthropic(api_key=api_key or "none", base_url=base_url)
-    gateway = Port("agent", config, url, session["key"])
-    conversation = Conversation(claude, model or defaults.model, gateway, _show, opening(session), [])
+    if not job:
+        body = {"principal": principal, "request": request, "attachments": [read_text(path) for path in attach or ()]}
+        opened = operator.request("POST", "/v1/sessions", json=body)
+        job = Job(
+            session=opened["id"], key=opened["key"], model=defaults.model, base_url=base_url, messages=opening(opened)
+        )
+    job.model = model or job.model
+    job.save()
+    _show("session", job.session)
+
+    claude, answer, code = anthropic.Anthropic(api_key=api_key or "none", base_url=base_url), None, 0
+    conversation = Conversation(claude, Port("agent", config, url, job.key), job, _show, wait)
     try:
-        answer = operator.reveal(session["id"], conversation.run(max_steps or defaults.max_steps))
-    finally:
-        with suppress(RegogateError):  # It expires by itself, and an earlier error says more.
-            operator.request("DELETE", f"/v1/sessions/{session['id']}")
-    if as_json:
-        print_json({"session": session["id"], "answer": answer, "calls": conversation.calls})
+        answer = operator.reveal(job.session, conversation.run(max_steps or defaults.max_steps))
+    except (RegogateError, KeyboardInterrupt) as error:
+        code = 4 if isinstance(error, Suspended) else 1
+        _show("stopped", f"{str(error) or 'interrupted'}\nTo carry on: regogate ask --resume {job.session}")
     else:
+        job.discard()
+        with suppress(RegogateError):  # It expires by itself.
+            operator.request("DELETE", f"/v1/sessions/{job.session}")
+    if as_json:
+        calls = [each.model_dump(exclude={"idempotency_key"}) for each in filter(None, [*job.calls, job.waiting_for])]
+        print_json({"session": job.session, "answer": answer, "calls": calls})
+    elif answer is not None:
         print(printable(answer, keep="\n\t"))
+    raise typer.Exit(code)

@@ -1,16 +1,18 @@
 """The loop between the model and the gateway. Nothing here ever holds a real value."""
 
 import json
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import anthropic
-from anthropic.types import Message, MessageParam, ToolResultBlockParam, ToolUseBlock
+from anthropic.types import Message, MessageParam
 
 from regogate.cli.remote import Port, Refused
 from regogate.protocol.calls import Answer, hints_for_model
 from regogate.protocol.errors import RegogateError
+from regogate_agents.coordinator.job import Job, Made
 
 MAX_TOKENS = 8192
 
@@ -34,6 +36,10 @@ class Unfinished(RegogateError):
     """The model did not reach an answer."""
 
 
+class Suspended(RegogateError):
+    """A call is waiting for people, and we were told not to wait with it."""
+
+
 def opening(session: dict[str, Any]) -> list[MessageParam]:
     """Return the first message, from the reply to `POST /v1/sessions`."""
     # Each attachment is a JSON string, so that its text can't close the quotation and speak as the operator.
@@ -47,21 +53,24 @@ def opening(session: dict[str, Any]) -> list[MessageParam]:
 
 @dataclass
 class Conversation:
-    """One job, from the tokenized request to the tokenized answer."""
+    """Takes a job from wherever it stands to the tokenized answer."""
 
     claude: anthropic.Anthropic
-    model: str
     gateway: Port
+    job: Job
     show: Callable[[str, str], None]
-    messages: list[MessageParam]
-    calls: list[dict[str, Any]]
+    wait: bool
 
     def run(self, max_steps: int) -> str:
         """Return the model's final words, or raise `RegogateError`. A step is one reply of the model."""
-        tools = self.gateway.request("GET", "/v1/tools", params={"format": "anthropic"})["tools"]
-        for step in range(max_steps):
+        job, tools = self.job, self.gateway.request("GET", "/v1/tools", params={"format": "anthropic"})["tools"]
+        while True:
+            if job.messages[-1]["role"] == "assistant":
+                self._make_calls()
+            if job.steps >= max_steps:
+                raise Unfinished(f"stopped at the limit of {max_steps} steps; --max-steps raises it")
             reply = self._next_reply(tools)
-            if step == 0:
+            if not job.steps:
                 self.show("model", reply.model)
             said = "\n".join(block.text for block in reply.content if block.type == "text").strip()
             if reply.stop_reason in ("end_turn", "stop_sequence"):
@@ -71,41 +80,85 @@ class Conversation:
                 raise Unfinished(f"the model stopped early ({reply.stop_reason})")
             if said:
                 self.show("says", said)
-            content: Any = [block.to_dict() for block in reply.content]
-            self.messages.append({"role": "assistant", "content": content})
-            results = [self._call(block) for block in reply.content if block.type == "tool_use"]
-            self.messages.append({"role": "user", "content": results})
-        raise Unfinished(f"stopped at the limit of {max_steps} steps; --max-steps raises it")
+            job.messages.append({"role": "assistant", "content": [block.to_dict() for block in reply.content]})
+            job.steps += 1
+            job.save()
+
+    def _make_calls(self) -> None:
+        job = self.job
+        uses = [block for block in job.messages[-1]["content"] if block["type"] == "tool_use"]
+        for use in uses[len(job.results) :]:
+            texts, is_error = self._call(use["name"], use["input"], f"{job.steps}.{len(job.results)}")
+            content = [{"type": "text", "text": text or "(empty)"} for text in texts]
+            job.results.append(
+                {"type": "tool_result", "tool_use_id": use["id"], "content": content, "is_error": is_error}
+            )
+            job.save()
+        job.messages.append({"role": "user", "content": job.results})
+        job.results = []
 
     def _next_reply(self, tools: list[Any]) -> Message:
         try:
             return self.claude.messages.create(
-                model=self.model, max_tokens=MAX_TOKENS, system=INSTRUCTIONS, tools=tools, messages=self.messages
+                model=self.job.model,
+                max_tokens=MAX_TOKENS,
+                system=INSTRUCTIONS,
+                tools=tools,
+                messages=self.job.messages,
             )
         except anthropic.APIStatusError as error:
             raise Unfinished(f"the model's API answered {error.status_code}: {error.message}") from None
         except anthropic.APIError as error:
             raise Unfinished(f"can't reach the model at {self.claude.base_url}: {error.message}") from None
 
-    def _call(self, use: ToolUseBlock) -> ToolResultBlockParam:
+    def _call(self, tool: str, arguments: dict[str, Any], place: str) -> tuple[list[str], bool]:
         # Even a tool that the model made up goes to the gateway, so that the attempt is on record.
-        self.show("calls", f"{use.name} {json.dumps(use.input, ensure_ascii=False)}")
-        try:
-            answer = Answer.model_validate(
-                self.gateway.request("POST", "/v1/calls", json={"tool": use.name, "arguments": use.input})
+        job = self.job
+        self.show("calls", f"{tool} {json.dumps(arguments, ensure_ascii=False)}")
+        if job.waiting_for:
+            made, answer = job.waiting_for, self._look_up(job.waiting_for.id, 0)
+        else:
+            # The key is the call's place in the job, so a process that takes over repeats nothing.
+            # A model that repeats an unknown write gets that write's key, and so that write.
+            unknown = (
+                each for each in job.calls if (each.tool, each.arguments, each.status) == (tool, arguments, "unknown")
             )
-        except Refused as refusal:
-            if refusal.status == 401:
-                raise
-            self.show("refused", str(refusal))
-            return {"type": "tool_result", "tool_use_id": use.id, "content": str(refusal), "is_error": True}
-        while answer.status == "running":
-            answer = Answer.model_validate(self.gateway.request("GET", f"/v1/calls/{answer.id}", params={"wait": 30}))
-        self.calls.append({"id": answer.id, "tool": use.name, "status": answer.status})
+            key = next((each.idempotency_key for each in unknown), place)
+            try:
+                body, headers = {"tool": tool, "arguments": arguments}, {"Idempotency-Key": key}
+                answer = Answer.model_validate(self.gateway.request("POST", "/v1/calls", json=body, headers=headers))
+            except Refused as refusal:
+                if refusal.status == 401:
+                    raise
+                self.show("refused", str(refusal))
+                return [str(refusal)], True
+            made = Made(id=answer.id, tool=tool, arguments=arguments, status=answer.status, idempotency_key=key)
+        if answer.status in ("pending", "running"):
+            job.waiting_for = made
+            job.save()
+            answer = self._await(answer)
+        job.waiting_for = None
+        job.calls.append(made.model_copy(update={"status": answer.status}))
+        self._show_answer(answer)
+        return answer.for_model(), answer.is_error
+
+    def _await(self, answer: Answer) -> Answer:
+        if answer.status == "pending":
+            self._show_answer(answer)
+            if not self.wait:
+                raise Suspended(f"{answer.id} is waiting for approval")
+            self.show("waiting", f"for a decision on {answer.id}. You can stop this, and resume it later.")
+        while answer.status in ("pending", "running"):
+            try:
+                answer = self._look_up(answer.id, 30)
+            except RegogateError as error:
+                if isinstance(error, Refused) and error.status not in (429, 503):
+                    raise
+                time.sleep(1)  # The gateway may be restarting, and the call keeps.
+        return answer
+
+    def _look_up(self, call: str, wait: int) -> Answer:
+        return Answer.model_validate(self.gateway.request("GET", f"/v1/calls/{call}", params={"wait": wait}))
+
+    def _show_answer(self, answer: Answer) -> None:
         self.show(answer.status, "\n".join(f"{each.code}: {each.message}" for each in answer.reasons) or answer.id)
-        return {
-            "type": "tool_result",
-            "tool_use_id": use.id,
-            "content": [{"type": "text", "text": text or "(empty)"} for text in answer.for_model()],
-            "is_error": answer.is_error,
-        }

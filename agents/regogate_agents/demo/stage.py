@@ -51,10 +51,10 @@ class Stage:
 
     def say(self, label: str, text: str, style: str = "") -> None:
         """Print one step of a scenario."""
-        width = max(self.console.width - 14, 30)
+        width = max(self.console.width - 15, 30)
         for number, line in enumerate(Text(text, style).wrap(self.console, width)):
             line.rstrip()
-            start = Text(f"   {label if number == 0 else '':9}  ", "dim")
+            start = Text(f"   {label if number == 0 else '':10}  ", "dim")
             self.console.print(Text.assemble(start, line), soft_wrap=True)
 
     def charge(self, amount: int, *, tenant: str = "acme", description: str = "Order 1042") -> str:
@@ -67,12 +67,16 @@ class Stage:
         }
         return str(self.stack.payments.create_charge(form | CUSTOMER)["id"])
 
-    async def call(self, tool: str, expect: str, because: str | None = None, **arguments: Any) -> Answer:
+    async def call(self, tool: str, expect: str, because: str | None = None, /, **arguments: Any) -> Answer:
         """Call a tool over MCP, and check the status and the reason."""
         self.say("agent", f"{tool}({', '.join(f'{name}={value!r}' for name, value in arguments.items())})")
         answer = Answer.model_validate((await self.agent.call_tool(tool, arguments)).structured_content)
         told = "".join(f"\n{reason.code}: {reason.message}" for reason in answer.reasons)
-        self.say("gateway", answer.status + told, _STYLES.get(answer.status, "red"))
+        self.say(
+            "gateway",
+            answer.status + " (replayed: nothing new ran)" * answer.replayed + told,
+            _STYLES.get(answer.status, "red"),
+        )
         if (answer.status, [reason.code for reason in answer.reasons][:1]) != (
             expect,
             [because] if because else [],
@@ -80,10 +84,13 @@ class Stage:
             raise Wrong(f"expected {expect}" + (f" because of {because}" if because else ""))
         return answer
 
-    async def run(self, *arguments: str, **env: str) -> subprocess.CompletedProcess[str]:
-        """Run a `regogate` command in the demo's folder, as the operator."""
-        self.say("operator", shlex.join(["regogate", *arguments]))
-        env |= environment() | {"REGOGATE_OPERATOR_KEY": self.stack.saved.keys["operator"]}
+    async def run(
+        self, *arguments: str, by: str = "operator", env: dict[str, str] | None = None
+    ) -> subprocess.CompletedProcess[str]:
+        """Run a `regogate` command in the demo's folder, as an operator."""
+        self.say(by, shlex.join(["regogate", *arguments]))
+        env = (env or {}) | environment() | {"REGOGATE_OPERATOR_KEY": self.stack.saved.keys[by]}
+        env["REGOGATE_JOBS"] = str(self.stack.folder / "jobs")
         command, folder = regogate_command(*arguments), self.stack.folder
         done = await asyncio.to_thread(
             subprocess.run, command, cwd=folder, env=env, capture_output=True, text=True, check=False

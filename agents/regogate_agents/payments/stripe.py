@@ -59,11 +59,17 @@ class _Page(BaseModel):
     object: Literal["list"]
 
 
+class _Refunds(_Page):
+    data: list[Refund]
+    has_more: bool
+
+
 class Stripe:
     """A client that never retries: whether to send again is the gateway's decision."""
 
-    def __init__(self, http: httpx.AsyncClient) -> None:
+    def __init__(self, http: httpx.AsyncClient, lands_within_seconds: float) -> None:
         self._http = http
+        self.lands_within_seconds = lands_within_seconds
 
     async def charge(self, charge_id: str) -> Charge:
         """Return a charge, or raise `NotFound`."""
@@ -76,6 +82,16 @@ class Stripe:
             form["reason"] = reason
         request = self._http.build_request("POST", "/v1/refunds", data=form, headers={"Idempotency-Key": call_id})
         return await self._send(Refund, request)
+
+    async def find_refund(self, call_id: str, charge_id: str) -> Refund | None:
+        """Return the refund that a call made, looking through all of the charge's."""
+        query = {"charge": charge_id, "limit": "100"}
+        while True:
+            page = await self._send(_Refunds, self._http.build_request("GET", "/v1/refunds", params=query))
+            found = next((each for each in page.data if each.metadata.get("regogate_call") == call_id), None)
+            if found or not page.has_more:
+                return found
+            query["starting_after"] = page.data[-1].id
 
     async def check(self) -> None:
         """Raise unless the key can read charges."""

@@ -6,11 +6,14 @@ from typing import Annotated, Literal
 import httpx
 from pydantic import BaseModel, ConfigDict, Field, HttpUrl, field_validator
 
-from regogate.executor import Call, Executor, Failed, Kind, Role, Unknown
-from regogate_agents.payments.stripe import Stripe
+from regogate.executor import Call, Executor, Failed, Kind, Material, NoEffect, Role, System, Unknown
+from regogate_agents.payments.stripe import Refund, Stripe
 
 # The pattern also keeps the id inside its segment of the URL.
 ChargeId = Annotated[str, Field(pattern=r"^(ch|py)_[A-Za-z0-9_]{1,250}$", description="Such as ch_3Nq8x2.")]
+Fixed = Annotated[str, System()]
+"""Text that Stripe itself makes."""
+_MOVED_NO_MONEY = ("failed", "canceled")
 
 
 class Settings(BaseModel):
@@ -20,6 +23,8 @@ class Settings(BaseModel):
 
     url: HttpUrl = HttpUrl("https://api.stripe.com")
     timeout_seconds: float = Field(default=20, gt=0)
+    lands_within_seconds: float = Field(default=900, gt=0)
+    """How long after we sent it a request could still take effect at Stripe."""
 
     @field_validator("url")
     @classmethod
@@ -32,22 +37,22 @@ class Settings(BaseModel):
 class ChargeFacts(BaseModel):
     """What policy knows of a charge. Its tenant is `metadata[tenant]`."""
 
-    tenant: str | None
+    tenant: Annotated[str | None, Material()]
     status: str
     captured: bool
     disputed: bool
-    currency: str
-    amount_minor: int
+    currency: Annotated[str, Material()]
+    amount_minor: Annotated[int, Material()]
     refundable_minor: int
 
 
 class ChargeView(BaseModel):
     """What the agent sees of a charge."""
 
-    id: str
-    status: str
+    id: Fixed
+    status: Fixed
     disputed: bool
-    currency: str
+    currency: Fixed
     amount_minor: int
     refunded_minor: int
     refundable_minor: int
@@ -60,10 +65,10 @@ class ChargeView(BaseModel):
 class RefundView(BaseModel):
     """A refund that was made."""
 
-    id: str
-    charge_id: str
+    id: Fixed
+    charge_id: Fixed
     amount_minor: int
-    currency: str
+    currency: Fixed
 
 
 executor = Executor("payments", credentials=["STRIPE_API_KEY"], settings=Settings)
@@ -74,7 +79,7 @@ async def connect(settings: Settings, credentials: Mapping[str, str]) -> AsyncIt
     """Open the client."""
     headers = {"Authorization": f"Bearer {credentials['STRIPE_API_KEY']}"}
     async with httpx.AsyncClient(base_url=str(settings.url), headers=headers, timeout=settings.timeout_seconds) as http:
-        yield Stripe(http)
+        yield Stripe(http, settings.lands_within_seconds)
 
 
 @executor.check
@@ -107,7 +112,17 @@ async def get_charge(call: Call[Stripe], charge_id: ChargeId) -> ChargeView:
     )
 
 
-@executor.tool(effect="write", facts=[charge])
+async def find_refund(call: Call[Stripe], charge_id: ChargeId, amount_minor: int, currency: str) -> RefundView:
+    """Look for the refund by the mark that the call put on it."""
+    made = await call.client.find_refund(call.id, charge_id)
+    if made and made.status not in _MOVED_NO_MONEY:
+        return _confirmed(made, charge_id, amount_minor, currency)
+    if made or call.age_seconds > call.client.lands_within_seconds:
+        raise NoEffect("The payment service made no refund for this call.")
+    raise Unknown("There is no refund yet, but the request could still take effect.")
+
+
+@executor.tool(effect="write", facts=[charge], moves_money=True, reconcile=find_refund)
 async def refund(
     call: Call[Stripe],
     charge_id: Annotated[ChargeId, Role("target")],
@@ -118,8 +133,12 @@ async def refund(
 ) -> RefundView:
     """Refund all or part of a charge to the way it was paid. A large refund waits for a person's approval."""
     made = await call.client.refund(call.id, charge_id, amount_minor, reason)
-    if made.status in ("failed", "canceled"):
+    if made.status in _MOVED_NO_MONEY:
         raise Failed(f"The refund's status is `{made.status}`, and no money moved.")
+    return _confirmed(made, charge_id, amount_minor, currency)
+
+
+def _confirmed(made: Refund, charge_id: str, amount_minor: int, currency: str) -> RefundView:
     if made.status != "succeeded":
         raise Unknown(f"The refund {made.id} was accepted, but is still `{made.status}`.", code="refund_pending")
     if (made.charge, made.amount, made.currency) != (charge_id, amount_minor, currency.lower()):
