@@ -9,17 +9,31 @@ settings.register_profile("seeded", derandomize=True, database=None, deadline=No
 settings.load_profile("seeded")
 
 
+@pytest.fixture(autouse=True)
+def saved_jobs_stay_out_of_the_home_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("REGOGATE_JOBS", str(tmp_path / "jobs"))
+
+
 @pytest.fixture(scope="session")
 async def shared_site(tmp_path_factory):
-    async with running_site(tmp_path_factory.mktemp("site")) as site:
+    async with running_site(tmp_path_factory.mktemp("site"), limits={"pending_per_principal": 10_000}) as site:
+        # Many tests' refunds add up here, so the tenants' cap is tested on sites of their own.
+        name = "regogate/settings/data.yaml"
+        await site.edit_policy(name, (site.folder / "policy" / name).read_text().replace("100000", "1000000000"))
         yield site
 
 
 @pytest.fixture
-def site(shared_site):
+async def site(shared_site):
     """A gateway for tests that leave its config, policy and processes as they are."""
     shared_site.lab_writes.clear()
     shared_site.mail.messages.clear()
+    # Otherwise a call would be taken for a retry of an earlier test's.
+    for session in (await shared_site.operator("GET", "/v1/sessions")).json()["sessions"]:
+        if not session["opened_by"]:
+            await shared_site.operator("DELETE", f"/v1/sessions/{session['id']}")
+    for call in (await shared_site.operator("GET", "/v1/calls")).json()["calls"]:
+        await shared_site.operator("POST", f"/v1/calls/{call['id']}/settle", json={"status": "succeeded"})
     return shared_site
 
 

@@ -27,7 +27,7 @@ async def test_show_tells_the_story_and_an_agents_text_cannot_steer_the_terminal
     call = (await site.call("lab_crash", text="\x1b[2J\u202e\nforged")).json()["id"]
     story = (await run(site, "audit", "show", call)).stdout
     assert story.startswith(f"{call}: unknown\n")
-    assert story.index("allowed under policy") < story.index("unknown after") < story.index("RuntimeError")
+    assert story.index("allowed under policy") < story.index("Z  unknown  (") < story.index("RuntimeError")
     assert "\\x1b[2J\\u202e\\nforged" in story
     listed = json.loads((await run(site, "audit", "list", "--since", "1h", "--limit", "1", "--json")).stdout)
     assert [(each["call"], each["status"]) for each in listed["records"]] == [(call, "unknown")]

@@ -139,7 +139,7 @@ async def test_edits_go_live_and_a_broken_one_keeps_the_last_good_bundle(own_sit
     first = (await site.records(await site.call("lab_note")))[0]["policy_revision"]
     rule = 'package regogate.policy.team\r\n\r\ndeny contains "no_notes" if input.call.lab.note\r\n'
     await site.edit_policy("new/folder/team.rego", rule.encode("utf-8-sig"))
-    response = await site.call("lab_note")
+    response = await site.call("lab_note", text="2")
     second = (await site.records(response))[0]["policy_revision"]
     assert verdict(response) == (403, "denied", ["no_notes"])
     assert await site.samples("regogate_policy_info") == {(second,): 1}
@@ -151,7 +151,7 @@ async def test_edits_go_live_and_a_broken_one_keeps_the_last_good_bundle(own_sit
         (site.folder / "policy/new/folder/team.rego").write_text(rule[:-12] + "{")
         await eventually(lambda: failing(1))
     assert "new/folder/team.rego:3" in caplog.text
-    assert verdict(await site.call("lab_note")) == (403, "denied", ["no_notes"])
+    assert verdict(await site.call("lab_note", text="2")) == (403, "denied", ["no_notes"])
 
     await site.edit_policy("new/folder/team.rego", None)
     assert await failing(0)

@@ -7,9 +7,9 @@ from typing import Annotated
 import httpx
 import pytest
 from pydantic import BaseModel, Field
-from regogate.executor.blanking import Blanker
 
 from regogate.executor import Call, Executor, Failed, Kind, SetupError, application
+from regogate.executor.blanking import Blanker
 from regogate.protocol import wire
 from regogate.protocol.execution import Order, Outcome
 from regogate.protocol.grant import Grant
@@ -138,7 +138,7 @@ def test_a_function_that_cannot_be_a_tool_says_why():
     for register, message in [
         (lambda: Executor("x").tool(blocking), "must be an `async def`"),
         (lambda: Executor("x").tool(untyped), "`amount` must be a named parameter with a type annotation"),
-        (lambda: Executor("x").tool(facts=[fact])(plain), "the fact `fact` takes `other`"),
+        (lambda: Executor("x").tool(facts=[fact])(plain), "`fact` takes `other`"),
         (lambda: executor.tool(save), "two tools named `save`"),
     ]:
         with pytest.raises(SetupError, match=message):

@@ -16,7 +16,7 @@ COMMAND = str(Path(sys.executable).with_name("regogate"))
 
 def environment(**extra):
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("REGOGATE_")}
-    kept = {name: os.environ[name] for name in ("REGOGATE_TOOLS",) if name in os.environ}
+    kept = {name: os.environ[name] for name in ("REGOGATE_TOOLS", "REGOGATE_JOBS") if name in os.environ}
     return inherited | kept | {"PATH": f"{Path(COMMAND).parent}:{os.environ['PATH']}"} | extra
 
 

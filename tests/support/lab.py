@@ -48,6 +48,21 @@ def make(writes):
         """Policy allows it outright."""
         writes.append("shred")
 
+    @tool("irreversible")
+    async def notify(to: Annotated[str, Kind("email")]) -> str:
+        """Always held."""
+        writes.append({"notify": to})
+        return f"told {to}"
+
+    async def taken() -> int:
+        return executor.stock
+
+    @executor.tool(permission="lab", facts=[taken], resource=["shelf"])
+    async def take(shelf: str, by: str) -> None:
+        """Policy allows two in all, which this back end does not enforce."""
+        await asyncio.sleep(0.02)
+        executor.stock += 1
+
     @tool()
     async def block(address: Annotated[str, Kind("ip", "cidr"), Role("target")]) -> None:
         """Allowed unless it touches 192.0.2.53."""

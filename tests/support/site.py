@@ -62,6 +62,10 @@ async def eventually(condition, seconds=20):
         await asyncio.sleep(0.03)
 
 
+def id_of(call):
+    return call if isinstance(call, str) else call.json()["id"]
+
+
 def codes(response):
     return [reason["code"] for reason in response.json()["reasons"]]
 
@@ -103,6 +107,9 @@ class Site:
                 "globex-admin": {"roles": ["admin", "revealer", "requester"], "tenants": ["globex"]},
                 "globex-auditor": {"roles": ["auditor"], "tenants": ["globex"]},
                 "approver": {"roles": ["approver"], "tenants": ["acme"]},
+                "second": {"roles": ["approver", "requester"], "tenants": ["acme"]},
+                "third": {"roles": ["approver"], "tenants": ["acme"]},
+                "globex-approver": {"roles": ["approver"], "tenants": ["globex"]},
             },
             "executors": {
                 name: {
@@ -173,6 +180,16 @@ class Site:
     async def reveal(self, session, text):
         response = await self.operator("POST", f"/v1/sessions/{session['id']}/reveal", json={"text": text})
         return response.raise_for_status().json()["text"]
+
+    async def held(self, call, who="approver"):
+        return (await self.operator("GET", f"/v1/approvals/{id_of(call)}", who)).raise_for_status().json()
+
+    async def decide(self, call, action="approve", who="approver", digest=None, note=""):
+        body = {"digest": (await self.held(call, who))["digest"] if digest is None else digest, "note": note}
+        return await self.operator("POST", f"/v1/approvals/{id_of(call)}/{action}", who, json=body)
+
+    async def collect(self, call, who="acme", wait=0):
+        return await self.agent("GET", f"/v1/calls/{id_of(call)}", who, params={"wait": wait})
 
     async def refund(self, charge, amount=4000, **more):
         return await self.call(

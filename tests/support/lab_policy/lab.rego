@@ -22,3 +22,5 @@ deny contains {"code": "quoted", "message": sprintf("Not for %s: %s", [owner.nam
 	input.call.lab.customer.arguments.quote
 	owner := input.call.lab.customer.facts.owner
 }
+
+deny contains "none_left" if input.call.lab.take.facts.taken >= 2

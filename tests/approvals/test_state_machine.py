@@ -1,0 +1,244 @@
+"""Seeded random histories of calls, retries, approvals, freezes, expiry and crashes.
+
+The gate, its operations and the SQLite store are real. OPA and the executor are stand-ins, so that
+thousands of steps are quick, and so that the executor can check each invariant at the moment of the effect.
+"""
+
+import asyncio
+import contextlib
+import json
+import random
+import sqlite3
+import time
+from collections import Counter
+from dataclasses import dataclass, field
+
+import pytest
+
+from regogate import server
+from regogate.calls.call import Call
+from regogate.calls.lifecycle import Conflict
+from regogate.catalog import pins
+from regogate.config import Config
+from regogate.deployment import scaffold
+from regogate.executor import Executor
+from regogate.identity import api_keys
+from regogate.operations.approvals import Approvals
+from regogate.operations.oversight import Oversight
+from regogate.policy.decision import Decision
+from regogate.protocol.calls import CallRequest, Refusal
+from regogate.protocol.execution import Outcome
+from regogate.sessions.registry import Sessions
+from support.site import free_port
+
+CAP, WINDOW, AUTOMATIC, TTL = 1000, 600, 150, 200
+
+bank = Executor("bank")
+
+
+@bank.tool(moves_money=True)
+async def pay(invoice: int, amount: int) -> None: ...
+
+
+@dataclass
+class Intent:
+    """Something that the agent means to have done once, however often it asks."""
+
+    invoice: int
+    amount: int
+    key: str | None
+    paid_at: list[float] = field(default_factory=list)
+
+
+class World:
+    """The agent, the people, the clock, and the stand-ins for OPA and the executor."""
+
+    def __init__(self, folder, seed):
+        self.random, self.now = random.Random(seed), time.time()
+        settings = {
+            "agent_port": {"listen": free_port()},
+            "operator_port": {"listen": free_port()},
+            "principals": {"agent": {"permissions": ["bank.pay"]}},
+            "operators": {name: {"roles": ["approver", "admin"]} for name in ("one", "two")},
+            "executors": {"bank": {"url": f"http://127.0.0.1:{free_port()}"}},
+        }
+        self.path = folder / "regogate.yaml"
+        self.path.write_text(json.dumps(settings))
+        self.config = Config.load(self.path)
+        scaffold.generate_secrets(self.config)
+        pins.save(self.config.tools_file, {"bank": bank.manifest()})
+        self.keys = {name: api_keys.add(self.config.keys_file, name) for name in ("agent", "one", "two")}
+        self.intents, self.effects, self.breaches, self.seen = [], {}, set(), Counter()
+        self.held_at, self.votes, self.frozen, self.crashing = {}, {}, False, False
+
+    # The stand-ins.
+
+    async def __aenter__(self):
+        return self
+
+    async def __aexit__(self, *_):
+        pass
+
+    async def decide(self, question):
+        await self.dawdle()
+        if self.random.random() < 0.05:
+            raise Refusal("policy_unreachable", "Down.")
+        amount = question["call"]["bank"]["pay"]["arguments"]["amount"]
+        limits = [{"key": "paid", "amount": amount, "max": CAP, "window_seconds": WINDOW}]
+        held = {"effect": "hold", "approvals": [{"quorum": 2, "ttl_seconds": TTL}]}
+        return Decision.model_validate(
+            {"effect": "allow", "limits": limits} | (held if amount > AUTOMATIC else {})
+        ), "r"
+
+    async def facts(self, *_):
+        await self.dawdle()
+        return {}
+
+    async def run(self, permit):
+        call, intent = permit.grant.call, self.intents[permit.action.arguments["invoice"]]
+        status = self.random.choice(["succeeded"] * 5 + ["failed", "unknown"])
+        if status == "succeeded" or (status == "unknown" and self.random.random() < 0.5):
+            self.take_effect(call, intent)
+        await asyncio.sleep(3600 if self.crashing else 0)
+        return Outcome.because(status, "chance", "By chance.")
+
+    async def dawdle(self):
+        await asyncio.sleep(self.random.choice([0, 0, 0.001]))
+
+    def take_effect(self, call, intent):
+        with contextlib.closing(sqlite3.connect(self.config.store.path)) as disk:
+            recorded = disk.execute("SELECT 1 FROM audit WHERE subject = ? AND status = 'running'", (call,)).fetchone()
+        spent = sum(each.amount for each in self.intents for at in each.paid_at if at > self.now - WINDOW)
+        approved = len(self.votes.get(call, ())) == 2 and self.now < self.held_at[call] + TTL
+        checks = {
+            "an effect with no earlier record": recorded,
+            "a second execution": not intent.paid_at and call not in self.effects,
+            "an exceeded limit": spent + intent.amount <= CAP,
+            "a write while frozen": not self.frozen,
+            "a held call without its approvals": intent.amount <= AUTOMATIC or approved,
+        }
+        self.breaches |= {breach for breach, holds in checks.items() if not holds}
+        self.effects[call] = intent
+        intent.paid_at.append(self.now)
+        self.seen["approved" if intent.amount > AUTOMATIC else "automatic"] += 1
+
+    # What can happen.
+
+    async def start(self):
+        self.stack = contextlib.AsyncExitStack()
+        self.gate = await self.stack.enter_async_context(server.gateway(self.config, self.path))
+        ledger = self.gate.ledger
+        ledger.clock = lambda: self.now
+        self.session = await Sessions(self.config.sessions, ledger.directory, ledger.store).authenticate(
+            self.keys["agent"]
+        )
+        self.people = [ledger.directory.operator(self.keys[name]) for name in ("one", "two")]
+        self.approvals, self.oversight = Approvals(self.gate), Oversight(self.gate)
+
+    async def send(self, intent):
+        request = CallRequest(tool="bank_pay", arguments={"invoice": intent.invoice, "amount": intent.amount})
+        answer = await self.gate.submit(Call(self.session, request, intent.key))
+        if answer.status == "pending":
+            self.held_at.setdefault(answer.id, self.now)
+        self.seen.update([answer.status, *(each.code for each in answer.reasons), *["replayed"] * answer.replayed])
+
+    async def new_call(self):
+        key = self.random.choice([None, f"key-{len(self.intents)}"])
+        self.intents.append(intent := Intent(len(self.intents), self.random.randint(1, 250), key))
+        await asyncio.gather(*(self.send(intent) for _ in range(self.random.choice([1, 1, 3]))))
+
+    async def retry(self):
+        # Without a key, a success is recognised for five minutes, and after that the same request is a new one.
+        live = [each for each in self.intents[-15:] if each.key or all(self.now - at < 300 for at in each.paid_at)]
+        if live:
+            await self.send(self.random.choice(live))
+
+    async def vote(self):
+        person = self.random.choice(self.people)
+        if queue := await self.approvals.pending(person):
+            held = self.random.choice(queue)
+            self.held_at.setdefault(held["id"], self.now)
+            with contextlib.suppress(Conflict):
+                if self.random.random() < 0.1:
+                    await self.approvals.reject(person, held["id"], held["digest"], "")
+                else:
+                    self.votes.setdefault(held["id"], set()).add(person.id)
+                    await self.approvals.approve(person, held["id"], held["digest"], "")
+
+    async def settle(self):
+        for call in (await self.oversight.calls(self.people[0], "unknown"))[:2]:
+            await self.oversight.settle(
+                self.people[0], call["id"], "succeeded" if call["id"] in self.effects else "failed", ""
+            )
+
+    async def burst(self):
+        moves = self.random.choices([self.new_call, self.retry, self.vote], [2, 2, 3], k=self.random.randint(1, 8))
+        await asyncio.gather(*(move() for move in moves))
+
+    async def pass_time(self):
+        self.now += self.random.choice([1, 30, 90, 250])
+        if self.random.random() < 0.5:
+            await self.gate.ledger.sweep()
+
+    async def flip_freeze(self):
+        if self.frozen:
+            await self.oversight.unfreeze(self.people[0], None, None)
+            self.frozen = False
+        elif self.random.random() < 0.3:
+            await self.oversight.freeze(self.people[0], None, None, "")
+            self.frozen = True
+
+    async def crash(self):
+        self.crashing, cut_off = True, asyncio.create_task(self.burst())
+        await asyncio.sleep(self.random.choice([0.002, 0.03]))
+        while not cut_off.done() or self.gate._tasks:
+            for task in (cut_off, *self.gate._tasks):
+                task.cancel()
+            await asyncio.sleep(0)
+        await self.stack.aclose()
+        self.crashing = False
+        await self.start()
+
+
+async def play(tmp_path, monkeypatch, seed, steps=300):
+    world = World(tmp_path, seed)
+    monkeypatch.setattr(server, "_policy", lambda *_: world)
+    monkeypatch.setattr(server, "Executors", lambda *_: world)
+    await world.start()
+    try:
+        moves = {world.burst: 20, world.pass_time: 6, world.flip_freeze: 3, world.settle: 2, world.crash: 1}
+        for _ in range(steps):
+            await world.random.choices([*moves], [*moves.values()])[0]()
+    finally:
+        await world.stack.aclose()
+    return world
+
+
+@pytest.mark.parametrize("seed", [1, 2, 3])
+async def test_no_history_breaks_a_promise(tmp_path, monkeypatch, seed):
+    world = await play(tmp_path, monkeypatch, seed)
+    assert world.breaches == set()
+    assert {"automatic", "approved", "replayed", "unknown", "frozen", "limit_exceeded"} <= world.seen.keys()
+    with contextlib.closing(sqlite3.connect(world.config.store.path)) as disk:
+        statuses = dict(disk.execute("SELECT id, status FROM calls"))
+        (counted,), (reserved,) = disk.execute(
+            "SELECT total(used) FROM counters UNION ALL SELECT total(amount) FROM reservations"
+        )
+    assert {statuses[call] for call in world.effects} <= {"succeeded", "unknown"}
+    assert {call for call, status in statuses.items() if status == "succeeded"} <= world.effects.keys()
+    assert "expired" in statuses.values()
+    assert counted == reserved
+
+
+@pytest.mark.parametrize(
+    ("taken_out", "breach"),
+    [
+        ("retries.earlier_call", "a second execution"),
+        ("limits.reserve", "an exceeded limit"),
+        ("freezes.stops", "a write while frozen"),
+        ("holds.shortfall", "a held call without its approvals"),
+    ],
+)
+async def test_it_notices_when_a_safeguard_is_taken_out(tmp_path, monkeypatch, taken_out, breach):
+    monkeypatch.setattr(f"regogate.calls.{taken_out}", lambda *_: None)
+    assert breach in (await play(tmp_path, monkeypatch, 1, steps=150)).breaches
