@@ -8,6 +8,7 @@ import jsonschema_rs
 import pytest
 
 from regogate.catalog import formats
+from regogate.vault.service import Vault
 from regogate_agents.demo.stage import mcp_client
 from support.site import verdict
 
@@ -122,6 +123,20 @@ async def test_a_learned_name_is_hidden_for_the_rest_of_its_session_also_after_a
     later = (await site.call("lab_read", who=session["key"])).json()["result"]
     assert later == f"{customer['name']} has account {customer['account']}"
     assert (await site.call("lab_read")).json()["result"] == lab.stock
+
+
+async def test_a_name_stays_learned_when_the_cache_is_read_again_before_its_call_commits(site, job, monkeypatch):
+    deposit = Vault.deposit
+
+    async def after_a_reload(vault, session, *others):
+        vault.drop_caches()
+        await vault.tokenizer(session)
+        return await deposit(vault, session, *others)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Vault, "deposit", after_a_reload)
+        name = (await job("lab_customer", {"name": "Ada Quill"})).json()["result"]["name"]
+    assert (await job("lab_read", "Ada Quill")).json()["result"] == name
 
 
 async def test_reasons_and_validation_messages_are_ways_out_too(site, job):

@@ -15,7 +15,7 @@ async def test_a_session_tokenizes_its_request_and_its_key_acts_as_the_principal
     response = await site.call("lab_block", who=session["key"], address=token)
     assert site.lab_writes == [{"block": "203.0.113.45"}]
     opened, decided, _ = await site.records(session=session["id"])
-    assert (opened["event"], opened["operator"], opened["request"]) == ("session_opened", "operator", f"Block {token}")
+    assert (opened["event"], opened["operator"], opened.get("request")) == ("session_opened", "operator", None)
     assert (decided["principal"], decided["arguments"]) == ("acme", {"address": token})
     assert (await site.agent("GET", f"/v1/calls/{response.json()['id']}", "acme")).status_code == 404
     assert (await site.operator("GET", "/v1/audit", session["key"])).status_code == 401

@@ -2,6 +2,7 @@
 
 import json
 import re
+import time
 from pathlib import Path
 
 import pytest
@@ -13,8 +14,10 @@ from regogate.catalog.shape import Shape
 from regogate.catalog.tokens import Issued
 from regogate.config.tokens import TokensConfig
 from regogate.protocol import wire
+from regogate.protocol.errors import SetupError
 from regogate.vault.keyring import Keyring
 from regogate.vault.lexicon import Lexicon
+from regogate.vault.literals import Literals
 from regogate.vault.scanner import Scanner
 from regogate.vault.tokenizer import Collision, Tokenizer
 
@@ -77,6 +80,14 @@ def test_spellings_share_a_token_within_a_tenant_only(spellings):
         ({"password": "correct horse", "note": "try correct horse"}, {"password": "<SECRET>", "note": "try <SECRET>"}),
         ("see TCK-1042 of blue heron", "see <TICKET> of <PROJECT>"),
         ("Invalid user deploy7 from 203.0.113.45\nlocked deploy7", "Invalid user <USER> from <IP>\nlocked <USER>"),
+        ("Bl\u200bue Heron, Blue\u200bHeron, BlueHeron", "<PROJECT>, <PROJECT>, <PROJECT>"),
+        ({"password": 48291736, "phone": 14155552671}, {"password": "<SECRET>", "phone": "<PHONE>"}),
+        ({"secret": {"value": "abcDEF123x", "name": "db"}}, {"secret": {"value": "<SECRET>", "name": "db"}}),
+        ({"passwords": ["abcDEF123y", None]}, {"passwords": ["<SECRET>", None]}),
+        ({"name": "DB_PASSWORD", "value": "abcDEF123z"}, {"name": "DB_PASSWORD", "value": "<SECRET>"}),
+        ({"users": [{"name": "zed98", "role": "editor"}]}, {"users": [{"name": "<USER>", "role": "editor"}]}),
+        (counts := {"users": 1500000, "pass": 1200, "phones": 2, "password": True, "host": {"os": "bsd"}}, counts),
+        (setting := {"name": "LOG_LEVEL", "value": "debug"}, setting),
         ("mail a@example.com".encode("utf-16-le").decode(), "<BINARY>"),
         ({"type": "image", "data": "iVBORw0KGgoAAAANSUhEUgAA" * 40}, {"type": "image", "data": "<BINARY>"}),
     ],
@@ -96,6 +107,11 @@ def test_json_is_scanned_by_value_and_key(value, expected):
         ("Zoë Marchetti", r"to\nZoe%20Marchetti, zoe.marchetti", r"to\n<PERSON>, <PERSON>"),
         ("Zoë Marchetti", "Zoe\u0308  Marchetti's", "<PERSON>'s"),
         ("田中太郎", "今日田中太郎さんが", "今日<PERSON>さんが"),
+        ("Jürgen Müller", r"J\u00fcrgen M\u00fcller, J%C3%BCrgen+M%C3%BCller.", "<PERSON>, <PERSON>."),
+        ("Jürgen Müller", "M&uuml;ller &amp; \x1b[1mJürgen\x1b[0m!", "<PERSON> &amp; \x1b[1m<PERSON>\x1b[0m!"),
+        ("Ada Lovelace", r"AdaLovelace, the Lovelaces,\nada lovelace", r"<PERSON>, the <PERSON>,\n<PERSON>"),
+        ("Nancy Roe", r"to \nancy.roe, \u001b[1mRoe", r"to \<PERSON>, \u001b[1m<PERSON>"),
+        ("Mr Li Wu", "Mr Wu of WU", "Mr <PERSON> of WU"),
         ("Jane Doe", "jane.doe@example.com", "<EMAIL>"),
         ("Ip", "IP_7k2m9xq4tbwd is not Ip", "<IP> is not <PERSON>"),
     ],
@@ -103,6 +119,79 @@ def test_json_is_scanned_by_value_and_key(value, expected):
 def test_a_declared_value_is_hidden_in_the_text_around_it(name, text, expected):
     hidden = tokenizer().hide({"before": text, "name": name}, PERSON)
     assert outline(hidden) == {"before": expected, "name": "<PERSON>"}
+
+
+def test_a_listed_word_is_hidden_only_as_a_whole():
+    words = {"person": ["Mark Price", "Rose Will"], "project": ["C++", "C#", ".NET"]}
+    mask = Scanner(TokensConfig(words=words)).mask
+    assert mask(prose := "Will you Mark the Price? Plan C, net of c.") == prose
+    assert mask("mark price: c++, C# and .NET") == "[person]: [project], [project] and [project]"
+
+
+def test_an_empty_word_file_is_an_error(tmp_path):
+    (tmp_path / "staff.txt").write_text(" \n")
+    with pytest.raises(SetupError, match=r"staff\.txt is empty"):
+        Scanner(TokensConfig(word_files={"person": tmp_path / "staff.txt"}))
+
+
+def test_a_tool_can_list_the_only_kinds_that_it_hides():
+    config = TokensConfig(tools={"read": {"kinds": ["ip"]}}, words={"project": ["Blue Heron"]})
+    hidden = tokenizer(shown=config.shown_by("read")).hide("Blue Heron a@example.com 203.0.113.45")
+    assert (outline(hidden), config.shown_by(None)) == ("Blue Heron a@example.com <IP>", frozenset())
+    with pytest.raises(ValueError, match="has emial, which is not one of"):
+        TokensConfig(tools={"read": {"kinds": ["emial"]}})
+
+
+def test_what_an_outsider_taught_does_not_change_the_systems_own_fields():
+    fields = {
+        "name": {"x-kind": "person"},
+        "status": {"enum": ["usd", "failed"]},
+        "other": {"enum": ["failed"]},
+        "money": {"x-trust": "system", "type": "object"},
+        "note": {"type": "string"},
+    }
+    result = {"name": "usd", "status": "usd", "other": "usd", "money": {"in": ["usd", "10.0.0.1"]}, "note": "usd"}
+    assert outline(tokenizer().hide(result, Shape({"properties": fields}))) == result | {
+        "name": "<PERSON>",
+        "other": "<PERSON>",
+        "money": {"in": ["usd", "<IP>"]},
+        "note": "<PERSON>",
+    }
+
+
+def test_a_detected_plain_word_is_followed_only_within_its_text():
+    tokens = tokenizer()
+    hidden = tokens.hide(["Invalid user jsmith from 203.0.113.45\nlocked jsmith", "jsmith"])
+    assert (outline(hidden), tokens.learned) == (["Invalid user <USER> from <IP>\nlocked <USER>", "jsmith"], set())
+    assert tokens.hide("Login: failing since Monday. Payments are failing.").endswith("Payments are failing.")
+
+
+def test_a_url_is_restored_byte_for_byte():
+    text = "https://example.com/%zz?key=A%2F1&next=https%3A%2F%2Fa.example.com%2F and https://example.com/a/../b"
+    tokens = tokenizer()
+    assert outline(hidden := tokens.hide(text)) == "<URL> and <URL>"
+    assert restored(tokens, hidden) == text
+
+
+def test_restored_values_take_linear_time():
+    def seconds(count):
+        tokens, names = tokenizer(), [f"zed{number}q" for number in range(count)]
+        started = time.process_time()
+        for name in names:
+            tokens.insist("user", name)
+        assert tokens.hide("x".join(names[100:])).count("USER_") == count - 100
+        return time.process_time() - started
+
+    assert seconds(32_000) < 20 * seconds(4_000)
+
+
+@given(st.lists(st.text("ab", min_size=6, max_size=9) | st.just("ab" * 50), min_size=1), st.text("ab "))
+def test_among_many_spellings_the_longest_at_each_place_is_found(spellings, text):
+    literals, text = Literals(), text + "".join(spellings)
+    for spelling in (*spellings, *(f"filler{number}" for number in range(100))):
+        literals.add(spelling, "secret", spelling)
+    expected = re.findall("|".join(sorted(spellings, key=len, reverse=True)), text)
+    assert [each.value for each in literals.find(text)] == expected
 
 
 def test_a_shown_kind_does_not_carry_others_out_with_it():

@@ -2,11 +2,15 @@
 
 import asyncio
 import json
+import re
 
 import pytest
 
+from regogate.config.tokens import TokensConfig
 from regogate.protocol.errors import SetupError
+from regogate.vault.eraser import Eraser
 from regogate.vault.keyring import Keyring
+from regogate.vault.scanner import Scanner
 from support.commands import regogate
 from support.site import verdict
 
@@ -72,6 +76,64 @@ async def test_forgetting_stays_within_the_operators_tenants_and_the_exact_value
     first, _, link = globex["request"].split()
     assert await site.reveal(globex, globex["request"]) == f"{first} 203.0.113.156 {link}"
     assert '"[erased] 203.0.113.156 http://[erased]/x"' in decrypted(site).values()
+
+
+@pytest.mark.parametrize(
+    ("value", "erased", "kept"),
+    [
+        (
+            "ann@example.com",
+            [
+                "<ANN@example.com>.",
+                "https://example.net/?to=<ann%40example.com>&a=1",
+                "Cookie: a=1; b=<ann@example.com>",
+            ],
+            ["joann@example.com", "mary.ann@example.com", "ann@example.com.au", "x+ann@example.com", "ann example com"],
+        ),
+        (
+            "martin",
+            ["user=<martin>", "Ask <Martin>.", "https://example.org/<martin>/a", r"CORP\<martin>", "a%20<martin>"],
+            ["martinez", "https://example.org/martingale", "martin.roe", "st-martin", "martin_2", "martin@example.org"],
+        ),
+        (
+            "10.0.0[.]0",
+            ["http://<10.0.0.0>:80/", "<::ffff:10.0.0.0>", "<10.0.0.0>-10.0.0.9"],
+            ["db-10-0-0-0", "110.0.0.0", "10.0.0.0/8", "10 0 0 0"],
+        ),
+        ("2001:db8::1", ["<2001:DB8:0::1>"], ["2001:db8::1:5", "2001:db8::12"]),
+        ("example.com", ["https://<Example.com>/a"], ["www.example.com", "example.com.au", "ann@example.com"]),
+        (
+            "https://example.com/a",
+            ["<HTTPS://example.com:443/a>.", "https://example.net/?next=<https%3A%2F%2Fexample.com%2Fa>"],
+            ["https://example.com/a/b", "https://example.com/a?b", "https://example.com/A"],
+        ),
+        ("Jürgen Müller", [r"<J\u00fcrgen M\u00fcller>", "<JURGEN  MULLER>'s"], ["Jürgen Müller-Roe", "Jürgen"]),
+        ("Tr0ub4dor3", ["mysql -u root -p<Tr0ub4dor3>"], ["password=Tr0ub4dor3!x"]),
+        ("田中太郎", ["今日<田中太郎>さんが"], ["田中"]),
+        ("020 7946 0958", ["<+442079460958>", "<020-7946-0958>"], ["+442079460959"]),
+    ],
+)
+def test_a_value_is_erased_in_any_spelling_but_only_where_it_stands_whole(value, erased, kept):
+    eraser = Eraser(Scanner(TokensConfig(phone_regions=["GB"])), value)
+    assert eraser.erase([re.sub("[<>]", "", each) for each in erased]) == [
+        re.sub("<.*>", "[erased]", each) for each in erased
+    ]
+    assert eraser.erase(kept) == kept
+
+
+async def test_a_value_is_found_and_forgotten_as_a_person_would_type_it(own_site):
+    site = await own_site(tokens={"phone_regions": ["GB"]})
+    session = await site.session("Ada Quill: 020 7946 0958, 203.0.113.78, http://203.0.113.77/admin")
+    await site.session("https://bob:pw@Shop.example.com/a", principal="globex")
+    for value in ("020 7946 0958", "203.0.113[.]78", "203.0.113.77", "shop.example.com"):
+        assert [each["event"] for each in await site.records(value=value)] == ["session_opened"]
+    assert "203.0.113.77" not in decrypted(site).values()
+    for value in ("020 7946 0958", "Ada Quill"):
+        await site.operator("POST", "/v1/vault/forget", json={"value": value})
+    assert not re.search("7946|Quill", "".join(decrypted(site).values()) + json.dumps(await site.records()))
+    assert (await site.records(value="+442079460958"))[-1]["event"] == "value_forgotten"
+    await site.reveal(session, session["request"])
+    assert (await site.records(value="203.0.113.77"))[-1]["event"] == "revealed"
 
 
 async def test_rotation_under_load_keeps_every_token_and_value_and_retires_the_old_key(own_site):

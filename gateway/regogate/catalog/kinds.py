@@ -9,10 +9,10 @@ import re
 import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from urllib.parse import unquote
 
 import idna
 import phonenumbers
-from yarl import URL
 
 from regogate.catalog import addresses
 from regogate.protocol.wire import JsonObject
@@ -23,6 +23,13 @@ _LABEL = r"[a-z0-9_](?:[a-z0-9_-]{0,61}[a-z0-9_])?"
 _HOST = re.compile(rf"(?:{_LABEL}\.)*(?!(?:[0-9]+|0x[0-9a-f]*)\Z){_LABEL}")
 _MAILBOX = re.compile(r"[\w#$&'*+/=?^`{}~-]+(?:\.[\w#$&'*+/=?^`{}~-]+)*")
 _MAC = re.compile(r"[0-9a-f]{2}([:-]?)[0-9a-f]{2}(?:\1[0-9a-f]{2}){4}|[0-9a-f]{4}(?:\.[0-9a-f]{4}){2}")
+_URL = re.compile(
+    r"(?P<scheme>[A-Za-z][A-Za-z0-9+.-]*+)://(?:\[(?P<ipv6>[0-9A-Fa-f]*+:[0-9A-Fa-f:.]++)\]|(?P<host>[^/?#:@\[\]]++))"
+    r"(?::(?P<port>[0-9]{0,5}))?(?P<path>/[^?#]*+)?(?P<rest>[?#].*)?"
+)
+_ANY_URLS_HOST = re.compile(r"://(?:[^/?#@]*+@)*+(?:\[([^\]/]++)\]|([^/?#:]++))")
+_DOT_SEGMENT = re.compile(r"[/\\]\.\.?(?:[/\\;]|\Z)")
+_DEFAULT_PORTS = {"http": 80, "https": 443, "ws": 80, "wss": 443, "ftp": 21}
 
 
 def _require(condition: object) -> None:
@@ -54,12 +61,21 @@ def _host(text: str) -> str:
 
 
 def _url(text: str) -> str:
-    _require(text.isprintable() and not re.search(r"[ \\]", text))
-    url = URL(text)
-    _require(url.scheme and url.raw_host and "@" not in url.raw_authority)
-    _, host = canonical(("ip", "host"), url.raw_host or "")
-    url = url.with_host(host)
-    return str(url.with_path("/", keep_query=True, keep_fragment=True) if url.raw_path == "/" else url)
+    # What follows the host is kept byte for byte, since a signed link breaks if it is quoted another way.
+    if not text.isprintable() or re.search(r"[ \\]", text) or not (url := _URL.fullmatch(text)):
+        raise ValueError
+    scheme, path = url["scheme"].lower(), url["path"] or "/"
+    # Servers differ on dot segments, so policy could judge one path while another is fetched.
+    _require(not _DOT_SEGMENT.search(unquote(path)) and int(url["port"] or 0) < 65536)
+    _, host = canonical(("ip", "host"), url["ipv6"] or url["host"])
+    port = f":{int(url['port'])}" if url["port"] and int(url["port"]) != _DEFAULT_PORTS.get(scheme) else ""
+    return f"{scheme}://{f'[{host}]' if ':' in host else host}{port}{path}{url['rest'] or ''}"
+
+
+def host_in(url: str) -> str:
+    """Return a URL's host as it is written, or nothing. The URL need not be well-formed."""
+    match = _ANY_URLS_HOST.match(url, max(url.find("://"), 0))
+    return match[1] or match[2] if match else ""
 
 
 def _mac(text: str) -> str:
@@ -115,7 +131,7 @@ _KINDS = {
     "ip": _Kind(_ip, "one IP address in standard form, with no port, zone or leading zeros"),
     "cidr": _Kind(_cidr, "one network as ADDRESS/LENGTH, with no host bits set"),
     "host": _Kind(_host, "one host name"),
-    "url": _Kind(_url, "one absolute URL with no user name, spaces or backslashes"),
+    "url": _Kind(_url, "one absolute URL with no user name, spaces, backslashes or . and .. in its path"),
     "mac": _Kind(_mac, "one MAC address"),
     "email": _Kind(_email, "one plain e-mail address, with no display name"),
     "phone": _Kind(_phone, "one phone number that starts with + and the country code"),
@@ -155,5 +171,4 @@ def details(kind: str, value: str) -> JsonObject:
         return {"domain": value.partition("@")[2]}
     if kind == "host":
         return {"domain": value}
-    url = URL(value)
-    return {"scheme": url.scheme, **details(*canonical(("ip", "host"), url.raw_host or ""))}
+    return {"scheme": value.partition(":")[0].lower(), **details(*canonical(("ip", "host"), host_in(value)))}

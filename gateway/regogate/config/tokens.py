@@ -1,10 +1,11 @@
 """The config's `tokens`, `sessions` and `ask` sections."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 import re2
-from pydantic import AfterValidator, Field, PlainValidator
+from pydantic import AfterValidator, Field, PlainValidator, model_validator
 
+from regogate.catalog.tokens import BUILT_IN_KINDS
 from regogate.config.fields import Count, File, HttpUrl, KindName, Name, Seconds, Section, ShownKinds
 from regogate.protocol.errors import SetupError
 
@@ -31,7 +32,9 @@ def _region(code: str) -> str:
 class ToolTokens(Section):
     """What one tool's results may show."""
 
-    unsafe_show: ShownKinds
+    unsafe_show: ShownKinds = frozenset()
+    kinds: Annotated[frozenset[KindName], Field(min_length=1)] | None = None
+    """If given, only these are hidden."""
 
 
 class TokensConfig(Section):
@@ -45,20 +48,38 @@ class TokensConfig(Section):
     unsafe_show: ShownKinds = frozenset()
     tools: dict[str, ToolTokens] = Field(default_factory=dict)
 
+    @model_validator(mode="after")
+    def _kinds_exist(self) -> Self:
+        # A misspelt kind would let the intended one through.
+        for name, tool in self.tools.items():
+            if unknown := (tool.kinds or frozenset()) - self._kinds:
+                known = ", ".join(sorted(self._kinds))
+                raise ValueError(f"tools.{name}.kinds has {min(unknown)}, which is not one of {known}")
+        return self
+
+    @property
+    def _kinds(self) -> frozenset[str]:
+        return BUILT_IN_KINDS.union(self.words, self.word_files, self.patterns)
+
     def shown_by(self, tool: str | None) -> frozenset[str]:
         """Return the kinds that stay in clear in a tool's results, or for None, everywhere."""
-        return self.unsafe_show | self.tools[tool].unsafe_show if tool in self.tools else self.unsafe_show
+        if tool is None or not (own := self.tools.get(tool)):
+            return self.unsafe_show
+        return self.unsafe_show | own.unsafe_show | (self._kinds - own.kinds if own.kinds else frozenset())
 
     def word_lists(self) -> dict[str, list[str]]:
         """Return the words by kind, with those in files, or raise `SetupError`."""
         lists = {kind: list(words) for kind, words in self.words.items()}
         for kind, path in self.word_files.items():
             try:
-                lists.setdefault(kind, []).extend(line.strip() for line in path.read_text("utf-8-sig").splitlines())
+                words = [word for line in path.read_text("utf-8-sig").splitlines() if (word := line.strip())]
             except UnicodeDecodeError:
                 raise SetupError(f"tokens.word_files.{kind}: {path} is not UTF-8; save it with that encoding") from None
             except OSError as error:
                 raise SetupError(f"tokens.word_files.{kind}: can't read {path}: {error.strerror}") from None
+            if not words:
+                raise SetupError(f"tokens.word_files.{kind}: {path} is empty; put one word or name on each line")
+            lists.setdefault(kind, []).extend(words)
         return lists
 
 

@@ -27,11 +27,12 @@ class Custody:
     async def forget(self, operator: Operator, text: str) -> JsonObject:
         """Erase a value within the operator's tenants."""
         operator.require("admin")
+        spellings = {text, self.vault.scanner.read(text)}
 
         def write(transaction: Transaction) -> None:
             for tenant in operator.tenants or [None]:
                 record = {"event": "value_forgotten", "id": new_id("act"), "operator": operator.id, "tenant": tenant}
-                names = values.possible_names(transaction, self.upkeep.keyring, text, with_networks=False)
+                names = values.possible_names(transaction, self.upkeep.keyring, spellings, with_networks=False)
                 values.mention(transaction, str(record["id"]), names)
                 self.audit.append(transaction, time.time(), record)
 

@@ -7,7 +7,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from regogate.audit.chain import abridged, timestamp
+from regogate.audit.chain import timestamp
 from regogate.audit.log import AuditLog
 from regogate.config import Config
 from regogate.identity import api_keys
@@ -57,7 +57,8 @@ class Desk:
 
         tokenizer = await self.vault.tokenizer(session)
         request, *attachments = await self.vault.scan(lambda: tokenizer.hide(texts), texts)
-        record = _record("session_opened", operator, session) | {"request": abridged(request)}
+        # The request stays out of the record: a name in it that was not detected could never be erased.
+        record = _record("session_opened", operator, session)
         deposit = await self.vault.deposit(session, record["id"], tokenizer)
 
         def write(transaction: Transaction) -> None:
@@ -82,7 +83,8 @@ class Desk:
 
         def write(transaction: Transaction) -> None:
             for start in range(0, len(shown), MAX_ROWS):
-                values.mention(transaction, record["id"], [value.name for value in shown[start : start + MAX_ROWS]])
+                some = shown[start : start + MAX_ROWS]
+                values.mention_values(transaction, self.keyring, session.tenant, record["id"], some)
             self.audit.append(transaction, time.time(), record)
 
         await self.store.write(write)

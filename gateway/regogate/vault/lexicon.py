@@ -1,26 +1,35 @@
 """Finds known values, such as a customer's name, in text that no pattern could pick them out of.
 
 Values are kept in a tree of their words, so one pass serves any number of them and adding one costs
-nothing. Case, accents and the punctuation between words don't matter.
+nothing. Case, accents, escapes and the punctuation between words don't matter.
 """
 
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import product
 from typing import Any, NamedTuple
 
 from regogate.detection import Finding
+from regogate.vault import escapes
+
+_UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"  # Scripts whose words run together.
+LETTER = rf"[^\W_{_UNSPACED}]"
+"""A pattern for a character that joins the word beside it."""
 
 _MAX_WORDS = 12
 _MAX_GAP = 3
-_UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"  # Scripts whose words run together.
-# An escape such as \n, %20 or a colour code is not the first letters of the word after it.
-_ESCAPE = r"\\[nrt](?![a-z])|%[0-9][0-9A-Fa-f]|\x1b\[[0-9;]{0,20}m"
-_WORD = re.compile(rf"{_ESCAPE}|([{_UNSPACED}]|(?:[^\W_{_UNSPACED}]++|[\u0300-\u036f])++)")
-_AFTER_ESCAPE = re.compile(r"(?:\\[nrt]|%[0-9][0-9A-Fa-f]|\[[0-9;]*m)\Z")
+_MAX_MARKS = 2
+_WORD = re.compile(rf"[{_UNSPACED}]|(?:{LETTER}++|[\u0300-\u036f])++")
+_NEXT_WORD = re.compile(rf"[\W_]{{0,{_MAX_GAP}}}?({_WORD.pattern})")
 _FEW = 64
-_NOT_NAMES = frozenset({"mrs", "miss", "prof", "sir", "the", "and", "van", "von", "der", "inc", "ltd", "llc", "gmbh"})
-_END = ""
+_NOT_A_NAME = re.compile(
+    "mrs?|ms|miss|dr|prof|sir|jr|sr|the|and|van|von|der?|l[ae]|inc|ltd|llc|gmbh|co"
+    "|a[mnst]|b[ey]|[dgnst]o|[hmw]e|i[dfnpst]|o[fknr]|hi|my|re|u[ps]"
+)
+# Keys of a node that no word can be: the value that ends there, and those that need their marks too.
+_END, _MARKED = "", " "
 
 _Node = dict[str, Any]
 
@@ -28,7 +37,7 @@ _Node = dict[str, Any]
 class _Entry(NamedTuple):
     kind: str
     text: str
-    lead: int
+    lead: int = 0
     """How many characters come before the first word."""
     is_part: bool = False
 
@@ -36,7 +45,8 @@ class _Entry(NamedTuple):
 def _fold(word: str) -> str:
     if word.isascii():
         return word.lower()
-    return "".join(each for each in unicodedata.normalize("NFKD", word.casefold()) if not unicodedata.combining(each))
+    letters = unicodedata.normalize("NFKD", word.casefold())
+    return "".join(each for each in letters if not unicodedata.combining(each)).strip() or word
 
 
 class Lexicon:
@@ -44,35 +54,59 @@ class Lexicon:
 
     def __init__(self) -> None:
         self._root: _Node = {}
+        self._added: set[tuple[str, str]] = set()
 
     def add(self, kind: str, text: str) -> None:
-        """Know `text` from now on. For a person, also know each of the names alone, where it has a capital."""
-        words = [match for match in _WORD.finditer(text, 0, 4096) if match[1]][:_MAX_WORDS]
-        if len(text) < 2 or not words:
+        """Know a value from now on. For a person, also know each of the names alone, where it has a capital."""
+        if (kind, text) in self._added:
             return
-        self._node([word[1] for word in words])[_END] = _Entry(kind, text, words[0].start())
-        if kind == "person":
-            for word in (match[1] for match in words):
-                if len(word) >= 3 and word.isalpha() and word.lower() not in _NOT_NAMES:
-                    self._node([word]).setdefault(_END, _Entry(kind, word, 0, is_part=True))
+        words = self._add(kind, text, is_listed=False)
+        for word in words if kind == "person" else ():
+            if len(word) > 1 and word.isalpha() and not _NOT_A_NAME.fullmatch(word.lower()):
+                for part in (word, f"{word}s") if len(word) > 5 else (word,):
+                    self._node([part]).setdefault(_END, _Entry(kind, part, is_part=True))
+        self._added.add((kind, text))
+
+    def add_listed(self, kind: str, text: str) -> None:
+        """Know a value only as a whole. The parts of a long list of names would cover much of the language."""
+        self._add(kind, text, is_listed=True)
+
+    def _add(self, kind: str, text: str, *, is_listed: bool) -> list[str]:
+        matches = list(_WORD.finditer(text, 0, 4096))[:_MAX_WORDS]
+        if len(text) < 2 or not matches:
+            return []
+        words, (start, end) = [match[0] for match in matches], matches[0].span()
+        node, entry = self._node(words), _Entry(kind, text, start)
+        marks = text[:start].strip()[-_MAX_MARKS:], text[end:].strip()[:_MAX_MARKS]
+        # Without its marks, `C++` or `.NET` is an ordinary word.
+        if len(words) == 1 and any(marks) and (is_listed or end - start < 4):
+            node.setdefault(_MARKED, {})[text[:start][-_MAX_MARKS:], text[end:][:_MAX_MARKS]] = entry
+        else:
+            node[_END] = entry
+        if " " in text and len(joined := "".join(words)) >= 8 and joined.isalpha():
+            self._node([joined]).setdefault(_END, _Entry(kind, joined))
+        return words
 
     def _node(self, words: list[str]) -> _Node:
         node = self._root
         for word in words:
-            node = node.setdefault(_fold(word) or word, {})
+            node = node.setdefault(_fold(word), {})
         return node
 
 
 def find(lexicons: Sequence[Lexicon], text: str) -> Iterator[Finding]:
     """Return each place where a known value starts, with the longest one there. They may overlap."""
-    if not (roots := [lexicon._root for lexicon in lexicons if lexicon._root]):
-        return
+    if roots := [lexicon._root for lexicon in lexicons if lexicon._root]:
+        yield from escapes.find_through(text, partial(_find, roots))
+
+
+def _find(roots: list[_Node], text: str) -> Iterator[Finding]:
     for match in _candidates(roots, text):
-        if word := match[1]:
-            folded = word.lower() if word.isascii() else _fold(word) or word
-            for root in roots:
-                if folded in root and (found := _longest(root[folded], text, *match.span())):
-                    yield found
+        word = match[0]
+        folded = word.lower() if word.isascii() else _fold(word)
+        for root in roots:
+            if folded in root and (found := _longest(root[folded], text, *match.span())):
+                yield found
 
 
 def _candidates(roots: list[_Node], text: str) -> Iterator[re.Match[str]]:
@@ -84,8 +118,7 @@ def _candidates(roots: list[_Node], text: str) -> Iterator[re.Match[str]]:
     for word in {word for root in roots for word in list(root)}:
         start = lowered.find(word)
         while start >= 0:
-            begins = not text[start - 1 : start].isalnum() or _AFTER_ESCAPE.search(text, max(start - 24, 0), start)
-            if begins and (match := _WORD.match(text, start)):
+            if not text[start - 1 : start].isalnum() and (match := _WORD.match(text, start)):
                 yield match
             start = lowered.find(word, start + len(word))
 
@@ -93,26 +126,33 @@ def _candidates(roots: list[_Node], text: str) -> Iterator[re.Match[str]]:
 def _longest(node: _Node | None, text: str, start: int, end: int) -> Finding | None:
     best = None
     while node is not None:
-        entry: _Entry | None = node.get(_END)
-        if entry and (text[start].isupper() or not entry.is_part):
+        entry: _Entry | None = (_MARKED in node and _marked(node[_MARKED], text, start, end)) or node.get(_END)
+        if entry and (not entry.is_part or _is_capitalised(text[start:end])):
             best = entry, end
-        if len(node) == (_END in node) or not (following := _next_word(text, end)):
+        if len(node) == (_END in node) or not (following := _NEXT_WORD.match(text, end)):
             break
-        node, end = node.get(_fold(following[1]) or following[1]), following.end()
+        node, end = node.get(_fold(following[1])), following.end()
     if not best:
         return None
     entry, end = best
-    if start >= entry.lead and text.startswith(entry.text, start - entry.lead):
-        return Finding(start - entry.lead, start - entry.lead + len(entry.text), entry.kind, entry.text)
+    first = start - entry.lead
+    last = first + len(entry.text)
+    if first >= 0 and text.startswith(entry.text, first):
+        return Finding(first, last, entry.kind, entry.text)
     # Any other spelling may be another value, so it gets a token of its own. Only users and secrets differ by case.
-    same = entry.kind not in ("user", "secret") and text[start:end].casefold() == entry.text.casefold()
-    return Finding(start, end, entry.kind, entry.text if same else text[start:end])
+    if entry.kind not in ("user", "secret") and len(entry.text) <= 256:
+        for span in ((start, end), (max(first, 0), last)):
+            if text[slice(*span)].casefold() == entry.text.casefold():
+                return Finding(*span, entry.kind, entry.text)
+    return Finding(start, end, entry.kind, text[start:end])
 
 
-def _next_word(text: str, after: int) -> re.Match[str] | None:
-    for _ in range(_MAX_GAP + 1):
-        match = _WORD.match(text, after)
-        if match and match[1]:
-            return match
-        after = match.end() if match else after + 1
-    return None
+def _marked(entries: dict[tuple[str, str], _Entry], text: str, start: int, end: int) -> _Entry | None:
+    sizes = range(_MAX_MARKS, -1, -1)
+    around = ((text[max(start - lead, 0) : start], text[end : end + trail]) for lead, trail in product(sizes, sizes))
+    return next((entries[marks] for marks in around if marks in entries), None)
+
+
+def _is_capitalised(word: str) -> bool:
+    # Two capitals are likelier an abbreviation than a name.
+    return word[0].isupper() and (len(word) > 2 or word.istitle())

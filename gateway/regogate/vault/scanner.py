@@ -23,7 +23,7 @@ class Scanner:
         self._words = Lexicon()
         for kind, words in config.word_lists().items():
             for word in words:
-                self._words.add(kind, word)
+                self._words.add_listed(kind, word)
         self.custom_kinds = frozenset({*config.patterns, *config.words, *config.word_files})
         self._tokens = tokens.shaped(self.custom_kinds)
 
@@ -51,6 +51,11 @@ class Scanner:
         kept = [Finding(*match.span(), _ALREADY_A_TOKEN, "") for match in self._tokens.finditer(text)]
         # Of two findings with the same span, the earlier in this list wins.
         return [each for each in without_overlaps(text, kept, patterns, found, more) if each.kind]
+
+    def read(self, text: str) -> str:
+        """Return the plain reading of a value that a person typed, such as `203.0.113[.]78` or a national number."""
+        found = self.detect(text, frozenset())
+        return found[0].value if found and found[0][:2] == (0, len(text)) else text
 
     def is_token(self, text: str, kinds: Iterable[str] = ()) -> bool:
         """Whether `text` is shaped like one token."""
@@ -87,15 +92,3 @@ def splice(text: str, replacements: Iterable[tuple[Finding, str]]) -> str:
         pieces += [text[done : finding.start], replacement]
         done = finding.end
     return "".join([*pieces, text[done:]]) if pieces else text
-
-
-def occurrences(text: str, kind: str, value: str, spelling: str) -> Iterator[Finding]:
-    """Find `spelling` even inside a word, unless it is short or would split a number."""
-    start = text.find(spelling)
-    while start >= 0:
-        end = start + len(spelling)
-        edges = ((text[start - 1 : start], spelling[0]), (text[end : end + 1], spelling[-1]))
-        joined = str.isalnum if len(spelling) < 6 else str.isdigit
-        if not any(joined(outer) and joined(inner) for outer, inner in edges if kind != "secret" or len(spelling) < 6):
-            yield Finding(start, end, kind, value)
-        start = text.find(spelling, end)

@@ -4,7 +4,7 @@ import asyncio
 from collections import OrderedDict, defaultdict
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TypeVar
 
@@ -30,6 +30,18 @@ _CACHED_SESSIONS = 1024
 _SCANNING = ThreadPoolExecutor(2, "tokenizer")
 
 
+@dataclass
+class _Memory:
+    """What a session has learned. It is cached before it is read, so that no commit falls between the two."""
+
+    lexicon: Lexicon = field(default_factory=Lexicon)
+    is_loaded: bool = False
+
+    def add(self, learned: list[Value]) -> None:
+        for value in learned:
+            self.lexicon.add(value.kind, value.text)
+
+
 class Vault:
     """Real values, each under a token that is good only in the sessions it was issued to."""
 
@@ -37,7 +49,7 @@ class Vault:
         self._config, self._store, self._keyring = config, store, keyring
         self.scanner = Scanner(config)
         # One gateway writes the store, so what it has learned for a session is all there is.
-        self._learned: OrderedDict[str, Lexicon] = OrderedDict()
+        self._learned: OrderedDict[str, _Memory] = OrderedDict()
 
     async def issued(self, session: Session, holder: Json) -> Issued:
         """Return the session's values for the tokens anywhere in `holder`."""
@@ -49,15 +61,14 @@ class Vault:
 
     async def tokenizer(self, session: Session, *, result_of: str | None = None) -> Tokenizer:
         """Return a tokenizer for the session. For a tool's result, that tool's own settings apply."""
-        learned = self._learned.get(session.id)
-        if learned is None:
-            learned = self._learned.setdefault(
-                session.id, await self._store.read(lambda view: self._load(view, session))
-            )
-            if len(self._learned) > _CACHED_SESSIONS:
-                self._learned.popitem(last=False)
+        memory = self._learned.setdefault(session.id, _Memory())
         self._learned.move_to_end(session.id)
-        return Tokenizer(self.scanner, self._keyring, session.tenant, learned, self._config.shown_by(result_of))
+        if len(self._learned) > _CACHED_SESSIONS:
+            self._learned.popitem(last=False)
+        if not memory.is_loaded:
+            await self._store.read(lambda view: memory.add(values.learned(view, self._keyring, session.id)))
+            memory.is_loaded = True
+        return Tokenizer(self.scanner, self._keyring, session.tenant, memory.lexicon, self._config.shown_by(result_of))
 
     async def scan(self, work: Callable[[], T], subject: Json) -> T:
         """Run `work` on `subject`, in a thread unless that is small, so that other calls keep being answered."""
@@ -70,6 +81,7 @@ class Vault:
         many = sum(len(each.values) for each in tokenizers) > MAX_ROWS
         gather = partial(_gather, session, subject, tokenizers)
         deposit = await asyncio.get_running_loop().run_in_executor(_SCANNING, gather) if many else gather()
+        deposit = replace(deposit, remember=partial(self._remember, session.id))
         while len(deposit.values) > MAX_ROWS:
             await self._put_now(replace(deposit, values=deposit.values[-MAX_ROWS:]))
             del deposit.values[-MAX_ROWS:]
@@ -86,11 +98,10 @@ class Vault:
     async def _put_now(self, deposit: Deposit) -> None:
         await self._store.write(lambda transaction: self.put(transaction, deposit))
 
-    def _load(self, view: Transaction, session: Session) -> Lexicon:
-        lexicon = Lexicon()
-        for value in values.learned(view, self._keyring, session.id):
-            lexicon.add(value.kind, value.text)
-        return lexicon
+    def _remember(self, session: str, learned: list[Value]) -> None:
+        # The cache may have been dropped and read again since the call learned these.
+        if memory := self._learned.get(session):
+            memory.add(learned)
 
 
 def _gather(session: Session, subject: str, tokenizers: Sequence[Tokenizer]) -> Deposit:

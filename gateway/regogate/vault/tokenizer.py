@@ -15,6 +15,8 @@ from regogate.protocol.wire import Json
 from regogate.vault import scanner
 from regogate.vault.keyring import Keyring
 from regogate.vault.lexicon import Lexicon
+from regogate.vault.literals import Literals
+from regogate.vault.places import Place
 from regogate.vault.scanner import Scanner
 
 EVERY_KIND = "*"
@@ -49,10 +51,11 @@ class Tokenizer:
     def __init__(self, scans: Scanner, keyring: Keyring, tenant: str, learned: Lexicon, shown: frozenset[str]) -> None:
         self._scanner, self._keyring, self._tenant, self._shown = scans, keyring, tenant, shown
         self._learned, self._passing = learned, Lexicon()
-        self._insisted: dict[str, tuple[str, str]] = {}
+        self._insisted = Literals()
         self._by_spelling: dict[tuple[Sequence[str], str], Value] = {}
         self._detected: dict[str, list[Finding]] = {}
-        self._hidden: dict[str, str] = {}
+        self._local: dict[str, Lexicon] = {}
+        self._hidden: dict[tuple[str, bool], str] = {}
         self.values: dict[str, Value] = {}
         """Every value whose token was put out, by name."""
         self.learned: set[str] = set()
@@ -62,32 +65,27 @@ class Tokenizer:
         """Hide this value wherever it turns up: inside a word, escaped, or though its kind is shown."""
         self._passing.add(kind, text)
         for spelling in {text, quote(text, safe=""), quote_plus(text), json.dumps(text)[1:-1]} - {""}:
-            self._insisted[spelling] = kind, text
+            self._insisted.add(spelling, kind, text)
 
     def notice(self, value: Json, shape: Shape) -> None:
         """Know the declared fields of `value`, which does not itself go out, in case a message quotes them."""
-        for of, leaf in self._leaves(value, [shape], ()):
+        for of, leaf in self._leaves(value, Place([shape])):
             if of:
                 self._passing.add(*reading(of, leaf))
 
     def hide(self, value: Json, shape: Shape | None = None) -> Json:
         """Return `value` with tokens."""
-        if EVERY_KIND in self._shown and not self._insisted:
+        if EVERY_KIND in self._shown and not self._insisted.meanings:
             return value
-        shapes = [shape] if shape else []
+        place = Place([shape] if shape else [])
         # First learn, then replace, so that a name is hidden in text that comes before its field.
-        for of, leaf in self._leaves(value, shapes, ()):
+        for of, leaf in self._leaves(value, place):
             if of:
                 self._learn(self._value(of, leaf))
             elif leaf not in self._detected:
-                self._detected[leaf] = found = (
-                    [] if EVERY_KIND in self._shown else self._scanner.detect(leaf, self._shown)
-                )
-                for kind, text in {each[2:] for each in found if each.kind not in _SELF_EVIDENT}:
-                    if detection.worth_following(kind, text):
-                        self._learn(self._value((kind,), text))
+                self._detect(leaf)
         self._hidden.clear()
-        return self._replace(value, shapes, ())
+        return self._replace(value, place)
 
     def hints(self) -> dict[str, str]:
         """Return the little that a model is told about each address."""
@@ -100,64 +98,74 @@ class Tokenizer:
                     break
         return hints
 
-    def _leaves(self, value: Json, shapes: list[Shape], of: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], str]]:
-        of = _declared(shapes) or of
+    def _leaves(self, value: Json, place: Place) -> Iterator[tuple[tuple[str, ...], str]]:
         if isinstance(value, dict):
             for name, member in value.items():
-                if not _is_pinned(shapes, name):
+                if name not in place.pinned_keys:
                     yield (), name
-                yield from self._leaves(member, _members(shapes, name), of or _implied(name, member))
+                yield from self._leaves(member, place.member(name, value))
         elif isinstance(value, list):
             for index, item in enumerate(value):
-                yield from self._leaves(item, _items(shapes, index), of)
-        elif (whole := self._as_a_whole(value, of)) or isinstance(value, str):
+                yield from self._leaves(item, place.item(index))
+        elif not place.is_fixed(value) and ((whole := self._as_a_whole(value, place)) or isinstance(value, str)):
             yield whole, str(value)
 
-    def _replace(self, value: Json, shapes: list[Shape], of: tuple[str, ...]) -> Json:
-        of = _declared(shapes) or of
+    def _detect(self, text: str) -> None:
+        self._detected[text] = found = [] if EVERY_KIND in self._shown else self._scanner.detect(text, self._shown)
+        for kind, value in {each[2:] for each in found if each.kind not in _SELF_EVIDENT}:
+            if not detection.worth_following(kind, value):
+                continue
+            # An outsider can try any ordinary word as a user name, and would have it hidden for the whole session.
+            if value.isalpha() and value.islower():
+                self._local.setdefault(text, Lexicon()).add(kind, value)
+            else:
+                self._learn(self._value((kind,), value))
+
+    def _replace(self, value: Json, place: Place) -> Json:
         if isinstance(value, dict):
             replaced: dict[str, Json] = {}
             for name, member in value.items():
-                key = name if _is_pinned(shapes, name) else self._text(name)
+                key = name if name in place.pinned_keys else self._text(name, place.is_trusted)
                 if key in replaced:  # Two spellings of one value.
                     key = next(
                         other for number in count(len(replaced)) if (other := f"{key} ({number})") not in replaced
                     )
-                replaced[key] = self._replace(member, _members(shapes, name), of or _implied(name, member))
+                replaced[key] = self._replace(member, place.member(name, value))
             return replaced
         if isinstance(value, list):
-            return [self._replace(item, _items(shapes, index), of) for index, item in enumerate(value)]
-        if whole := self._as_a_whole(value, of):
+            return [self._replace(item, place.item(index)) for index, item in enumerate(value)]
+        if place.is_fixed(value):
+            return value
+        if whole := self._as_a_whole(value, place):
             return self._value(whole, str(value)).token
-        return self._text(value) if isinstance(value, str) else value
+        return self._text(value, place.is_trusted) if isinstance(value, str) else value
 
-    def _as_a_whole(self, value: Json, of: tuple[str, ...]) -> tuple[str, ...]:
+    def _as_a_whole(self, value: Json, place: Place) -> tuple[str, ...]:
         """Return the kinds under which a scalar becomes one token, or nothing if it does not."""
         if type(value) not in (str, int, float) or value == "":
             return ()
-        if not isinstance(value, str) and (insisted := self._insisted.get(str(value))):
+        if not isinstance(value, str) and (insisted := self._insisted.meanings.get(str(value))):
             return insisted[:1]
-        of = of or (("card",) if type(value) is int and detection.is_card(value) else ())
+        of = place.kinds(value) or (("card",) if type(value) is int and detection.is_card(value) else ())
         if not of or EVERY_KIND in self._shown or self._scanner.is_token(str(value), of):
             return ()
         return () if self._shown and reading(of, str(value))[0] in self._shown else of
 
-    def _text(self, text: str) -> str:
-        if text not in self._hidden:
+    def _text(self, text: str, is_trusted: bool) -> str:
+        if (hidden := self._hidden.get((text, is_trusted))) is None:
             found = self._detected[text]
             if EVERY_KIND not in self._shown:
-                found = self._scanner.complete(text, found, [self._passing, self._learned], self._shown)
-            if insisted := [
-                each
-                for spelling, (kind, value) in self._insisted.items()
-                if spelling in text
-                for each in scanner.occurrences(text, kind, value, spelling)
-            ]:
+                # Outsiders choose what is learned: a customer named `usd` must not change the system's own fields.
+                known = [] if is_trusted else [self._passing, self._learned]
+                if local := self._local.get(text):
+                    known.append(local)
+                found = self._scanner.complete(text, found, known, self._shown)
+            if self._insisted.meanings and (insisted := list(self._insisted.find(text))):
                 found = list(scanner.without_overlaps(text, insisted, found))
-            self._hidden[text] = scanner.splice(
+            self._hidden[text, is_trusted] = hidden = scanner.splice(
                 text, ((each, self._value((each.kind,), each.value).token) for each in found)
             )
-        return self._hidden[text]
+        return hidden
 
     def _value(self, of: tuple[str, ...], spelling: str) -> Value:
         if not (value := self._by_spelling.get((of, spelling))):
@@ -171,30 +179,3 @@ class Tokenizer:
         if value.name not in self.learned and not (value.kind in _SELF_EVIDENT and kinds.fits(value.kind, value.text)):
             self.learned.add(value.name)
             self._learned.add(value.kind, value.text)
-
-
-# Where a schema has alternatives, a field is hidden if any of them says so.
-
-
-def _declared(shapes: list[Shape]) -> tuple[str, ...]:
-    return tuple(kind for shape in shapes for kind in shape.kinds or ("binary",) * shape.is_encoded)
-
-
-def _members(shapes: list[Shape], name: str) -> list[Shape]:
-    return [
-        member for shape in shapes for form in shape.forms if (member := form.member(name)) and member.says_anything
-    ]
-
-
-def _items(shapes: list[Shape], index: int) -> list[Shape]:
-    return [item for shape in shapes for form in shape.forms if (item := form.item(index)).says_anything]
-
-
-def _is_pinned(shapes: list[Shape], name: str) -> bool:
-    return any(name in form.properties for shape in shapes for form in shape.forms)
-
-
-def _implied(name: str, member: Json) -> tuple[str, ...]:
-    is_text = isinstance(member, str) or (isinstance(member, list) and all(isinstance(item, str) for item in member))
-    kind = detection.kind_of_key(name) if is_text else None
-    return (kind,) if kind else ()

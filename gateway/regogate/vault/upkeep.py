@@ -11,17 +11,12 @@ from pathlib import Path
 
 import orjson
 
-from regogate.catalog.tokens import BUILT_IN_KINDS
-from regogate.detection import Finding
 from regogate.protocol import wire
-from regogate.protocol.wire import Json
 from regogate.store import Row, Store, Transaction
-from regogate.vault import lexicon, scanner
+from regogate.vault.eraser import Eraser
 from regogate.vault.keyring import Keyring
 from regogate.vault.scanner import Scanner
-from regogate.vault.tokenizer import reading
 
-ERASED = "[erased]"
 _BATCH = 100
 
 
@@ -40,7 +35,7 @@ class _Table:
         )
 
         async def following(key: object) -> list[Row]:
-            return await store.read(lambda view: list(view.rows(query, key, _BATCH)))
+            return await store.browse(lambda view: list(view.rows(query, key, _BATCH)))
 
         rows = await following(self.before_first)
         while rows:
@@ -62,36 +57,6 @@ _VAULT = _Table("vault", "name", "name", "")
 _PAYLOADS = _Table("payloads", "id", "subject || '/' || part", 0)
 
 
-class _Eraser:
-    """Knows one value in all of its spellings."""
-
-    def __init__(self, scans: Scanner, text: str) -> None:
-        self._scanner, self._text = scans, text
-        self._readings = {reading((kind,), text) for kind in BUILT_IN_KINDS}
-        self._spellings = {text, *(spelling for _, spelling in self._readings)}
-        self._known = lexicon.Lexicon()
-        self._known.add("secret", text)
-
-    def erase(self, value: Json) -> Json:
-        if isinstance(value, dict):
-            return {self.erase(name): self.erase(member) for name, member in value.items()}
-        if isinstance(value, list):
-            return [self.erase(item) for item in value]
-        if not isinstance(value, str):
-            return ERASED if type(value) is int and str(value) in self._spellings else value
-        found = scanner.without_overlaps(value, self._find(value))
-        return scanner.splice(value, ((each, ERASED) for each in found))
-
-    def _find(self, text: str) -> list[Finding]:
-        # Without URLs, so that an address inside one is found by itself.
-        detected = self._scanner.detect(text, frozenset({"url"}))
-        return [
-            *(each for each in detected if reading((each.kind,), each.value) in self._readings),
-            *lexicon.find([self._known], text),
-            *(each for spelling in self._spellings for each in scanner.occurrences(text, "", "", spelling)),
-        ]
-
-
 @dataclass
 class Upkeep:
     """The operations that rewrite encrypted rows. Callers run one at a time."""
@@ -103,7 +68,7 @@ class Upkeep:
 
     async def forget(self, text: str, tenants: frozenset[str] | None) -> tuple[list[str], int]:
         """Erase a value, and return the names that left the vault and the number of payloads changed."""
-        eraser, names, payloads = _Eraser(self.scanner, text), [], 0
+        eraser, names, payloads = Eraser(self.scanner, text), [], 0
 
         def holders(rows: list[Row], is_json: bool) -> list[tuple[Row, bytes]]:
             found = []

@@ -1,9 +1,12 @@
 """The tables of real values, of which session was given which token, and of where each value turned up."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from ipaddress import ip_network
 
+from regogate.catalog import kinds
 from regogate.catalog.tokens import Value
 from regogate.protocol import wire
 from regogate.store import Row, Transaction
@@ -21,6 +24,8 @@ class Deposit:
     """The call or operator's action in which they turned up."""
     values: list[Value]
     learned: Collection[str] = ()
+    remember: Callable[[list[Value]], None] | None = None
+    """Is given the learned values once they are on disk."""
 
 
 def put(transaction: Transaction, keyring: Keyring, deposit: Deposit) -> None:
@@ -42,7 +47,19 @@ def put(transaction: Transaction, keyring: Keyring, deposit: Deposit) -> None:
         "INSERT INTO issued VALUES {rows} ON CONFLICT DO UPDATE SET learned = TRUE WHERE excluded.learned > learned",
         [(deposit.session, each.name, each.name in deposit.learned) for each in values],
     )
-    mention(transaction, deposit.subject, [each.name for each in values])
+    mention_values(transaction, keyring, tenant, deposit.subject, values)
+    if deposit.remember and (new := [each for each in values if each.name in deposit.learned]):
+        transaction.on_commit(partial(deposit.remember, new))
+
+
+def mention_values(transaction: Transaction, keyring: Keyring, tenant: str, subject: str, values: list[Value]) -> None:
+    """Note that these values turned up, and so did the host of each URL, though it gets no token."""
+    mention(transaction, subject, [each.name for each in values])
+    written = {host for each in values if each.kind == "url" and (host := kinds.host_in(each.text))}
+    if hosts := [identify(keyring, tenant, *reading(("host", "ip"), host)) for host in written]:
+        used = [*{(tenant, each.kind) for each in hosts}]
+        transaction.run_rows("INSERT INTO kinds VALUES {rows} ON CONFLICT DO NOTHING", used)
+        mention(transaction, subject, [each.name for each in hosts])
 
 
 def mention(transaction: Transaction, subject: str, names: Iterable[str]) -> None:
@@ -70,15 +87,17 @@ def learned(transaction: Transaction, keyring: Keyring, session: str) -> list[Va
     return opened(keyring, transaction.rows(query, session))
 
 
-def possible_names(transaction: Transaction, keyring: Keyring, text: str, *, with_networks: bool = True) -> list[str]:
-    """Return the name that `text` has as each kind in each tenant, and those of the networks around an address."""
-    try:
-        network = ip_network(reading(("ip", "cidr"), text)[1])
-        around = [str(network.supernet(new_prefix=length)) for length in range(network.prefixlen + 1)]
-    except ValueError:
-        around = []
+def possible_names(
+    transaction: Transaction, keyring: Keyring, spellings: Collection[str], *, with_networks: bool = True
+) -> list[str]:
+    """Return the names that a value has as each kind in each tenant, and those of the networks around an address."""
+    around = []
+    for text in spellings if with_networks else ():
+        with suppress(ValueError):
+            network = ip_network(reading(("ip", "cidr"), text)[1])
+            around += [str(network.supernet(new_prefix=length)) for length in range(network.prefixlen + 1)]
     return [
         identify(keyring, tenant, kind, spelling).name
         for tenant, kind in list(transaction.rows("SELECT tenant, kind FROM kinds"))
-        for spelling in {reading((kind,), text)[1], *(around if with_networks and kind == "cidr" else ())}
+        for spelling in {*(reading((kind,), text)[1] for text in spellings), *(around if kind == "cidr" else ())}
     ]
