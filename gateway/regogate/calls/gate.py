@@ -17,8 +17,9 @@ from regogate.calls.admission import Admission, Overloaded
 from regogate.calls.call import Call, Permit
 from regogate.calls.disclosure import Disclosure, SafeOutcome, SafeVerdict
 from regogate.calls.dispatch import Executors
-from regogate.calls.ledger import STALE, Ledger
+from regogate.calls.ledger import Ledger
 from regogate.calls.lifecycle import UNFINISHED, Conflict
+from regogate.calls.passes import STALE
 from regogate.calls.resources import Resources
 from regogate.catalog.arguments import Action, prepare
 from regogate.catalog.tools import Catalog

@@ -1,45 +1,26 @@
-"""The transactions of the path. Each is atomic and durable, together with its audit record.
-
-Whatever must be true when a write starts is checked in the transaction that records its start:
-that it repeats no earlier call, that nothing is frozen, that it fits its limits, and that enough
-people have approved exactly it.
-"""
+"""The transactions of the path. Each is atomic and durable, together with its audit record."""
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import dataclass
 
-from regogate.calls import freezes, holds, lifecycle, limits, retries
+from regogate.calls import limits, retries
 from regogate.calls.call import Call, Permit
 from regogate.calls.disclosure import SafeOutcome, SafeVerdict
-from regogate.calls.holds import Hold
 from regogate.calls.lifecycle import UNFINISHED, Event
-from regogate.calls.records import Records, Stored
+from regogate.calls.passes import Passes
+from regogate.calls.records import Records
 from regogate.identity.directory import Directory, Session
-from regogate.policy.decision import Requirement
 from regogate.protocol.calls import Answer, Reason
 from regogate.protocol.wire import JsonObject
 from regogate.store import Store, Transaction
 from regogate.vault import payloads, values
 
-TALLY_SECONDS = 300
-OUTAGES = frozenset({"policy_unreachable", "policy_undefined", "policy_error", "facts_unavailable", "internal_error"})
-
-STALE = Reason(code="approval_stale", message="Things changed while this call waited, so it did not run. Look again.")
-EXPIRED = Reason(code="approval_expired", message="Nobody decided in time. Tell the user before you ask again.")
 CRASHED = Reason(code="gateway_restarted", message="The gateway stopped while this call was running.")
-QUEUE_FULL = Reason(
-    code="too_many_pending", message="Too many of your calls already wait for approval. Wait until people decide them."
-)
 MAY_HAVE_RUN = Reason(
     code="outcome_unknown",
     message="The action may have been carried out. Do not repeat it; tell the user that it is being checked.",
 )
-_OVER_LIMIT = {
-    "deny": "This would pass a limit on what may be done in a period. Do not split it up; tell the user.",
-    "hold": "With the calls before it, this passes what may be done without a person's approval.",
-}
 
 
 @dataclass
@@ -52,6 +33,9 @@ class Ledger:
     max_pending: int
     clock: Callable[[], float] = time.time
 
+    def __post_init__(self) -> None:
+        self.passes = Passes(self.records, self.directory, self.max_pending)
+
     async def replay(self, call: Call) -> Answer | None:
         """Answer a retry from its earlier call, with no need of the back end or OPA. `record` looks again."""
         keyring = self.records.keyring
@@ -59,11 +43,11 @@ class Ledger:
             lambda view: retries.earlier_call(view, keyring, call, self.clock())
         ):
             return None
-        return await self.store.write(lambda transaction: self._join(transaction, call, self.clock()))
+        return await self.store.write(lambda transaction: self.passes.join(transaction, call, self.clock()))
 
     async def record(self, call: Call, verdict: SafeVerdict) -> Permit | Answer:
         """Put the verdict on disk. Returns a permit if the call is to run now, or else its answer."""
-        decide = self._release if call.approved else self._decide
+        decide = self.passes.second if call.approved else self.passes.first
         answer = await self.store.write(lambda transaction: decide(transaction, call, verdict, self.clock()))
         if answer.status == "running" and not answer.replayed and call.action:
             return Permit(call.session, call.grant, call.action, call.facts)
@@ -96,7 +80,7 @@ class Ledger:
 
         answer, unread = await self.store.read(read)
         if answer and unread and answer.status not in UNFINISHED:
-            return await self.store.write(lambda transaction: self._deliver(transaction, session, call_id))
+            return await self.store.write(lambda transaction: self.passes.deliver(transaction, session, call_id))
         return answer
 
     async def recover(self) -> int:
@@ -115,153 +99,6 @@ class Ledger:
 
     async def sweep(self) -> None:
         """Expire the holds whose time is up, and take lapsed reservations off their counters."""
-        await self.store.write(lambda transaction: self.expire(transaction, self.clock()))
+        await self.store.write(lambda transaction: self.passes.expire(transaction, self.clock()))
         while await self.store.write(lambda transaction: limits.sweep(transaction, self.clock())):
             pass
-
-    def expire(self, transaction: Transaction, now: float) -> None:
-        """Expire the holds whose time is up."""
-        for (call_id,) in list(transaction.rows("SELECT call_id FROM holds WHERE expires <= ?", now)):
-            stored = self.records.load(transaction, call_id)
-            self.records.advance(transaction, stored, "expire", [EXPIRED], now, {"event": "expired"})
-
-    def _join(self, transaction: Transaction, call: Call, now: float) -> Answer | None:
-        if not (earlier := retries.earlier_call(transaction, self.records.keyring, call, now)):
-            return None
-        retries.link(transaction, self.records.keyring, call, earlier, joinable=True)
-        stored = self.records.load(transaction, earlier)
-        self.records.note(transaction, stored, now, {"event": "replayed", "session": call.session.id})
-        transaction.on_commit(self.records.metrics.replays.labels(stored.tool).inc)
-        return self._deliver(transaction, call.session, earlier).model_copy(update={"replayed": True})
-
-    def _deliver(self, transaction: Transaction, session: Session, call_id: str) -> Answer:
-        answer = self.records.answer(transaction, call_id)
-        if answer.status not in UNFINISHED:
-            transaction.run("UPDATE attempts SET unread = FALSE WHERE session = ? AND call_id = ?", session.id, call_id)
-        return answer
-
-    def _decide(self, transaction: Transaction, call: Call, verdict: SafeVerdict, now: float) -> Answer:
-        """A call's first pass."""
-        if joined := self._join(transaction, call, now):
-            return joined
-        keyring, principal, writes = self.records.keyring, call.principal, bool(call.tool and call.tool.writes)
-        if (
-            verdict.effect != "deny"
-            and writes
-            and freezes.stops(transaction, principal.tenant, principal.id, verdict.tool)
-        ):
-            verdict = replace(verdict, effect="deny", reasons=[freezes.FROZEN])
-        if verdict.effect == "allow":
-            verdict = _within_limits(verdict, limits.exceeded(transaction, verdict.claims, now))
-        if verdict.effect == "hold" and holds.count(transaction, principal.id) >= self.max_pending:
-            verdict = replace(verdict, effect="deny", reasons=[QUEUE_FULL])
-
-        status = lifecycle.advance(None, verdict.effect)
-        identity, digest = call.identity(keyring), call.digest(keyring)
-        stored = Stored(
-            call.id, principal.tenant, principal.id, call.session.id, verdict.tool, writes, identity, status
-        )
-        self.records.insert(transaction, stored, verdict.reasons, now)
-        retries.link(
-            transaction, keyring, call, call.id, joinable=status == "pending" or (status == "running" and writes)
-        )
-        self._keep(transaction, call, verdict, "input")
-        record = {"event": "decision", "arguments": verdict.arguments, "digest": digest, **_grounds(verdict)}
-        self.records.note(transaction, stored, now, record | {"status": status, "reasons": verdict.reasons})
-        self._tally(transaction, call, verdict, now)
-
-        if status == "running":
-            limits.reserve(transaction, call.id, verdict.claims, now)
-        elif status == "pending" and call.tool and digest:
-            asker = (principal.tenant, principal.id, call.session.opened_by)
-            hold = _on_terms(
-                Hold(call.id, *asker, digest, call.tool.definition.digest, {}, [], now, float("inf")), verdict
-            )
-            holds.save(transaction, hold)
-            told = stored.about() | {"arguments": verdict.arguments, "reasons": verdict.reasons}
-            self.records.webhook.queue(transaction, "call.held", told, now, expires=hold.expires)
-        return Answer(id=call.id, status=status, reasons=verdict.reasons)
-
-    def _release(self, transaction: Transaction, call: Call, verdict: SafeVerdict, now: float) -> Answer:
-        """A held call's second pass, with a fresh verdict on fresh facts."""
-        stored = self.records.load(transaction, call.id)
-        hold = holds.load(transaction, stored)  # Of many approvals at once, one gets past here.
-
-        def waits(*reasons: Reason) -> Answer:
-            self._keep(transaction, call, verdict, None)
-            record = {"event": "approval_deferred", "status": "pending", "reasons": reasons, "detail": verdict.detail}
-            self.records.note(transaction, stored, now, record)
-            return Answer(id=call.id, status="pending", reasons=list(reasons))
-
-        def moves(event: Event, reasons: list[Reason]) -> Answer:
-            self._keep(transaction, call, verdict, "second_input")
-            names = {name for names in holds.approvers(transaction, self.directory, hold).values() for name in names}
-            record = {"event": "released", "approvers": sorted(names), "digest": hold.digest, **_grounds(verdict)}
-            status = self.records.advance(transaction, stored, event, reasons, now, record)
-            return Answer(id=call.id, status=status, reasons=reasons)
-
-        if verdict.effect == "deny":
-            if OUTAGES.issuperset(reason.code for reason in verdict.reasons):
-                return waits(*verdict.reasons)
-            return moves("go_stale", list(dict.fromkeys([STALE, *verdict.reasons])))
-        if call.digest(self.records.keyring) != hold.digest:
-            verdict = replace(verdict, effect="deny", detail="a material fact is not what the approvers saw")
-            return moves("go_stale", [STALE])
-        if verdict.effect == "hold" or verdict.approvals:
-            holds.save(transaction, hold := _on_terms(hold, verdict))
-        if hold.expires <= now:
-            self.expire(transaction, now)
-            return self.records.answer(transaction, call.id)
-        if missing := holds.shortfall(hold, holds.approvers(transaction, self.directory, hold)):
-            return waits(Reason(code="more_approvals_needed", message=f"Policy now needs {missing}."))
-        if stored.writes and freezes.stops(transaction, stored.tenant, stored.principal, stored.tool):
-            return waits(freezes.FROZEN)
-        # Approval waives a `hold` limit, which still counts the amount, but never a `deny` limit.
-        firm = [claim for claim in verdict.claims if claim.limit.on_exceed == "deny"]
-        verdict = _within_limits(replace(verdict, effect="allow"), limits.exceeded(transaction, firm, now))
-        if verdict.effect == "deny":
-            return moves("go_stale", [STALE, *verdict.reasons])
-        limits.reserve(transaction, call.id, verdict.claims, now)
-        return moves("release", [])
-
-    def _keep(self, transaction: Transaction, call: Call, verdict: SafeVerdict, part: payloads.Part | None) -> None:
-        if verdict.deposit:
-            values.put(transaction, self.records.keyring, verdict.deposit)
-        if part and call.policy_input:
-            payloads.put(transaction, self.records.keyring, call.principal.tenant, call.id, part, call.policy_input)
-
-    def _tally(self, transaction: Transaction, call: Call, verdict: SafeVerdict, now: float) -> None:
-        labels = (
-            verdict.tool if call.tool else "unknown",
-            verdict.effect,
-            verdict.reasons[0].code if verdict.reasons else "none",
-        )
-        statement = "INSERT INTO tallies VALUES (?, ?, ?, ?, ?, 1) ON CONFLICT DO UPDATE SET count = count + 1"
-        transaction.run(statement, int(now - now % TALLY_SECONDS), call.principal.tenant, *labels)
-        transaction.on_commit(partial(self.records.metrics.decided, *labels))
-
-
-def _within_limits(verdict: SafeVerdict, over: list[limits.Claim]) -> SafeVerdict:
-    for effect in ("deny", "hold"):
-        if passed := [claim for claim in over if claim.limit.on_exceed == effect]:
-            detail = "; ".join(
-                f"{claim.label} allows {claim.limit.max} in {claim.limit.window_seconds} s" for claim in passed
-            )
-            reasons = [Reason(code="limit_exceeded", message=_OVER_LIMIT[effect])]
-            return replace(verdict, effect=effect, reasons=reasons, detail=detail)
-    return verdict
-
-
-def _on_terms(hold: Hold, verdict: SafeVerdict) -> Hold:
-    """Return the hold with what policy asks for. Its time can shrink, but never grows."""
-    asked = verdict.approvals or [Requirement()]
-    watched = [
-        {"counter": claim.counter, "key": claim.label} | claim.limit.model_dump(exclude={"key", "is_global"})
-        for claim in verdict.claims
-    ]
-    expires = min(hold.expires, hold.created + min(each.ttl_seconds for each in asked))
-    return replace(hold, quorums=holds.quorums_of(asked), limits=watched, expires=expires)
-
-
-def _grounds(verdict: SafeVerdict) -> JsonObject:
-    return {"verdict": verdict.effect, "detail": verdict.detail, "policy_revision": verdict.revision}

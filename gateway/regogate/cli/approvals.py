@@ -8,7 +8,7 @@ from urllib.parse import quote
 import typer
 
 from regogate.cli.calls import report
-from regogate.cli.common import DEFAULT_CONFIG, AsJson, ConfigPath, group, period, print_json, print_table, printable
+from regogate.cli.common import DEFAULT_CONFIG, AsJson, ConfigPath, group, period, print_json, print_listing, printable
 from regogate.cli.remote import Note, OperatorKey, OperatorUrl, Port
 from regogate.protocol.errors import RegogateError
 
@@ -61,16 +61,17 @@ def list_approvals(
 ) -> None:
     """List the held calls that your roles can decide, with real values."""
     listed = Port("operator", config, url, key).request("GET", "/v1/approvals")
-    if as_json:
-        print_json(listed)
-    elif not listed["approvals"]:
-        print("Nothing is waiting for your roles.")
-    else:
-        rows = [
-            (each["id"], each["principal"], each["tool"], each["expires"][11:19], _glimpse(_as_text(each["arguments"])))
-            for each in listed["approvals"]
-        ]
-        print_table(("CALL", "PRINCIPAL", "TOOL", "EXPIRES (UTC)", "ARGUMENTS"), rows)
+    rows = [
+        (each["id"], each["principal"], each["tool"], each["expires"][11:19], _glimpse(_as_text(each["arguments"])))
+        for each in listed["approvals"]
+    ]
+    print_listing(
+        listed,
+        as_json,
+        ("CALL", "PRINCIPAL", "TOOL", "EXPIRES (UTC)", "ARGUMENTS"),
+        rows,
+        "Nothing is waiting for your roles.",
+    )
 
 
 def _glimpse(text: str) -> str:

@@ -69,6 +69,18 @@ def print_json(value: Any) -> None:
     print(json.dumps(value, indent=2, default=str))
 
 
+def print_listing(
+    reply: Any, as_json: bool, header: Sequence[str], rows: Sequence[Sequence[object]], empty: str
+) -> None:
+    """Print a gateway's list: as it came for a script, or else as a table, or a sentence if it is empty."""
+    if as_json:
+        print_json(reply)
+    elif rows:
+        print_table(header, rows)
+    else:
+        print(empty)
+
+
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Print aligned columns. Nothing is cut off, so ids can be copied and searched for."""
     lines = [[printable(str(cell)) for cell in row] for row in (header, *rows) if row]

@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 import typer
 
-from regogate.cli.common import DEFAULT_CONFIG, AsJson, ConfigPath, group, period, print_json, print_table
+from regogate.cli.common import DEFAULT_CONFIG, AsJson, ConfigPath, group, period, print_json, print_listing
 from regogate.cli.remote import Note, OperatorKey, OperatorUrl, Port
 
 calls_app = group("List calls whose outcome is unknown, and settle them.")
@@ -27,41 +27,38 @@ def limits(
 ) -> None:
     """Show what is used and left of each limit, fullest first."""
     listed = Port("operator", config, url, key).request("GET", "/v1/limits")
-    if as_json:
-        print_json(listed)
-    elif not listed["limits"]:
-        print("No limit has anything in its window.")
-    else:
-        rows = [
-            (
-                each["tenant"] or "(global)",
-                each["key"],
-                *(f"{each[name]:,}" for name in ("used", "left", "max")),
-                period(each["window_seconds"]),
-                each["on_exceed"],
-            )
-            for each in listed["limits"]
-        ]
-        print_table(("TENANT", "KEY", "USED", "LEFT", "MAX", "WINDOW", "THEN"), rows)
+    rows = [
+        (
+            each["tenant"] or "(global)",
+            each["key"],
+            *(f"{each[name]:,}" for name in ("used", "left", "max")),
+            period(each["window_seconds"]),
+            each["on_exceed"],
+        )
+        for each in listed["limits"]
+    ]
+    print_listing(
+        listed,
+        as_json,
+        ("TENANT", "KEY", "USED", "LEFT", "MAX", "WINDOW", "THEN"),
+        rows,
+        "No limit has anything in its window.",
+    )
 
 
 def _print_freezes(listed: dict[str, Any], as_json: bool) -> None:
-    if as_json:
-        print_json(listed)
-    elif not listed["freezes"]:
-        print("Nothing is frozen.")
-    else:
-        rows = [
-            (
-                *(each[name] or "(all)" for name in ("tenant", "principal", "tool")),
-                each["operator"],
-                each["since"],
-                each["note"],
-            )
-            for each in listed["freezes"]
-        ]
-        print("Writes are frozen for:")
-        print_table(("TENANT", "PRINCIPAL", "TOOL", "BY", "SINCE", "NOTE"), rows)
+    rows = [
+        (
+            *(each[name] or "(all)" for name in ("tenant", "principal", "tool")),
+            each["operator"],
+            each["since"],
+            each["note"],
+        )
+        for each in listed["freezes"]
+    ]
+    print_listing(
+        listed, as_json, ("FROZEN TENANT", "PRINCIPAL", "TOOL", "BY", "SINCE", "NOTE"), rows, "Nothing is frozen."
+    )
 
 
 def freeze(
@@ -104,22 +101,17 @@ def list_calls(
 ) -> None:
     """List the calls whose outcome is unknown."""
     listed = Port("operator", config, url, key).request("GET", "/v1/calls", params={"status": status})
-    if as_json:
-        print_json(listed)
-    elif not listed["calls"]:
-        print(f"No call is {status}.")
-    else:
-        rows = [
-            (
-                each["id"],
-                each["created"],
-                each["principal"],
-                each["tool"],
-                "".join(why["message"] for why in each["reasons"][:1]),
-            )
-            for each in listed["calls"]
-        ]
-        print_table(("CALL", "MADE", "PRINCIPAL", "TOOL", "WHY"), rows)
+    rows = [
+        (
+            each["id"],
+            each["created"],
+            each["principal"],
+            each["tool"],
+            "".join(why["message"] for why in each["reasons"][:1]),
+        )
+        for each in listed["calls"]
+    ]
+    print_listing(listed, as_json, ("CALL", "MADE", "PRINCIPAL", "TOOL", "WHY"), rows, f"No call is {status}.")
 
 
 @calls_app.command()

@@ -7,7 +7,17 @@ from urllib.parse import quote
 
 import typer
 
-from regogate.cli.common import DEFAULT_CONFIG, AsJson, ConfigPath, group, print_json, print_table, printable, read_text
+from regogate.cli.common import (
+    DEFAULT_CONFIG,
+    AsJson,
+    ConfigPath,
+    group,
+    print_json,
+    print_listing,
+    print_table,
+    printable,
+    read_text,
+)
 from regogate.cli.remote import OperatorKey, OperatorUrl, Port
 
 app = group("Open sessions for agents, and reveal their tokens.")
@@ -43,14 +53,11 @@ def list_sessions(
 ) -> None:
     """List the sessions that have not ended."""
     listed = Port("operator", config, url, key).request("GET", "/v1/sessions")
-    if as_json:
-        print_json(listed)
-        return
     rows = [
         (each["id"], each["principal"], each["opened_by"] or "(standing)", each["expires"])
         for each in listed["sessions"]
     ]
-    print_table(("SESSION", "PRINCIPAL", "OPENED BY", "EXPIRES"), rows)
+    print_listing(listed, as_json, ("SESSION", "PRINCIPAL", "OPENED BY", "EXPIRES"), rows, "No session is open.")
 
 
 @app.command()

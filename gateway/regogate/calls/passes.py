@@ -1,0 +1,195 @@
+"""What happens to a call inside the transaction that records its verdict.
+
+Whatever must be true when a write starts is checked here, atomically with the record of its start:
+that it repeats no earlier call, that nothing is frozen, that it fits its limits, and that enough
+people have approved exactly it.
+"""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+from regogate.calls import freezes, holds, lifecycle, limits, retries
+from regogate.calls.call import Call
+from regogate.calls.disclosure import SafeVerdict
+from regogate.calls.holds import Hold
+from regogate.calls.lifecycle import UNFINISHED, Event
+from regogate.calls.records import Records, Stored
+from regogate.identity.directory import Directory, Session
+from regogate.policy.decision import Requirement
+from regogate.protocol.calls import Answer, Reason
+from regogate.protocol.wire import JsonObject
+from regogate.store import Transaction
+from regogate.vault import payloads, values
+
+TALLY_SECONDS = 300
+OUTAGES = frozenset({"policy_unreachable", "policy_undefined", "policy_error", "facts_unavailable", "internal_error"})
+
+STALE = Reason(code="approval_stale", message="Things changed while this call waited, so it did not run. Look again.")
+EXPIRED = Reason(code="approval_expired", message="Nobody decided in time. Tell the user before you ask again.")
+QUEUE_FULL = Reason(
+    code="too_many_pending", message="Too many of your calls already wait for approval. Wait until people decide them."
+)
+_OVER_LIMIT = {
+    "deny": "This would pass a limit on what may be done in a period. Do not split it up; tell the user.",
+    "hold": "With the calls before it, this passes what may be done without a person's approval.",
+}
+
+
+@dataclass
+class Passes:
+    """A call passes the gate once, or, if it is held, twice."""
+
+    records: Records
+    directory: Directory
+    max_pending: int
+
+    def expire(self, transaction: Transaction, now: float) -> None:
+        """Expire the holds whose time is up."""
+        for (call_id,) in list(transaction.rows("SELECT call_id FROM holds WHERE expires <= ?", now)):
+            stored = self.records.load(transaction, call_id)
+            self.records.advance(transaction, stored, "expire", [EXPIRED], now, {"event": "expired"})
+
+    def join(self, transaction: Transaction, call: Call, now: float) -> Answer | None:
+        """Answer a retry from its earlier call, if it has one."""
+        if not (earlier := retries.earlier_call(transaction, self.records.keyring, call, now)):
+            return None
+        retries.link(transaction, self.records.keyring, call, earlier, joinable=True)
+        stored = self.records.load(transaction, earlier)
+        self.records.note(transaction, stored, now, {"event": "replayed", "session": call.session.id})
+        transaction.on_commit(self.records.metrics.replays.labels(stored.tool).inc)
+        return self.deliver(transaction, call.session, earlier).model_copy(update={"replayed": True})
+
+    def deliver(self, transaction: Transaction, session: Session, call_id: str) -> Answer:
+        """Return a call's answer, and note that the session has read its end."""
+        answer = self.records.answer(transaction, call_id)
+        if answer.status not in UNFINISHED:
+            transaction.run("UPDATE attempts SET unread = FALSE WHERE session = ? AND call_id = ?", session.id, call_id)
+        return answer
+
+    def first(self, transaction: Transaction, call: Call, verdict: SafeVerdict, now: float) -> Answer:
+        """A call's first pass."""
+        if joined := self.join(transaction, call, now):
+            return joined
+        keyring, principal, writes = self.records.keyring, call.principal, bool(call.tool and call.tool.writes)
+        verdict = self._as_things_stand(transaction, call, verdict, now)
+        status = lifecycle.advance(None, verdict.effect)
+        identity, digest = call.identity(keyring), call.digest(keyring)
+        stored = Stored(
+            call.id, principal.tenant, principal.id, call.session.id, verdict.tool, writes, identity, status
+        )
+        self.records.insert(transaction, stored, verdict.reasons, now)
+        retries.link(
+            transaction, keyring, call, call.id, joinable=status == "pending" or (status == "running" and writes)
+        )
+        self._keep(transaction, call, verdict, "input")
+        record = {"event": "decision", "arguments": verdict.arguments, "digest": digest, **_grounds(verdict)}
+        self.records.note(transaction, stored, now, record | {"status": status, "reasons": verdict.reasons})
+        self._tally(transaction, call, verdict, now)
+
+        if status == "running":
+            limits.reserve(transaction, call.id, verdict.claims, now)
+        elif status == "pending" and call.tool and digest:
+            asker = (principal.tenant, principal.id, call.session.opened_by)
+            hold = _on_terms(
+                Hold(call.id, *asker, digest, call.tool.definition.digest, {}, [], now, float("inf")), verdict
+            )
+            holds.save(transaction, hold)
+            told = stored.about() | {"arguments": verdict.arguments, "reasons": verdict.reasons}
+            self.records.webhook.queue(transaction, "call.held", told, now, expires=hold.expires)
+        return Answer(id=call.id, status=status, reasons=verdict.reasons)
+
+    def second(self, transaction: Transaction, call: Call, verdict: SafeVerdict, now: float) -> Answer:
+        """A held call's second pass, with a fresh verdict on fresh facts."""
+        stored = self.records.load(transaction, call.id)
+        hold = holds.load(transaction, stored)  # Of many approvals at once, one gets past here.
+
+        def waits(*reasons: Reason) -> Answer:
+            self._keep(transaction, call, verdict, None)
+            record = {"event": "approval_deferred", "status": "pending", "reasons": reasons, "detail": verdict.detail}
+            self.records.note(transaction, stored, now, record)
+            return Answer(id=call.id, status="pending", reasons=list(reasons))
+
+        def moves(event: Event, reasons: list[Reason]) -> Answer:
+            self._keep(transaction, call, verdict, "second_input")
+            names = {name for names in holds.approvers(transaction, self.directory, hold).values() for name in names}
+            record = {"event": "released", "approvers": sorted(names), "digest": hold.digest, **_grounds(verdict)}
+            status = self.records.advance(transaction, stored, event, reasons, now, record)
+            return Answer(id=call.id, status=status, reasons=reasons)
+
+        if verdict.effect == "deny":
+            if OUTAGES.issuperset(reason.code for reason in verdict.reasons):
+                return waits(*verdict.reasons)
+            return moves("go_stale", list(dict.fromkeys([STALE, *verdict.reasons])))
+        if call.digest(self.records.keyring) != hold.digest:
+            verdict = replace(verdict, effect="deny", detail="a material fact is not what the approvers saw")
+            return moves("go_stale", [STALE])
+        if verdict.effect == "hold" or verdict.approvals:
+            holds.save(transaction, hold := _on_terms(hold, verdict))
+        if hold.expires <= now:
+            self.expire(transaction, now)
+            return self.records.answer(transaction, call.id)
+        if missing := holds.shortfall(hold, holds.approvers(transaction, self.directory, hold)):
+            return waits(Reason(code="more_approvals_needed", message=f"Policy now needs {missing}."))
+        if stored.writes and freezes.stops(transaction, stored.tenant, stored.principal, stored.tool):
+            return waits(freezes.FROZEN)
+        # Approval waives a `hold` limit, which still counts the amount, but never a `deny` limit.
+        firm = [claim for claim in verdict.claims if claim.limit.on_exceed == "deny"]
+        verdict = _within_limits(replace(verdict, effect="allow"), limits.exceeded(transaction, firm, now))
+        if verdict.effect == "deny":
+            return moves("go_stale", [STALE, *verdict.reasons])
+        limits.reserve(transaction, call.id, verdict.claims, now)
+        return moves("release", [])
+
+    def _as_things_stand(self, transaction: Transaction, call: Call, verdict: SafeVerdict, now: float) -> SafeVerdict:
+        """Tighten a verdict by what only the store knows: freezes, limits, and the length of the queue."""
+        if verdict.effect == "deny" or not call.tool:
+            return verdict
+        if call.tool.writes and freezes.stops(transaction, call.principal.tenant, call.principal.id, verdict.tool):
+            return replace(verdict, effect="deny", reasons=[freezes.FROZEN])
+        if verdict.effect == "allow":
+            verdict = _within_limits(verdict, limits.exceeded(transaction, verdict.claims, now))
+        if verdict.effect == "hold" and holds.count(transaction, call.principal.id) >= self.max_pending:
+            return replace(verdict, effect="deny", reasons=[QUEUE_FULL])
+        return verdict
+
+    def _keep(self, transaction: Transaction, call: Call, verdict: SafeVerdict, part: payloads.Part | None) -> None:
+        if verdict.deposit:
+            values.put(transaction, self.records.keyring, verdict.deposit)
+        if part and call.policy_input:
+            payloads.put(transaction, self.records.keyring, call.principal.tenant, call.id, part, call.policy_input)
+
+    def _tally(self, transaction: Transaction, call: Call, verdict: SafeVerdict, now: float) -> None:
+        labels = (
+            verdict.tool if call.tool else "unknown",
+            verdict.effect,
+            verdict.reasons[0].code if verdict.reasons else "none",
+        )
+        statement = "INSERT INTO tallies VALUES (?, ?, ?, ?, ?, 1) ON CONFLICT DO UPDATE SET count = count + 1"
+        transaction.run(statement, int(now - now % TALLY_SECONDS), call.principal.tenant, *labels)
+        transaction.on_commit(partial(self.records.metrics.decided, *labels))
+
+
+def _within_limits(verdict: SafeVerdict, over: list[limits.Claim]) -> SafeVerdict:
+    for effect in ("deny", "hold"):
+        if passed := [claim for claim in over if claim.limit.on_exceed == effect]:
+            detail = "; ".join(
+                f"{claim.label} allows {claim.limit.max} in {claim.limit.window_seconds} s" for claim in passed
+            )
+            reasons = [Reason(code="limit_exceeded", message=_OVER_LIMIT[effect])]
+            return replace(verdict, effect=effect, reasons=reasons, detail=detail)
+    return verdict
+
+
+def _on_terms(hold: Hold, verdict: SafeVerdict) -> Hold:
+    """Return the hold with what policy asks for. Its time can shrink, but never grows."""
+    asked = verdict.approvals or [Requirement()]
+    watched = [
+        {"counter": claim.counter, "key": claim.label} | claim.limit.model_dump(exclude={"key", "is_global"})
+        for claim in verdict.claims
+    ]
+    expires = min(hold.expires, hold.created + min(each.ttl_seconds for each in asked))
+    return replace(hold, quorums=holds.quorums_of(asked), limits=watched, expires=expires)
+
+
+def _grounds(verdict: SafeVerdict) -> JsonObject:
+    return {"verdict": verdict.effect, "detail": verdict.detail, "policy_revision": verdict.revision}
