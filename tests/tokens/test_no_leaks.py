@@ -7,7 +7,7 @@ import io
 import httpx
 from rich.console import Console
 
-from regogate.catalog.tokens import BUILT_IN_KINDS
+from regogate.protocol.manifest import BUILT_IN_KINDS
 from regogate_agents.demo import folder, stack
 from regogate_agents.demo.scenarios import SCENARIOS
 from regogate_agents.demo.stage import CUSTOMER, Stage, Wrong, mcp_client

@@ -11,12 +11,10 @@ from functools import lru_cache
 from itertools import product
 from typing import NamedTuple
 
+from regogate.protocol.manifest import BUILT_IN_KINDS
 from regogate.protocol.wire import TooLarge
 
 NAME_LENGTH = 12
-BUILT_IN_KINDS = frozenset(
-    {"ip", "cidr", "host", "url", "mac", "email", "user", "person", "phone", "iban", "card", "secret", "binary"}
-)
 
 # Without i, l, o and u, which are easily misread.
 _PAIRS = ["".join(pair) for pair in product("0123456789abcdefghjkmnpqrstvwxyz", repeat=2)]

@@ -5,9 +5,9 @@ from typing import Annotated, Any, Self
 import re2
 from pydantic import AfterValidator, Field, PlainValidator, model_validator
 
-from regogate.catalog.tokens import BUILT_IN_KINDS
 from regogate.config.fields import Count, File, HttpUrl, KindName, Name, Seconds, Section, ShownKinds
 from regogate.protocol.errors import SetupError
+from regogate.protocol.manifest import BUILT_IN_KINDS
 
 
 def _pattern(text: object) -> Any:

@@ -11,6 +11,10 @@ from regogate.protocol.wire import JsonObject, Message, canonical
 Effect = Literal["read", "write", "irreversible"]
 Name = Annotated[str, StringConstraints(pattern=r"^[a-zA-Z0-9_-]{1,64}$")]
 
+BUILT_IN_KINDS = frozenset(
+    {"ip", "cidr", "host", "url", "mac", "email", "user", "person", "phone", "iban", "card", "secret", "binary"}
+)
+
 
 class Operation(Message):
     """One tool. `arguments`, `result` and each of `facts` are JSON Schemas."""

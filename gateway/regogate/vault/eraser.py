@@ -5,8 +5,8 @@ from bisect import bisect_right
 from collections.abc import Iterator
 
 from regogate.catalog import kinds
-from regogate.catalog.tokens import BUILT_IN_KINDS
 from regogate.detection import Finding
+from regogate.protocol.manifest import BUILT_IN_KINDS
 from regogate.protocol.wire import Json
 from regogate.vault import escapes, lexicon, scanner
 from regogate.vault.lexicon import LETTER, Lexicon
