@@ -18,7 +18,7 @@ test: opa
 
 test-full: opa
 	@command -v chromium >/dev/null || { $(SUDO) apt-get update -qq && $(SUDO) apt-get install -y -qq chromium; }
-	$(BIN)/pytest -m full
+	$(BIN)/pytest -m full -n 2 --dist loadfile
 
 lint: opa
 	$(BIN)/ruff check .

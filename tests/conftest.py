@@ -33,7 +33,7 @@ async def site(shared_site):
         if not session["opened_by"]:
             await shared_site.operator("DELETE", f"/v1/sessions/{session['id']}")
     for call in (await shared_site.operator("GET", "/v1/calls")).json()["calls"]:
-        await shared_site.operator("POST", f"/v1/calls/{call['id']}/settle", json={"status": "succeeded"})
+        await shared_site.operator("POST", f"/v1/calls/{call['id']}/settle", json={"status": "failed"})
     return shared_site
 
 

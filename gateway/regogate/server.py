@@ -92,7 +92,9 @@ async def gateway(config: Config, config_path: Path) -> AsyncIterator[Gate]:
             "agent": (config.agent_port, AgentApi(config, sessions, gate, store).application()),
         }
         for name, (port, app) in ports.items():
-            await enter(listening(app, port.listen.host, port.listen.port, port.tls.context() if port.tls else None))
+            # An agent that has hung up has read no outcome. Its call is a task apart, and goes on.
+            tls = port.tls.context() if port.tls else None
+            await enter(listening(app, port.listen.host, port.listen.port, tls, cancel_on_hang_up=name == "agent"))
             log.info("%s port on %s", name, port.url)
             if not port.tls and not port.listen.is_loopback:
                 log.warning("the %s port is open to the network without TLS, so keys travel in clear", name)

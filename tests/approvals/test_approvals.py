@@ -188,3 +188,17 @@ async def test_an_mcp_agent_is_told_to_wait_and_the_built_in_tool_brings_the_out
     async with mcp_client(site.config.agent_port.url, site.keys["globex"]) as other:
         assert (await other.call_tool("regogate_wait", {"call_id": call})).is_error
     assert site.refunds(charge) == [15_000]
+
+
+async def test_tripping_one_more_rule_does_not_get_a_weaker_approver(own_site):
+    site = await own_site(operators={"junior": {"roles": ["junior"], "tenants": ["acme"]}})
+    rules = """package regogate.policy.team
+    hold contains {"code": "second_look", "role": "junior"} if input.call.lab
+    limit contains {"key": "k", "amount": 1, "max": 0, "window_seconds": 60, "on_exceed": "hold"} if input.call.lab.note
+    """
+    await site.edit_policy("team.rego", rules)
+    for tool, own_reason in {"lab_note": "limit_exceeded", "lab_shred": "irreversible"}.items():
+        response, before = await site.call(tool), len(site.lab_writes)
+        assert verdict(response) == (202, "pending", ["second_look", own_reason])
+        assert (verdict(await site.decide(response, who="junior"))[1], len(site.lab_writes)) == ("pending", before)
+        assert verdict(await site.decide(response))[1] == "succeeded"

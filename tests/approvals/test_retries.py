@@ -3,6 +3,7 @@
 import asyncio
 import time
 
+import httpx
 import pytest
 
 from regogate_agents.faults import Fault
@@ -137,3 +138,40 @@ async def test_writes_on_one_resource_take_turns_from_facts_to_outcome(site, key
     answers = await asyncio.gather(*(site.call("lab_take", who=key, shelf="a", by=str(number)) for number in range(5)))
     assert sorted(verdict(each)[1] for each in answers) == ["denied"] * 3 + ["succeeded"] * 2
     assert site.executors["lab"].stock == 2
+
+
+async def test_an_unknown_write_keeps_its_resource_until_it_is_settled(site, key):
+    site.executors["lab"].stock = 0
+    lost = await site.call("lab_take", who=key, shelf="b", by="crash")
+    assert verdict(await site.call("lab_take", who=key, shelf="b", by="next")) == (403, "denied", ["resource_busy"])
+    assert site.executors["lab"].stock == 0
+    assert verdict(await site.call("lab_take", who=key, shelf="c", by="next"))[1] == "succeeded"
+    await site.operator("POST", f"/v1/calls/{lost.json()['id']}/settle", json={"status": "failed"})
+    assert verdict(await site.call("lab_take", who=key, shelf="b", by="next"))[1] == "succeeded"
+
+
+async def test_no_new_key_spelling_or_session_gets_a_lost_refund_paid_again(site, key):
+    site.payments.faults.add(Fault(mode="drop"))
+    lost = await site.refund(charge := site.charge(), who=key)
+    again = await keyed(site, key, "new", "payments_refund", charge_id=charge, amount_minor=4000, currency="USD")
+    await eventually(lambda: site.records(lost, status="succeeded"))
+    elsewhere = await site.refund(charge, who=(await site.session())["key"])
+    assert lost.json()["id"] == again.json()["id"] == elsewhere.json()["id"]
+    assert site.refunds(charge) == [4000]
+
+
+async def test_a_call_cannot_be_settled_as_failed_while_the_executor_is_at_work(own_site):
+    site = await own_site(executors={"lab": {"timeout_seconds": 0.5}})
+    call = (await site.call("lab_slow", seconds=3)).json()["id"]
+    assert (await site.operator("POST", f"/v1/calls/{call}/settle", json={"status": "failed"})).status_code == 409
+    assert ((await site.call("lab_slow", seconds=3)).json()["id"], site.lab_writes) == (call, ["slow"])
+
+
+async def test_an_agent_that_gave_up_waiting_has_not_read_the_outcome(site, key):
+    held = await site.call("lab_shred", who=key)
+    with pytest.raises(httpx.ReadTimeout):
+        await site.agent("GET", f"/v1/calls/{held.json()['id']}?wait=30", key, timeout=0.2)
+    await asyncio.sleep(0.1)
+    await site.decide(held, "reject")
+    await asyncio.sleep(0.1)
+    assert verdict(await site.call("lab_shred", who=key))[1] == "rejected"

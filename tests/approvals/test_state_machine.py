@@ -102,6 +102,9 @@ class World:
         await asyncio.sleep(3600 if self.crashing else 0)
         return Outcome.because(status, "chance", "By chance.")
 
+    async def reconcile(self, *_):
+        return Outcome.because("unknown", "backend_error", "This tool can't find out.")
+
     async def dawdle(self):
         await asyncio.sleep(self.random.choice([0, 0, 0.001]))
 

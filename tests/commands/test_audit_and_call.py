@@ -24,11 +24,11 @@ async def test_call_takes_pairs_or_json_and_its_exit_code_tells_the_status(site)
 
 
 async def test_show_tells_the_story_and_an_agents_text_cannot_steer_the_terminal(site):
-    call = (await site.call("lab_crash", text="\x1b[2J\u202e\nforged")).json()["id"]
+    call = (await site.call("lab_crash", text="\x1b[2J\u202e\u3164\nforged")).json()["id"]
     story = (await run(site, "audit", "show", call)).stdout
     assert story.startswith(f"{call}: unknown\n")
     assert story.index("allowed under policy") < story.index("Z  unknown  (") < story.index("RuntimeError")
-    assert "\\x1b[2J\\u202e\\nforged" in story
+    assert "\\x1b[2J\\u202e\\u3164\\nforged" in story
     listed = json.loads((await run(site, "audit", "list", "--since", "1h", "--limit", "1", "--json")).stdout)
     assert [(each["call"], each["status"]) for each in listed["records"]] == [(call, "unknown")]
 

@@ -19,6 +19,7 @@ def test_every_scenario_comes_out_right(tmp_path):
     assert "WRONG" not in done.stdout
 
 
+@pytest.mark.full
 def test_a_second_start_resumes_and_a_policy_that_lets_too_much_through_fails_the_demo(tmp_path):
     with demo(tmp_path) as first:
         assert {"support-acme", "support-globex", "netops", "operator", "approver-1", "approver-2"} <= first.info[

@@ -43,6 +43,7 @@ def test_the_revision_follows_the_rules_and_nothing_else(built):
         ("team.rego", 'package regogate.policy.a.b\n\ndeny contains "x"', "would never be consulted"),
         ("team.rego", 'package regogate.policy\n\ndeny contains "x"', "would never be consulted"),
         ("team.rego", 'package regogate.polcy.team\n\ndeny contains "x"', "would never be consulted"),
+        ("team.rego", PACKAGE + 'limits contains {"max": 0}', "write `limit contains`"),
         ("team.rego", "package system.authz\n\nallow := true", "roots"),
         ("team.rego", PACKAGE.encode("utf-16"), "team.rego is not UTF-8"),
         ("regogate/settings/data.yaml", "mail: [", "data.yaml"),

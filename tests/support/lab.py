@@ -61,6 +61,8 @@ def make(writes):
     async def take(shelf: str, by: str) -> None:
         """Policy allows two in all, which this back end does not enforce."""
         await asyncio.sleep(0.02)
+        if by == "crash":
+            raise RuntimeError
         executor.stock += 1
 
     @tool()

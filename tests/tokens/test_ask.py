@@ -68,3 +68,10 @@ async def test_what_cannot_work_is_said_before_anything_is_sent(ask, tmp_path):
     assert "photo.png is not UTF-8 text" in (await ask("go", "--attach", tmp_path / "photo.png")).stderr
     assert "set ANTHROPIC_API_KEY" in (await ask("go", ANTHROPIC_BASE_URL="")).stderr
     assert ask.model.received == []
+
+
+async def test_a_model_that_repeats_a_refund_pays_once_and_an_unknown_outcome_shows_in_the_exit_code(site, ask):
+    refund = use("payments_refund", charge_id=(charge := site.charge()), amount_minor=3000, currency="usd")
+    ask.model.script = lambda messages: [say("Done.")] if results(messages) else [refund, refund, use("lab_crash")]
+    assert (await ask("go")).returncode == 6
+    assert site.refunds(charge) == [3000]

@@ -5,6 +5,7 @@ import contextlib
 import io
 
 import httpx
+import pytest
 from rich.console import Console
 
 from regogate.protocol.manifest import BUILT_IN_KINDS
@@ -82,6 +83,7 @@ async def test_no_planted_value_gets_out(tmp_path):
     assert {name: found_in(data) for name, data in outputs.items()} == {name: set() for name in outputs}
 
 
+@pytest.mark.full
 async def test_with_tokenizing_off_the_same_search_finds_them_all(tmp_path):
     outputs = await play(tmp_path, 'tokens: {unsafe_show: ["*"]}\n')
     assert [found_in(outputs[name]) for name in ("model", "agent", "export", "database")] == [BUILT_IN_KINDS] * 4

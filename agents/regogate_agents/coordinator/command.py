@@ -88,11 +88,12 @@ def ask(
         code = 4 if isinstance(error, Suspended) else 1
         _show("stopped", f"{str(error) or 'interrupted'}\nTo carry on: regogate ask --resume {job.session}")
     else:
+        code = 6 if any(each.status == "unknown" for each in job.calls) else 0
         job.discard()
         with suppress(RegogateError):  # It expires by itself.
             operator.request("DELETE", f"/v1/sessions/{job.session}")
     if as_json:
-        calls = [each.model_dump(exclude={"idempotency_key"}) for each in filter(None, [*job.calls, job.waiting_for])]
+        calls = [each.model_dump() for each in filter(None, [*job.calls, job.waiting_for])]
         print_json({"session": job.session, "answer": answer, "calls": calls})
     elif answer is not None:
         print(printable(answer, keep="\n\t"))

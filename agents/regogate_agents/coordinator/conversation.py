@@ -15,6 +15,8 @@ from regogate.protocol.errors import RegogateError
 from regogate_agents.coordinator.job import Job, Made
 
 MAX_TOKENS = 8192
+_RECOGNISED_SECONDS = 240  # Within the five minutes in which the gateway takes a repeated write for a retry.
+_IN_DOUBT = "This call was cut off, and may have run. Do not repeat it; tell the operator to check the audit log."
 
 INSTRUCTIONS = """\
 You carry out an operator's request with the tools you are given. A gateway judges every call before it runs.
@@ -88,7 +90,8 @@ class Conversation:
         job = self.job
         uses = [block for block in job.messages[-1]["content"] if block["type"] == "tool_use"]
         for use in uses[len(job.results) :]:
-            texts, is_error = self._call(use["name"], use["input"], f"{job.steps}.{len(job.results)}")
+            texts, is_error = self._call(use["name"], use["input"])
+            job.sent_at = None
             content = [{"type": "text", "text": text or "(empty)"} for text in texts]
             job.results.append(
                 {"type": "tool_result", "tool_use_id": use["id"], "content": content, "is_error": is_error}
@@ -111,28 +114,30 @@ class Conversation:
         except anthropic.APIError as error:
             raise Unfinished(f"can't reach the model at {self.claude.base_url}: {error.message}") from None
 
-    def _call(self, tool: str, arguments: dict[str, Any], place: str) -> tuple[list[str], bool]:
+    def _call(self, tool: str, arguments: dict[str, Any]) -> tuple[list[str], bool]:
         # Even a tool that the model made up goes to the gateway, so that the attempt is on record.
         job = self.job
         self.show("calls", f"{tool} {json.dumps(arguments, ensure_ascii=False)}")
-        if job.waiting_for:
-            made, answer = job.waiting_for, self._look_up(job.waiting_for.id, 0)
+        if job.waiting_for and job.waiting_for.id:
+            answer = self._look_up(job.waiting_for.id, 0)
+        elif job.sent_at and time.time() - job.sent_at > _RECOGNISED_SECONDS:
+            self.show("unknown", _IN_DOUBT)
+            job.calls.append(Made(id=None, tool=tool, arguments=arguments, status="unknown"))
+            return [_IN_DOUBT], True
         else:
-            # The key is the call's place in the job, so a process that takes over repeats nothing.
-            # A model that repeats an unknown write gets that write's key, and so that write.
-            unknown = (
-                each for each in job.calls if (each.tool, each.arguments, each.status) == (tool, arguments, "unknown")
-            )
-            key = next((each.idempotency_key for each in unknown), place)
+            # With no idempotency key, the gateway also recognises a model that repeats itself.
+            job.sent_at = job.sent_at or time.time()
+            job.save()
             try:
-                body, headers = {"tool": tool, "arguments": arguments}, {"Idempotency-Key": key}
-                answer = Answer.model_validate(self.gateway.request("POST", "/v1/calls", json=body, headers=headers))
+                answer = Answer.model_validate(
+                    self.gateway.request("POST", "/v1/calls", json={"tool": tool, "arguments": arguments})
+                )
             except Refused as refusal:
                 if refusal.status == 401:
                     raise
                 self.show("refused", str(refusal))
                 return [str(refusal)], True
-            made = Made(id=answer.id, tool=tool, arguments=arguments, status=answer.status, idempotency_key=key)
+        made = Made(id=answer.id, tool=tool, arguments=arguments, status=answer.status)
         if answer.status in ("pending", "running"):
             job.waiting_for = made
             job.save()

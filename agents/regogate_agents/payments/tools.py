@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 import httpx
 from pydantic import BaseModel, ConfigDict, Field, HttpUrl, field_validator
 
-from regogate.executor import Call, Executor, Failed, Kind, Material, NoEffect, Role, System, Unknown
+from regogate.executor import Call, Executor, Failed, Kind, LowerCase, Material, NoEffect, Role, System, Unknown
 from regogate_agents.payments.stripe import Refund, Stripe
 
 # The pattern also keeps the id inside its segment of the URL.
@@ -127,7 +127,9 @@ async def refund(
     call: Call[Stripe],
     charge_id: Annotated[ChargeId, Role("target")],
     amount_minor: Annotated[int, Field(gt=0, description="In the currency's smallest unit: 4000 is $40.00.")],
-    currency: Annotated[str, Field(pattern=r"^[A-Za-z]{3}$", description="The charge's currency, such as usd.")],
+    currency: Annotated[
+        str, Field(pattern=r"^[A-Za-z]{3}$", description="The charge's currency, such as usd."), LowerCase()
+    ],
     # Not `fraudulent`: with that, Stripe also puts the card and the e-mail address on block lists.
     reason: Literal["duplicate", "requested_by_customer"] | None = None,
 ) -> RefundView:
@@ -141,6 +143,6 @@ async def refund(
 def _confirmed(made: Refund, charge_id: str, amount_minor: int, currency: str) -> RefundView:
     if made.status != "succeeded":
         raise Unknown(f"The refund {made.id} was accepted, but is still `{made.status}`.", code="refund_pending")
-    if (made.charge, made.amount, made.currency) != (charge_id, amount_minor, currency.lower()):
+    if (made.charge, made.amount, made.currency) != (charge_id, amount_minor, currency):
         raise Unknown(f"The refund {made.id} was made, but differs from what was asked.")
     return RefundView(id=made.id, charge_id=made.charge, amount_minor=made.amount, currency=made.currency)

@@ -53,6 +53,13 @@ class Call:
             return None
         return identity_of(keyring, self.principal, self.action.tool.name, self.action.arguments)
 
+    def resource(self, keyring: Keyring) -> str | None:
+        """Return a keyed hash of what the call changes, if its tool names that."""
+        if not self.action or not (names := self.action.tool.definition.resource):
+            return None
+        named = [self.action.tool.executor, [self.action.arguments.get(name) for name in names]]
+        return keyring.digest("resource", wire.canonical(named))[:16].hex()
+
     def digest(self, keyring: Keyring) -> str | None:
         """Return what an approval binds to: the action, the tool's definition, and its material facts."""
         if not (action := self.action):

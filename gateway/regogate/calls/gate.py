@@ -65,7 +65,10 @@ class Gate:
                     call.action = action = await self._action(call)
                     if earlier := await self.ledger.replay(call):
                         return earlier
-                await until_the_outcome.enter_async_context(self._resources.turn(action))
+                if resource := call.resource(self.disclosure.keyring):
+                    await until_the_outcome.enter_async_context(
+                        self._resources.turn(resource, self.limits.answer_seconds)
+                    )
                 with stage["facts"].time():
                     call.facts = facts = await self.executors.facts(call.grant, action)
                 with stage["policy"].time():
@@ -92,6 +95,8 @@ class Gate:
 
     async def submit(self, call: Call) -> Answer:
         """Take a call down the path. Raises `Overloaded`, `Conflict` or `Unavailable` only if nothing ran."""
+        if self._stopping:
+            raise Overloaded("The gateway is stopping. Nothing ran; try again shortly.")
         if not call.approved:  # An agent that fills its own share must not shut out its approvers.
             self.admission.enter(call.principal.id)
         deadline = time.monotonic() + self.limits.answer_seconds
@@ -128,7 +133,7 @@ class Gate:
             self.admission.leave(session.principal.id)
 
     def stop_waiting(self) -> None:
-        """Answer those who only wait, so that they don't hold up a shutdown."""
+        """Take no more calls, and answer those who only wait, so that they don't hold up a shutdown."""
         self._stopping = True
         self.ledger.records.wake()
 

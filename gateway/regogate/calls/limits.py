@@ -78,10 +78,10 @@ def used(transaction: Transaction, counter: str, now: float) -> int:
 
 
 def standings(transaction: Transaction, tenants: frozenset[str] | None, now: float) -> list[JsonObject]:
-    """Return the thousand fullest counters of `tenants`, and the global ones if that means all."""
+    """Return the counters of `tenants`, and global ones if that means all: first those that deny, fullest first."""
     query = f"""SELECT tenant, label, {_IN_USE} AS in_use, max, window_seconds, on_exceed FROM counters
                 WHERE in_use > 0 AND (?2 IS NULL OR tenant IN (SELECT value FROM json_each(?2)))
-                ORDER BY in_use * 1.0 / max(max, 1) DESC, label LIMIT 1000"""  # noqa: S608
+                ORDER BY on_exceed, in_use * 1.0 / max(max, 1) DESC, label LIMIT 1000"""  # noqa: S608
     rows = transaction.rows(query, now, None if tenants is None else wire.dumps([*tenants]).decode())
     names = ("tenant", "key", "used", "max", "window_seconds", "on_exceed")
     return [dict(zip(names, row, strict=True)) | {"left": max(row[3] - row[2], 0)} for row in rows]

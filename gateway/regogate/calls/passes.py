@@ -7,22 +7,25 @@ people have approved exactly it.
 
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Literal
 
-from regogate.calls import freezes, holds, lifecycle, limits, retries
+from regogate.calls import freezes, holds, lifecycle, limits, resources, retries
 from regogate.calls.call import Call
 from regogate.calls.disclosure import SafeVerdict
 from regogate.calls.holds import Hold
 from regogate.calls.lifecycle import UNFINISHED, Event
 from regogate.calls.records import Records, Stored
 from regogate.identity.directory import Directory, Session
-from regogate.policy.decision import Requirement
+from regogate.policy.decision import Requirement, also_held
 from regogate.protocol.calls import Answer, Reason
 from regogate.protocol.wire import JsonObject
 from regogate.store import Transaction
 from regogate.vault import payloads, values
 
 TALLY_SECONDS = 300
-OUTAGES = frozenset({"policy_unreachable", "policy_undefined", "policy_error", "facts_unavailable", "internal_error"})
+OUTAGES = frozenset(
+    {"policy_unreachable", "policy_undefined", "policy_error", "facts_unavailable", "internal_error", "resource_busy"}
+)
 
 STALE = Reason(code="approval_stale", message="Things changed while this call waited, so it did not run. Look again.")
 EXPIRED = Reason(code="approval_expired", message="Nobody decided in time. Tell the user before you ask again.")
@@ -55,7 +58,10 @@ class Passes:
             return None
         retries.link(transaction, self.records.keyring, call, earlier, joinable=True)
         stored = self.records.load(transaction, earlier)
-        self.records.note(transaction, stored, now, {"event": "replayed", "session": call.session.id})
+        # An agent that polls by retrying would otherwise bury the call's story.
+        last = transaction.one("SELECT event, session FROM audit WHERE subject = ? ORDER BY id DESC LIMIT 1", earlier)
+        if last != ("replayed", call.session.id):
+            self.records.note(transaction, stored, now, {"event": "replayed", "session": call.session.id})
         transaction.on_commit(self.records.metrics.replays.labels(stored.tool).inc)
         return self.deliver(transaction, call.session, earlier).model_copy(update={"replayed": True})
 
@@ -74,9 +80,8 @@ class Passes:
         verdict = self._as_things_stand(transaction, call, verdict, now)
         status = lifecycle.advance(None, verdict.effect)
         identity, digest = call.identity(keyring), call.digest(keyring)
-        stored = Stored(
-            call.id, principal.tenant, principal.id, call.session.id, verdict.tool, writes, identity, status
-        )
+        who = (principal.tenant, principal.id, call.session.id)
+        stored = Stored(call.id, *who, verdict.tool, writes, identity, call.resource(keyring), status)
         self.records.insert(transaction, stored, verdict.reasons, now)
         retries.link(
             transaction, keyring, call, call.id, joinable=status == "pending" or (status == "running" and writes)
@@ -123,7 +128,8 @@ class Passes:
         if call.digest(self.records.keyring) != hold.digest:
             verdict = replace(verdict, effect="deny", detail="a material fact is not what the approvers saw")
             return moves("go_stale", [STALE])
-        if verdict.effect == "hold" or verdict.approvals:
+        over = limits.exceeded(transaction, verdict.claims, now)
+        if (verdict := _past_limits(verdict, over, "hold")).effect == "hold" or verdict.approvals:
             holds.save(transaction, hold := _on_terms(hold, verdict))
         if hold.expires <= now:
             self.expire(transaction, now)
@@ -132,22 +138,28 @@ class Passes:
             return waits(Reason(code="more_approvals_needed", message=f"Policy now needs {missing}."))
         if stored.writes and freezes.stops(transaction, stored.tenant, stored.principal, stored.tool):
             return waits(freezes.FROZEN)
+        if resources.in_doubt(transaction, stored.resource):
+            return waits(resources.BUSY)
         # Approval waives a `hold` limit, which still counts the amount, but never a `deny` limit.
-        firm = [claim for claim in verdict.claims if claim.limit.on_exceed == "deny"]
-        verdict = _within_limits(replace(verdict, effect="allow"), limits.exceeded(transaction, firm, now))
+        verdict = _past_limits(replace(verdict, effect="allow"), over, "deny")
         if verdict.effect == "deny":
             return moves("go_stale", [STALE, *verdict.reasons])
         limits.reserve(transaction, call.id, verdict.claims, now)
         return moves("release", [])
 
     def _as_things_stand(self, transaction: Transaction, call: Call, verdict: SafeVerdict, now: float) -> SafeVerdict:
-        """Tighten a verdict by what only the store knows: freezes, limits, and the length of the queue."""
+        """Tighten a verdict by what only the store knows: freezes, unknown writes, limits, and the queue."""
         if verdict.effect == "deny" or not call.tool:
             return verdict
         if call.tool.writes and freezes.stops(transaction, call.principal.tenant, call.principal.id, verdict.tool):
             return replace(verdict, effect="deny", reasons=[freezes.FROZEN])
-        if verdict.effect == "allow":
-            verdict = _within_limits(verdict, limits.exceeded(transaction, verdict.claims, now))
+        if resources.in_doubt(transaction, call.resource(self.records.keyring)):
+            return replace(verdict, effect="deny", reasons=[resources.BUSY])
+        over = limits.exceeded(transaction, verdict.claims, now)
+        # A call that policy holds reserves nothing yet, so a `deny` limit is judged when it is approved.
+        if verdict.effect == "allow" and (verdict := _past_limits(verdict, over, "deny")).effect == "deny":
+            return verdict
+        verdict = _past_limits(verdict, over, "hold")
         if verdict.effect == "hold" and holds.count(transaction, call.principal.id) >= self.max_pending:
             return replace(verdict, effect="deny", reasons=[QUEUE_FULL])
         return verdict
@@ -169,15 +181,16 @@ class Passes:
         transaction.on_commit(partial(self.records.metrics.decided, *labels))
 
 
-def _within_limits(verdict: SafeVerdict, over: list[limits.Claim]) -> SafeVerdict:
-    for effect in ("deny", "hold"):
-        if passed := [claim for claim in over if claim.limit.on_exceed == effect]:
-            detail = "; ".join(
-                f"{claim.label} allows {claim.limit.max} in {claim.limit.window_seconds} s" for claim in passed
-            )
-            reasons = [Reason(code="limit_exceeded", message=_OVER_LIMIT[effect])]
-            return replace(verdict, effect=effect, reasons=reasons, detail=detail)
-    return verdict
+def _past_limits(verdict: SafeVerdict, over: list[limits.Claim], effect: Literal["deny", "hold"]) -> SafeVerdict:
+    """Apply those of the exceeded limits that have this effect."""
+    if not (passed := [claim for claim in over if claim.limit.on_exceed == effect]):
+        return verdict
+    detail = "; ".join(f"{claim.label} allows {claim.limit.max} in {claim.limit.window_seconds} s" for claim in passed)
+    reason = Reason(code="limit_exceeded", message=_OVER_LIMIT[effect])
+    if effect == "deny":
+        return replace(verdict, effect=effect, reasons=[reason], detail=detail)
+    reasons, approvals = also_held(verdict.effect, verdict.reasons, verdict.approvals, reason)
+    return replace(verdict, effect=effect, reasons=reasons, approvals=approvals, detail=detail)
 
 
 def _on_terms(hold: Hold, verdict: SafeVerdict) -> Hold:

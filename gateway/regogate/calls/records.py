@@ -35,6 +35,7 @@ class Stored(NamedTuple):
     tool: str
     writes: bool
     identity: str | None
+    resource: str | None
     status: Status
 
     def about(self) -> JsonObject:
@@ -68,7 +69,7 @@ class Records:
         """Store a new call."""
         times = (now, now if call.status == "running" else None)
         row = (*call, as_text(reasons), self.instance, *times)
-        transaction.run("INSERT INTO calls VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, NULL)", *row)
+        transaction.run("INSERT INTO calls VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, NULL)", *row)
 
     def advance(
         self,

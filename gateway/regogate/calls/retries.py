@@ -1,8 +1,8 @@
 """Recognises a request as a retry of an earlier call.
 
-With an idempotency key, the key decides. Without one, as from an MCP client, a write joins the same
-principal's identical call when that call
-- is `unknown`, in any session;
+A write that is identical to one of the principal's `unknown` writes always joins it. Otherwise an
+idempotency key decides. Without one, as from an MCP client, a write joins an identical call that
+- was `unknown` until a short while ago, and nobody has been told that it succeeded, in any session;
 - is unfinished, or came to an end that the agent has not read, in this session; or
 - succeeded in this session a short while ago, with no other write since. So ban, unban, ban still works.
 
@@ -29,12 +29,22 @@ def earlier_call(transaction: Transaction, keyring: Keyring, call: Call, now: fl
         row = transaction.one(f"{select} WHERE attempts.session = ? AND key = ?", session, _hashed(keyring, call))
         if row and row[4] != identity:
             raise Conflict("This Idempotency-Key was used for another action. Nothing ran; use a new key.")
-        return row[0] if row and (row[2] or row[1] not in ("denied", "failed")) else None
+        if row and (row[2] or row[1] not in ("denied", "failed")):
+            return str(row[0])
 
-    if action.tool.writes and (
-        row := transaction.one("SELECT id FROM calls WHERE status = 'unknown' AND identity = ?", identity)
-    ):
-        return str(row[0])
+    if action.tool.writes:
+        doubtful = "SELECT id FROM calls WHERE next_check IS NOT NULL AND identity = ?"
+        if row := transaction.one(f"{doubtful} AND status = 'unknown'", identity):
+            return str(row[0])
+        unheard = (
+            "status = 'succeeded' AND finished > ? AND EXISTS (SELECT 1 FROM attempts WHERE call_id = id AND unread)"
+        )
+        if not call.idempotency_key and (
+            row := transaction.one(f"{doubtful} AND {unheard}", identity, now - RECENT_SECONDS)
+        ):
+            return str(row[0])
+    if call.idempotency_key:
+        return None
     query = f"{select} WHERE attempts.session = ? AND attempts.identity = ? ORDER BY call_id DESC LIMIT {_LATEST}"
     for call_id, status, unread, finished, _ in list(transaction.rows(query, session, identity)):
         if status in UNFINISHED or unread:

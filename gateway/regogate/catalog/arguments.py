@@ -82,6 +82,7 @@ class _Reader:
             return [self.read(item, form.item(index), (*path, index)) for index, item in enumerate(value)]
         if isinstance(value, str):
             value = self._text(value, shape, path)
+            value = value.lower() if shape.keyword("x-case") == "lower" else value
         return None if value is None else self._scalar(value, shape, shape.kinds, path)
 
     def _object(self, sent: JsonObject, form: Form, path: Path) -> JsonObject:

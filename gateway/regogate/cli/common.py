@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from regogate.protocol.errors import RegogateError
+from regogate.protocol.text import BLANK
 
 if TYPE_CHECKING:
     from regogate.config import Config
@@ -55,7 +56,8 @@ def read_text(path: Path) -> str:
 
 def printable(text: str, keep: str = "") -> str:
     """Escape what would steer a terminal or hide from a reader, since agents write some of what is shown."""
-    return "".join(each if each.isprintable() or each in keep else ascii(each)[1:-1] for each in text)
+    shown = "".join(each if each.isprintable() or each in keep else ascii(each)[1:-1] for each in text)
+    return BLANK.sub(lambda blank: ascii(blank[0])[1:-1], shown)
 
 
 def period(seconds: int) -> str:

@@ -53,6 +53,10 @@ These API keys are shown only now. `regogate keys add NAME` makes more.
   export REGOGATE_KEY={keys["agent"]}
   export REGOGATE_OPERATOR_KEY={keys["operator"]}
 
+To approve held calls, sign in to the console at http://127.0.0.1:8701 with:
+
+  {keys["approver"]}
+
 Next: {enter}regogate up""")
 
 

@@ -76,11 +76,7 @@ async def _timeline(visit: Visit) -> list[JsonObject]:
     query = Query(call=visit.request.match_info["id"], limit=MAX_PAGE)
     while True:
         page = await visit.operations.oversight.history(visit.operator, query)
-        for record in page.records:
-            if entries and record["event"] == entries[-1]["event"] == "replayed":
-                entries[-1]["times"] += 1
-            else:
-                entries.append(record | {"times": 1})
+        entries += page.records
         if page.next is None:
             return entries
         query = query.model_copy(update={"after": page.next})

@@ -44,7 +44,8 @@ async def _freeze(visit: Visit) -> web.Response:
 
 
 async def _unfreeze(visit: Visit) -> web.Response:
-    await visit.operations.oversight.unfreeze(visit.operator, visit.form.get("principal"), visit.form.get("tool"))
+    scope = (visit.form.get("principal"), visit.form.get("tool"), visit.form.get("tenant", ""))
+    await visit.operations.oversight.unfreeze(visit.operator, *scope)
     return pages.redirect("/overview")
 
 

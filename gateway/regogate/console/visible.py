@@ -8,17 +8,13 @@ from itertools import groupby
 
 from markupsafe import Markup, escape
 
+from regogate.protocol.text import BLANK
 from regogate.protocol.wire import Json
 
 FOLD_CHARACTERS, FOLD_LINES = 1200, 20
 
 _UNUSUAL = re.compile(r"[^ -~\n]+")
 _HIDDEN_CATEGORIES = frozenset({"Cc", "Cf", "Cn", "Co", "Cs", "Zl", "Zp", "Zs"})
-# Unicode files these under letters, marks and symbols, yet they draw nothing: fillers, joiners and selectors.
-_BLANK = re.compile(
-    r"[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0f\uffa0\ufffc"
-    r"\U00016fe4\U0001d159\U000e0100-\U000e01ef]"
-)
 _TAG_OFFSET = 0xE0000
 _TAGS = re.compile(r"([\U000e0020-\U000e007e]{2,})")
 _MAX_STACKED_MARKS = 4
@@ -41,7 +37,7 @@ def _judged(text: str) -> Iterator[tuple[bool, str]]:
     for character in text:
         category = unicodedata.category(character)
         stacked = stacked + 1 if category in ("Mn", "Me") else 0
-        yield category in _HIDDEN_CATEGORIES or stacked > _MAX_STACKED_MARKS or bool(_BLANK.match(character)), character
+        yield category in _HIDDEN_CATEGORIES or stacked > _MAX_STACKED_MARKS or bool(BLANK.match(character)), character
 
 
 def _label(run: str) -> str:

@@ -2,7 +2,7 @@
 
 from regogate.executor.calls import Call, Failed, NoEffect, NotFound, Unknown
 from regogate.executor.definition import Executor
-from regogate.executor.schema import Kind, Material, Role, System, Tokens
+from regogate.executor.schema import Kind, LowerCase, Material, Role, System, Tokens
 from regogate.executor.server import application
 from regogate.protocol.errors import SetupError
 
@@ -11,6 +11,7 @@ __all__ = [
     "Executor",
     "Failed",
     "Kind",
+    "LowerCase",
     "Material",
     "NoEffect",
     "NotFound",

@@ -47,6 +47,13 @@ class Tokens(Keyword):
         super().__init__("x-tokens", mode)
 
 
+class LowerCase(Keyword):
+    """`x-case: lower`, on text whose case means nothing, so that `USD` and `usd` are one action."""
+
+    def __init__(self) -> None:
+        super().__init__("x-case", "lower")
+
+
 class System(Keyword):
     """`x-trust: system`, on a result field that neither an outsider nor an agent can write."""
 

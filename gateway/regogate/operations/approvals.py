@@ -21,6 +21,10 @@ from regogate.vault.values import Deposit
 _OWN_REQUEST = "You opened this call's session, so someone else must approve it."
 
 
+def _objection(call: Recalled) -> str | None:
+    return call.objection or (None if call.intact else "a value in its arguments was erased")
+
+
 @dataclass
 class Approvals:
     """The queue of held calls."""
@@ -64,7 +68,7 @@ class Approvals:
             statement = (
                 "INSERT INTO reviews VALUES (?, ?, TRUE) ON CONFLICT DO UPDATE SET approved = TRUE WHERE NOT approved"
             )
-            if transaction.run(statement, call_id, operator.id):
+            if transaction.run(statement, call_id, operator.id) or note:
                 values.put(transaction, self._records.keyring, deposit)
                 record = {"event": "approved", "operator": operator.id, "digest": hold.digest, "note": note}
                 self._records.note(transaction, stored, self._ledger.clock(), record)
@@ -76,9 +80,8 @@ class Approvals:
                 code="more_approvals_needed", message=f"Your approval is recorded. The call needs {missing}."
             )
             return Answer(id=call_id, status="pending", reasons=[waiting])
-        objection = call.objection or (None if call.intact else "a value in its arguments was erased")
         request = CallRequest(tool=call.stored.tool, arguments=call.arguments)
-        approved = Approved(hold.definition, call.values, objection)
+        approved = Approved(hold.definition, call.values, _objection(call))
         return await self.gate.submit(Call(call.session, request, approved=approved, id=call_id))
 
     async def reject(self, operator: Operator, call_id: str, digest: str, note: str) -> Answer:
@@ -123,6 +126,7 @@ class Approvals:
     def _describe(self, view: Transaction, operator: Operator, hold: Hold) -> JsonObject:
         call = recall(view, self._records, self._ledger.directory, hold.call)
         stored, tool = call.stored, self.gate.catalog.tools.get(call.stored.tool)
+        doomed = _objection(call)
         approved, now = holds.approvers(view, self._ledger.directory, hold), self._ledger.clock()
         return {
             "id": hold.call,
@@ -149,7 +153,9 @@ class Approvals:
             "created": timestamp(hold.created),
             "expires": timestamp(hold.expires),
             "frozen": bool(stored.writes) and freezes.stops(view, stored.tenant, stored.principal, stored.tool),
-            "barred": _OWN_REQUEST if hold.is_requester(operator) else None,
+            "barred": _OWN_REQUEST
+            if hold.is_requester(operator)
+            else doomed and f"It can no longer run, because {doomed}.",
         }
 
     async def _shown(self, operator: Operator, described: list[JsonObject]) -> list[JsonObject]:

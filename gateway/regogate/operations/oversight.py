@@ -13,11 +13,13 @@ from regogate.calls.freezes import ANY
 from regogate.calls.gate import Gate
 from regogate.calls.lifecycle import Conflict, Event
 from regogate.calls.recall import Recalled, recall
+from regogate.catalog.arguments import Action
 from regogate.identity.directory import Operator
 from regogate.protocol import wire
 from regogate.protocol.calls import Answer
 from regogate.protocol.errors import Missing
 from regogate.protocol.execution import Outcome
+from regogate.protocol.grant import Grant
 from regogate.protocol.ids import new_id
 from regogate.protocol.wire import JsonObject
 from regogate.store import Transaction
@@ -40,8 +42,8 @@ class Oversight:
         self._store, self._records = self._ledger.store, self._ledger.records
 
     async def history(self, operator: Operator, query: search.Query) -> search.Page:
-        """Return audit records. Without the role `auditor`, only those of calls that the operator reviewed."""
-        reviewer = None if "auditor" in operator.roles else operator.id
+        """Return audit records. Anyone but an `auditor` or `admin` gets only those of calls that they reviewed."""
+        reviewer = None if operator.roles & {"auditor", "admin"} else operator.id
         keyring = self._records.keyring
         return await self._store.browse(lambda view: search.search(view, keyring, query, operator.tenants, reviewer))
 
@@ -84,7 +86,14 @@ class Oversight:
             return recall(view, self._records, self._ledger.directory, call_id)
 
         call = await self._store.read(read)
-        note, deposit = await self.gate.disclosure.note(call, self.gate.catalog.tools.get(call.stored.tool), note)
+        tool = self.gate.catalog.tools.get(call.stored.tool)
+        if tool and status == "failed":
+            # Someone who looks at the back end while the executor is still at work honestly finds nothing.
+            grant = Grant(call_id, call.stored.tenant, call.stored.principal)
+            asked = await self.gate.executors.reconcile(grant, Action(tool, call.arguments, call.values), 0)
+            if asked.status == "succeeded" or asked.reasons[0].code == "still_running":
+                raise Conflict("The executor is still working on this call, or has just found its effect. Look again.")
+        note, deposit = await self.gate.disclosure.note(call, tool, note)
         outcome = Outcome.because(status, "settled", f"An operator checked, and found that it {status}. {note}".strip())
         record = {"event": "settled", "operator": operator.id}
         return await self._ledger.finish(call_id, SafeOutcome(outcome, deposit=deposit), event, record)
@@ -120,15 +129,21 @@ class Oversight:
         await self._store.write(write)
         return await self.freezes(operator)
 
-    async def unfreeze(self, operator: Operator, principal: str | None, tool: str | None) -> list[JsonObject]:
-        """Lift exactly such a freeze, within the operator's tenants. Returns the freezes still in force."""
+    async def unfreeze(
+        self, operator: Operator, principal: str | None, tool: str | None, tenant: str | None = None
+    ) -> list[JsonObject]:
+        """Lift exactly such a freeze, for the operator's tenants or only `tenant`. Returns those still in force."""
         operator.require("admin")
 
         def write(transaction: Transaction) -> None:
-            which = f"FROM freezes WHERE {_OF_TENANTS} AND principal = ?2 AND tool = ?3"
-            parameters = (_tenants(operator), principal or ANY, tool or ANY)
+            which = (
+                f"FROM freezes WHERE {_OF_TENANTS} AND principal = ?2 AND tool = ?3 AND tenant = coalesce(?4, tenant)"
+            )
+            parameters = (_tenants(operator), principal or ANY, tool or ANY, tenant)
             if not (lifted := list(transaction.rows(f"SELECT tenant, principal, tool {which}", *parameters))):
-                raise Conflict("There is no such freeze that you can lift. Name it as it was made.")
+                raise Conflict(
+                    "There is no such freeze that you can lift. `regogate freeze --list` shows each as it was made."
+                )
             transaction.run(f"DELETE {which}", *parameters)
             for scope in lifted:
                 self._note(transaction, operator, "unfrozen", scope, {})

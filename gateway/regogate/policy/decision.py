@@ -76,6 +76,17 @@ class Verdict:
         return cls("deny", [refusal.reason], detail=refusal.detail)
 
 
+def also_held(
+    effect: Effect, reasons: list[Reason], asked: list[Requirement], because: Reason
+) -> tuple[list[Reason], list[Requirement]]:
+    """Add one of the gateway's own holds to policy's, so that tripping one more rule gets no weaker approver."""
+    if effect == "allow":
+        return [because], asked or [Requirement()]
+    if not asked or any(each.role == Requirement().role for each in asked):
+        return reasons, asked
+    return [*reasons, because], [*asked, Requirement(ttl_seconds=max(each.ttl_seconds for each in asked))]
+
+
 def policy_input(session: Session, action: Action, facts: JsonObject, now: float) -> JsonObject:
     """Return `input`. A fact whose object does not exist is left out."""
     principal, tool = session.principal, action.tool
@@ -104,8 +115,8 @@ def verdict(decision: Decision, revision: str | None, action: Action, facts: Jso
     if None in facts.values() or any(reason.code == NOT_FOUND.code for reason in decision.reasons):
         detail = "the back end has no such object" if None in facts.values() else "the object exists; policy hides it"
         return Verdict("deny", [NOT_FOUND], revision, detail)
-    effect, reasons = decision.effect, decision.reasons
-    if effect == "allow" and action.tool.definition.effect == "irreversible":
-        effect, reasons = "hold", [IRREVERSIBLE]
+    effect, reasons, approvals = decision.effect, decision.reasons, decision.approvals
+    if effect != "deny" and action.tool.definition.effect == "irreversible":
+        effect, (reasons, approvals) = "hold", also_held(effect, reasons, approvals, IRREVERSIBLE)
     fallback = {"allow": [], "deny": [NO_RULE], "hold": [HELD]}[effect]
-    return Verdict(effect, reasons or fallback, revision, None, decision.limits, decision.approvals)
+    return Verdict(effect, reasons or fallback, revision, None, decision.limits, approvals)

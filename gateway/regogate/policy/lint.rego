@@ -26,6 +26,15 @@ errors contains message if {
 	message := sprintf("%s: its `%s` rules would never be consulted; name the package regogate.policy.NAME", [file, rule.head.ref[0].value])
 }
 
+errors contains message if {
+	some file, module in policies
+	some rule in module.rules
+	rule.head.key
+	name := rule.head.ref[0].value
+	meant := {"allows": "allow", "denies": "deny", "denied": "deny", "holds": "hold", "held": "hold", "limits": "limit"}[name]
+	message := sprintf("%s: `%s` would never be consulted; write `%s contains`", [file, name, meant])
+}
+
 # OPA looks up the arguments of `not f(input.x)` outside the `not`. If one is missing, the rule does not fire.
 warnings contains message if {
 	some file, module in policies

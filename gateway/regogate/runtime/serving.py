@@ -78,11 +78,19 @@ def cannot_listen(host: str, port: int, error: OSError) -> SetupError:
 
 @asynccontextmanager
 async def listening(
-    app: web.Application, host: str, port: int, tls: ssl.SSLContext | None = None, *, drain: float = DRAIN_SECONDS
+    app: web.Application,
+    host: str,
+    port: int,
+    tls: ssl.SSLContext | None = None,
+    *,
+    drain: float = DRAIN_SECONDS,
+    cancel_on_hang_up: bool = False,
 ) -> AsyncIterator[int]:
     """Serve `app` and yield its port. On leaving, requests in flight get `drain` seconds to finish."""
     # A compressed body could expand far past the size limit, so none is unpacked.
-    runner = web.AppRunner(app, access_log=None, shutdown_timeout=drain, auto_decompress=False)
+    runner = web.AppRunner(
+        app, access_log=None, shutdown_timeout=drain, auto_decompress=False, handler_cancellation=cancel_on_hang_up
+    )
     await runner.setup()
     try:
         try:

@@ -17,7 +17,10 @@ principals:
 # People and systems that use the operator port.
 operators:
   operator:
-    roles: [auditor, requester, revealer, admin, approver]
+    roles: [auditor, requester, revealer, admin]
+    tenants: ["*"]
+  approver:  # Someone else, since whoever asks for a job can't approve its calls.
+    roles: [approver]
     tenants: ["*"]
 
 # After adding an executor or changing a tool, run `regogate tools pin`.

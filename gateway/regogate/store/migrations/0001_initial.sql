@@ -4,7 +4,8 @@ CREATE TABLE meta (
     value TEXT NOT NULL
 ) WITHOUT ROWID;
 
--- `identity` is a keyed hash of who asked for what. `next_check` is when to ask about an unknown outcome.
+-- `identity` is a keyed hash of who asked for what, and `resource` one of what it changes, if its tool names that.
+-- `next_check` is when to ask about an unknown outcome, and stays set once it is known.
 CREATE TABLE calls (
     id         TEXT PRIMARY KEY,
     tenant     TEXT NOT NULL,
@@ -13,6 +14,7 @@ CREATE TABLE calls (
     tool       TEXT NOT NULL,
     writes     INTEGER NOT NULL,
     identity   TEXT,
+    resource   TEXT,
     status     TEXT NOT NULL,
     reasons    TEXT NOT NULL,
     instance   TEXT NOT NULL,
@@ -22,7 +24,8 @@ CREATE TABLE calls (
     next_check REAL
 ) WITHOUT ROWID;
 CREATE INDEX calls_running ON calls (instance) WHERE status = 'running';
-CREATE INDEX calls_unknown ON calls (identity) WHERE status = 'unknown';
+CREATE INDEX calls_ever_unknown ON calls (identity) WHERE next_check IS NOT NULL;
+CREATE INDEX calls_unknown_on ON calls (resource) WHERE status = 'unknown';
 CREATE INDEX calls_to_check ON calls (next_check) WHERE status = 'unknown';
 CREATE INDEX calls_written ON calls (session, dispatched) WHERE writes AND dispatched IS NOT NULL;
 
