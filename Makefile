@@ -44,7 +44,7 @@ bench-tokens: opa
 
 # Run after changing dependencies. Needs uv.
 lock:
-	uv export --quiet --no-header --no-emit-project --all-groups --output-file requirements.txt
+	uv export --quiet --no-header --no-emit-project --all-groups --all-extras --output-file requirements.txt
 	rm uv.lock
 
 clean:

@@ -149,8 +149,6 @@ class Shape:
         return forms
 
     def _resolve(self, reference: str) -> Json:
-        if reference != "#" and not reference.startswith("#/"):
-            raise ValueError(f"the `$ref` {reference} is not a pointer into the same schema")
         node: Json = self._root
         for part in reference.split("/")[1:]:
             key = unquote(part).replace("~1", "/").replace("~0", "~")
@@ -159,11 +157,13 @@ class Shape:
 
 
 def check_keywords(schema: Json, in_keys: bool = False) -> None:
-    """Raise `ValueError` at one of our keywords that would be ignored, and so would guard nothing."""
+    """Raise `ValueError` at one of our keywords that would guard nothing, or a reference that can't be followed."""
     for part in schema if isinstance(schema, list) else ():
         check_keywords(part, in_keys)
     if not isinstance(schema, dict):
         return
+    if isinstance(reference := schema.get("$ref"), str) and reference != "#" and not reference.startswith("#/"):
+        raise ValueError(f"the `$ref` {reference} is not a pointer into the same schema")
     for name in schema.keys() & _KEYWORDS:
         for value in schema[name] if name == "x-kind" and isinstance(schema[name], list) else [schema[name]]:
             if not isinstance(value, str) or not re.fullmatch(_KEYWORDS[name], value):

@@ -63,14 +63,17 @@ def executor(
     check: Annotated[bool, typer.Option("--check", help="See that it has all it needs to start, and exit.")] = False,
 ) -> None:
     """Run one executor."""
+    import asyncio
+
     from regogate.deployment import executors
 
     settings = load(config)
     if manifest or check:
         with contextlib.redirect_stdout(sys.stderr):  # The executor's code may print as it loads.
             loaded = executors.load(config, settings, name)
+            found = asyncio.run(executors.manifest_of(loaded, config, name))
         if check:
             executors.server_for(loaded, config, settings, name)
-        print(loaded.manifest().model_dump_json(indent=2) if manifest else f"{name} can start")
+        print(found.model_dump_json(indent=2) if manifest else f"{name} can start")
     else:
         _until_stopped(executors.serving(config, settings, name), settings, name)

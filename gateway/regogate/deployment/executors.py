@@ -13,10 +13,13 @@ from pathlib import Path
 
 from aiohttp import web
 from dotenv import dotenv_values
+from pydantic import BaseModel
 
 from regogate.config import Config, ExecutorConfig, YamlFile
-from regogate.executor import Executor, application
+from regogate.executor import Executor, ExecutorType, application
+from regogate.executor.server import credentials_of
 from regogate.protocol.errors import SetupError
+from regogate.protocol.manifest import Manifest
 from regogate.runtime.serving import listening
 from regogate.vault import grant_keys
 
@@ -58,6 +61,8 @@ def load(config_path: Path, config: Config, name: str) -> Executor:
         lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)]
         cause = str(error) if isinstance(error, SetupError) else f"{type(error).__name__}: {error}"
         raise SetupError(f"{source}{f':{lines[-1]}' if lines else ''}: {cause}") from None
+    if isinstance(found, ExecutorType):
+        found = found.make(name, _settings(config_path, name, found.settings))
     if not isinstance(found, Executor):
         raise _mistake(config_path, name, "type", f"{source} must define `{attribute or 'executor'} = Executor(...)`")
     return found
@@ -69,9 +74,18 @@ def server_for(executor: Executor, config_path: Path, config: Config, name: str)
         executor,
         name=name,
         grant_key=grant_keys.load(config.secrets_folder, name),
-        settings=YamlFile(config_path).parse(executor.settings, ("executors", name, "settings")),
+        settings=_settings(config_path, name, executor.settings),
         environment=os.environ,
     )
+
+
+async def manifest_of(executor: Executor, config_path: Path, name: str) -> Manifest:
+    """Return the executor's manifest, connecting to its back end if that is where its tools are defined."""
+    if not executor.discovers:
+        return executor.manifest()
+    settings, credentials = _settings(config_path, name, executor.settings), credentials_of(executor, name, os.environ)
+    async with executor.open(settings, credentials):
+        return executor.manifest()
 
 
 @asynccontextmanager
@@ -82,8 +96,12 @@ async def serving(config_path: Path, config: Config, name: str) -> AsyncIterator
     async with listening(
         app, section.address.host, section.address.port, section.tls.context() if section.tls else None
     ):
-        log.info("serving %s on %s", ", ".join(executor.tools), section.address)
+        log.info("serving %d tools on %s", len(executor.tools), section.address)
         yield
+
+
+def _settings(config_path: Path, name: str, model: type[BaseModel]) -> BaseModel:
+    return YamlFile(config_path).parse(model, ("executors", name, "settings"))
 
 
 def _read_env_file(path: Path | None) -> dict[str, str]:

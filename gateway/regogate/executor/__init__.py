@@ -4,12 +4,15 @@ from regogate.executor.calls import Call, Failed, NoEffect, NotFound, Unknown
 from regogate.executor.definition import Executor
 from regogate.executor.schema import Kind, LowerCase, Material, Role, System, Tokens
 from regogate.executor.server import application
+from regogate.executor.wrapping import ExecutorType, Foreign, WrapperSettings, adopt
 from regogate.protocol.errors import SetupError
 
 __all__ = [
     "Call",
     "Executor",
+    "ExecutorType",
     "Failed",
+    "Foreign",
     "Kind",
     "LowerCase",
     "Material",
@@ -20,5 +23,7 @@ __all__ = [
     "System",
     "Tokens",
     "Unknown",
+    "WrapperSettings",
+    "adopt",
     "application",
 ]

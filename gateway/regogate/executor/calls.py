@@ -22,6 +22,8 @@ class Call(Generic[Client]):
     """Whatever the executor's `@executor.connect` function yielded."""
     age_seconds: float = 0
     """While reconciling: how long ago the call was dispatched."""
+    traceparent: str | None = None
+    """The W3C trace context, to pass on to the back end."""
 
 
 class ToolError(Exception):

@@ -1,16 +1,18 @@
 """Declaring an executor: its tools, the facts behind them, and its connection to the back end."""
 
 import re
-from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
 from dataclasses import dataclass
-from typing import Any, TypedDict, TypeVar, Unpack, get_args, overload
+from typing import Any, Protocol, TypedDict, TypeVar, Unpack, get_args, overload
 
 from pydantic import BaseModel, ConfigDict
 
+from regogate.executor.calls import Call
 from regogate.executor.schema import AsyncFunction, TypedFunction
 from regogate.protocol.errors import SetupError
 from regogate.protocol.manifest import Effect, Manifest, Operation
+from regogate.protocol.wire import Json, JsonObject
 
 Function = TypeVar("Function", bound=AsyncFunction)
 Connect = TypeVar("Connect", bound=Callable[[Any, Mapping[str, str]], AsyncIterator[Any]])
@@ -22,14 +24,31 @@ class NoSettings(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
 
+class Code(Protocol):
+    """What runs for a tool or a fact."""
+
+    @property
+    def name(self) -> str:
+        """What policy calls it, if it is a fact."""
+
+    def bind(self, arguments: JsonObject, call: Call[Any]) -> Awaitable[Any]:
+        """Return the call, not yet started."""
+
+    def bind_own(self, arguments: JsonObject, call: Call[Any]) -> Awaitable[Any]:
+        """Like `bind`, with only those of a tool's arguments that it takes."""
+
+    def encode(self, result: Any) -> Json:
+        """Return what it returned as JSON."""
+
+
 @dataclass(frozen=True)
 class Tool:
     """An operation, and the code behind it."""
 
     operation: Operation
-    function: TypedFunction
-    facts: list[TypedFunction]
-    reconciler: TypedFunction | None
+    function: Code
+    facts: Sequence[Code]
+    reconciler: Code | None
 
 
 class ToolOptions(TypedDict, total=False):
@@ -54,16 +73,23 @@ class Executor:
 
     `service` is the name that policy knows them by. `credentials` names the environment variables
     without which the executor refuses to start. `settings` is the model of its `settings:` in the config.
+    One that `discovers` its tools has them only once it has connected.
     """
 
     def __init__(
-        self, service: str, *, credentials: Sequence[str] = (), settings: type[BaseModel] = NoSettings
+        self,
+        service: str,
+        *,
+        credentials: Sequence[str] = (),
+        settings: type[BaseModel] = NoSettings,
+        discovers: bool = False,
     ) -> None:
         if not re.fullmatch(r"[a-zA-Z0-9_-]{1,64}", service):
             raise SetupError(f"the service name {service!r} may hold only letters, digits, `_` and `-`")
         self.service = service
         self.credentials = list(credentials)
         self.settings = settings
+        self.discovers = discovers
         self.tools: dict[str, Tool] = {}
         self.checker: AsyncFunction | None = None
         self.open: Callable[[Any, Mapping[str, str]], AbstractAsyncContextManager[Any]] = lambda *_: nullcontext()

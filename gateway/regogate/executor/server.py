@@ -12,7 +12,7 @@ from regogate.executor import runner
 from regogate.executor.blanking import Blanker
 from regogate.executor.calls import Call
 from regogate.executor.definition import Executor
-from regogate.protocol import wire
+from regogate.protocol import tracing, wire
 from regogate.protocol.errors import SetupError
 from regogate.protocol.execution import Order, Outcome
 from regogate.protocol.grant import Grant, GrantRefused, GrantSpent, GrantTaker, Scope
@@ -22,16 +22,21 @@ log = logging.getLogger(__name__)
 MAX_ORDER_BYTES = 64 * 2**20
 
 
-def application(
-    executor: Executor, *, name: str, grant_key: bytes, settings: BaseModel, environment: Mapping[str, str]
-) -> web.Application:
-    """Return the server for `executor`, which the config calls `name`. Raises if a credential is missing."""
+def credentials_of(executor: Executor, name: str, environment: Mapping[str, str]) -> dict[str, str]:
+    """Return the executor's credentials, or raise `SetupError` if one is missing."""
     if missing := [variable for variable in executor.credentials if not environment.get(variable, "").strip()]:
         raise SetupError(
             f"the executor `{name}` can't start without {', '.join(missing)}. Put it in the file that "
             f"executors.{name}.env_file names, or export it and list it under executors.{name}.env"
         )
-    credentials = {variable: environment[variable].strip() for variable in executor.credentials}
+    return {variable: environment[variable].strip() for variable in executor.credentials}
+
+
+def application(
+    executor: Executor, *, name: str, grant_key: bytes, settings: BaseModel, environment: Mapping[str, str]
+) -> web.Application:
+    """Return the server for `executor`, which the config calls `name`. Raises if a credential is missing."""
+    credentials = credentials_of(executor, name, environment)
     server = _Server(executor, GrantTaker(grant_key, name), credentials)
 
     async def connection(_: web.Application) -> AsyncIterator[None]:
@@ -62,6 +67,7 @@ class _Server:
         body = await request.read() if token else b""
         try:
             grant = self._grants.take(token, scope=scope, body=body)
+            tracing.current.set(tracing.accepted(request.headers.get("traceparent")))
             # Shielded: a write that is cut off half-way is worse than one whose report is lost.
             outcome = await asyncio.shield(self._carry_out(scope, body, grant))
         except GrantRefused as error:
@@ -72,7 +78,7 @@ class _Server:
         return web.Response(body=reply, content_type="application/json")
 
     async def _carry_out(self, scope: Scope, body: bytes, grant: Grant) -> Outcome:
-        call = Call(grant.call, grant.tenant, grant.principal, self.client)
+        call = Call(grant.call, grant.tenant, grant.principal, self.client, traceparent=tracing.current.get())
         if scope == "manifest":
             return Outcome(status="succeeded", result=self._executor.manifest())
         if scope == "check":

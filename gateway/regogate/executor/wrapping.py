@@ -1,0 +1,198 @@
+"""Puts tools that another system defines behind the gate, with what the config says about them.
+
+Nothing that the other system claims about a tool's effect is believed: it is a write until the
+config says otherwise.
+"""
+
+import hashlib
+import re
+from collections import Counter
+from collections.abc import Awaitable, Callable, Iterable
+from dataclasses import dataclass
+from difflib import get_close_matches
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, field_validator
+
+from regogate.executor.calls import Call
+from regogate.executor.definition import Code, Executor, Tool
+from regogate.executor.marking import marked, unmarked
+from regogate.protocol.errors import SetupError
+from regogate.protocol.manifest import Effect, Operation
+from regogate.protocol.wire import Json, JsonObject
+
+Run = Callable[[JsonObject, Call[Any]], Awaitable[Json]]
+
+_MAX_NAME = 64
+
+
+@dataclass(frozen=True)
+class Foreign:
+    """A tool as the other system describes it. `run` returns and raises as any tool's function does."""
+
+    name: str
+    description: str
+    arguments: JsonObject
+    result: JsonObject
+    run: Run
+
+
+class _Rules(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+class ArgumentRules(_Rules):
+    """Regogate's keywords for one argument."""
+
+    kind: str | list[str] | None = None
+    role: Literal["destination", "target", "message"] | None = None
+    tokens: Literal["keep", "restore"] | None = None
+
+
+class ResultRules(_Rules):
+    """Regogate's keywords for one field of a result."""
+
+    kind: str | list[str] | None = None
+    trust: Literal["system"] | None = None
+
+
+class FactRules(_Rules):
+    """Another of the system's tools, called for policy. Naming it here says that it only reads."""
+
+    tool: str
+    arguments: dict[str, str] | None = None
+    """For each of its arguments, the argument of the judged tool that fills it. By default, those of the same name."""
+    material: bool = False
+
+
+class ToolRules(_Rules):
+    """What the config adds to one tool. Fields are named by dotted paths, which pass through lists."""
+
+    name: str | None = Field(default=None, pattern=r"^[A-Za-z0-9_-]+$")
+    description: str | None = None
+    effect: Effect = "write"
+    permission: str | None = None
+    arguments: dict[str, ArgumentRules] = Field(default_factory=dict)
+    result: dict[str, ResultRules] = Field(default_factory=dict)
+    facts: dict[str, FactRules] = Field(default_factory=dict)
+    resource: list[str] = Field(default_factory=list)
+    moves_money: bool = False
+
+
+class WrapperSettings(_Rules):
+    """The settings that every wrapping executor has."""
+
+    credentials: list[str] = Field(default_factory=list)
+    tools: dict[str, ToolRules] | None = None
+    """The tools to offer, by their own names; all of them if left out."""
+
+    @field_validator("tools", mode="before")
+    @classmethod
+    def _bare_names(cls, tools: Any) -> Any:
+        if isinstance(tools, list) and all(isinstance(name, str) for name in tools):
+            return {name: {} for name in tools}
+        return {name: rules or {} for name, rules in tools.items()} if isinstance(tools, dict) else tools
+
+
+@dataclass(frozen=True)
+class ExecutorType:
+    """Makes an executor from its name in the config and its settings. An entry point can name one."""
+
+    settings: type[BaseModel]
+    make: Callable[[str, Any], Executor]
+
+
+@dataclass(frozen=True)
+class _Untyped:
+    name: str
+    run: Run
+    sources: dict[str, str] | None = None
+
+    def bind(self, arguments: JsonObject, call: Call[Any]) -> Awaitable[Any]:
+        return self.run(arguments, call)
+
+    def bind_own(self, arguments: JsonObject, call: Call[Any]) -> Awaitable[Any]:
+        sources = self.sources or {}
+        return self.run({name: arguments[source] for name, source in sources.items() if source in arguments}, call)
+
+    def encode(self, result: Any) -> Json:
+        return result
+
+
+def adopt(executor: Executor, settings: WrapperSettings, offered: Iterable[Foreign]) -> list[str]:
+    """Make the chosen tools the executor's only ones, and return what is wrong with any that had to be left out.
+
+    Call it again whenever the other system's tools may have changed. One that changed or is left out
+    no longer matches its pin, so it is refused, while the rest go on working.
+    """
+    by_name = {tool.name: tool for tool in offered}
+    chosen = dict.fromkeys(by_name, ToolRules()) if settings.tools is None else settings.tools
+    names = _operation_names({name: rules.name or name for name, rules in chosen.items()}, len(executor.service))
+    tools, problems = {}, []
+    for name, rules in chosen.items():
+        try:
+            tools[names[name]] = _tool(executor.service, _named(by_name, name), rules, by_name)
+        except (SetupError, ValueError) as error:
+            problems.append(f"executors.{executor.service}.settings.tools.{name}: {error}")
+    executor.tools = tools
+    return problems
+
+
+def _named(by_name: dict[str, Foreign], name: str) -> Foreign:
+    if name not in by_name:
+        close = get_close_matches(name, by_name, n=1)
+        raise SetupError(f"the back end offers no `{name}`" + (f"; did you mean `{close[0]}`?" if close else ""))
+    return by_name[name]
+
+
+def _operation_names(wanted: dict[str, str], prefix_length: int) -> dict[str, str]:
+    """Return names that every model API takes, and that Rego can write after a dot."""
+    room = _MAX_NAME - prefix_length - 1
+    plain = {name: re.sub(r"[^A-Za-z0-9_]", "_", text) or "_" for name, text in wanted.items()}
+    uses = Counter(plain.values())
+    return {
+        name: text
+        if len(text) <= room and (uses[text] == 1 or text == name)
+        else f"{text[: room - 9]}_{hashlib.sha256(name.encode()).hexdigest()[:8]}"
+        for name, text in plain.items()
+    }
+
+
+def _keywords(rules: _Rules) -> JsonObject:
+    return {f"x-{name}": value for name, value in rules.model_dump(exclude_none=True).items()}
+
+
+def _tool(service: str, foreign: Foreign, rules: ToolRules, by_name: dict[str, Foreign]) -> Tool:
+    arguments = marked(
+        {"type": "object", **unmarked(foreign.arguments)},
+        {path: _keywords(each) for path, each in rules.arguments.items()},
+    )
+    for name in rules.resource:
+        marked(arguments, {name: {}})  # Raises at a misspelt name.
+    readers: list[Code] = []
+    facts: dict[str, JsonObject] = {}
+    for name, fact in rules.facts.items():
+        reader = _named(by_name, fact.tool)
+        sources = (
+            {each: each for each in reader.arguments.get("properties", {})}
+            if fact.arguments is None
+            else fact.arguments
+        )
+        marked(arguments, {source: {} for source in (fact.arguments or {}).values()})
+        readers.append(_Untyped(name, reader.run, sources))
+        # In the pin, so that pointing a fact at another tool is a change that someone reviews.
+        facts[name] = {"description": f"From {fact.tool}, given {sorted(sources.items())}."}
+        facts[name] |= {"x-material": True} if fact.material else {}
+    operation = Operation(
+        description=foreign.description if rules.description is None else rules.description,
+        effect=rules.effect,
+        permission=rules.permission or f"{service}.{'read' if rules.effect == 'read' else 'write'}",
+        arguments=arguments,
+        result=marked(
+            unmarked(foreign.result), {path: _keywords(each) for path, each in rules.result.items()}, may_add=True
+        ),
+        facts=facts,
+        resource=rules.resource,
+        moves_money=rules.moves_money,
+    )
+    return Tool(operation, _Untyped(foreign.name, foreign.run), readers, None)
