@@ -1,0 +1,58 @@
+"""Tool definitions, calls and results as each model API writes them. The SDKs' objects are read by attribute."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+from regogate.protocol.calls import Answer
+from regogate.protocol.wire import Json, JsonObject
+
+ToolFormat = Literal["anthropic", "openai", "openai-responses", "mcp"]
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    """What a model asked for, and through which API."""
+
+    api: ToolFormat
+    id: str
+    tool: str
+    arguments: Json
+
+    @classmethod
+    def read(cls, item: object) -> "ToolCall":
+        """Read a `tool_use` block, a Chat Completions tool call or a Responses `function_call` item."""
+        # OpenAI's arguments stay a string: parsing here would hide duplicate keys from the gateway's strict parser.
+        match _field(item, "type"):
+            case "tool_use":
+                return cls("anthropic", _field(item, "id"), _field(item, "name"), _field(item, "input"))
+            case "function":
+                function = _field(item, "function")
+                return cls("openai", _field(item, "id"), _field(function, "name"), _field(function, "arguments"))
+            case "function_call":
+                return cls("openai-responses", _field(item, "call_id"), _field(item, "name"), _field(item, "arguments"))
+            case other:
+                raise ValueError(f"Not a tool call: its type is {other!r}, not tool_use, function or function_call.")
+
+    def result(self, answer: Answer) -> JsonObject:
+        """Return `answer` as this call's API wants it back."""
+        texts = answer.for_model()
+        if self.api == "anthropic":
+            content = [{"type": "text", "text": text} for text in texts if text.strip()]  # Blank ones are refused.
+            return {"type": "tool_result", "tool_use_id": self.id, "content": content, "is_error": answer.is_error}
+        if self.api == "openai":
+            return {"role": "tool", "tool_call_id": self.id, "content": "\n".join(texts)}
+        return {"type": "function_call_output", "call_id": self.id, "output": "\n".join(texts)}
+
+
+def for_responses(tool: JsonObject) -> JsonObject:
+    """Turn a Chat Completions tool definition into a Responses one."""
+    # Strict mode would make every optional argument required.
+    return {"type": "function", **tool["function"], "strict": False}
+
+
+def _field(item: object, name: str) -> Json:
+    try:
+        return item[name] if isinstance(item, Mapping) else getattr(item, name)
+    except (KeyError, AttributeError):
+        raise ValueError(f"Not a tool call: this {type(item).__name__} has no `{name}`.") from None

@@ -1,0 +1,131 @@
+"""What each of the client's methods does, written once for both clients."""
+
+import hashlib
+import json
+import math
+import os
+import re
+import secrets
+import time
+from urllib.parse import quote
+
+import httpx
+
+from regogate.client.errors import ClientError, NoAnswer, RequestRefused
+from regogate.client.exchange import Exchange, Plan
+from regogate.client.formats import ToolCall, ToolFormat, for_responses
+from regogate.client.keys import UNFINISHED, OpenKeys
+from regogate.protocol.calls import Answer
+from regogate.protocol.wire import Json, JsonObject
+
+RETRIES = 5
+TIMEOUT = httpx.Timeout(90, connect=10)
+_POLL_SECONDS = 25  # Under the idle timeouts of common proxies.
+_LEAST_POLL_GAP = 0.5
+
+
+class Plans:
+    """The gateway's address, the key, and the calls that are still open."""
+
+    def __init__(self, url: str | None, key: str | None, retries: int) -> None:
+        url = os.environ.get("REGOGATE_URL", "") if url is None else url
+        key = (os.environ.get("REGOGATE_KEY", "") if key is None else key).strip()
+        if not re.match(r"https?://[^/]", url):
+            raise ClientError("Give the agent port's http:// or https:// address as `url`, or set REGOGATE_URL.")
+        if not re.fullmatch(r"[!-~]+", key):  # httpx would quote a malformed key in its error.
+            raise ClientError("Give an agent's or a session's key as `key`, or set REGOGATE_KEY.")
+        self._url, self._key, self._retries = url.rstrip("/"), key, retries
+        self._open = OpenKeys()
+
+    def tools(self, style: ToolFormat) -> Plan[list[JsonObject]]:
+        """List the tools."""
+        responses = style == "openai-responses"
+        exchange = self._get("/v1/tools", format="openai" if responses else style)
+        tools = yield from exchange.run(lambda body: list(body["tools"]))
+        return list(map(for_responses, tools)) if responses else tools
+
+    def call(self, tool: str, arguments: Json, key: str | None, wait: float | None) -> Plan[Answer]:
+        """Make a call, and wait for its end."""
+        arguments = {} if arguments is None else arguments
+        if key is None:
+            answer = yield from self._submit_once(tool, arguments, secrets.token_hex(16))
+        else:
+            answer = yield from self._submit(tool, arguments, key)
+        return (yield from self._finish(answer, wait))
+
+    def tool_result(self, item: object, conversation: str | None, wait: float | None) -> Plan[JsonObject]:
+        """Make the call that a model asked for, and return the message for the model."""
+        asked = ToolCall.read(item)
+        # A tool-call id alone is no key: some models count from 1 in every conversation.
+        scope = secrets.token_hex(16) if conversation is None else conversation
+        key = _digest([scope, asked.id, asked.tool, asked.arguments])
+        answer = yield from self._submit_once(asked.tool, asked.arguments, key)
+        return asked.result((yield from self._finish(answer, wait)))
+
+    def wait(self, call_id: str, seconds: float | None) -> Plan[Answer]:
+        """Look a call up until it ends or the time is over."""
+        deadline = time.monotonic() + (math.inf if seconds is None else seconds)
+        while True:
+            asked_at = time.monotonic()
+            poll = min(max(deadline - asked_at, 0), _POLL_SECONDS)
+            answer = yield from self._get(f"/v1/calls/{quote(call_id, safe='')}", wait=f"{poll:.3f}").run(_answer)
+            self._open.looked_up(answer)
+            if answer.status not in UNFINISHED or time.monotonic() >= deadline:
+                return answer
+            # A gateway that is shutting down answers at once.
+            yield max(min(asked_at + _LEAST_POLL_GAP, deadline) - time.monotonic(), 0.0)
+
+    def _finish(self, answer: Answer, seconds: float | None) -> Plan[Answer]:
+        if answer.status not in UNFINISHED or seconds == 0:
+            return answer
+        try:
+            later = yield from self.wait(answer.id, seconds)
+        except ClientError as cause:  # Not `RequestRefused`, which would say that nothing was started.
+            error = NoAnswer(f"Call {answer.id} was {answer.status}, and waiting for its end failed. {cause}")
+            error.call_id, error.may_have_run = answer.id, True
+            raise error from cause
+        return later.model_copy(update={"replayed": answer.replayed})
+
+    def _submit_once(self, tool: str, arguments: Json, new_key: str) -> Plan[Answer]:
+        """Submit under the key of the open call that this repeats, or else under `new_key`."""
+        for key in self._open.to_try(tool, _digest(arguments)):
+            try:
+                answer = yield from self._submit(tool, arguments, key, borrowed=True)
+            except RequestRefused as refusal:
+                if refusal.code != "conflict":
+                    raise
+            else:
+                return answer
+        return (yield from self._submit(tool, arguments, new_key))
+
+    def _submit(self, tool: str, arguments: Json, key: str, *, borrowed: bool = False) -> Plan[Answer]:
+        # Not `wire.dumps`, which would quietly turn NaN into null where the gateway refuses it.
+        body = json.dumps({"tool": tool, "arguments": arguments})
+        headers = self._headers() | {"Content-Type": "application/json", "Idempotency-Key": key}
+        exchange = Exchange(
+            httpx.Request("POST", f"{self._url}/v1/calls", headers=headers, content=body), self._retries
+        )
+        try:
+            answer = yield from exchange.run(_answer)
+        except BaseException:
+            if exchange.in_doubt:
+                self._open.sent(key, tool, _digest(arguments), None)
+            raise
+        # Bad arguments are denied before the key is looked at, which says nothing about the key's own call.
+        if not (borrowed and answer.status == "denied" and not answer.replayed):
+            self._open.sent(key, tool, _digest(arguments), answer)
+        return answer
+
+    def _get(self, path: str, **query: str) -> Exchange:
+        return Exchange(httpx.Request("GET", self._url + path, params=query, headers=self._headers()), self._retries)
+
+    def _headers(self) -> dict[str, str]:
+        return {"Authorization": f"Bearer {self._key}"}
+
+
+def _answer(body: Json) -> Answer:
+    return Answer.model_validate(body, extra="ignore")  # A later gateway may say more.
+
+
+def _digest(value: Json) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
