@@ -2,7 +2,6 @@ import json
 from types import SimpleNamespace
 
 import pytest
-from anthropic.types import ToolUseBlock
 
 
 def use(name, call_id="toolu_1", **arguments):
@@ -22,7 +21,7 @@ async def test_tools_come_in_each_format(client):
 
 
 async def test_each_api_gets_its_own_result(client, site):
-    block = await client.tool_result(ToolUseBlock(**use("lab_wipe")))
+    block = await client.tool_result(SimpleNamespace(**use("lab_wipe")))
     text = block["content"][0]["text"]
     assert (block["type"], block["tool_use_id"], block["is_error"]) == ("tool_result", "toolu_1", True)
     assert ("no_wiping" in text, site.lab_writes) == (True, [])
