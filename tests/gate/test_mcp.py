@@ -4,6 +4,7 @@ import pytest
 from mcp_types import methods
 from mcp_types.version import KNOWN_PROTOCOL_VERSIONS, MODERN_PROTOCOL_VERSIONS
 
+from regogate.protocol import tracing
 from regogate_agents.demo.stage import mcp_client
 
 every_revision = pytest.mark.parametrize("revision", KNOWN_PROTOCOL_VERSIONS)
@@ -101,3 +102,36 @@ async def test_the_rest_of_the_protocol(site):
     notification = {"jsonrpc": "2.0", "method": "notifications/initialized"}
     assert (await site.agent("POST", "/mcp", json=notification)).status_code == 202
     assert (await site.agent("GET", "/mcp")).status_code == 405
+
+
+async def test_an_older_revision_does_not_excuse_a_false_header(site):
+    body, headers = message("2025-11-25", "tools/call", {"name": "lab_note"})
+    for false in ({"Mcp-Name": "lab_read"}, {"Mcp-Method": "ping"}, {"Mcp-Param-Text": "hello"}):
+        response = await site.agent("POST", "/mcp", json=body, headers=headers | false)
+        assert (response.status_code, response.json()["error"]["code"]) == (400, -32020)
+    assert site.lab_writes == []
+
+
+@every_revision
+async def test_each_effect_can_be_told_apart(site, revision):
+    tools = {tool["name"]: tool for tool in (await rpc(site, revision, "tools/list"))["tools"]}
+    assert [(tools[name]["annotations"], tools[name]["_meta"]) for name in ("lab_read", "lab_note", "lab_shred")] == [
+        ({"readOnlyHint": True, "destructiveHint": False}, {"regogate/effect": "read"}),
+        ({"readOnlyHint": False, "destructiveHint": True}, {"regogate/effect": "write"}),
+        ({"readOnlyHint": False, "destructiveHint": True}, {"regogate/effect": "irreversible"}),
+    ]
+
+
+async def test_the_trace_comes_from_the_header_or_else_the_body(site, monkeypatch):
+    first, second = (f"00-{digit * 32}-{digit * 16}-01" for digit in "12")
+    seen, submit = [], site.gate.submit
+
+    async def watched(call):
+        seen.append(tracing.current.get())
+        return await submit(call)
+
+    monkeypatch.setattr(site.gate, "submit", watched)
+    for header, in_body in [(first, second), (None, second), ("wrong", second), (first, None), (None, [second])]:
+        body, _ = message("2025-11-25", "tools/call", {"name": "lab_read", "_meta": {"traceparent": in_body}})
+        await site.agent("POST", "/mcp", json=body, headers={"traceparent": header} if header else {})
+    assert seen == [first, second, second, first, None]

@@ -6,15 +6,17 @@ arguments pass through our own parser, which refuses duplicate keys and non-fini
 
 import base64
 import re
+from decimal import Decimal
 
 from aiohttp import web
 from multidict import CIMultiDictProxy
 
 import regogate
 from regogate.api import http
-from regogate.api.mcp_tools import call_tool, list_tools
+from regogate.api.mcp_tools import call_tool, list_tools, mirrored_by
 from regogate.calls.gate import Gate
 from regogate.identity.directory import Session
+from regogate.protocol import tracing
 from regogate.protocol.wire import Json, JsonObject
 
 HANDSHAKE_REVISIONS = ("2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25")
@@ -58,10 +60,12 @@ async def respond(gate: Gate, session: Session, headers: CIMultiDictProxy[str], 
             return web.Response(status=202)
         if request_id is None:
             raise RpcError(INVALID_REQUEST, "A request needs an id that is a string or an integer. Nothing ran.")
+        _join_trace(headers, params)
         if _has_envelope(headers, params):
             _check_envelope(headers, method, params)
             result = await _enveloped(gate, session, headers, method, params)
         else:
+            _check_routing(headers, method, params, required=False)
             result = await _after_handshake(gate, session, headers, method, params)
     except RpcError as error:
         return error.response(request_id)
@@ -79,6 +83,13 @@ def _request(message: Json) -> tuple[str, JsonObject]:
     return message["method"], params or {}
 
 
+def _join_trace(headers: CIMultiDictProxy[str], params: JsonObject) -> None:
+    meta = params.get("_meta")
+    in_body = meta.get("traceparent") if isinstance(meta, dict) else None
+    if traceparent := tracing.accepted(headers.get("traceparent")) or tracing.accepted(in_body):
+        tracing.current.set(traceparent)
+
+
 def _has_envelope(headers: CIMultiDictProxy[str], params: JsonObject) -> bool:
     meta = params.get("_meta")
     named = headers.get("MCP-Protocol-Version", HANDSHAKE_REVISIONS[0])
@@ -90,13 +101,52 @@ def _check_envelope(headers: CIMultiDictProxy[str], method: str, params: JsonObj
     if not isinstance(meta, dict) or not {f"{_META}protocolVersion", f"{_META}clientCapabilities"} <= meta.keys():
         _check_revision(headers.get("MCP-Protocol-Version", ENVELOPE_REVISIONS[0]), also=HANDSHAKE_REVISIONS)
         raise RpcError(INVALID_PARAMS, f"`_meta` must hold {_META}protocolVersion and {_META}clientCapabilities.")
-    mirrored = {"MCP-Protocol-Version": meta[f"{_META}protocolVersion"], "Mcp-Method": method}
-    if method == "tools/call":
-        mirrored["Mcp-Name"] = params.get("name")
-    for header, value in mirrored.items():
-        if [_decoded(each) for each in headers.getall(header, [])] != [value]:
-            raise RpcError(HEADER_MISMATCH, f"The header {header} must be given once, and match the body.")
+    _check_header(headers, "MCP-Protocol-Version", meta[f"{_META}protocolVersion"], required=True)
+    _check_routing(headers, method, params, required=True)
     _check_revision(meta[f"{_META}protocolVersion"])
+
+
+def _check_routing(headers: CIMultiDictProxy[str], method: str, params: JsonObject, *, required: bool) -> None:
+    # A proxy may trust these headers, so naming an older revision excuses a missing one, but never a false one.
+    _check_header(headers, "Mcp-Method", method, required=required)
+    if method == "tools/call":
+        _check_header(headers, "Mcp-Name", params.get("name"), required=required)
+
+
+def _check_header(headers: CIMultiDictProxy[str], name: str, value: Json, *, required: bool) -> None:
+    given = [_decoded(each) for each in headers.getall(name, [])]
+    if (given or required) and given != [value]:
+        raise _mismatch(name)
+
+
+def _check_arguments(
+    headers: CIMultiDictProxy[str], mirrored: dict[str, tuple[str, ...]], arguments: Json, *, required: bool
+) -> None:
+    if {name for name in map(str.lower, headers) if name.startswith("mcp-param-")} - mirrored.keys():
+        message = "An Mcp-Param header names no argument of this tool. List the tools again. Nothing ran."
+        raise RpcError(HEADER_MISMATCH, message)
+    for name, path in mirrored.items():
+        value = arguments
+        for key in path:
+            if required and isinstance(value, str):  # The gate would read JSON in it, which no header was held to.
+                raise _mismatch(name)
+            value = value.get(key) if isinstance(value, dict) else None
+        given = [_decoded(each) for each in headers.getall(name, [])]
+        is_due = required and isinstance(value, str | int | float)
+        if (given or is_due) and not (len(given) == 1 and _spells(given[0], value)):
+            raise _mismatch(name)
+
+
+def _spells(header: str | bytes, value: Json) -> bool:
+    if isinstance(value, bool):
+        return header == str(value).lower()
+    if isinstance(value, int | float) and isinstance(header, str) and re.fullmatch(r"-?[0-9]+(\.[0-9]+)?", header):
+        return Decimal(header) == Decimal(str(value))
+    return isinstance(value, str) and header == value
+
+
+def _mismatch(header: str) -> RpcError:
+    return RpcError(HEADER_MISMATCH, f"The header {header} must be given once, and match the body. Nothing ran.")
 
 
 def _check_revision(revision: str, also: tuple[str, ...] = ()) -> None:
@@ -154,4 +204,9 @@ async def _after_handshake(
 async def _call_tool(gate: Gate, session: Session, headers: CIMultiDictProxy[str], params: JsonObject) -> JsonObject:
     if not isinstance(params.get("name"), str):
         raise RpcError(INVALID_PARAMS, "`name` must be the name of a tool.")
+    responses = params.get("inputResponses", {})  # Never asked for, so ignored if they are well-formed.
+    if not isinstance(responses, dict) or not all(isinstance(each, dict) for each in responses.values()):
+        raise RpcError(INVALID_PARAMS, "`inputResponses` must be an object of objects. Nothing ran.")
+    mirrored = mirrored_by(gate, session, params["name"])
+    _check_arguments(headers, mirrored, params.get("arguments"), required=_has_envelope(headers, params))
     return await call_tool(gate, session, params["name"], params.get("arguments"), http.idempotency_key(headers))

@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from regogate.calls.call import Call
 from regogate.calls.gate import Gate
 from regogate.calls.lifecycle import UNFINISHED
-from regogate.catalog.formats import FORMATS
+from regogate.catalog.formats import EFFECT, FORMATS, mcp_schema, mirrored_arguments
 from regogate.catalog.tools import WAIT_TOOL
 from regogate.identity.directory import Session
 from regogate.protocol.calls import Answer, CallRequest
@@ -29,6 +29,7 @@ _WAIT_DEFINITION = {
         "additionalProperties": False,
     },
     "annotations": {"readOnlyHint": True, "destructiveHint": False},
+    "_meta": {EFFECT: "read"},
 }
 
 
@@ -42,6 +43,12 @@ def list_tools(gate: Gate, session: Session) -> JsonObject:
     """Return the result of `tools/list`."""
     tools = [FORMATS["mcp"](tool) for tool in gate.catalog.open_to(session.principal)]
     return {"tools": [*tools, _WAIT_DEFINITION] if tools else []}
+
+
+def mirrored_by(gate: Gate, session: Session, name: str) -> dict[str, tuple[str, ...]]:
+    """Return the headers that repeat a tool's arguments. A tool that the caller can't see has none."""
+    tool = gate.catalog.tools.get(name)
+    return mirrored_arguments(mcp_schema(tool)) if tool and tool.open_to(session.principal) else {}
 
 
 async def call_tool(

@@ -1,6 +1,8 @@
 """Tool definitions as each model API wants them."""
 
-from collections.abc import Callable
+import functools
+import re
+from collections.abc import Callable, Iterator
 
 from regogate.catalog import tokens
 from regogate.catalog.shape import SCHEMAS, SCHEMAS_BY_NAME
@@ -8,6 +10,12 @@ from regogate.catalog.tools import Tool
 from regogate.protocol.wire import Json, JsonObject
 
 _OF_REAL_VALUES = ("pattern", "format", "minLength", "maxLength", "enum", "const", "minimum", "maximum", "examples")
+_HEADER = "x-mcp-header"
+_HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
+_DATA = ("default", "const", "enum", "examples")
+
+EFFECT = "regogate/effect"
+"""The key of a tool's effect in its MCP `_meta`."""
 
 
 def _admitting_tokens(schema: Json, takes_tokens: bool = False) -> Json:
@@ -52,13 +60,60 @@ def _openai(tool: Tool) -> JsonObject:
     return {"type": "function", "function": function}
 
 
+def mirrored_arguments(schema: JsonObject) -> dict[str, tuple[str, ...]]:
+    """Return the HTTP headers in which MCP clients repeat arguments, each with its argument's path."""
+    found: dict[str, tuple[str, ...]] = {}
+    for name, path in _header_marks(schema, ()):
+        found.setdefault(f"mcp-param-{name.lower()}", path)
+    return found
+
+
+def _header_marks(schema: JsonObject, above: tuple[str, ...]) -> Iterator[tuple[str, tuple[str, ...]]]:
+    for key, member in schema.get("properties", {}).items():
+        if isinstance(member, dict):
+            name, is_scalar = member.get(_HEADER), member.get("type") in ("string", "integer", "boolean")
+            if is_scalar and isinstance(name, str) and _HEADER_NAME.fullmatch(name):
+                yield name, (*above, key)
+            yield from _header_marks(member, (*above, key))
+
+
+def _without_bad_marks(schema: Json, good: set[tuple[str, ...]], path: tuple[str, ...] | None = ()) -> Json:
+    """Drop each `x-mcp-header` that MCP forbids, since a client that meets one hides the whole tool."""
+    if isinstance(schema, list):
+        return [_without_bad_marks(each, good, None) for each in schema]
+    if not isinstance(schema, dict):
+        return schema
+    shown = {}
+    for key, value in schema.items():
+        if key in (*SCHEMAS_BY_NAME, "dependentSchemas") and isinstance(value, dict):
+            shown[key] = {
+                name: _without_bad_marks(
+                    each, good, (*path, name) if key == "properties" and path is not None else None
+                )
+                for name, each in value.items()
+            }
+        elif key != _HEADER or path in good:
+            shown[key] = value if key in _DATA else _without_bad_marks(value, good, None)
+    return shown
+
+
+@functools.lru_cache(maxsize=4096)  # Each call is checked against it, and a pinned tool never changes.
+def mcp_schema(tool: Tool) -> JsonObject:
+    """Return the tool's `inputSchema`. Do not change it."""
+    schema = {"type": "object"} | _admitting_tokens(tool.definition.arguments)
+    shown: JsonObject = _without_bad_marks(schema, set(mirrored_arguments(schema).values()))
+    return shown
+
+
 def _mcp(tool: Tool) -> JsonObject:
     return {
         "name": tool.name,
         "description": tool.definition.description,
-        "inputSchema": _admitting_tokens(tool.definition.arguments),
-        # To MCP, "not destructive" means "only adds", which the effect `write` does not promise.
+        "inputSchema": mcp_schema(tool),
+        # To MCP, "not destructive" means "only adds", which the effect `write` does not promise. So the hints
+        # can't tell it from `irreversible`, and `_meta` does.
         "annotations": {"readOnlyHint": not tool.writes, "destructiveHint": tool.writes},
+        "_meta": {EFFECT: tool.definition.effect},
     }
 
 

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Callable
 from importlib.metadata import entry_points
 
-from regogate.cli import approvals, audit, calls, keys, oversight, running, sessions, setup, tools, vault
+from regogate.cli import approvals, audit, bridge, calls, keys, oversight, running, sessions, setup, tools, vault
 from regogate.cli.common import group, printable
 from regogate.protocol.errors import RegogateError
 
@@ -16,7 +16,7 @@ def main() -> None:
     app = group("A gateway that judges an AI agent's tool calls with Open Policy Agent before they run.")
     app.callback()(setup.options)
     commands: list[Callable[..., None]] = [setup.init, running.up, running.serve, running.executor, calls.call]
-    commands += [setup.doctor, oversight.limits, oversight.freeze, oversight.unfreeze]
+    commands += [bridge.mcp, setup.doctor, oversight.limits, oversight.freeze, oversight.unfreeze]
     for command in commands:
         app.command()(command)
     for entry in entry_points(group=ENTRY_POINTS):
