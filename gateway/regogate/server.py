@@ -22,6 +22,7 @@ from regogate.catalog.tools import Catalog
 from regogate.config import Config, PolicyConfig
 from regogate.console import mount
 from regogate.identity.directory import Directory
+from regogate.identity.provider import connected
 from regogate.metrics import Metrics
 from regogate.operations import Operations
 from regogate.operations.approvals import Approvals
@@ -58,6 +59,7 @@ async def gateway(config: Config, config_path: Path) -> AsyncIterator[Gate]:
         executors = await enter(Executors(config))
         store = await enter(Store(config.store.path))
         await store.write(keyring.claim)
+        await enter(connected(config, directory, store))
         policy = await enter(_policy(config.policy, metrics))
 
         audit = AuditLog(config.instance, store, keyring, config.audit)

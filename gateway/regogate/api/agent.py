@@ -15,6 +15,7 @@ from regogate.calls.gate import Gate
 from regogate.calls.lifecycle import UNFINISHED
 from regogate.catalog.formats import FORMATS
 from regogate.config import Address, Config
+from regogate.identity import resource
 from regogate.identity.directory import Forbidden, Session
 from regogate.protocol import wire
 from regogate.protocol.calls import Answer, CallRequest
@@ -59,7 +60,11 @@ class AgentApi:
 
     def application(self) -> web.Application:
         """Return the port's server."""
-        app = web.Application(middlewares=[http.errors(self.gate.metrics, self.gate.vault.scanner.mask)])
+        app = web.Application(
+            middlewares=[http.errors(self.gate.metrics, self.gate.vault.scanner.mask, self._challenge)]
+        )
+        for path in resource.documents(self.config):
+            app.router.add_get(path, self._metadata)
         app.router.add_post("/v1/calls", self._submit)
         app.router.add_get("/v1/calls/{id}", self._look_up)
         app.router.add_get("/v1/tools", self._tools)
@@ -68,6 +73,12 @@ class AgentApi:
         app.router.add_get("/readyz", self._ready)
         app.on_shutdown.append(self._stop_waiting)
         return app
+
+    def _challenge(self, request: web.Request) -> str:
+        return resource.challenge(self.config, request.path)
+
+    async def _metadata(self, request: web.Request) -> web.Response:
+        return http.reply(resource.documents(self.config)[request.path])
 
     async def _stop_waiting(self, _: web.Application) -> None:
         self.gate.stop_waiting()

@@ -56,7 +56,9 @@ def _error(status: int, code: str, message: str) -> web.Response:
     return response
 
 
-def errors(metrics: Metrics, mask: Callable[[str], str]) -> Middleware:
+def errors(
+    metrics: Metrics, mask: Callable[[str], str], challenge: Callable[[web.Request], str] | None = None
+) -> Middleware:
     """Return the middleware that turns every error into `{"error": {"code", "message"}}`, with values masked."""
 
     @web.middleware
@@ -73,7 +75,10 @@ def errors(metrics: Metrics, mask: Callable[[str], str]) -> Middleware:
             status, code = next(answer for kind, answer in _STATUSES.items() if isinstance(error, kind))
             metrics.refused_requests.labels(code).inc()
             outage = "The gateway can't use its store, so nothing ran. Try again shortly."
-            return _error(status, code, outage if isinstance(error, Unavailable) else mask(str(error)))
+            response = _error(status, code, outage if isinstance(error, Unavailable) else mask(str(error)))
+            if status == 401 and challenge:
+                response.headers["WWW-Authenticate"] = challenge(request)
+            return response
 
     return middleware
 

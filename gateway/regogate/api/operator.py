@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Annotated, Literal
 
 from aiohttp import web
+from aiohttp.typedefs import Handler
 from prometheus_client.exposition import choose_encoder
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
@@ -12,6 +13,7 @@ from regogate.api import http
 from regogate.audit import search
 from regogate.calls.gate import Gate
 from regogate.calls.lifecycle import UNFINISHED
+from regogate.identity import tokens
 from regogate.identity.directory import Operator
 from regogate.operations import Operations
 from regogate.protocol.wire import Message
@@ -19,6 +21,7 @@ from regogate.sessions.desk import Opening
 from regogate.store import Transaction, Unavailable
 
 Note = Annotated[str | None, Field(max_length=2000)]
+_TOKEN_HOLDER = web.RequestKey("token_holder", Operator)
 
 
 class _Text(Message):
@@ -69,6 +72,7 @@ class OperatorApi:
     def application(self) -> web.Application:
         """Return the port's server."""
         app = web.Application(middlewares=[http.errors(self.gate.metrics, self.gate.vault.scanner.mask)])
+        app.middlewares.append(self._check_token)
         app.add_routes(
             [
                 web.get("/metrics", self._metrics),
@@ -94,8 +98,18 @@ class OperatorApi:
         )
         return app
 
+    @web.middleware
+    async def _check_token(self, request: web.Request, handler: Handler) -> web.StreamResponse:
+        """A token may need the provider's keys fetched, so it is checked ahead of `_caller`, which can't wait."""
+        provider = self.operations.directory.provider
+        if provider and request.path.startswith("/v1/") and tokens.is_token(token := http.bearer(request)):
+            request[_TOKEN_HOLDER] = operator = await provider.operator(token)
+            if request.path.endswith("/approve"):
+                await provider.refuse_own_call(operator, request.match_info.get("id", ""))
+        return await handler(request)
+
     def _caller(self, request: web.Request) -> Operator:
-        return self.operations.directory.operator(http.bearer(request))
+        return request.get(_TOKEN_HOLDER) or self.operations.directory.operator(http.bearer(request))
 
     async def _body(self, model: type[http.Model], request: web.Request) -> http.Model:
         # An attachment, such as a log, may be as large as a result.

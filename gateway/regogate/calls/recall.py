@@ -16,7 +16,7 @@ class Recalled:
 
     stored: Stored
     session: Session
-    """With the principal as the config has it now."""
+    """With the principal as the config, or its latest token, has it now."""
     arguments: JsonObject
     facts: JsonObject
     values: list[JsonObject]

@@ -21,6 +21,7 @@ from regogate.config.fields import (
     Variable,
     http_url,
 )
+from regogate.config.identity import IdentityConfig
 from regogate.config.reader import YamlFile
 from regogate.config.tokens import AskConfig, SessionsConfig, TokensConfig
 from regogate.config.webhook import WebhookConfig
@@ -68,6 +69,13 @@ class AgentPort(Listener):
 
     listen: Listen = Address("127.0.0.1", 8700)
     origins: frozenset[HttpUrl] = frozenset()
+    public_url: HttpUrl | None = None
+
+    @model_validator(mode="after")
+    def _bare_public_url(self) -> Self:
+        if self.public_url and (URL(self.public_url).path != "/" or "#" in self.public_url):
+            raise ValueError("public_url must have no path, since the well-known paths are at a host's root")
+        return self
 
 
 class OperatorPort(Listener):
@@ -161,6 +169,7 @@ class Config(Section):
     operator_port: OperatorPort = _EMPTY
     principals: dict[Name, PrincipalConfig] = _EMPTY
     operators: dict[Name, OperatorConfig] = _EMPTY
+    identity: IdentityConfig | None = None
     executors: dict[ExecutorName, ExecutorConfig] = _EMPTY
     policy: PolicyConfig = _EMPTY
     store: StoreConfig = _EMPTY
@@ -188,7 +197,7 @@ class Config(Section):
 
     def _conflicts(self) -> list[tuple[tuple[str, ...], str]]:
         found: list[tuple[tuple[str, ...], str]] = []
-        if not self.principals:
+        if not self.principals and not (self.identity and self.identity.agents):
             found.append((("principals",), "no agent is named; add one, with its tenant and permissions"))
         for name in self.operators.keys() & self.principals.keys():
             found.append((("operators", name), "a principal has this name too; an agent can't be an operator"))

@@ -1,10 +1,16 @@
 """From an API key to the principal or operator that holds it."""
 
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from typing import TYPE_CHECKING, Self
 
 from regogate.config import Config
 from regogate.identity import api_keys
+from regogate.identity.seen import AGENT, OPERATOR, Seen, Sighting
 from regogate.protocol.errors import RegogateError, SetupError
+
+if TYPE_CHECKING:
+    from regogate.identity.provider import Provider
 
 ROLES = ("auditor", "requester", "revealer", "admin", "approver")
 """The roles that the gateway knows. Policy can ask for others."""
@@ -28,6 +34,12 @@ class Principal:
     id: str
     tenant: str
     permissions: frozenset[str]
+
+    @classmethod
+    def of(cls, sighting: Sighting) -> Self:
+        """Return an agent of the identity provider."""
+        (tenant,) = sighting.tenants
+        return cls(sighting.id, tenant, sighting.grants)
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,6 +65,14 @@ class Operator:
     roles: frozenset[str]
     tenants: frozenset[str] | None
     """None stands for every tenant."""
+    aliases: frozenset[str] = frozenset()
+    """The ids, of agents too, that have this operator's subject at the identity provider."""
+
+    @classmethod
+    def of(cls, sighting: Sighting, seen: Seen) -> Self:
+        """Return an operator of the identity provider. Only the config can have put `*` among its tenants."""
+        tenants = None if "*" in sighting.tenants else sighting.tenants
+        return cls(sighting.id, sighting.grants, tenants, seen.ids_of(sighting.subject))
 
     def covers(self, tenant: str) -> bool:
         """Whether the operator may act for `tenant`."""
@@ -61,6 +81,8 @@ class Operator:
     def require(self, role: str, *or_else: str) -> None:
         """Raise `Forbidden` unless the operator has one of the roles."""
         if self.roles.isdisjoint((role, *or_else)):
+            if self.id.startswith(OPERATOR):
+                raise Forbidden(f"This needs the role `{role}`, which none of your groups has.")
             raise Forbidden(f"This needs the role `{role}`; add it to operators.{self.id}.roles.")
 
 
@@ -69,18 +91,38 @@ def principals(config: Config) -> dict[str, Principal]:
     return {name: Principal(name, each.tenant, each.permissions) for name, each in config.principals.items()}
 
 
+class _Principals(Mapping[str, Principal]):
+    """The config's agents, and those of the provider whose claims have not lapsed."""
+
+    def __init__(self, configured: dict[str, Principal], seen: Seen) -> None:
+        self._configured, self._seen = configured, seen
+
+    def __getitem__(self, name: str) -> Principal:
+        sighting = self._seen.current(name, AGENT)
+        return Principal.of(sighting) if sighting else self._configured[name]
+
+    def __iter__(self) -> Iterator[str]:
+        yield from self._configured
+        yield from (name for name in list(self._seen.by_id) if self._seen.current(name, AGENT))
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+
 class Directory:
     """Knows every key. An agent's key is worth nothing as an operator's, and the other way round."""
 
     def __init__(self, config: Config) -> None:
         self._keys_file = config.keys_file
-        self.principals = principals(config)
+        self.seen = Seen()
+        self.provider: Provider | None = None
+        self.principals = _Principals(principals(config), self.seen)
         self._operators = {
             name: Operator(name, each.roles, None if "*" in each.tenants else each.tenants)
             for name, each in config.operators.items()
         }
         self.reload()
-        if not self.principals.keys() & self._owners.values():
+        if not (config.identity and config.identity.agents) and not self.principals.keys() & self._owners.values():
             example = next(iter(self.principals))
             raise SetupError(f"{self._keys_file}: no principal has a key; make one with `regogate keys add {example}`")
 
@@ -109,9 +151,11 @@ class Directory:
         raise Unauthenticated
 
     def active_operator(self, name: str) -> Operator | None:
-        """Return an operator who is in the config and still has a key."""
+        """Return an operator who is in the config and still has a key, or whose latest claims give a role."""
+        if sighting := self.seen.current(name, OPERATOR):
+            return Operator.of(sighting, self.seen) if sighting.grants else None
         return self._operators.get(name) if self.has_key(name) else None
 
     def has_key(self, name: str) -> bool:
-        """Whether any key of this owner is on file."""
-        return name in self._owners.values()
+        """Whether any key of this owner is on file. For the provider's agents, claims in date stand for one."""
+        return name in self._owners.values() or self.seen.current(name, AGENT) is not None

@@ -8,7 +8,7 @@ import time
 from dataclasses import replace
 
 from regogate.config.tokens import SessionsConfig
-from regogate.identity import api_keys
+from regogate.identity import api_keys, tokens
 from regogate.identity.directory import Directory, Principal, Session, Unauthenticated
 from regogate.protocol.ids import new_id
 from regogate.store import Store, Transaction
@@ -26,20 +26,25 @@ class Sessions:
         self._closings = 0
 
     async def authenticate(self, key: str) -> Session:
-        """Return the session of a session's key or an agent's own, or raise `Unauthenticated`."""
+        """Return the session of a session's key or an agent's own key or token, or raise `Unauthenticated`."""
         now, closings = time.time(), self._closings
         if key.startswith(KEY_PREFIX):
             slot = api_keys.fingerprint(key)
             session = self._cache.get(slot) or await self._store.read(lambda view: self._by_key(view, slot))
             if session.expires <= now:
                 raise Unauthenticated("This session has ended. An operator must open a new one.")
+            # A provider's claims can change or lapse while the session is cached.
+            if not (latest := self._directory.principals.get(session.principal.id)):
+                raise Unauthenticated
+            session = _acting_as(session, latest)
         else:
-            principal = self._directory.principal(key)
+            provider = self._directory.provider if tokens.is_token(key) else None
+            principal = await provider.principal(key) if provider else self._directory.principal(key)
             slot = f"standing {principal.id}"
             cached = self._cache.get(slot)
             # Activity is written down only now and then, to keep a commit off most requests.
             if cached and cached.expires - now > self._idle - min(60, self._idle / 10):
-                return cached
+                return _acting_as(cached, principal)
             session = await self._store.write(lambda transaction: self._standing(transaction, principal, now))
         if closings == self._closings:  # Otherwise what was just read may already be out of date.
             if len(self._cache) >= _CACHED:
@@ -67,6 +72,10 @@ class Sessions:
             return replace(session, id=row[0])
         insert(transaction, session, None, now)
         return session
+
+
+def _acting_as(session: Session, principal: Principal) -> Session:
+    return session if session.principal is principal else replace(session, principal=principal)
 
 
 def insert(transaction: Transaction, session: Session, key_hash: str | None, now: float) -> None:

@@ -1,0 +1,121 @@
+"""The config's `identity` section: the company's provider, and what its claims mean here."""
+
+from typing import Annotated, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from yarl import URL
+
+from regogate.config.fields import Address, Count, File, Name, Seconds, Section, Tenants
+from regogate.protocol.errors import SetupError
+
+
+def protected_url(value: str) -> str:
+    """Check that nobody on the network could change what the URL serves. It is returned as it was written."""
+    url = URL(value)
+    local = url.scheme == "http" and Address(url.host or "", 0).is_loopback
+    if not (url.scheme == "https" or local) or not url.host or url.user or url.fragment:
+        raise ValueError("must be an https:// URL with no password; http:// is taken only on loopback")
+    return value
+
+
+ProtectedUrl = Annotated[str, AfterValidator(protected_url)]
+Text = Annotated[str, Field(min_length=1)]
+# A dot does not nest, since some providers name their claims with URLs.
+Claim = Annotated[
+    tuple[Text, ...], BeforeValidator(lambda name: [name] if isinstance(name, str) else name), Field(min_length=1)
+]
+
+
+class AgentClaims(Section):
+    """Tokens on the agent port."""
+
+    audience: Text
+    name_claim: Claim | None = None
+    tenant_claim: Claim | None = None
+    tenant: Name | None = None
+    permissions_claim: Claim = ("scope",)
+    scopes: tuple[Text, ...] = ()
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if (self.tenant_claim is None) == (self.tenant is None):
+            raise ValueError("give either `tenant_claim`, or one `tenant` for every agent")
+        return self
+
+
+class OperatorClaims(Section):
+    """Tokens on the operator port, and sign-ins to the console."""
+
+    audience: Text
+    name_claim: Claim | None = None
+    tenants_claim: Claim | None = None
+    tenants: Tenants | None = None
+    groups_claim: Claim = ("groups",)
+    roles: Annotated[dict[Text, frozenset[Name]], Field(min_length=1)]
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if (self.tenants_claim is None) == (self.tenants is None):
+            raise ValueError("give either `tenants_claim`, or the `tenants` of every operator")
+        return self
+
+
+class ConsoleClient(Section):
+    """The console's registration with the provider."""
+
+    client_id: Text
+    client_secret_file: File | None = None
+    scopes: tuple[Text, ...] = ("profile", "email")
+    login_seconds: Annotated[float, Field(gt=0, le=12 * 3600)] = 3600
+
+    def secret(self) -> str | None:
+        """Return the client's secret if it has one, or raise `SetupError`."""
+        if not self.client_secret_file:
+            return None
+        try:
+            secret = self.client_secret_file.read_text("utf-8-sig").strip()
+        except (OSError, ValueError):
+            secret = ""
+        if not secret:
+            raise SetupError(f"identity.console.client_secret_file: {self.client_secret_file} must hold the secret")
+        return secret
+
+
+class IdentityConfig(Section):
+    """One provider."""
+
+    issuer: ProtectedUrl
+    jwks_url: ProtectedUrl | None = None
+    ca_file: File | None = None
+    subject_claim: Claim = ("sub",)
+    agents: AgentClaims | None = None
+    operators: OperatorClaims | None = None
+    console: ConsoleClient | None = None
+    timeout_seconds: Seconds = 5
+    leeway_seconds: Annotated[float, Field(ge=0, le=300)] = 30
+    keys_refresh_seconds: Seconds = 300
+    keys_retry_seconds: Seconds = 10
+    keys_max_age_seconds: Seconds = 3600
+    remember_seconds: Seconds = 86_400
+    max_identities: Count = 10_000
+
+    @property
+    def audiences(self) -> list[str]:
+        """Every audience that means something to this gateway."""
+        ports = [port.audience for port in (self.agents, self.operators) if port]
+        return [*ports, self.console.client_id] if self.console else ports
+
+    @model_validator(mode="after")
+    def _coherent(self) -> Self:
+        if self.console and not self.operators:
+            raise ValueError("`console` needs `operators`, which says what roles a person has")
+        if not self.audiences:
+            raise ValueError("give `agents`, `operators` or both")
+        if len(set(self.audiences)) < len(self.audiences):
+            raise ValueError(
+                "agents.audience, operators.audience and console.client_id must all differ, "
+                "or a token for one would be good for another"
+            )
+        if self.keys_max_age_seconds <= self.keys_refresh_seconds:
+            raise ValueError("keys_max_age_seconds must be more than keys_refresh_seconds")
+        return self

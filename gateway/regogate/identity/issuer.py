@@ -1,0 +1,67 @@
+"""Requests to the identity provider."""
+
+import ssl
+from typing import Any, Self
+
+import aiohttp
+
+from regogate.config.identity import IdentityConfig, protected_url
+from regogate.protocol import wire
+from regogate.protocol.errors import RegogateError, SetupError
+from regogate.protocol.wire import JsonObject
+
+_MAX_BYTES = 2**20
+
+
+class ProviderError(RegogateError):
+    """The provider gave no answer that can be used."""
+
+
+class Issuer:
+    """Asks only URLs from the config, or from the issuer's own discovery document."""
+
+    def __init__(self, config: IdentityConfig) -> None:
+        self._config = config
+        self._document: JsonObject | None = None
+
+    async def __aenter__(self) -> Self:
+        try:
+            trust = ssl.create_default_context(cafile=self._config.ca_file)
+        except OSError:
+            raise SetupError(f"identity.ca_file: {self._config.ca_file} must hold PEM certificates") from None
+        self._http = aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(ssl=trust, force_close=True, limit=0),
+            timeout=aiohttp.ClientTimeout(total=self._config.timeout_seconds),
+            cookie_jar=aiohttp.DummyCookieJar(),
+        )
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._http.close()
+
+    async def endpoint(self, name: str, *, fresh: bool = False) -> str:
+        """Return a URL from the discovery document, or raise `ProviderError`."""
+        issuer = self._config.issuer
+        if fresh or self._document is None:
+            document = await self.ask("GET", f"{issuer.rstrip('/')}/.well-known/openid-configuration")
+            if document.get("issuer") != issuer:
+                raise ProviderError(f"the provider calls itself {document.get('issuer')!r:.200}, not {issuer!r}")
+            self._document = document
+        try:
+            return protected_url(str(self._document.get(name)))
+        except ValueError:
+            raise ProviderError(f"the discovery document of {issuer} has no https:// `{name}`") from None
+
+    async def ask(self, method: str, url: str, **options: Any) -> JsonObject:
+        """Return the JSON object that `url` answers with, or raise `ProviderError`."""
+        try:
+            # A redirect could lead off TLS, or carry the client's secret elsewhere.
+            async with self._http.request(method, url, allow_redirects=False, **options) as response:
+                if response.status != 200:
+                    raise ProviderError(f"{url} answered {response.status}")
+                answer = wire.loads(await wire.read_at_most(response.content, _MAX_BYTES))
+        except (aiohttp.ClientError, OSError, wire.BadJson, wire.TooLarge) as error:
+            raise ProviderError(f"{url} gave no usable answer ({type(error).__name__})") from None
+        if not isinstance(answer, dict):
+            raise ProviderError(f"{url} did not answer with a JSON object")
+        return answer

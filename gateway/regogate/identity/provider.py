@@ -1,0 +1,86 @@
+"""From the provider's token to the principal or operator that holds it."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+
+from regogate.config import Config
+from regogate.config.identity import IdentityConfig
+from regogate.identity import claims, tokens
+from regogate.identity.directory import Directory, Forbidden, Operator, Principal, Unauthenticated
+from regogate.identity.issuer import Issuer
+from regogate.identity.jwks import KeySet
+from regogate.identity.oidc import Client
+from regogate.identity.roster import Roster
+from regogate.identity.seen import Seen
+from regogate.protocol.wire import JsonObject
+from regogate.runtime.serving import background
+from regogate.store import Store, Unavailable
+
+
+@asynccontextmanager
+async def connected(config: Config, directory: Directory, store: Store) -> AsyncIterator[None]:
+    """Give the directory its provider, if the config names one. It does not wait for the provider to answer."""
+    if not config.identity:
+        yield
+        return
+    async with Issuer(config.identity) as issuer:
+        console = config.operator_port.public_url or config.operator_port.url
+        directory.provider = provider = Provider(config.identity, issuer, directory.seen, store, console)
+        await provider.roster.load()
+        async with background(provider.keys.follow(), provider.tidy_regularly()):
+            yield
+
+
+class Provider:
+    """What a caller may do comes from the token in hand. What is remembered serves only later checks."""
+
+    def __init__(self, config: IdentityConfig, issuer: Issuer, seen: Seen, store: Store, console_url: str) -> None:
+        self._config, self._seen, self._store = config, seen, store
+        self.keys, self.roster = KeySet(config, issuer), Roster(config, seen, store)
+        self.client = Client(config, config.console, issuer, self.keys, console_url) if config.console else None
+
+    async def principal(self, token: str) -> Principal:
+        """Return the agent that holds `token`, or raise `Unauthenticated`."""
+        if not (agents := self._config.agents):
+            raise Unauthenticated
+        verified = await tokens.verify(token, agents.audience, self._config, self.keys)
+        sighting = claims.agent(verified, claims.identifier(verified, self._config.subject_claim), agents)
+        await self.roster.note(sighting)
+        return Principal.of(sighting)
+
+    async def operator(self, token: str) -> Operator:
+        """Return the operator that holds `token`, or raise `Unauthenticated`."""
+        if not (operators := self._config.operators):
+            raise Unauthenticated
+        return await self.operator_of(await tokens.verify(token, operators.audience, self._config, self.keys))
+
+    async def operator_of(self, verified: JsonObject) -> Operator:
+        """Return the operator of claims that have been verified, or raise `Unauthenticated`."""
+        if not (operators := self._config.operators):
+            raise Unauthenticated
+        subject = claims.identifier(verified, self._config.subject_claim)
+        try:
+            sighting = claims.operator(verified, subject, operators)
+        except Unauthenticated:
+            await self.roster.withdraw(subject, verified["iat"])
+            raise
+        await self.roster.note(sighting)
+        return Operator.of(sighting, self._seen)
+
+    async def refuse_own_call(self, operator: Operator, call_id: str) -> None:
+        """Raise `Forbidden` if the call was made, or its session opened, under the operator's own subject."""
+        query = (
+            "SELECT calls.principal, opened_by, calls.tenant "
+            "FROM calls LEFT JOIN sessions ON sessions.id = session WHERE calls.id = ?"
+        )
+        row = await self._store.read(lambda view: view.one(query, call_id))
+        if row and operator.covers(row[2]) and not operator.aliases.isdisjoint(row[:2]):
+            raise Forbidden("This call was made under your own identity, so someone else must approve it.")
+
+    async def tidy_regularly(self) -> None:
+        """Forget identities that have lapsed, until cancelled."""
+        while True:
+            await asyncio.sleep(min(60, self._config.remember_seconds))
+            with suppress(Unavailable):  # They keep until the next turn.
+                await self.roster.forget_lapsed()

@@ -1,0 +1,29 @@
+"""Protected-resource metadata (RFC 9728), from which an MCP client learns where to get a token."""
+
+from regogate.config import Config
+from regogate.protocol.wire import JsonObject
+
+_WELL_KNOWN = "/.well-known/oauth-protected-resource"
+
+
+def documents(config: Config) -> dict[str, JsonObject]:
+    """Return the metadata by the path that serves it. There is none unless agents can use tokens."""
+    if not (config.identity and (agents := config.identity.agents)):
+        return {}
+    shared: JsonObject = {"authorization_servers": [config.identity.issuer], "bearer_methods_supported": ["header"]}
+    if agents.scopes:
+        shared["scopes_supported"] = list(agents.scopes)
+    # A client must refuse a document whose `resource` is not the URL that it derived the path from.
+    return {_WELL_KNOWN + path: {"resource": _base(config) + path, **shared} for path in ("", "/mcp")}
+
+
+def challenge(config: Config, path: str) -> str:
+    """Return the `WWW-Authenticate` of a 401 at `path`."""
+    if not (config.identity and config.identity.agents):
+        return "Bearer"
+    return f'Bearer resource_metadata="{_base(config)}{_WELL_KNOWN}{"/mcp" if path == "/mcp" else ""}"'
+
+
+def _base(config: Config) -> str:
+    # Never the request's Host header, which the caller chooses.
+    return config.agent_port.public_url or config.agent_port.url

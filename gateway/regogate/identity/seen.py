@@ -1,0 +1,52 @@
+"""The latest claims of the provider's agents and operators, for the checks made when no token is in hand.
+
+They are in memory because those checks run inside the store's transactions.
+"""
+
+import time
+from dataclasses import dataclass
+
+AGENT, OPERATOR = "agent/", "operator/"
+
+
+@dataclass(frozen=True, slots=True)
+class Sighting:
+    """What one token said of its holder."""
+
+    id: str
+    subject: str
+    issued: float
+    grants: frozenset[str]
+    """An agent's permissions, or an operator's roles."""
+    tenants: frozenset[str]
+    lapses: float = 0
+
+
+class Seen:
+    """Changed only on the event loop. Other threads only look single entries up."""
+
+    def __init__(self) -> None:
+        self.by_id: dict[str, Sighting] = {}
+        self._by_subject: dict[str, frozenset[str]] = {}
+
+    def current(self, name: str, side: str) -> Sighting | None:
+        """Return the claims of an `AGENT` or an `OPERATOR`, unless they have lapsed."""
+        found = self.by_id.get(name)
+        return found if found and name.startswith(side) and found.lapses > time.time() else None
+
+    def ids_of(self, subject: str) -> frozenset[str]:
+        """Return every id under which a subject is known, on either port."""
+        return self._by_subject.get(subject, frozenset())
+
+    def put(self, sighting: Sighting) -> None:
+        """Add or replace an entry. An id keeps its subject until it is dropped."""
+        self._by_subject[sighting.subject] = self.ids_of(sighting.subject) | {sighting.id}
+        self.by_id[sighting.id] = sighting
+
+    def drop(self, name: str) -> None:
+        """Remove an entry."""
+        if gone := self.by_id.pop(name, None):
+            if others := self.ids_of(gone.subject) - {name}:
+                self._by_subject[gone.subject] = others
+            else:
+                del self._by_subject[gone.subject]
