@@ -37,6 +37,7 @@ format: opa
 
 bench: opa
 	PYTHONPATH=tests $(BIN)/python -m benchmarks.whole_path
+	PYTHONPATH=tests $(BIN)/python -m benchmarks.many_tools
 
 bench-tokens: opa
 	PYTHONPATH=tests $(BIN)/python -m benchmarks.large_results

@@ -20,7 +20,7 @@ from regogate.runtime.children import Child, regogate_command
 from support.site import free_port
 
 
-def deploy(folder):
+def deploy(folder, tools):
     settings = {
         "agent_port": {"listen": free_port()},
         "operator_port": {"listen": free_port()},
@@ -33,18 +33,18 @@ def deploy(folder):
     shutil.copytree(scaffold.SHIPPED_POLICY, config.policy.folder)
     (config.policy.folder / "bench.rego").write_text(servers.POLICY)
     scaffold.generate_secrets(config)
-    pins.save(config.tools_file, {"bench": servers.executor.manifest()})
+    pins.save(config.tools_file, {"bench": servers.with_tools(tools).manifest()})
     return config, api_keys.add(config.keys_file, "agent")
 
 
 @asynccontextmanager
-async def running(folder):
+async def running(folder, tools=2):
     """Yield the config, the proxy's URL, and a client with the agent's key."""
-    config, key = deploy(folder)
+    config, key = deploy(folder, tools)
     proxy, executor = Address("127.0.0.1", free_port()), config.executors["bench"]
     script = [sys.executable, "-m", "benchmarks.servers"]
     plan = {
-        "executor": ([*script, "executor", str(folder / "regogate.yaml")], executor.address),
+        "executor": ([*script, "executor", str(folder / "regogate.yaml"), str(tools)], executor.address),
         "proxy": ([*script, "proxy", str(proxy.port), f"{executor.url}/plain"], proxy),
         "gateway": (regogate_command("serve", "--config", folder / "regogate.yaml"), config.agent_port.listen),
     }

@@ -1,4 +1,4 @@
-"""The benchmark's own servers: `executor CONFIG`, and `proxy PORT UPSTREAM`."""
+"""The benchmark's own servers: `executor CONFIG TOOLS`, and `proxy PORT UPSTREAM`."""
 
 import sys
 from ipaddress import IPv4Address
@@ -9,7 +9,7 @@ import aiohttp
 from aiohttp import web
 
 from regogate.config import Config
-from regogate.executor import Executor, Kind, Role, application
+from regogate.executor import Executor, Foreign, Kind, Role, WrapperSettings, adopt, application
 from regogate.runtime import serving
 from regogate.vault import grant_keys
 
@@ -40,10 +40,23 @@ async def log(first: int, lines: int) -> str:
     return "".join(line.format(n % 9000 + 1000, users[n % 5], IPv4Address(0x0A000000 + n)) for n in numbers)
 
 
-def executor_app(config_path):
+def with_tools(count):
+    """Return an executor with `count` tools, each with a schema of its own, of which `write` is the last."""
+
+    def filler(number):
+        schema = {"type": "object", "properties": {f"field_{number}": {"type": "integer", "maximum": number}}}
+        return Foreign(f"tool_{number}", f"Tool number {number}.", schema, {}, None)
+
+    padded = Executor("bench")
+    adopt(padded, WrapperSettings(), map(filler, range(count - len(executor.tools))))
+    padded.tools |= {name: executor.tools[name] for name in ("log", "write")}
+    return padded
+
+
+def executor_app(config_path, tools):
     config = Config.load(Path(config_path))
     key = grant_keys.load(config.secrets_folder, "bench")
-    app = application(executor, name="bench", grant_key=key, settings=executor.settings(), environment={})
+    app = application(with_tools(int(tools)), name="bench", grant_key=key, settings=executor.settings(), environment={})
 
     async def without_grant(request):
         return web.json_response({"status": "succeeded", "result": await write(**(await request.json())["arguments"])})

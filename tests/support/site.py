@@ -75,13 +75,14 @@ def verdict(response):
 
 
 class Site:
-    def __init__(self, folder, changes):
+    def __init__(self, folder, changes, more):
         self.folder = folder
         self.lab_writes = []
         self.payments = PaymentsSandbox(STRIPE_KEY, folder / "payments.jsonl")
         self.mail = MailSandbox(SMTP_PASSWORD, folder / "mail.jsonl")
         self.executors = {"payments": payments.executor, "mail": mail.executor, "lab": lab.make(self.lab_writes)}
-        self._changes = changes
+        self.executors |= {name: executor for name, (executor, _) in more.items()}
+        self._changes, self._more = changes, more
         self._parts = {}
 
     async def open(self, stack):
@@ -92,7 +93,7 @@ class Site:
             "payments": {"url": f"http://127.0.0.1:{stripe}"},
             "mail": smtp | {"username": "support", "sender": "support@example.com"},
             "lab": {},
-        }
+        } | {name: settings for name, (_, settings) in self._more.items()}
         config = {
             "agent_port": {"listen": free_port()},
             "operator_port": {"listen": free_port()},
@@ -234,8 +235,9 @@ class Site:
 
 
 @asynccontextmanager
-async def running_site(folder, **changes):
-    site = Site(folder, changes)
+async def running_site(folder, more=None, **changes):
+    """`more` maps the names of further executors to each one's `Executor` and settings."""
+    site = Site(folder, changes, more or {})
     async with AsyncExitStack() as stack:
         await site.open(stack)
         yield site

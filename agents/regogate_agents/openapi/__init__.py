@@ -1,1 +1,5 @@
-"""Wraps another system."""
+"""Puts chosen operations of an OpenAPI 3 document behind the gate."""
+
+from regogate_agents.openapi.tools import executor_type
+
+__all__ = ["executor_type"]

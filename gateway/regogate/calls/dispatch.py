@@ -12,7 +12,7 @@ from pydantic import ValidationError
 from regogate.calls.call import Permit
 from regogate.catalog.arguments import Action
 from regogate.config import Config
-from regogate.protocol import wire
+from regogate.protocol import tracing, wire
 from regogate.protocol.calls import Refusal
 from regogate.protocol.execution import Order, Outcome
 from regogate.protocol.grant import Grant, Scope
@@ -105,7 +105,11 @@ class Executors:
                 self._session.post(
                     f"{settings.url}/v1/{scope}",
                     data=body,
-                    headers={"Authorization": f"Bearer {token}", "Content-Type": "application/json"},
+                    headers={
+                        "Authorization": f"Bearer {token}",
+                        "Content-Type": "application/json",
+                        **tracing.headers(),
+                    },
                     ssl=self._tls[executor],
                     allow_redirects=False,
                 ) as response,

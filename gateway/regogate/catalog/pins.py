@@ -35,16 +35,3 @@ def save(path: Path, manifests: dict[str, Manifest]) -> None:
     """Write the file, escaping all but ASCII so that a reviewer sees invisible characters."""
     text = json.dumps(_PinsFile(executors=dict(sorted(manifests.items()))).model_dump(), indent=2)
     write_atomically(path, text.encode() + b"\n", mode=0o644)
-
-
-def changes(executor: str, old: Manifest | None, new: Manifest | None) -> dict[str, str]:
-    """Return `added`, `removed` or `changed` for each tool that differs."""
-    before, after = (
-        {name: (each.service, operation.digest) for name, operation in each.operations.items()} if each else {}
-        for each in (old, new)
-    )
-    return {
-        f"{executor}_{name}": "added" if name not in before else "removed" if name not in after else "changed"
-        for name in before | after
-        if before.get(name) != after.get(name)
-    }

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from regogate.cli.common import DEFAULT_CONFIG, AsJson, ConfigPath, group, load, print_json, print_table
+from regogate.cli.common import DEFAULT_CONFIG, AsJson, ConfigPath, group, load, print_json, print_table, printable
 from regogate.protocol.errors import RegogateError
 
 app = group("List the tools, and pin their definitions.")
@@ -61,11 +61,21 @@ def pin(
     settings = load(config)
     changes = asyncio.run(pinning.pin(config, settings, executors or (), write=not check))
     if as_json:
-        print_json({"changes": changes})
+        print_json(
+            {
+                "changes": {tool: each.how for tool, each in changes.items()},
+                "diffs": {tool: each.lines for tool, each in changes.items()},
+            }
+        )
     elif not changes:
         print(f"{settings.tools_file.name} is up to date.")
     else:
-        print_table((), [(how, tool) for tool, how in changes.items()])
+        for tool, change in changes.items():
+            typer.secho(f"{change.how}  {tool}", bold=True)
+            for line in change.lines:
+                typer.secho(f"  {line[0]} {printable(line[1:])}", fg="green" if line[0] == "+" else "red")
         if not check:
-            print(f"Review {settings.tools_file.name}. An executor that is running needs a restart to load new code.")
+            print(
+                f"Pinned in {settings.tools_file.name}. An executor that is running needs a restart to load new code."
+            )
     raise typer.Exit(1 if check and changes else 0)

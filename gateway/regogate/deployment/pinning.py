@@ -8,7 +8,8 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from regogate.calls.dispatch import Executors
-from regogate.catalog import pins, tools
+from regogate.catalog import differences, pins, tools
+from regogate.catalog.differences import Change
 from regogate.config import Config
 from regogate.deployment.executors import named
 from regogate.protocol.errors import RegogateError, SetupError
@@ -17,7 +18,7 @@ from regogate.runtime import children
 from regogate.vault import grant_keys
 
 
-async def pin(config_path: Path, config: Config, names: Sequence[str] = (), *, write: bool = True) -> dict[str, str]:
+async def pin(config_path: Path, config: Config, names: Sequence[str] = (), *, write: bool = True) -> dict[str, Change]:
     """Pin the executors `names`, or all, and return how each tool changed."""
     names = names or list(config.executors)
     for name in names:
@@ -31,7 +32,9 @@ async def pin(config_path: Path, config: Config, names: Sequence[str] = (), *, w
     tools.build(config, new)
     if write:
         pins.save(config.tools_file, new)
-    return {tool: how for name in old | new for tool, how in pins.changes(name, old.get(name), new.get(name)).items()}
+    return {
+        tool: how for name in old | new for tool, how in differences.between(name, old.get(name), new.get(name)).items()
+    }
 
 
 async def published(executors: Executors, name: str) -> Manifest:

@@ -14,7 +14,7 @@ from pydantic import ValidationError
 from regogate.config import PolicyConfig
 from regogate.metrics import Metrics
 from regogate.policy.decision import Decision
-from regogate.protocol import wire
+from regogate.protocol import tracing, wire
 from regogate.protocol.calls import Refusal
 from regogate.protocol.errors import SetupError
 from regogate.protocol.wire import Json, JsonObject
@@ -88,7 +88,9 @@ class _Client(AsyncOpaClient):
 
     @asynccontextmanager
     async def _request(self, method: str, url: str, **options: Any) -> AsyncIterator[_Reply]:
-        async with super()._request(method, url, allow_redirects=False, **options) as response:
+        async with super()._request(
+            method, url, allow_redirects=False, headers=tracing.headers(), **options
+        ) as response:
             yield _Reply(response.status, await wire.read_at_most(response.content, _MAX_ANSWER_BYTES))
 
 

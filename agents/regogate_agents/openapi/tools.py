@@ -1,0 +1,90 @@
+"""The `openapi` executor type."""
+
+import ssl
+from collections.abc import AsyncIterator, Mapping
+from difflib import get_close_matches
+from functools import partial
+from http.cookiejar import CookieJar, DefaultCookiePolicy
+from pathlib import Path
+from string import Template
+from typing import Self
+
+import httpx
+from pydantic import Field, HttpUrl, ValidationInfo, field_validator, model_validator
+
+from regogate.executor import Executor, ExecutorType, Foreign, SetupError, WrapperSettings, adopt
+from regogate_agents.openapi import requests
+from regogate_agents.openapi.document import Document, Unsupported
+
+
+class Settings(WrapperSettings):
+    """`executors.<name>.settings`."""
+
+    document: Path
+    url: HttpUrl
+    """The document's own `servers` are ignored, so that a new version of it can't send the credential elsewhere."""
+    headers: dict[str, str] = Field(default_factory=dict)
+    ca_file: Path | None = None
+    timeout_seconds: float = Field(default=20, gt=0)
+
+    @field_validator("document", "ca_file")
+    @classmethod
+    def _beside_config(cls, path: Path | None, info: ValidationInfo) -> Path | None:
+        return path and Path(info.context or "") / path
+
+    @model_validator(mode="after")
+    def _is_safe(self) -> Self:
+        if not self.tools:
+            raise ValueError("list the operations to offer under `tools`, by their operationId")
+        if self.url.query or self.url.fragment or self.url.username:
+            raise ValueError("`url` can have a path, but no query or user name")
+        if self.credentials and self.url.scheme != "https" and self.url.host not in ("127.0.0.1", "[::1]", "localhost"):
+            raise ValueError("`url` must be https://, unless it is on loopback, because a credential is sent to it")
+        for name, template in ((name, Template(value)) for name, value in self.headers.items()):
+            if not template.is_valid() or set(template.get_identifiers()) - set(self.credentials):
+                raise ValueError(f"the header {name} can use only ${{NAMES}} that are listed under `credentials`")
+        return self
+
+
+def _make(name: str, settings: Settings) -> Executor:
+    executor = Executor(name, credentials=settings.credentials, settings=Settings)
+    document, base_url = Document(settings.document), str(settings.url).rstrip("/")
+    chosen = settings.tools or {}
+    needed = {*chosen, *(fact.tool for rules in chosen.values() for fact in rules.facts.values())}
+    known, offered = document.names(), []
+    for operation in sorted(needed):
+        if operation not in known:
+            hint = "".join(f"; did you mean `{close}`?" for close in get_close_matches(operation, known, n=1))
+            raise SetupError(f"{settings.document.name} has no operation `{operation}`{hint}")
+        try:
+            endpoint = document.endpoint(*known[operation])
+        except Unsupported as error:
+            raise SetupError(f"{settings.document.name}: `{operation}` can't be offered: {error}") from None
+        # Where it goes is part of the definition, so that a new document can't point a reviewed tool elsewhere.
+        arguments = endpoint.arguments | {"$comment": f"{endpoint.method} {endpoint.path}"}
+        run = partial(requests.send, base_url, endpoint)
+        offered.append(Foreign(operation, endpoint.description, arguments, endpoint.result, run))
+    if problems := adopt(executor, settings, offered):
+        raise SetupError("\n".join(problems))
+    executor.connect(_connect)
+    return executor
+
+
+async def _connect(settings: Settings, credentials: Mapping[str, str]) -> AsyncIterator[httpx.AsyncClient]:
+    try:
+        tls = ssl.create_default_context(cafile=settings.ca_file)
+    except OSError as error:
+        raise SetupError(f"settings.ca_file: can't use {settings.ca_file}: {error.strerror}") from None
+    # Uncompressed, so that the limit on a reply's size holds before anything is unpacked.
+    headers = {"Accept-Encoding": "identity"} | {
+        name: Template(value).substitute(credentials) for name, value in settings.headers.items()
+    }
+    # A cookie from one tenant's call must not go along with another's.
+    no_cookies = CookieJar(DefaultCookiePolicy(allowed_domains=[]))
+    async with httpx.AsyncClient(
+        headers=headers, cookies=no_cookies, verify=tls, timeout=settings.timeout_seconds
+    ) as http:
+        yield http
+
+
+executor_type = ExecutorType(Settings, _make)

@@ -1,0 +1,38 @@
+"""Calling the last of 500 distinct tools, beside calling one of 5. Exits non-zero past a 10% difference."""
+
+import statistics
+import sys
+import tempfile
+from functools import partial
+from pathlib import Path
+
+import uvloop
+
+from benchmarks import rig
+from benchmarks.whole_path import load, over_mcp
+
+COUNTS, ROUNDS, SECONDS, TARGET = (5, 500), 30, 0.25, 1.1
+
+
+async def measure(few, many):
+    async with rig.running(few, tools=COUNTS[0]) as small, rig.running(many, tools=COUNTS[1]) as large:
+        sends = [partial(over_mcp, session, config.agent_port.url) for config, _, session in (small, large)]
+        medians = [[], []]
+        for turn in range(ROUNDS + 2):
+            for side in (turn % 2, 1 - turn % 2):
+                medians[side].append(statistics.median((await load(sends[side], 1, SECONDS))[1]))
+    return [found[2:] for found in medians]  # The first rounds are a warm-up.
+
+
+def main():
+    with tempfile.TemporaryDirectory() as few, tempfile.TemporaryDirectory() as many:
+        small, large = uvloop.run(measure(Path(few), Path(many)))
+    ratio = statistics.median(after / before for before, after in zip(small, large, strict=True))
+    for count, found in zip(COUNTS, (small, large), strict=True):
+        print(f"the last of {count} tools: p50 {statistics.median(found) * 1e3:.2f} ms")
+    print(f"ratio {ratio:.2f}, at most {TARGET}: {'met' if ratio <= TARGET else 'MISSED'}")
+    sys.exit(ratio > TARGET)
+
+
+if __name__ == "__main__":
+    main()

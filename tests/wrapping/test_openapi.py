@@ -1,0 +1,185 @@
+"""The openapi executor, through the gateway, against an API that shows each request that it gets."""
+
+import json
+
+import pytest
+from aiohttp import web
+
+from regogate.executor import SetupError
+from regogate.runtime.serving import listening
+from regogate_agents.openapi import executor_type
+from support.site import SMTP_PASSWORD, running_site, verdict
+
+DOCUMENT = """
+openapi: 3.0.3
+servers: [{url: "http://elsewhere.invalid"}]
+paths:
+  /pets/{id}:
+    parameters:
+      - {name: id, in: path, required: true, schema: {type: string}}
+      - {name: X-Admin, in: header, schema: {type: string}}
+    get:
+      parameters:
+        - {name: tag, in: query, schema: {type: array, items: {type: string}}}
+        - {name: fields, in: query, explode: false, schema: {type: array, items: {type: string}}}
+        - {name: deep, in: query, schema: {type: boolean, default: false}}
+      responses:
+        200: {content: {application/json: {schema: {$ref: "#/components/schemas/Pet"}}}}
+    put:
+      operationId: pets.update
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Pet"}}}}
+    delete: {operationId: remove}
+  /remote:
+    post: {operationId: remote, requestBody: {$ref: "http://127.0.0.1:1/body.yaml"}}
+components:
+  schemas:
+    Pet:
+      type: object
+      required: [id, age]
+      properties:
+        id: {type: string, readOnly: true}
+        age: {type: integer, minimum: 0, exclusiveMinimum: true}
+        owner: {type: string, nullable: true, x-kind: ip}
+        mother: {$ref: "#/components/schemas/Pet"}
+"""
+TOOLS = {
+    "get_pets_id": {"effect": "read", "permission": "lab", "result": {"owner": {"kind": "person"}}},
+    "pets.update": {"permission": "lab"},
+}
+RULE = 'package regogate.policy.pets\n\nallow contains "pets" if input.call.pets\n'
+
+
+def settings_for(folder, port=1, **changes):
+    (folder / "pets.yaml").write_text(DOCUMENT)
+    headers = {"Authorization": "Bearer ${SMTP_PASSWORD}"}
+    base = {"document": str(folder / "pets.yaml"), "url": f"http://127.0.0.1:{port}/v2/", "tools": TOOLS}
+    return base | {"credentials": ["SMTP_PASSWORD"], "headers": headers} | changes
+
+
+def made(settings):
+    return executor_type.make("pets", executor_type.settings.model_validate(settings))
+
+
+class Api:
+    def __init__(self):
+        self.seen, self.reply = [], {}
+
+    async def handle(self, request):
+        self.seen.append((request.method, request.raw_path, await request.text()))
+        self.headers = request.headers
+        return web.Response(**self.reply)
+
+
+@pytest.fixture(scope="module")
+async def wrapped(tmp_path_factory):
+    folder, api, app = tmp_path_factory.mktemp("openapi"), Api(), web.Application()
+    app.router.add_route("*", "/{path:.*}", api.handle)
+    async with listening(app, "127.0.0.1", 0) as port:
+        settings = settings_for(folder, port)
+        async with running_site(folder, more={"pets": (made(settings), settings)}) as site:
+            await site.edit_policy("pets.rego", RULE)
+            yield site, api
+
+
+@pytest.fixture
+def pets(wrapped):
+    wrapped[1].seen, wrapped[1].reply = [], {}
+    return wrapped
+
+
+async def test_a_read_goes_to_the_configured_host_with_the_credential_and_comes_back_tokenized(pets):
+    site, api = pets
+    api.reply = {
+        "text": '{"age": 3, "owner": "Ada Quill"}',
+        "content_type": "application/json",
+        "headers": {"Set-Cookie": "a=b"},
+    }
+    for _ in range(2):
+        response = await site.call("pets_get_pets_id", id="a b?c#d", tag=["x&deep=true", "y"], fields=["p", "q"])
+    assert api.seen[0] == ("GET", "/v2/pets/a%20b%3Fc%23d?tag=x%26deep%3Dtrue&tag=y&fields=p%2Cq&deep=false", "")
+    assert (api.headers["Authorization"], "Cookie" in api.headers) == (f"Bearer {SMTP_PASSWORD}", False)
+    assert response.json()["result"]["owner"].startswith("PERSON_")
+
+
+async def test_a_body_is_checked_by_its_schema_and_sent_with_the_calls_id(pets):
+    site, api = pets
+    for body in ({"age": 0}, {"age": 1, "id": "mine"}, {"age": 1, "mother": {"age": "old"}}):
+        assert verdict(await site.call("pets_pets_update", id="1", body=body))[2] == ["invalid_arguments"]
+    assert api.seen == []
+    response = await site.call(
+        "pets_pets_update", id="1", body={"age": "2", "owner": "not an address", "mother": {"age": 9}}
+    )
+    assert (verdict(response)[1], api.headers["Idempotency-Key"]) == ("succeeded", response.json()["id"])
+    assert json.loads(api.seen[0][2]) == {"age": 2, "owner": "not an address", "mother": {"age": 9}}
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        *(
+            {"id": each}
+            for each in (
+                "..",
+                ".",
+                "",
+                "..;x",
+                "../admin",
+                "a\\b",
+                "%2e%2e",
+                "a%2Fb",
+                "//elsewhere.invalid",
+                "a\r\nX: y",
+            )
+        ),
+        {"id": "1", "X-Admin": "yes"},
+        {"id": "1", "fields": ["a,b"]},
+    ],
+    ids=str,
+)
+async def test_an_argument_cannot_leave_its_place(pets, arguments):
+    site, api = pets
+    assert verdict(await site.call("pets_get_pets_id", **arguments))[2] == ["invalid_arguments"]
+    assert api.seen == []
+
+
+@pytest.mark.parametrize(
+    ("status", "outcome"), [(422, "failed"), (404, "failed"), (409, "unknown"), (500, "unknown"), (307, "unknown")]
+)
+async def test_only_a_clear_refusal_is_failed_and_no_redirect_is_followed(pets, status, outcome):
+    site, api = pets
+    api.reply = {"status": status, "text": f"no, {SMTP_PASSWORD}", "headers": {"Location": "/v2/pets/2"}}
+    response = await site.call("pets_pets_update", id=str(status), body={"age": 1})
+    assert (response.json()["status"], len(api.seen), SMTP_PASSWORD in response.text) == (outcome, 1, False)
+
+
+async def test_only_chosen_operations_exist_and_bytes_are_withheld(pets):
+    site, api = pets
+    assert (verdict(await site.call("pets_remove", id="1"))[2], api.seen) == (["unknown_tool"], [])
+    api.reply = {"body": b"\x89PNG\xff", "content_type": "image/png"}
+    assert (await site.call("pets_get_pets_id", id="1")).json()["result"].startswith("BINARY_")
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"tools": ["remote"]}, "leads out of the document"),
+        ({"tools": ["remov"]}, "did you mean `remove`"),
+        ({"tools": None}, "list the operations"),
+        ({"url": "http://api.example.com"}, "must be https://"),
+        ({"headers": {"X": "${HOME}"}}, "listed under `credentials`"),
+        ({"document": "missing.yaml"}, "can't read"),
+    ],
+)
+def test_a_mistake_in_the_settings_is_named(tmp_path, changes, message):
+    with pytest.raises((SetupError, ValueError), match=message):
+        made(settings_for(tmp_path, **changes))
+
+
+def test_a_get_is_a_write_by_default_and_moving_an_operation_changes_its_pin(tmp_path):
+    settings = settings_for(tmp_path, tools=["get_pets_id", "remove"])
+    before = made(settings).manifest().operations
+    assert before["get_pets_id"].effect == "write"
+    (tmp_path / "pets.yaml").write_bytes(
+        DOCUMENT.replace("/pets/", "/owners/").replace("\n", "\r\n").encode("utf-8-sig")
+    )
+    assert made(settings | {"tools": ["remove"]}).manifest().operations["remove"].digest != before["remove"].digest
