@@ -11,13 +11,16 @@ from typing import Literal
 import httpx
 
 from regogate.calls.dispatch import Executors
-from regogate.catalog import pins
+from regogate.catalog import differences, pins
 from regogate.catalog.tools import Catalog
 from regogate.config import Config
 from regogate.deployment.local import client_for
 from regogate.deployment.pinning import declared, published
 from regogate.identity import api_keys
 from regogate.identity.directory import ROLES, Directory
+from regogate.identity.issuer import Issuer
+from regogate.identity.jwks import KeySet
+from regogate.identity.oidc import CALLBACK
 from regogate.metrics import Metrics
 from regogate.policy import bundle
 from regogate.policy.client import Policy
@@ -45,6 +48,7 @@ async def examine(config_path: Path, config: Config) -> list[Finding]:
     """Run every check. Nothing is changed."""
     checks: dict[str, Callable[[Config], Awaitable[Notes]]] = {
         "keys": _keys,
+        "identity": _identity,
         "secrets": _secrets,
         "tools": _tools,
         "tokens": _tokens,
@@ -72,6 +76,24 @@ async def _keys(config: Config) -> Notes:
         for role in operator.roles - set(ROLES):
             if close := difflib.get_close_matches(role, ROLES, n=1, cutoff=0.8):
                 notes.append(("warning", f"{name} has the role {role}; did you mean {close[0]}?"))
+    return notes
+
+
+async def _identity(config: Config) -> Notes:
+    if not (identity := config.identity):
+        return []
+    async with Issuer(identity) as issuer:
+        if not (count := await KeySet(identity, issuer).fetch()):
+            return [("error", f"{identity.issuer} publishes no asymmetric signing key that can be used")]
+        notes: Notes = [("ok", f"{identity.issuer} answers; signing keys: {count}")]
+        if identity.console:
+            identity.console.secret()
+            await issuer.endpoint("authorization_endpoint")
+            await issuer.endpoint("token_endpoint")
+            console = config.operator_port.public_url or config.operator_port.url
+            notes.append(("ok", f"the console can sign in, if {console}{CALLBACK} is registered as its redirect URI"))
+    if identity.agents and not config.agent_port.public_url and not config.agent_port.listen.is_loopback:
+        notes.append(("warning", f"MCP clients are told of {config.agent_port.url}; set agent_port.public_url"))
     return notes
 
 
@@ -163,6 +185,6 @@ async def _executor(config: Config, config_path: Path, name: str) -> Notes:
 
 
 def _require_pinned(config: Config, name: str, manifest: Manifest) -> None:
-    if drift := pins.changes(name, pins.load(config.tools_file).get(name), manifest):
-        listed = ", ".join(f"{tool} {how}" for tool, how in drift.items())
+    if drift := differences.between(name, pins.load(config.tools_file).get(name), manifest):
+        listed = ", ".join(f"{tool} {change.how}" for tool, change in drift.items())
         raise RegogateError(f"differs from its pins ({listed}); run `regogate tools pin`, or restart it")
