@@ -182,6 +182,8 @@ def _merge(inner: JsonObject, outer: JsonObject) -> JsonObject:
         first, second = inner["properties"], outer["properties"]
         shared = {name: {"allOf": [first[name], second[name]]} for name in first.keys() & second.keys()}
         merged["properties"] = first | second | shared
+    if isinstance(inner.get("items"), dict) and isinstance(outer.get("items"), dict):
+        merged["items"] = {"allOf": [inner["items"], outer["items"]]}
     if "required" in inner and "required" in outer:
         merged["required"] = [*inner["required"], *outer["required"]]
     return merged

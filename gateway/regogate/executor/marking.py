@@ -1,18 +1,62 @@
 """Puts Regogate's keywords into a schema that someone else wrote."""
 
+import json
+from collections.abc import Iterator
+from itertools import pairwise
 from urllib.parse import unquote
 
+import jsonschema_rs
+
+from regogate.protocol import wire
 from regogate.protocol.wire import Json, JsonObject
 
-_NAMED_SCHEMAS = ("properties", "patternProperties", "$defs", "definitions", "dependentSchemas")
+_NAMED_SCHEMAS = ("properties", "patternProperties", "$defs", "definitions", "dependentSchemas", "dependencies")
 _DATA = ("default", "const", "enum", "examples")
 _MAX_HOPS = 32
+_ROOM_TO_PIN = 8  # The pins file nests a schema a few levels deeper.
+_DRAFTS = (
+    "https://json-schema.org/draft/2020-12/schema",
+    "http://json-schema.org/draft-07/schema#",
+    "http://json-schema.org/draft-04/schema#",
+)
+
+
+def usable(schema: JsonObject, *, lenient: bool = False) -> JsonObject:
+    """Return `schema` unmarked, in a draft that it is valid in. Raises `ValueError` if the gateway can't use it.
+
+    If `lenient`, a `$ref` to another document stands for anything. That suits a result, which is not validated.
+    """
+    try:
+        schema = wire.loads(json.dumps(unmarked(schema)).encode(), max_depth=wire.MAX_DEPTH - _ROOM_TO_PIN)
+    except (wire.BadJson, OverflowError) as error:
+        raise ValueError(f"its schema can't be pinned: {error}") from None
+    for holder in list(_references(schema)):
+        if lenient and not holder["$ref"].startswith("#"):
+            del holder["$ref"]
+    for holder in _references(schema):
+        _follow(holder, schema, 0)
+    problems = []
+    # Many schemas are written in an old draft without saying so.
+    for candidate in (schema, *({**schema, "$schema": draft} for draft in _DRAFTS)):
+        try:
+            jsonschema_rs.validator_for(candidate, offline=True)
+        except (ValueError, jsonschema_rs.ReferencingError) as error:
+            problems.append(str(error).splitlines()[0])
+        else:
+            return candidate
+    raise ValueError(f"its schema is not valid: {problems[0]}")
 
 
 def marked(schema: JsonObject, keywords: dict[str, JsonObject], *, may_add: bool = False) -> JsonObject:
     """Return `schema` with keywords at dotted paths. Raises `ValueError` at a path that it lacks, unless `may_add`."""
     for path, added in keywords.items():
-        changed = _mark(schema, schema, path.split("."), added, 0)
+        try:
+            changed = _mark(schema, schema, path.split("."), added, 0)
+        except RecursionError:
+            # Marking only the first levels would let an argument that is nested deeper slip past policy.
+            if not may_add:
+                raise ValueError(f"`{path}` passes through lists that can nest without end") from None
+            changed = None
         if changed is None and not may_add:
             raise ValueError(
                 f"it has no argument `{path}`; it has: {', '.join(schema.get('properties', ())) or 'none'}"
@@ -26,7 +70,8 @@ def unmarked(schema: Json) -> Json:
     if isinstance(schema, list):
         return [unmarked(each) for each in schema]
     if not isinstance(schema, dict):
-        return schema
+        # A bound such as that of an unsigned 64-bit integer would make the pins file unreadable.
+        return float(schema) if isinstance(schema, int) and not -(2**63) <= schema < 2**63 else schema
     return {
         key: value
         if key in _DATA
@@ -38,19 +83,52 @@ def unmarked(schema: Json) -> Json:
     }
 
 
+def _references(node: Json) -> Iterator[JsonObject]:
+    for each in node if isinstance(node, list) else ():
+        yield from _references(each)
+    if isinstance(node, dict):
+        if isinstance(node.get("$ref"), str):
+            yield node
+        for key in node.keys() - _DATA:
+            named = key in _NAMED_SCHEMAS and isinstance(node[key], dict)
+            yield from _references(list(node[key].values()) if named else node[key])
+
+
+def _follow(node: Json, root: JsonObject, hops: int) -> None:
+    if not isinstance(node, dict):
+        return
+    if hops > _MAX_HOPS:
+        raise ValueError("a `$ref` leads back to itself")
+    if isinstance(reference := node.get("$ref"), str):
+        # Data is left as it is, so a reference into it would bring the other system's keywords back.
+        parts = [unquote(part) for part in reference.split("/")]
+        if any(part in _DATA and above not in _NAMED_SCHEMAS for above, part in pairwise(parts)):
+            raise ValueError(f"the `$ref` {reference} points at data, not at a schema")
+        _follow(_resolved(root, reference), root, hops + 1)
+    for key in node.keys() & {"allOf", "anyOf", "oneOf"}:
+        for branch in node[key] if isinstance(node[key], list) else ():
+            _follow(branch, root, hops + 1)
+
+
 def _mark(node: Json, root: JsonObject, path: list[str], added: JsonObject, hops: int) -> JsonObject | None:
     if not path:
         return {**(node if isinstance(node, dict) else {}), **added}
-    if not isinstance(node, dict) or hops > _MAX_HOPS:
+    if not isinstance(node, dict):
         return None
+    if hops > _MAX_HOPS:
+        raise RecursionError
     if (reference := node.get("$ref")) is not None:
         # Copied in, because the same definition may stand for other fields too.
         rest = {key: value for key, value in node.items() if key != "$ref"}
-        return _mark({**_resolved(root, reference), **rest}, root, path, added, hops + 1)
+        target = {key: value for key, value in _resolved(root, reference).items() if key not in ("$id", "$schema")}
+        clash = (target.keys() & rest.keys()) - {"type", "title", "description", "default", "$defs", "definitions"}
+        inlined = {**rest, "allOf": [*rest.get("allOf", ()), target]} if clash else target | rest
+        return _mark(inlined, root, path, added, hops + 1)
     changes: JsonObject = {}
-    if path[0] in node.get("properties", {}):
-        member = _mark(node["properties"][path[0]], root, path[1:], added, 0)
-        changes |= {} if member is None else {"properties": {**node["properties"], path[0]: member}}
+    for length in range(1, len(path) + 1):  # A name may itself hold dots.
+        if (name := ".".join(path[:length])) in node.get("properties", {}):
+            member = _mark(node["properties"][name], root, path[length:], added, 0)
+            changes |= {} if member is None else {"properties": {**node["properties"], name: member}}
     if (items := _mark(node.get("items"), root, path, added, hops + 1)) is not None:
         changes["items"] = items
     for key in node.keys() & {"allOf", "anyOf", "oneOf"}:
@@ -69,10 +147,12 @@ def _skeleton(path: list[str], added: JsonObject) -> JsonObject:
 
 def _resolved(root: JsonObject, reference: str) -> JsonObject:
     node: Json = root
+    if reference != "#" and not reference.startswith("#/"):
+        raise ValueError(f"the `$ref` {reference} does not point into the same schema, and is never fetched")
     try:
-        for part in reference.split("/")[1:] if reference.startswith("#") else [reference]:
+        for part in reference.split("/")[1:]:
             key = unquote(part).replace("~1", "/").replace("~0", "~")
             node = node[int(key) if isinstance(node, list) else key]
-        return dict(node)
-    except (LookupError, TypeError):
+        return ({} if node else {"not": {}}) if isinstance(node, bool) else {**node}
+    except (LookupError, TypeError, ValueError):
         raise ValueError(f"the `$ref` {reference} does not point into the same schema") from None

@@ -16,7 +16,7 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from regogate.executor.calls import Call
 from regogate.executor.definition import Code, Executor, Tool
-from regogate.executor.marking import marked, unmarked
+from regogate.executor.marking import marked, usable
 from regogate.protocol.errors import SetupError
 from regogate.protocol.manifest import Effect, Operation
 from regogate.protocol.wire import Json, JsonObject
@@ -77,6 +77,8 @@ class ToolRules(_Rules):
     facts: dict[str, FactRules] = Field(default_factory=dict)
     resource: list[str] = Field(default_factory=list)
     moves_money: bool = False
+    errors_change_nothing: bool = False
+    """Whether an error that the tool itself reports proves that a write did not happen."""
 
 
 class WrapperSettings(_Rules):
@@ -133,7 +135,7 @@ def adopt(executor: Executor, settings: WrapperSettings, offered: Iterable[Forei
         try:
             tools[names[name]] = _tool(executor.service, _named(by_name, name), rules, by_name)
         except (SetupError, ValueError) as error:
-            problems.append(f"executors.{executor.service}.settings.tools.{name}: {error}")
+            problems.append(f"executors.{executor.service}.settings.tools.{name}: {' '.join(str(error).split())}")
     executor.tools = tools
     return problems
 
@@ -164,7 +166,7 @@ def _keywords(rules: _Rules) -> JsonObject:
 
 def _tool(service: str, foreign: Foreign, rules: ToolRules, by_name: dict[str, Foreign]) -> Tool:
     arguments = marked(
-        {"type": "object", **unmarked(foreign.arguments)},
+        usable({"type": "object", **foreign.arguments}),
         {path: _keywords(each) for path, each in rules.arguments.items()},
     )
     for name in rules.resource:
@@ -189,7 +191,9 @@ def _tool(service: str, foreign: Foreign, rules: ToolRules, by_name: dict[str, F
         permission=rules.permission or f"{service}.{'read' if rules.effect == 'read' else 'write'}",
         arguments=arguments,
         result=marked(
-            unmarked(foreign.result), {path: _keywords(each) for path, each in rules.result.items()}, may_add=True
+            usable(foreign.result, lenient=True),
+            {path: _keywords(each) for path, each in rules.result.items()},
+            may_add=True,
         ),
         facts=facts,
         resource=rules.resource,

@@ -1,0 +1,150 @@
+"""One connection to a server: one life of a child process, or one HTTP session."""
+
+import asyncio
+import contextlib
+import logging
+from collections.abc import Callable, Mapping
+
+import anyio
+from anyio.abc import TaskStatus
+from mcp import Client, ClientSession, types
+from mcp.client.subscriptions import listen
+
+from regogate.executor import SetupError
+from regogate_agents.mcp_server import remote, stdio
+from regogate_agents.mcp_server.settings import Settings
+
+_MAX_PAGES = 1000
+_MAX_TOOLS = 10_000
+_CLOSE_SECONDS = 8
+
+
+class Link:
+    """Lives in a task of its own, because the SDK's contexts must be left by the task that entered them."""
+
+    session: ClientSession
+
+    def __init__(self, settings: Settings, credentials: Mapping[str, str], on_news: Callable[[], None]) -> None:
+        self._settings, self._credentials, self._on_news = settings, credentials, on_news
+        self._stderr = stdio.Stderr(credentials, self._end)
+        self._scope = anyio.CancelScope()
+        self._settled, self._ended = asyncio.Event(), asyncio.Event()
+        self._error: Exception | None = None
+        self._doubts, self._doubts_answered = 1, 0
+        self.calls_in_flight = 0
+        _silence_sdk()
+        self._task = asyncio.create_task(self._live())
+
+    @property
+    def is_open(self) -> bool:
+        """Whether the connection still stands, as far as is known."""
+        return not self._ended.is_set()
+
+    @property
+    def is_current(self) -> bool:
+        """Whether it is open, and nothing since the last listing suggests that the tools have changed."""
+        return self.is_open and self._doubts == self._doubts_answered
+
+    def doubt(self) -> None:
+        """Have the tools listed before the next call."""
+        self._doubts += 1
+        self._on_news()
+
+    async def start(self) -> list[types.Tool]:
+        """Return the first listing, or close and raise `SetupError` with the reason."""
+        try:
+            async with asyncio.timeout(self._settings.start_seconds):
+                await self._settled.wait()
+                if self._error:
+                    raise self._error
+                tools = await self.tools()
+        except Exception as error:
+            await self.close()
+            raise SetupError(self._explain(error)) from None
+        self._stderr.stop_keeping()
+        return tools
+
+    async def tools(self) -> list[types.Tool]:
+        """Return every page of the server's tools."""
+        doubts, cursor = self._doubts, None
+        tools: list[types.Tool] = []
+        for _ in range(_MAX_PAGES):
+            page = await self.session.list_tools(params=types.PaginatedRequestParams(cursor=cursor) if cursor else None)
+            tools += page.tools
+            if len(tools) > _MAX_TOOLS:
+                break
+            if not (cursor := page.next_cursor):
+                self._doubts_answered = doubts
+                return tools
+        raise SetupError(f"its list of tools does not end within {_MAX_PAGES:,} pages and {_MAX_TOOLS:,} tools")
+
+    async def close(self) -> None:
+        """End the session, and the child if there is one."""
+        self._ended.set()
+        # The SDK shields its shutdown of a child from a scope's cancellation, but not from a task's.
+        self._scope.deadline = anyio.current_time() + (_CLOSE_SECONDS if self._settled.is_set() else 0)
+        await asyncio.shield(self._task)
+
+    def _end(self) -> None:
+        self._ended.set()
+        self._on_news()
+
+    async def _live(self) -> None:
+        settings = self._settings
+        transport = (
+            remote.endpoint(settings, self._credentials)
+            if settings.url
+            else stdio.child(settings, self._credentials, self._stderr)
+        )
+        # With no callbacks for them, the SDK neither offers nor answers sampling, elicitation and roots.
+        # Results are not validated: a write that has happened must not be reported as an error.
+        client = Client(transport, message_handler=self._on_message, validate_tool_results=False, cache=None)
+        try:
+            with self._scope:
+                async with client, anyio.create_task_group() as group:
+                    self.session = client.session
+                    await group.start(self._follow_changes)
+                    self._settled.set()
+                    await self._ended.wait()
+                    group.cancel_scope.cancel()
+        except Exception as error:
+            self._error = error
+        finally:
+            self._settled.set()
+            self._end()
+
+    async def _follow_changes(self, *, task_status: TaskStatus[None]) -> None:
+        """Since 2026-07-28, a server announces changes only to those who ask."""
+        async with contextlib.AsyncExitStack() as stack:
+            changes, offered = None, self.session.server_capabilities
+            if self.session.discover_result and offered and offered.tools and offered.tools.list_changed:
+                # If this fails, the regular listing still finds a change.
+                with contextlib.suppress(Exception):
+                    async with asyncio.timeout(self._settings.start_seconds / 4):
+                        changes = await stack.enter_async_context(listen(self.session, tools_list_changed=True))
+            task_status.started()
+            if changes:
+                with contextlib.suppress(Exception):
+                    async for _ in changes:
+                        self.doubt()
+                self.doubt()
+
+    async def _on_message(self, message: object) -> None:
+        if isinstance(message, types.ToolListChangedNotification):
+            self.doubt()
+
+    def _explain(self, error: BaseException) -> str:
+        while isinstance(error, BaseExceptionGroup):
+            error = error.exceptions[0]
+        if isinstance(error, TimeoutError):
+            reason = f"no answer within {self._settings.start_seconds:g} s (`start_seconds`)"
+        else:
+            reason = str(error.__cause__ or "") or str(error) or type(error).__name__
+        reason = " ".join(stdio.blanked(reason, self._credentials).split())[:300]
+        return f"{reason}; its stderr ends: {said}" if (said := self._stderr.last_words()) else reason
+
+
+def _silence_sdk() -> None:
+    """The SDK logs what it can't parse, which may hold real values."""
+    for name in ("mcp.client", "mcp.shared", "client"):
+        logging.getLogger(name).setLevel(logging.CRITICAL + 1)

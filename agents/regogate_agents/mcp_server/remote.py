@@ -1,0 +1,65 @@
+"""A server over Streamable HTTP."""
+
+import ssl
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+from string import Template
+from typing import Any
+
+import httpx2
+from mcp.client.streamable_http import streamable_http_client
+
+from regogate.executor import Failed, SetupError
+from regogate_agents.mcp_server.settings import Settings
+
+_MAX_EVENT_BYTES = 64 * 2**20  # The SDK's own limit is below the size of a screenshot.
+
+
+class _TurnedAway(httpx2.RequestError):
+    """A `RequestError`, so that the SDK hands it to the caller, who otherwise can't see the status."""
+
+
+async def _notice_refusal(response: httpx2.Response) -> None:
+    request = response.request
+    # An old server may answer the probe for a new one in any way at all.
+    if response.status_code in (401, 403) and request.headers.get("Mcp-Method") != "server/discover":
+        raise _TurnedAway(f"HTTP {response.status_code}; check `headers` and the credentials", request=request)
+
+
+def never_arrived(error: BaseException) -> Failed | None:
+    """Return the failure to report, if `error` proves that the server did not take the request."""
+    cause = error.__cause__
+    # A GET that fails was to resume the answer to a call that the server already has.
+    if not isinstance(cause, httpx2.RequestError) or cause.request.method != "POST":
+        return None
+    if isinstance(cause, _TurnedAway):
+        return Failed("The MCP server does not accept the executor's credentials.", code="credential_refused")
+    if isinstance(cause, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.PoolTimeout):
+        return Failed("The MCP server can't be reached, so nothing ran.", code="backend_unreachable")
+    return None
+
+
+@asynccontextmanager
+async def endpoint(settings: Settings, credentials: Mapping[str, str]) -> AsyncIterator[Any]:
+    """Yield the SDK's streams to the server."""
+    try:
+        tls = ssl.create_default_context(cafile=settings.ca_file)
+    except OSError as error:
+        raise SetupError(f"can't use the ca_file {settings.ca_file}: {error.strerror}") from None
+    client = httpx2.AsyncClient(
+        headers={name: Template(value).substitute(credentials) for name, value in settings.headers.items()},
+        verify=tls,
+        trust_env=False,
+        max_redirects=0,  # The SDK follows redirects itself, up to this number, and so would post a call twice.
+        timeout=httpx2.Timeout(min(5, settings.timeout_seconds / 2), read=None, write=None),
+        # Servers often drop an idle connection at five seconds, and a write sent just then would be `unknown`.
+        limits=httpx2.Limits(max_connections=100, keepalive_expiry=2),
+        event_hooks={"response": [_notice_refusal]},
+    )
+    async with (
+        client,
+        streamable_http_client(
+            str(settings.url), http_client=client, max_sse_event_size=_MAX_EVENT_BYTES, keep_open_on_network_error=True
+        ) as streams,
+    ):
+        yield streams

@@ -1,0 +1,65 @@
+"""What the config says about an MCP server."""
+
+from pathlib import Path
+from string import Template
+from typing import Self
+
+from pydantic import ConfigDict, Field, HttpUrl, ValidationInfo, field_validator, model_validator
+
+from regogate.executor import WrapperSettings
+
+_LOOPBACK = ("127.0.0.1", "[::1]", "localhost")
+
+
+class Settings(WrapperSettings):
+    """`executors.<name>.settings`."""
+
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    command: list[str] | None = Field(default=None, min_length=1)
+    cwd: Path = Field(default=Path(), validate_default=True)
+    env: dict[str, str] = Field(default_factory=dict)
+    url: HttpUrl | None = None
+    headers: dict[str, str] = Field(default_factory=dict)
+    ca_file: Path | None = None
+    timeout_seconds: float = Field(default=25, gt=0)
+    start_seconds: float = Field(default=20, gt=0)
+    relist_seconds: float = Field(default=10, gt=0)
+
+    @field_validator("command")
+    @classmethod
+    def _program_beside_config(cls, command: list[str] | None, info: ValidationInfo) -> list[str] | None:
+        if command and "/" in command[0]:
+            return [str(Path(info.context or "").absolute() / Path(command[0]).expanduser()), *command[1:]]
+        return command
+
+    @field_validator("cwd", "ca_file")
+    @classmethod
+    def _beside_config(cls, path: Path | None, info: ValidationInfo) -> Path | None:
+        return path and Path(info.context or "") / path.expanduser()
+
+    @model_validator(mode="after")
+    def _one_transport(self) -> Self:
+        if (self.command is None) == (self.url is None):
+            raise ValueError("give either `command`, to start the server, or `url`, to reach a running one")
+        given, others = ("url", {"cwd", "env"}) if self.url else ("command", {"headers", "ca_file"})
+        if stray := others & self.model_fields_set:
+            raise ValueError(f"`{min(stray)}` does not go with `{given}`")
+        if both := self.env.keys() & self.credentials:
+            raise ValueError(f"{min(both)} is a credential, so its value belongs in the `env_file`, not under `env`")
+        return self
+
+    @model_validator(mode="after")
+    def _keeps_credentials_private(self) -> Self:
+        if not self.url:
+            return self
+        if self.url.username or self.url.password:
+            raise ValueError("`url` must hold no user name or password; use `headers` and `credentials`")
+        if self.credentials and self.url.scheme == "http" and self.url.host not in _LOOPBACK:
+            raise ValueError("an http:// `url` would send the credentials in clear; it is allowed only on loopback")
+        for name, value in self.headers.items():
+            if not Template(value).is_valid():
+                raise ValueError(f"the header {name} has a stray `$`; write ${{NAME}} for a credential, or $$")
+            if unlisted := set(Template(value).get_identifiers()) - set(self.credentials):
+                raise ValueError(f"the header {name} uses {min(unlisted)}, which is not listed under `credentials`")
+        return self

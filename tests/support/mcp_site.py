@@ -1,0 +1,142 @@
+"""A gateway with `mcp` executors in front of the server in mcp_backend.py."""
+
+import asyncio
+import json
+import sys
+from contextlib import AsyncExitStack, asynccontextmanager
+
+import uvicorn
+from starlette.responses import Response
+
+from regogate.deployment import executors
+from regogate.executor import application
+from regogate.runtime.serving import listening
+from regogate.vault import grant_keys
+from support import mcp_backend
+from support.site import Site, eventually, free_port
+
+SECRET = "only-the-executor-has-this-key"
+COMMAND = [sys.executable, mcp_backend.__file__]
+POLICY = """package regogate.policy.wrapped
+
+allow contains "wrapped" if input.tool.service in {"new", "old", "web", "oldweb"}
+
+deny contains "forbidden" if input.call.new.note.arguments.text == "forbidden"
+
+deny contains "locked" if input.call.web.sly.facts.state.locked
+
+deny contains "outsider" if {
+	some value in input.values
+	value.role == "destination"
+	endswith(value.value, "@example.net")
+}
+"""
+
+
+def lines(path):
+    return [json.loads(line) for line in path.read_text().splitlines()] if path.exists() else []
+
+
+class WebServer:
+    """The server over HTTP. An `old` one knows nothing of 2026-07-28."""
+
+    def __init__(self, folder, old=False, **options):
+        self.folder, self.old, self.options, self.port = folder, old, options, free_port()
+        self.url = f"http://127.0.0.1:{self.port}/mcp"
+        self.answer, self.paths = None, []
+
+    async def start(self):
+        inner = mcp_backend.make(self.folder).streamable_http_app()
+
+        async def app(scope, receive, send):
+            handler = inner
+            if scope["type"] == "http":
+                headers = dict(scope["headers"])
+                self.paths.append(scope["path"])
+                if headers.get(b"authorization") != f"Bearer {SECRET}".encode():
+                    handler = Response(status_code=401)
+                elif self.old and b"mcp-method" in headers:
+                    handler = Response(status_code=400)
+                elif self.answer and headers.get(b"mcp-method") == b"tools/call":
+                    handler = self.answer
+            await handler(scope, receive, send)
+
+        config = uvicorn.Config(app, port=self.port, log_config=None, timeout_graceful_shutdown=0, **self.options)
+        self._server = uvicorn.Server(config)
+        self._task = asyncio.create_task(self._server._serve())  # `serve` would take over pytest's signals.
+        await eventually(lambda: self._server.started)
+
+    def drop_connections(self):
+        for connection in list(self._server.server_state.connections):
+            connection.transport.abort()
+
+    async def stop(self):
+        self._server.should_exit = True
+        await self._task
+
+
+class WrappingSite(Site):
+    async def start(self, part):
+        if part == "gateway":
+            await asyncio.gather(*map(self._wrap, self._changes["executors"]))
+            self.pin()
+            (self.folder / "policy/wrapped.rego").write_text(POLICY)
+        await super().start(part)
+
+    async def _wrap(self, name):
+        executor = self.wrapped[name] = executors.load(self.config_path, self.config, name)
+        section, connect = self.config.executors[name], executor.open
+
+        @asynccontextmanager
+        async def remembering(*arguments):
+            async with connect(*arguments) as self.clients[name]:
+                yield self.clients[name]
+
+        executor.open = remembering
+        app = application(
+            executor,
+            name=name,
+            grant_key=grant_keys.load(self.config.secrets_folder, name),
+            settings=executor.settings.model_validate(section.settings, context=self.folder),
+            environment={"BACKEND_KEY": SECRET},
+        )
+        await self.stack.enter_async_context(listening(app, "127.0.0.1", section.address.port, drain=0.05))
+
+    def pin(self):
+        own, self.executors = self.executors, self.executors | self.wrapped
+        super().pin()
+        self.executors = own
+
+    def seen(self, name, text):
+        """The tools that the back end `name` was asked to run with this text."""
+        return [tool for tool, arguments in lines(self.folder / name / "calls") if arguments.get("text") == text]
+
+
+@asynccontextmanager
+async def wrapping_site(folder, tools):
+    async with AsyncExitStack() as stack:
+        web = {"web": WebServer(folder / "web"), "oldweb": WebServer(folder / "oldweb", old=True)}
+        settings = {
+            name: {"command": [*COMMAND, name], "cwd": name, "env": {"PLAIN": 1}} for name in ("new", "old")
+        } | {
+            name: {"url": each.url, "headers": {"Authorization": "Bearer ${BACKEND_KEY}"}, "timeout_seconds": 1.5}
+            for name, each in web.items()
+        }
+        for name in settings:
+            (folder / name).mkdir()
+        for each in web.values():
+            await each.start()
+            stack.push_async_callback(each.stop)
+        common = {"credentials": ["BACKEND_KEY"], "tools": tools, "relist_seconds": 600}
+        changes = {
+            "principals": {"acme": {"permissions": [f"{n}.{e}" for n in settings for e in ("read", "write")]}},
+            "executors": {
+                name: {"type": "mcp", "url": f"http://127.0.0.1:{free_port()}", "tenants": ["acme"]}
+                | {"settings": each | common}
+                for name, each in settings.items()
+            },
+        }
+        site = WrappingSite(folder, changes, {})
+        site.stack, site.web, site.wrapped, site.clients = stack, web, {}, {}
+        await site.open(stack)
+        yield site
