@@ -35,6 +35,7 @@ from regogate.runtime.serving import DRAIN_SECONDS, background, listening
 from regogate.sessions.custody import Custody
 from regogate.sessions.desk import Desk
 from regogate.sessions.registry import Sessions
+from regogate.spans import Spans
 from regogate.store import Store, Unavailable
 from regogate.vault.keyring import Keyring
 from regogate.vault.service import Vault
@@ -56,6 +57,8 @@ async def gateway(config: Config, config_path: Path) -> AsyncIterator[Gate]:
     # Parts stop in the reverse order: ports close, calls drain, the log is signed, OPA and the store go.
     async with AsyncExitStack() as stack:
         enter = stack.enter_async_context
+        spans = Spans()
+        stack.push_async_callback(asyncio.to_thread, spans.close)
         executors = await enter(Executors(config))
         store = await enter(Store(config.store.path))
         await store.write(keyring.claim)
@@ -73,7 +76,7 @@ async def gateway(config: Config, config_path: Path) -> AsyncIterator[Gate]:
 
         vault, sessions = Vault(config.tokens, store, keyring), Sessions(config.sessions, directory, store)
         disclosure, admission = Disclosure(vault, keyring), Admission(config.limits)
-        gate = Gate(catalog, executors, policy, vault, disclosure, ledger, admission, metrics, config.limits)
+        gate = Gate(catalog, executors, policy, vault, disclosure, ledger, admission, metrics, spans, config.limits)
         stack.push_async_callback(gate.drain, DRAIN_SECONDS)
         await enter(
             background(

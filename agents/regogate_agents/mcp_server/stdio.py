@@ -1,18 +1,16 @@
 """A server as a child process."""
 
 import asyncio
-import base64
-import json
 import os
 import sys
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote, quote_plus
 
 from mcp.client.stdio import StdioServerParameters, stdio_client
 
+from regogate.executor import Blanker
 from regogate_agents.mcp_server.settings import Settings
 
 # The SDK adds HOME, LOGNAME, PATH, SHELL, TERM and USER.
@@ -47,15 +45,7 @@ class Stderr(asyncio.Protocol):
 
 def blanked(text: str, credentials: Mapping[str, str]) -> str:
     """Return `text` without the credentials, in the spellings that programs print."""
-    spellings = set()
-    for secret in credentials.values():
-        data = secret.encode(errors="replace")
-        spellings |= {secret, repr(secret)[1:-1], json.dumps(secret)[1:-1]}
-        spellings |= {quote(data), quote(data, safe=""), quote_plus(data)}
-        spellings |= {base64.b64encode(data[skip:][: (len(data) - skip) // 3 * 3]).decode() for skip in range(3)}
-    for spelling in sorted(spellings - {""}, key=len, reverse=True):
-        text = text.replace(spelling, "[credential]")
-    return text
+    return str(Blanker(credentials.values(), shortest=1).blank(text))
 
 
 @asynccontextmanager

@@ -36,6 +36,8 @@ class Settings(WrapperSettings):
     def _is_safe(self) -> Self:
         if not self.tools:
             raise ValueError("list the operations to offer under `tools`, by their operationId")
+        if any(rules.errors_change_nothing for rules in self.tools.values()):
+            raise ValueError("`errors_change_nothing` is for MCP servers; here the reply's status decides")
         if self.url.query or self.url.fragment or self.url.username:
             raise ValueError("`url` can have a path, but no query or user name")
         if self.credentials and self.url.scheme != "https" and self.url.host not in ("127.0.0.1", "[::1]", "localhost"):

@@ -17,7 +17,7 @@ from regogate.catalog.formats import FORMATS
 from regogate.config import Address, Config
 from regogate.identity import resource
 from regogate.identity.directory import Forbidden, Session
-from regogate.protocol import wire
+from regogate.protocol import tracing, wire
 from regogate.protocol.calls import Answer, CallRequest
 from regogate.protocol.errors import Missing
 from regogate.protocol.wire import Json
@@ -90,6 +90,7 @@ class AgentApi:
             raise Forbidden("Requests from this Origin are refused; list it under agent_port.origins.")
         session = await self.sessions.authenticate(http.bearer(request))
         self.gate.admission.count_request(session.principal.id)
+        tracing.current.set(tracing.accepted(request.headers.get("traceparent")))
         return session
 
     async def _body(self, request: web.Request) -> Json:

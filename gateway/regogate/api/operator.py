@@ -103,9 +103,7 @@ class OperatorApi:
         """A token may need the provider's keys fetched, so it is checked ahead of `_caller`, which can't wait."""
         provider = self.operations.directory.provider
         if provider and request.path.startswith("/v1/") and tokens.is_token(token := http.bearer(request)):
-            request[_TOKEN_HOLDER] = operator = await provider.operator(token)
-            if request.path.endswith("/approve"):
-                await provider.refuse_own_call(operator, request.match_info.get("id", ""))
+            request[_TOKEN_HOLDER] = await provider.operator(token)
         return await handler(request)
 
     def _caller(self, request: web.Request) -> Operator:

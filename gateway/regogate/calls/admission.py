@@ -20,6 +20,7 @@ class Admission:
         self._buckets: dict[str, tuple[float, float]] = {}
         self._in_flight: Counter[str] = Counter()
         self._total = 0
+        self._pruned = clock()
 
     def count_request(self, principal: str) -> None:
         """Spend one of the principal's requests, of which a second's worth can be saved up."""
@@ -29,6 +30,9 @@ class Admission:
         if left < 1:
             raise Overloaded(f"Over the limit of {rate} requests a second. Nothing ran; wait a second and retry.")
         self._buckets[principal] = (left - 1, now)
+        if now - self._pruned > 60:  # A bucket that has rested for a second is full, and as good as none.
+            self._buckets = {name: bucket for name, bucket in self._buckets.items() if now - bucket[1] < 1}
+            self._pruned = now
 
     def enter(self, principal: str) -> None:
         """Take a place for one call, or raise `Overloaded`."""
@@ -42,4 +46,6 @@ class Admission:
     def leave(self, principal: str) -> None:
         """Give a place back."""
         self._in_flight[principal] -= 1
+        if not self._in_flight[principal]:
+            del self._in_flight[principal]
         self._total -= 1

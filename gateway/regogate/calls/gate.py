@@ -10,7 +10,8 @@ Invariants:
 import asyncio
 import logging
 import time
-from contextlib import AsyncExitStack, suppress
+from collections.abc import Iterator
+from contextlib import AsyncExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 
 from regogate.calls.admission import Admission, Overloaded
@@ -31,6 +32,7 @@ from regogate.policy.client import Policy
 from regogate.policy.decision import Verdict
 from regogate.protocol.calls import Answer, Reason, Refusal
 from regogate.protocol.execution import Outcome
+from regogate.spans import Spans
 from regogate.store import Unavailable
 from regogate.vault.service import Vault
 
@@ -52,16 +54,16 @@ class Gate:
     ledger: Ledger
     admission: Admission
     metrics: Metrics
+    spans: Spans
     limits: Limits
     _resources: Resources = field(default_factory=Resources)
     _tasks: set[asyncio.Task[Answer]] = field(default_factory=set)
     _stopping: bool = False
 
     async def _path(self, call: Call, dispatched: asyncio.Future[None]) -> Answer:
-        stage = self.metrics.stage
         async with AsyncExitStack() as until_the_outcome:
             try:
-                with stage["validate"].time():
+                with self._stage("validate"):
                     call.action = action = await self._action(call)
                     if earlier := await self.ledger.replay(call):
                         return earlier
@@ -69,9 +71,9 @@ class Gate:
                     await until_the_outcome.enter_async_context(
                         self._resources.turn(resource, self.limits.answer_seconds)
                     )
-                with stage["facts"].time():
+                with self._stage("facts"):
                     call.facts = facts = await self.executors.facts(call.grant, action)
-                with stage["policy"].time():
+                with self._stage("policy"):
                     call.policy_input = decision.policy_input(call.session, action, facts, time.time())
                     verdict = decision.verdict(*await self.policy.decide(call.policy_input), action, facts)
             except Refusal as refusal:
@@ -82,15 +84,15 @@ class Gate:
                 log.exception("%s: denied after an internal error", call.id)
                 verdict = Verdict("deny", [_INTERNAL_ERROR])
 
-            with stage["record"].time():
+            with self._stage("record"):
                 permit = await self._record(call, verdict)
             if isinstance(permit, Answer):
                 return permit
 
             dispatched.set_result(None)
-            with stage["execute"].time():
+            with self._stage("execute"):
                 outcome = await self._run(permit)
-            with stage["finish"].time():
+            with self._stage("finish"):
                 return await self._finish(permit, outcome)
 
     async def submit(self, call: Call) -> Answer:
@@ -146,8 +148,14 @@ class Gate:
 
     async def _accounted(self, call: Call, dispatched: asyncio.Future[None]) -> Answer:
         try:
-            with self.metrics.in_flight.track_inprogress(), self.metrics.stage["total"].time():
-                return await self._path(call, dispatched)
+            with self.metrics.in_flight.track_inprogress(), self._stage("total", span="call") as about:
+                answer = await self._path(call, dispatched)
+                about |= {"regogate.call": answer.id, "regogate.status": answer.status}
+                about |= {
+                    "regogate.tenant": call.session.tenant,
+                    "regogate.tool": call.tool.name if call.tool else "unknown",
+                }
+                return answer
         except Unavailable as error:
             self.metrics.store_failures.inc()
             log.error("%s: refused, because it could not be recorded: %s", call.id, error)
@@ -155,6 +163,11 @@ class Gate:
         finally:
             if not call.approved:
                 self.admission.leave(call.principal.id)
+
+    @contextmanager
+    def _stage(self, name: str, span: str | None = None) -> Iterator[dict[str, str]]:
+        with self.metrics.stage[name].time(), self.spans.span(f"regogate.{span or name}") as attributes:
+            yield attributes
 
     async def _action(self, call: Call) -> Action:
         approved, arguments = call.approved, call.request.arguments

@@ -36,7 +36,7 @@ class Hold:
 
     def is_requester(self, operator: Operator) -> bool:
         """Whether the operator asked for this, and so can't be the one to approve it."""
-        return operator.id in (self.principal, self.opened_by)
+        return not {operator.id, *operator.aliases}.isdisjoint((self.principal, self.opened_by))
 
 
 def quorums_of(requirements: Iterable[Requirement]) -> dict[str, int]:

@@ -100,8 +100,6 @@ class Guard:
             operator, token = None, self.logins.form_token(cookie := self.cookie(request))
             try:
                 operator = await self.logins.operator(cookie)
-                if (provider := self._operations.directory.provider) and request.path.endswith("/approve"):
-                    await provider.refuse_own_call(operator, request.match_info.get("id", ""))
                 return await handler(Visit(request, self._operations, operator, await self._form(request), token))
             except Unauthenticated:
                 return web.Response(status=401, headers=pages.HEADERS) if for_script else _to_login(request)

@@ -57,7 +57,7 @@ async def running(
             await start(name, arguments, env)
         for name, (*_, address) in plan.items():
             await children[name].until(partial(accepts, address))
-        await start("gateway", ("serve",), environment() | opa)
+        await start("gateway", ("serve",), environment(name for name in os.environ if name.startswith("OTEL_")) | opa)
         await children["gateway"].until(partial(accepts, config.agent_port.listen))
         await stack.enter_async_context(background(*(each.supervise(restart=restart) for each in children.values())))
         yield children

@@ -1,5 +1,6 @@
 """The kit for writing an executor: `@executor.tool` on a typed async function makes a tool."""
 
+from regogate.executor.blanking import Blanker
 from regogate.executor.calls import Call, Failed, NoEffect, NotFound, Unknown
 from regogate.executor.definition import Executor
 from regogate.executor.schema import Kind, LowerCase, Material, Role, System, Tokens
@@ -8,6 +9,7 @@ from regogate.executor.wrapping import ExecutorType, Foreign, WrapperSettings, a
 from regogate.protocol.errors import SetupError
 
 __all__ = [
+    "Blanker",
     "Call",
     "Executor",
     "ExecutorType",

@@ -16,22 +16,23 @@ _SHORTEST = 8  # Blanking out anything shorter would garble ordinary text.
 class Blanker:
     """Knows each credential as it is, escaped, percent-encoded and in base64."""
 
-    def __init__(self, credentials: Iterable[str]) -> None:
-        spellings = {each for secret in credentials if len(secret) >= _SHORTEST for each in _spellings(secret)}
-        self._spellings = sorted(spellings, key=len, reverse=True)
+    def __init__(self, credentials: Iterable[str], shortest: int = _SHORTEST) -> None:
+        spellings = {each for secret in credentials if len(secret) >= shortest for each in _spellings(secret)}
+        self._spellings = sorted(spellings - {""}, key=len, reverse=True)
 
     def clean(self, outcome: Outcome) -> Outcome:
         """Return `outcome` with no credential in its messages or its result."""
         if not self._spellings:
             return outcome
-        reasons = [Reason(code=each.code, message=self._blank(each.message)) for each in outcome.reasons]
-        return Outcome(status=outcome.status, reasons=reasons, result=self._blank(outcome.result))
+        reasons = [Reason(code=each.code, message=self.blank(each.message)) for each in outcome.reasons]
+        return Outcome(status=outcome.status, reasons=reasons, result=self.blank(outcome.result))
 
-    def _blank(self, value: Json) -> Json:
+    def blank(self, value: Json) -> Json:
+        """Return `value` with no credential in any of its texts."""
         if isinstance(value, dict):
-            return {self._blank(name): self._blank(member) for name, member in value.items()}
+            return {self.blank(name): self.blank(member) for name, member in value.items()}
         if isinstance(value, list):
-            return [self._blank(item) for item in value]
+            return [self.blank(item) for item in value]
         if isinstance(value, str):
             for spelling in self._spellings:
                 value = value.replace(spelling, "[credential]")

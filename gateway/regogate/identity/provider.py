@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager, suppress
 from regogate.config import Config
 from regogate.config.identity import IdentityConfig
 from regogate.identity import claims, tokens
-from regogate.identity.directory import Directory, Forbidden, Operator, Principal, Unauthenticated
+from regogate.identity.directory import Directory, Operator, Principal, Unauthenticated
 from regogate.identity.issuer import Issuer
 from regogate.identity.jwks import KeySet
 from regogate.identity.oidc import Client
@@ -67,16 +67,6 @@ class Provider:
             raise
         await self.roster.note(sighting)
         return Operator.of(sighting, self._seen)
-
-    async def refuse_own_call(self, operator: Operator, call_id: str) -> None:
-        """Raise `Forbidden` if the call was made, or its session opened, under the operator's own subject."""
-        query = (
-            "SELECT calls.principal, opened_by, calls.tenant "
-            "FROM calls LEFT JOIN sessions ON sessions.id = session WHERE calls.id = ?"
-        )
-        row = await self._store.read(lambda view: view.one(query, call_id))
-        if row and operator.covers(row[2]) and not operator.aliases.isdisjoint(row[:2]):
-            raise Forbidden("This call was made under your own identity, so someone else must approve it.")
 
     async def tidy_regularly(self) -> None:
         """Forget identities that have lapsed, until cancelled."""

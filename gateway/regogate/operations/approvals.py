@@ -18,7 +18,7 @@ from regogate.store import Transaction
 from regogate.vault import payloads, values
 from regogate.vault.values import Deposit
 
-_OWN_REQUEST = "You opened this call's session, so someone else must approve it."
+_OWN_REQUEST = "This call was asked for under your own identity, so someone else must approve it."
 
 
 def _objection(call: Recalled) -> str | None:
