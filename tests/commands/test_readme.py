@@ -17,7 +17,7 @@ def blocks():
 
 
 def shell(script, cwd, **env):
-    return subprocess.run(["bash", "-c", script], cwd=cwd, env=environment(**env), capture_output=True, text=True)
+    return subprocess.run(["sh", "-c", script], cwd=cwd, env=environment(**env), capture_output=True, text=True)
 
 
 def test_a_new_user_gets_a_tool_of_their_own_behind_a_rule_of_their_own(tmp_path):

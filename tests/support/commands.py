@@ -5,10 +5,11 @@ import os
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import httpx
+import psutil
 
 REPOSITORY = Path(__file__).parents[2]
 COMMAND = str(Path(sys.executable).with_name("regogate"))
@@ -59,14 +60,18 @@ def started(*arguments, cwd, ready, **env):
 
 
 def children_of(pid):
-    listing = subprocess.run(["ps", "-A", "-ww", "-o", "ppid=,pid=,args="], capture_output=True, text=True, check=True)
-    rows = [line.split(maxsplit=2) for line in listing.stdout.splitlines()]
-    return {int(row[1]): row[2] for row in rows if int(row[0]) == pid}
+    found = {}
+    for child in psutil.Process(pid).children():
+        with suppress(psutil.Error):
+            found[child.pid] = " ".join(child.cmdline())
+    return found
 
 
 def is_alive(pid):
-    state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True).stdout.strip()
-    return bool(state) and not state.startswith("Z")
+    try:
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
 
 
 class Demo:

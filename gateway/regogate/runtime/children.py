@@ -78,10 +78,13 @@ class Child:
     async def until(self, ready: Callable[[], Awaitable[bool]]) -> None:
         """Wait for `ready`, or raise `SetupError` if the process exits or takes too long."""
         deadline = time.monotonic() + START_SECONDS
-        where = f"see {self._output.name}" if self._output else "its own message is above"
         while not await ready():
             if self._process.poll() is not None:
-                raise SetupError(f"{self.name} did not start; {where}")
+                # Quoted, because the log may be in a folder that is about to be removed.
+                said = Path(self._output.name).read_text(errors="replace").splitlines()[-5:] if self._output else []
+                raise SetupError(
+                    "\n".join([f"{self.name} did not start; its own message is {'below' if said else 'above'}", *said])
+                )
             if time.monotonic() > deadline:
                 raise SetupError(f"{self.name} was not ready after {START_SECONDS} seconds")
             await asyncio.sleep(_POLL_SECONDS)

@@ -127,6 +127,8 @@ class Store:
         self._jobs: queue.SimpleQueue[_Job | None] = queue.SimpleQueue()
 
     async def __aenter__(self) -> Self:
+        if sqlite3.sqlite_version_info < (3, 35):
+            raise SetupError(f"this Python has SQLite {sqlite3.sqlite_version}, and 3.35 or later is needed")
         self._loop = asyncio.get_running_loop()
         with ExitStack() as stack:
             try:
