@@ -102,3 +102,19 @@ async def test_a_later_gateway_may_add_fields(client, line):
     reasons = [{"code": "no", "message": "No.", "link": "…"}]
     line.faults = [httpx.Response(403, json={"id": "call_1", "status": "denied", "reasons": reasons, "cost": 1})]
     assert (await client.call("lab_note")).reasons[0].message == "No."
+
+
+async def test_a_key_can_be_a_function_so_that_a_token_is_renewed(connect, site):
+    keys = [site.keys["reader"]]
+    client = connect(lambda: keys[-1])
+    assert (await client.call("lab_note")).status == "denied"
+    keys.append(site.keys["acme"])
+    assert (await client.call("lab_note")).status == "succeeded"
+
+
+async def test_a_held_call_in_another_spelling_is_not_held_again(client, site):
+    refund = {"charge_id": site.charge(), "currency": "usd"}
+    first, again = [
+        await client.call("payments_refund", refund | {"amount_minor": each}, wait=0) for each in (15000, "15000")
+    ]
+    assert (first.status, again.id) == ("pending", first.id)

@@ -12,6 +12,7 @@ from support.commands import demo, is_alive, is_ready, regogate, started, wait_f
 from support.site import verdict
 
 
+@pytest.mark.full
 def test_every_scenario_comes_out_right(tmp_path):
     done = regogate("demo", cwd=tmp_path)
     assert (done.returncode, done.stderr) == (0, ""), done.stdout

@@ -27,6 +27,10 @@ async def test_the_operator_port_asks_for_an_operator_with_the_role(site, path):
     assert statuses == [401, 403, 200]
 
 
+async def test_a_token_with_many_groups_fits_in_its_header(site):
+    assert (await site.agent("GET", "/v1/tools", "x" * 20_000)).status_code == 401
+
+
 async def test_the_agent_port_has_no_operator_routes(site):
     assert [(await site.agent("GET", path)).status_code for path in ("/metrics", "/v1/audit")] == [404, 404]
 

@@ -28,11 +28,20 @@ paths:
     put:
       operationId: pets.update
       requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Pet"}}}}
+    patch:
+      operationId: edit
+      requestBody:
+        content:
+          application/json:
+            schema: {allOf: [{$ref: "#/components/schemas/Settings"}, {required: [id]}]}
     delete: {operationId: remove}
+  /broken: {get: todo}
   /remote:
     post: {operationId: remote, requestBody: {$ref: "http://127.0.0.1:1/body.yaml"}}
 components:
   schemas:
+    Settings:
+      properties: {id: {type: string, readOnly: true}, active: {default: true}, nick: {type: string, nullable: true}}
     Pet:
       type: object
       required: [id, age]
@@ -45,6 +54,7 @@ components:
 TOOLS = {
     "get_pets_id": {"effect": "read", "permission": "lab", "result": {"owner": {"kind": "person"}}},
     "pets.update": {"permission": "lab"},
+    "edit": {"permission": "lab"},
 }
 RULE = 'package regogate.policy.pets\n\nallow contains "pets" if input.call.pets\n'
 
@@ -150,6 +160,29 @@ async def test_only_a_clear_refusal_is_failed_and_no_redirect_is_followed(pets, 
     api.reply = {"status": status, "text": f"no, {SMTP_PASSWORD}", "headers": {"Location": "/v2/pets/2"}}
     response = await site.call("pets_pets_update", id=str(status), body={"age": 1})
     assert (response.json()["status"], len(api.seen), SMTP_PASSWORD in response.text) == (outcome, 1, False)
+
+
+async def test_a_patch_sends_only_what_was_named_and_can_clear_a_field(pets):
+    site, api = pets
+    assert verdict(await site.call("pets_edit", id="1", body={"nick": None}))[1] == "succeeded"
+    assert api.seen == [("PATCH", "/v2/pets/1", '{"nick":null}')]
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        {"text": '{"owner": "Bo Larkspur"}', "content_type": "text/plain"},
+        {"text": '{"owner": "Bo Larkspur", "age": NaN}', "content_type": "application/json"},
+        {"text": "<owner>Bo Larkspur</owner>", "content_type": "text/xml"},
+        {"text": '{"owner": "Bo Larkspur"}', "status": 422},
+    ],
+    ids=["mislabelled", "not strict", "xml", "error"],
+)
+async def test_a_declared_field_does_not_get_out_in_a_reply_of_another_form(pets, reply):
+    site, api = pets
+    api.reply = reply
+    response = await site.call("pets_get_pets_id", who=(await site.session())["key"], id="1")
+    assert (len(api.seen), "Larkspur" in response.text) == (1, False)
 
 
 async def test_only_chosen_operations_exist_and_bytes_are_withheld(pets):

@@ -49,6 +49,14 @@ class Endpoint:
     arguments: Object
     result: Object
 
+    def summary(self) -> str:
+        """Return where and how the arguments are sent."""
+        joins = [
+            f"{each.name} in {each.place}" + (f" joined by {each.separator!r}" if each.separator else "")
+            for each in self.parameters
+        ]
+        return "; ".join([f"{self.method} {self.path}", *joins, *[f"body as {self.body_type}"] * bool(self.body_type)])
+
 
 class Document:
     """A parsed document. No reference outside it is ever followed."""
@@ -72,9 +80,14 @@ class Document:
     def names(self) -> dict[str, tuple[str, str]]:
         """Return each operation's method and path, by its `operationId`, or else by a name such as `get_pets_id`."""
         found: dict[str, tuple[str, str]] = {}
-        for path, item in (self._root.get("paths") or {}).items():
-            for method in filter((item or {}).get, _METHODS if path.startswith("/") else ()):
-                name = str(item[method].get("operationId") or "_".join([method, *re.findall(r"[A-Za-z0-9]+", path)]))
+        paths = self._root.get("paths")
+        for path in paths if isinstance(paths, dict) else ():
+            try:
+                operations = {method: dict(each) for method, each in self._item(path).items() if method in _METHODS}
+            except (Unsupported, TypeError, ValueError, AttributeError):
+                continue  # It matters only if it is chosen, and then it is reported as missing.
+            for method, operation in operations.items() if path.startswith("/") else ():
+                name = str(operation.get("operationId") or "_".join([method, *re.findall(r"[A-Za-z0-9]+", path)]))
                 if found.setdefault(name, (method, path)) != (method, path):
                     raise SetupError(f"the document has two operations named `{name}`")
         return found
@@ -87,7 +100,7 @@ class Document:
             raise Unsupported("its definition is not well-formed OpenAPI") from None
 
     def _endpoint(self, method: str, path: str) -> Endpoint:
-        item = self._root["paths"][path]
+        item = self._item(path)
         operation, definitions, properties, required = item[method], dict[str, Any](), {}, []
         declared = map(self._followed, [*item.get("parameters", ()), *operation.get("parameters", ())])
         parameters = []
@@ -118,6 +131,9 @@ class Document:
             required += ["body"] * bool(body.get("required"))
         arguments = {"type": "object", "properties": properties, "required": required, "additionalProperties": False}
         description = "\n".join(str(operation[key]).strip() for key in ("summary", "description") if operation.get(key))
+        if method == "patch" and body_type:
+            for schema in (properties["body"], *definitions.values()):
+                _as_a_patch(schema)
         arguments |= {"$defs": definitions} if definitions else {}
         return Endpoint(
             method.upper(),
@@ -128,6 +144,17 @@ class Document:
             arguments,
             self._result(operation),
         )
+
+    def _item(self, path: str) -> Object:
+        return self._followed(self._root["paths"][path])
+
+    def _read_only(self, node: Object, hops: int = 0) -> set[str]:
+        """Return the fields that are the server's own, such as an id, in a schema and in all that it is composed of."""
+        node = self._followed(node)
+        fields = node.get("properties", {}).items()
+        own = {name for name, each in fields if isinstance(each, dict) and self._followed(each).get("readOnly")}
+        parts = [part for part in node.get("allOf", ()) if isinstance(part, dict) and hops < _MAX_HOPS]
+        return own.union(*(self._read_only(part, hops + 1) for part in parts))
 
     def _result(self, operation: Object) -> Object:
         definitions: Object = {}
@@ -177,16 +204,27 @@ class Document:
                 schema[key] = {name: self._schema(each, definitions, sent=sent) for name, each in value.items()}
             elif key not in _NOT_FOR_VALIDATION and not key.startswith("x-"):
                 schema[key] = value if key in _DATA else self._schema(value, definitions, sent=sent)
-        if sent:  # The server's own fields, such as an id, are not the model's to give.
-            theirs = [
-                name
-                for name, each in node.get("properties", {}).items()
-                if isinstance(each, dict) and self._followed(each).get("readOnly")
-            ]
-            for name in theirs:
-                del schema["properties"][name]
-                schema["required"] = [each for each in schema.get("required", ()) if each != name]
+        if sent and (theirs := self._read_only(node)):
+            for part in (schema, *(each for each in schema.get("allOf", ()) if isinstance(each, dict))):
+                if "properties" in part:
+                    part["properties"] = {name: each for name, each in part["properties"].items() if name not in theirs}
+                if "required" in part:
+                    part["required"] = [name for name in part["required"] if name not in theirs]
         return _modernised(schema, nullable=node.get("nullable") is True)
+
+
+def _as_a_patch(schema: Any) -> None:
+    """In a patch, a field that is left out stays as it is, and null clears it. A default would overwrite it."""
+    if not isinstance(schema, dict):
+        return
+    schema.pop("default", None)
+    for member in schema.get("properties", {}).values():
+        _as_a_patch(member)
+        if isinstance(member, dict):
+            member["nullClears"] = True
+    for key in ("allOf", "anyOf", "oneOf"):
+        for part in schema.get(key, ()):
+            _as_a_patch(part)
 
 
 def _modernised(schema: Object, *, nullable: bool) -> Object:

@@ -1,8 +1,11 @@
 """One call as one HTTP request. An argument can't change the host, leave its path segment, or add a header."""
 
+import asyncio
 import base64
 import json
 import re
+from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any
 from urllib.parse import quote, unquote, urlencode
 
@@ -64,8 +67,20 @@ def _body(endpoint: Endpoint, body: Any) -> bytes:
     return urlencode([(name, text) for name, value in body.items() for text in _texts(name, value)]).encode()
 
 
-async def send(base_url: str, endpoint: Endpoint, arguments: Object, call: Call[httpx.AsyncClient]) -> Any:
+@dataclass(frozen=True)
+class Route:
+    """An endpoint, and what the config says about calling it."""
+
+    base_url: str
+    endpoint: Endpoint
+    timeout_seconds: float
+    has_kinds: bool
+    """Whether its result has declared fields. They can be found only in JSON, so other text is withheld."""
+
+
+async def send(route: Route, arguments: Object, call: Call[httpx.AsyncClient]) -> Any:
     """Make the request once, and return the reply's content."""
+    endpoint = route.endpoint
     headers = {"Idempotency-Key": call.id} if endpoint.method not in ("GET", "HEAD") else {}
     headers |= {"traceparent": call.traceparent} if call.traceparent else {}
     content = None
@@ -73,8 +88,11 @@ async def send(base_url: str, endpoint: Endpoint, arguments: Object, call: Call[
         content, headers["Content-Type"] = _body(endpoint, arguments["body"]), endpoint.body_type
     data = bytearray()
     try:
-        url = base_url + _target(endpoint, arguments)
-        async with call.client.stream(endpoint.method, url, content=content, headers=headers) as response:
+        url = route.base_url + _target(endpoint, arguments)
+        async with (
+            asyncio.timeout(route.timeout_seconds),  # httpx's own limit starts again with each byte.
+            call.client.stream(endpoint.method, url, content=content, headers=headers) as response,
+        ):
             async for chunk in response.aiter_bytes():
                 data += chunk
                 if len(data) > MAX_REPLY_BYTES:
@@ -85,28 +103,31 @@ async def send(base_url: str, endpoint: Endpoint, arguments: Object, call: Call[
         raise Failed(
             "The API can't be reached, or its certificate is not trusted.", code="backend_unreachable"
         ) from None
-    except httpx.HTTPError as error:
+    except (httpx.HTTPError, TimeoutError) as error:
         raise Unknown(f"The API's reply was lost ({type(error).__name__}).") from None
-    return _content(response, bytes(data))
+    return _content(response, bytes(data), route.has_kinds)
 
 
-def _content(response: httpx.Response, data: bytes) -> Any:
-    status, kind = response.status_code, response.headers.get("Content-Type", "").partition(";")[0].strip()
+def _content(response: httpx.Response, data: bytes, has_kinds: bool) -> Any:
+    status = response.status_code
     if status == httpx.codes.NOT_FOUND:
         raise NotFound
     if not response.is_success:
         # A long text is left out rather than cut, because half of a value would slip past the tokenizer.
-        said = data.decode(errors="replace").strip() if len(data) <= _QUOTED_CHARACTERS else ""
+        said = data.decode(errors="replace").strip() if len(data) <= _QUOTED_CHARACTERS and not has_kinds else ""
         message = f"The API answered {status}" + (
             ", a redirect, which is not followed." if 300 <= status < 400 else f". {said}".strip()
         )
         raise Failed(message) if status in _REFUSED else Unknown(message)
     if not data:
         return None
-    try:
-        return wire.loads(data) if kind.endswith("json") else data.decode()
-    except wire.BadJson:
-        return data.decode(errors="replace")
-    except UnicodeDecodeError:
-        # As a data URI, which the gateway knows that it can't scan.
-        return f"data:application/octet-stream;base64,{base64.b64encode(data).decode()}"
+    # An object or a list is read as JSON whatever its label says, so that declared fields are found in it.
+    data = data.removeprefix(b"\xef\xbb\xbf")
+    if data.lstrip()[:1] in (b"{", b"[") or "json" in response.headers.get("Content-Type", "").lower():
+        with suppress(wire.BadJson):
+            return wire.loads(data)
+    if not has_kinds:
+        with suppress(UnicodeError, LookupError):
+            return data.decode(response.charset_encoding or "utf-8").encode().decode()
+    # As a data URI, which the gateway knows that it can't scan.
+    return f"data:application/octet-stream;base64,{base64.b64encode(data).decode()}"

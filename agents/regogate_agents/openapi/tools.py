@@ -63,8 +63,9 @@ def _make(name: str, settings: Settings) -> Executor:
         except Unsupported as error:
             raise SetupError(f"{settings.document.name}: `{operation}` can't be offered: {error}") from None
         # Where it goes is part of the definition, so that a new document can't point a reviewed tool elsewhere.
-        arguments = endpoint.arguments | {"$comment": f"{endpoint.method} {endpoint.path}"}
-        run = partial(requests.send, base_url, endpoint)
+        arguments = endpoint.arguments | {"$comment": endpoint.summary()}
+        has_kinds = operation in chosen and any(each.kind for each in chosen[operation].result.values())
+        run = partial(requests.send, requests.Route(base_url, endpoint, settings.timeout_seconds, has_kinds))
         offered.append(Foreign(operation, endpoint.description, arguments, endpoint.result, run))
     if problems := adopt(executor, settings, offered):
         raise SetupError("\n".join(problems))
@@ -78,13 +79,17 @@ async def _connect(settings: Settings, credentials: Mapping[str, str]) -> AsyncI
     except OSError as error:
         raise SetupError(f"settings.ca_file: can't use {settings.ca_file}: {error.strerror}") from None
     # Uncompressed, so that the limit on a reply's size holds before anything is unpacked.
-    headers = {"Accept-Encoding": "identity"} | {
+    headers = {"Accept-Encoding": "identity", "Accept": "application/json, */*;q=0.1"} | {
         name: Template(value).substitute(credentials) for name, value in settings.headers.items()
     }
     # A cookie from one tenant's call must not go along with another's.
     no_cookies = CookieJar(DefaultCookiePolicy(allowed_domains=[]))
     async with httpx.AsyncClient(
-        headers=headers, cookies=no_cookies, verify=tls, timeout=settings.timeout_seconds
+        headers=headers,
+        cookies=no_cookies,
+        verify=tls,
+        trust_env=settings.url.scheme == "https",
+        timeout=settings.timeout_seconds,
     ) as http:
         yield http
 

@@ -90,9 +90,11 @@ class _Reader:
         optional = form.properties.keys() - form.required
         members = {name: default for name, default in defaults.items() if default is not None and name in optional}
         for name, value in sent.items():
-            # Null means "left out", unless it is a real choice that differs from the default.
-            if value is not None or name not in optional or (name in members and form.properties[name].admits(None)):
+            # Null means "left out", unless it is a real choice: one that differs from the default, or clears a field.
+            if value is not None or name not in optional:
                 members[name] = value
+            elif (known := form.properties[name]).admits(None) and (name in members or known.keyword("nullClears")):
+                members[name] = None
         read = {}
         for name, value in members.items():
             if not (shape := form.member(name)):

@@ -45,7 +45,11 @@ def _change(old: JsonObject | None, new: JsonObject | None) -> Change:
         # A model reads every description, so a reviewer must too. The rest is in the file.
         return Change(
             "added",
-            [f"+{line}" for line in lines if line.partition(": ")[0].endswith(("description", "effect", "permission"))],
+            [
+                f"+{line}"
+                for line in lines
+                if line.partition(": ")[0].endswith(("description", "effect", "permission", "$comment"))
+            ],
         )
     diff = list(difflib.unified_diff(list(_lines(old, "")), lines, n=0, lineterm=""))[2:]
     return Change("changed", [line for line in diff if not line.startswith("@@")])

@@ -1,6 +1,7 @@
 """The asyncio client."""
 
 import asyncio
+from collections.abc import Callable
 from contextlib import closing
 from typing import Self
 
@@ -22,7 +23,7 @@ class AsyncClient:
     def __init__(
         self,
         url: str | None = None,
-        key: str | None = None,
+        key: str | Callable[[], str] | None = None,
         *,
         retries: int = RETRIES,
         http: httpx.AsyncClient | None = None,

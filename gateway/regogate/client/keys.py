@@ -33,12 +33,8 @@ class OpenKeys:
             calls = [(key, call) for key, call in reversed(self._calls.items()) if call.tool == tool]
         same = [key for key, call in calls if call.digest == digest]
         # Only the gateway knows that "40" and 40, or a token and its value, are one action. Under the key of another
-        # action it answers 409 and runs nothing, so a guess is safe. Held calls are many, and wait for a person anyway.
-        others = [
-            key
-            for key, call in calls
-            if call.digest != digest and not (call.answer and call.answer.status == "pending")
-        ]
+        # action it answers 409 and runs nothing, so a guess is safe.
+        others = [key for key, call in calls if call.digest != digest]
         return same + others[:_MOST_GUESSES]
 
     def sent(self, key: str, tool: str, digest: str, answer: Answer | None) -> None:

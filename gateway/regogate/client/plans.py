@@ -7,6 +7,7 @@ import os
 import re
 import secrets
 import time
+from collections.abc import Callable
 from urllib.parse import quote
 
 import httpx
@@ -27,15 +28,15 @@ _LEAST_POLL_GAP = 0.5
 class Plans:
     """The gateway's address, the key, and the calls that are still open."""
 
-    def __init__(self, url: str | None, key: str | None, retries: int) -> None:
+    def __init__(self, url: str | None, key: str | Callable[[], str] | None, retries: int) -> None:
         url = os.environ.get("REGOGATE_URL", "") if url is None else url
-        key = (os.environ.get("REGOGATE_KEY", "") if key is None else key).strip()
+        key = os.environ.get("REGOGATE_KEY", "") if key is None else key
         if not re.match(r"https?://[^/]", url):
             raise ClientError("Give the agent port's http:// or https:// address as `url`, or set REGOGATE_URL.")
-        if not re.fullmatch(r"[!-~]+", key):  # httpx would quote a malformed key in its error.
-            raise ClientError("Give an agent's or a session's key as `key`, or set REGOGATE_KEY.")
         self._url, self._key, self._retries = url.rstrip("/"), key, retries
         self._open = OpenKeys()
+        if isinstance(key, str):
+            self._headers()  # A bad key shows at once.
 
     def tools(self, style: ToolFormat) -> Plan[list[JsonObject]]:
         """List the tools."""
@@ -120,7 +121,10 @@ class Plans:
         return Exchange(httpx.Request("GET", self._url + path, params=query, headers=self._headers()), self._retries)
 
     def _headers(self) -> dict[str, str]:
-        return {"Authorization": f"Bearer {self._key}"}
+        key = (self._key if isinstance(self._key, str) else self._key()).strip()
+        if not re.fullmatch(r"[!-~]+", key):  # httpx would quote a malformed key in its error.
+            raise ClientError("Give an agent's or a session's key as `key`, or set REGOGATE_KEY.")
+        return {"Authorization": f"Bearer {key}"}
 
 
 def _answer(body: Json) -> Answer:

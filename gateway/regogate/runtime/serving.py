@@ -21,6 +21,8 @@ T = TypeVar("T")
 
 log = logging.getLogger(__name__)
 
+MAX_HEADER_BYTES = 32_768
+"""Room for a token that lists 200 groups."""
 DRAIN_SECONDS = 35
 """Longer than an executor's default timeout, so that calls in flight can finish."""
 
@@ -89,7 +91,12 @@ async def listening(
     """Serve `app` and yield its port. On leaving, requests in flight get `drain` seconds to finish."""
     # A compressed body could expand far past the size limit, so none is unpacked.
     runner = web.AppRunner(
-        app, access_log=None, shutdown_timeout=drain, auto_decompress=False, handler_cancellation=cancel_on_hang_up
+        app,
+        access_log=None,
+        shutdown_timeout=drain,
+        auto_decompress=False,
+        max_field_size=MAX_HEADER_BYTES,
+        handler_cancellation=cancel_on_hang_up,
     )
     await runner.setup()
     try:
