@@ -38,6 +38,7 @@ class StandInProvider:
         roles = {"finance": ["approver"], "helpdesk": ["requester"], "platform": ["admin", "auditor"]}
         return {
             "issuer": self.url,
+            "subject_claim": "sub",
             "agents": {"audience": AGENTS, "tenant_claim": ["org", "id"], "scopes": ["lab"]},
             "operators": {"audience": OPERATORS, "name_claim": "name", "tenants_claim": "orgs", "roles": roles},
         } | changes

@@ -64,6 +64,12 @@ async def test_a_bad_token_runs_nothing(site, provider, reason):
     assert reason in response.json()["error"]["message"]
 
 
+async def test_a_lone_key_needs_no_id_and_a_refused_token_is_called_invalid(site, provider):
+    assert (await site.agent("GET", "/v1/tools", jwt.encode(provider.agent_claims(), RSA, "RS256"))).status_code == 200
+    refusal = await site.agent("GET", "/v1/tools", provider.agent(exp=5))
+    assert refusal.headers["WWW-Authenticate"].startswith('Bearer error="invalid_token", resource_metadata=')
+
+
 async def test_permissions_come_from_the_token_in_hand(site, provider):
     wide, narrow = provider.agent(scope=["lab"]), provider.agent(scope="* openid")
     assert verdict(await site.call("lab_note", who=wide, text="a"))[1] == "succeeded"
@@ -120,6 +126,7 @@ async def test_a_401_leads_to_metadata_that_the_mcp_sdk_reads(site, provider, ro
         ({"agents": {"audience": OPERATORS, "tenant": "acme"}}, "must all differ"),
         ({"console": {"client_id": AGENTS}}, "must all differ"),
         ({"agents": {"audience": AGENTS}}, "either `tenant_claim`"),
+        ({"subject_claim": None}, "give `subject_claim`"),
         ({"jwks_url": "http://idp.example/jwks"}, "only on loopback"),
     ],
 )

@@ -17,6 +17,7 @@ from regogate.catalog.formats import FORMATS
 from regogate.config import Address, Config
 from regogate.identity import resource
 from regogate.identity.directory import Forbidden, Session
+from regogate.identity.seen import AGENT
 from regogate.protocol import tracing, wire
 from regogate.protocol.calls import Answer, CallRequest
 from regogate.protocol.errors import Missing
@@ -75,7 +76,7 @@ class AgentApi:
         return app
 
     def _challenge(self, request: web.Request) -> str:
-        return resource.challenge(self.config, request.path)
+        return resource.challenge(self.config, request.path, presented="Authorization" in request.headers)
 
     async def _metadata(self, request: web.Request) -> web.Response:
         return http.reply(resource.documents(self.config)[request.path])
@@ -107,6 +108,11 @@ class AgentApi:
         wait = min(http.query(_CallQuery, request).wait, MAX_WAIT_SECONDS)
         if not (answer := await self.gate.look_up(session, request.match_info["id"], wait)):
             raise Missing("This session has no call with this id.")
+        # All of an agent's tokens share one session, however little each of them grants.
+        if answer.result is not None and session.principal.id.startswith(AGENT):
+            stored = await self.store.read(lambda view: self.gate.ledger.records.load(view, answer.id))
+            if not ((tool := self.gate.catalog.tools.get(stored.tool)) and tool.open_to(session.principal)):
+                raise Forbidden("Reading this call's result needs the permission of its tool.")
         return http.reply(answer, status_of(answer))
 
     async def _tools(self, request: web.Request) -> web.Response:

@@ -44,6 +44,8 @@ def recall(transaction: Transaction, records: Records, directory: Directory, cal
         objection = "its principal's keys were revoked"
     elif not expires:
         objection = "its session was closed"
+    elif opened_by and not directory.stands_behind(opened_by, stored.tenant):
+        objection = "its session's opener has lost access"
     intact = identity_of(records.keyring, principal, stored.tool, asked["arguments"]) == stored.identity
     session = Session(stored.session, principal, opened_by, expires)
     return Recalled(stored, session, asked["arguments"], asked["facts"], question["values"], intact, objection)

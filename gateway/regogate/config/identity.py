@@ -30,6 +30,7 @@ class AgentClaims(Section):
     """Tokens on the agent port."""
 
     audience: Text
+    subject_claim: Claim | None = None
     name_claim: Claim | None = None
     tenant_claim: Claim | None = None
     tenant: Name | None = None
@@ -47,6 +48,7 @@ class OperatorClaims(Section):
     """Tokens on the operator port, and sign-ins to the console."""
 
     audience: Text
+    subject_claim: Claim | None = None
     name_claim: Claim | None = None
     tenants_claim: Claim | None = None
     tenants: Tenants | None = None
@@ -64,6 +66,7 @@ class ConsoleClient(Section):
     """The console's registration with the provider."""
 
     client_id: Text
+    subject_claim: Claim | None = None
     client_secret_file: File | None = None
     scopes: tuple[Text, ...] = ("profile", "email")
     login_seconds: Annotated[float, Field(gt=0, le=12 * 3600)] = 3600
@@ -87,7 +90,7 @@ class IdentityConfig(Section):
     issuer: ProtectedUrl
     jwks_url: ProtectedUrl | None = None
     ca_file: File | None = None
-    subject_claim: Claim = ("sub",)
+    subject_claim: Claim | None = None
     agents: AgentClaims | None = None
     operators: OperatorClaims | None = None
     console: ConsoleClient | None = None
@@ -105,6 +108,15 @@ class IdentityConfig(Section):
         ports = [port.audience for port in (self.agents, self.operators) if port]
         return [*ports, self.console.client_id] if self.console else ports
 
+    @property
+    def subject_claims(self) -> dict[str, tuple[str, ...]]:
+        """The claim that says who someone is, by the name of each section that is configured."""
+        return {name: own or self.subject_claim or ("sub",) for name, own in self._own_subject_claims().items()}
+
+    def _own_subject_claims(self) -> dict[str, tuple[str, ...] | None]:
+        sections = {"agents": self.agents, "operators": self.operators, "console": self.console}
+        return {name: section.subject_claim for name, section in sections.items() if section}
+
     @model_validator(mode="after")
     def _coherent(self) -> Self:
         if self.console and not self.operators:
@@ -115,6 +127,12 @@ class IdentityConfig(Section):
             raise ValueError(
                 "agents.audience, operators.audience and console.client_id must all differ, "
                 "or a token for one would be good for another"
+            )
+        if len(self.audiences) > 1 and not (self.subject_claim or all(self._own_subject_claims().values())):
+            raise ValueError(
+                "give `subject_claim`, here or under each of `agents`, `operators` and `console`: a claim that is "
+                "the same for one person in all their tokens. With some providers `sub` is not, and people could "
+                "approve their own calls; see docs/identity.md"
             )
         if self.keys_max_age_seconds <= self.keys_refresh_seconds:
             raise ValueError("keys_max_age_seconds must be more than keys_refresh_seconds")

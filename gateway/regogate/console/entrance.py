@@ -11,7 +11,7 @@ from regogate.console.guard import CALL_ID, Guard, Visit
 from regogate.console.logins import new_cookie
 from regogate.identity import oidc
 from regogate.identity.directory import Unauthenticated
-from regogate.identity.issuer import ProviderError
+from regogate.identity.issuer import ProviderError, error_code
 from regogate.identity.provider import Provider
 
 log = logging.getLogger(__name__)
@@ -93,9 +93,10 @@ class _ProviderEntrance:
             sign_in = guard.logins.resume_sign_in(old := guard.cookie(request), query.get("state", ""))
             onward = sign_in.onward
             if "error" in query or not query.get("code"):
+                log.warning("the identity provider refused a sign-in: %s", error_code(query.get("error")))
                 raise Unauthenticated("The identity provider did not sign you in.")
             claims = await self.client.redeem(query["code"], query.get("iss"), sign_in.nonce, sign_in.verifier)
-            operator = await self.provider.operator_of(claims)
+            operator = await self.provider.operator_of(claims, "console")
             cookie = await guard.logins.begin_signed_in(operator, sign_in, self.client.login_seconds, replacing=old)
         except Unauthenticated as error:
             return await self.entrance.page(request, 403, onward, str(error))

@@ -33,7 +33,7 @@ def agent(claims: JsonObject, subject: str, config: AgentClaims) -> Sighting:
     if len(tenants) != 1:
         raise refused("it must name exactly one tenant")
     (tenant,) = tenants
-    permissions = frozenset(filter(_is_name, _words(claims, config.permissions_claim)))
+    permissions = frozenset(filter(_is_name, _values(claims, config.permissions_claim, spaced=True)))
     return Sighting(f"{AGENT}{tenant}/{name}", subject, claims["iat"], permissions, tenants)
 
 
@@ -41,22 +41,30 @@ def operator(claims: JsonObject, subject: str, config: OperatorClaims) -> Sighti
     """Return the operator that the claims describe, or raise `Unauthenticated`."""
     name = identifier(claims, config.name_claim) if config.name_claim else subject
     tenants = _tenants(claims, config.tenants_claim) if config.tenants_claim else config.tenants or frozenset()
-    roles = frozenset(role for group in _words(claims, config.groups_claim) for role in config.roles.get(group, ()))
+    roles = frozenset(role for group in _values(claims, config.groups_claim) for role in config.roles.get(group, ()))
     if not roles:  # Even with no role an operator could read the overview.
         raise refused("none of its groups has a role here")
     return Sighting(OPERATOR + name, subject, claims["iat"], roles, tenants)
 
 
+def require_groups(claims: JsonObject, config: OperatorClaims) -> None:
+    """Raise `Unauthenticated` for a token that is silent about groups, as one with too few scopes is."""
+    if _at(claims, config.groups_claim) is None:
+        raise refused(f"it has no claim {_shown(config.groups_claim)}")
+
+
 def _tenants(claims: JsonObject, path: tuple[str, ...]) -> frozenset[str]:
-    if not (tenants := _words(claims, path)) or not all(map(_is_name, tenants)):
+    if not (tenants := _values(claims, path)) or not all(map(_is_name, tenants)):
         raise refused(f"its claim {_shown(path)} must name a tenant")
     return frozenset(tenants)
 
 
-def _words(claims: JsonObject, path: tuple[str, ...]) -> list[str]:
+def _values(claims: JsonObject, path: tuple[str, ...], *, spaced: bool = False) -> list[str]:
     value = _at(claims, path)
-    if value is None or isinstance(value, str):
-        return [word for word in (value or "").split(" ") if word]
+    if value is None:
+        return []
+    if isinstance(value, str):  # Only scopes are split: a group's name can hold spaces.
+        return value.split(" ") if spaced else [value]
     if isinstance(value, list) and all(isinstance(word, str) for word in value):
         return value
     raise refused(f"its claim {_shown(path)} must be text or a list of texts")

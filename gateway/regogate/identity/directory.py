@@ -156,6 +156,12 @@ class Directory:
             return Operator.of(sighting, self.seen) if sighting.grants else None
         return self._operators.get(name) if self.has_key(name) else None
 
+    def stands_behind(self, opener: str, tenant: str) -> bool:
+        """Whether a session's opener could still open it, as far as is known. Lapsed claims are still the latest."""
+        sighting = self.seen.by_id.get(opener)
+        operator = Operator.of(sighting, self.seen) if sighting else self.active_operator(opener)
+        return operator is not None and "requester" in operator.roles and operator.covers(tenant)
+
     def has_key(self, name: str) -> bool:
         """Whether any key of this owner is on file. For the provider's agents, claims in date stand for one."""
         return name in self._owners.values() or self.seen.current(name, AGENT) is not None

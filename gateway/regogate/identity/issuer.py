@@ -1,5 +1,6 @@
 """Requests to the identity provider."""
 
+import re
 import ssl
 from typing import Any, Self
 
@@ -15,6 +16,19 @@ _MAX_BYTES = 2**20
 
 class ProviderError(RegogateError):
     """The provider gave no answer that can be used."""
+
+
+def error_code(value: object) -> str:
+    """Return an OAuth `error` in a form that is safe to log."""
+    return value if isinstance(value, str) and re.fullmatch(r"[A-Za-z_]{1,64}", value) else "no readable error code"
+
+
+async def _stated_error(response: aiohttp.ClientResponse) -> str:
+    try:
+        answer = wire.loads(await wire.read_at_most(response.content, _MAX_BYTES))
+    except (wire.BadJson, wire.TooLarge):
+        return ""
+    return f" ({error_code(answer.get('error'))})" if isinstance(answer, dict) else ""
 
 
 class Issuer:
@@ -58,7 +72,7 @@ class Issuer:
             # A redirect could lead off TLS, or carry the client's secret elsewhere.
             async with self._http.request(method, url, allow_redirects=False, **options) as response:
                 if response.status != 200:
-                    raise ProviderError(f"{url} answered {response.status}")
+                    raise ProviderError(f"{url} answered {response.status}{await _stated_error(response)}")
                 answer = wire.loads(await wire.read_at_most(response.content, _MAX_BYTES))
         except (aiohttp.ClientError, OSError, wire.BadJson, wire.TooLarge) as error:
             raise ProviderError(f"{url} gave no usable answer ({type(error).__name__})") from None

@@ -81,7 +81,8 @@ class KeySet:
     def _believed(self, key_id: object) -> list[Key]:
         if time.time() - self._fetched > self._config.keys_max_age_seconds:
             return []
-        return [key for key in self._keys if key.id == key_id]
+        # OpenID Connect asks for a `kid` only when there are several keys.
+        return [key for key in self._keys if key.id == key_id or (key_id is None and len(self._keys) == 1)]
 
     async def _refresh(self) -> None:
         async with self._fetching:

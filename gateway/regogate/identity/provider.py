@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
+from typing import Literal
 
 from regogate.config import Config
 from regogate.config.identity import IdentityConfig
@@ -12,7 +13,7 @@ from regogate.identity.issuer import Issuer
 from regogate.identity.jwks import KeySet
 from regogate.identity.oidc import Client
 from regogate.identity.roster import Roster
-from regogate.identity.seen import Seen
+from regogate.identity.seen import AGENT, OPERATOR, Seen
 from regogate.protocol.wire import JsonObject
 from regogate.runtime.serving import background
 from regogate.store import Store, Unavailable
@@ -45,27 +46,32 @@ class Provider:
         if not (agents := self._config.agents):
             raise Unauthenticated
         verified = await tokens.verify(token, agents.audience, self._config, self.keys)
-        sighting = claims.agent(verified, claims.identifier(verified, self._config.subject_claim), agents)
-        await self.roster.note(sighting)
+        subject = claims.identifier(verified, self._config.subject_claims["agents"])
+        try:
+            await self.roster.note(sighting := claims.agent(verified, subject, agents))
+        except Unauthenticated:
+            await self.roster.withdraw(AGENT, subject, verified["iat"])
+            raise
         return Principal.of(sighting)
 
     async def operator(self, token: str) -> Operator:
         """Return the operator that holds `token`, or raise `Unauthenticated`."""
         if not (operators := self._config.operators):
             raise Unauthenticated
-        return await self.operator_of(await tokens.verify(token, operators.audience, self._config, self.keys))
+        verified = await tokens.verify(token, operators.audience, self._config, self.keys)
+        return await self.operator_of(verified, "operators")
 
-    async def operator_of(self, verified: JsonObject) -> Operator:
-        """Return the operator of claims that have been verified, or raise `Unauthenticated`."""
+    async def operator_of(self, verified: JsonObject, section: Literal["operators", "console"]) -> Operator:
+        """Return the operator of claims that were verified for a section's audience, or raise `Unauthenticated`."""
         if not (operators := self._config.operators):
             raise Unauthenticated
-        subject = claims.identifier(verified, self._config.subject_claim)
+        subject = claims.identifier(verified, self._config.subject_claims[section])
+        claims.require_groups(verified, operators)
         try:
-            sighting = claims.operator(verified, subject, operators)
+            await self.roster.note(sighting := claims.operator(verified, subject, operators))
         except Unauthenticated:
-            await self.roster.withdraw(subject, verified["iat"])
+            await self.roster.withdraw(OPERATOR, subject, verified["iat"])
             raise
-        await self.roster.note(sighting)
         return Operator.of(sighting, self._seen)
 
     async def tidy_regularly(self) -> None:

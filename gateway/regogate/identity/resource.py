@@ -17,11 +17,12 @@ def documents(config: Config) -> dict[str, JsonObject]:
     return {_WELL_KNOWN + path: {"resource": _base(config) + path, **shared} for path in ("", "/mcp")}
 
 
-def challenge(config: Config, path: str) -> str:
-    """Return the `WWW-Authenticate` of a 401 at `path`."""
+def challenge(config: Config, path: str, *, presented: bool) -> str:
+    """Return the `WWW-Authenticate` of a 401 at `path`, to a request that `presented` a credential or not."""
     if not (config.identity and config.identity.agents):
         return "Bearer"
-    return f'Bearer resource_metadata="{_base(config)}{_WELL_KNOWN}{"/mcp" if path == "/mcp" else ""}"'
+    error = 'error="invalid_token", ' if presented else ""
+    return f'Bearer {error}resource_metadata="{_base(config)}{_WELL_KNOWN}{"/mcp" if path == "/mcp" else ""}"'
 
 
 def _base(config: Config) -> str:

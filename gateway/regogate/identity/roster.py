@@ -3,14 +3,32 @@
 import asyncio
 import hashlib
 import json
+import logging
+import math
 import time
+from collections.abc import Sequence
 from dataclasses import asdict, replace
 
 from regogate.config.identity import IdentityConfig
 from regogate.identity.directory import Forbidden
-from regogate.identity.seen import OPERATOR, Seen, Sighting
+from regogate.identity.seen import Seen, Sighting
 from regogate.identity.tokens import refused
 from regogate.store import Store, Transaction
+
+log = logging.getLogger(__name__)
+
+# The entry `refused/SIDE/SUBJECT` holds only the time of that subject's latest refused token.
+_REFUSED = "refused/"
+
+# No name in the config holds a slash. Closing a session makes its held calls stale.
+_START_AFRESH = (
+    """UPDATE sessions SET expires = 0 WHERE (instr(principal, '/') OR instr(opened_by, '/')) AND (
+        expires >= CAST(strftime('%s') AS REAL) OR id IN (SELECT session FROM holds JOIN calls ON calls.id = call_id)
+    )""",
+    "UPDATE reviews SET approved = 0 WHERE instr(operator, '/') AND call_id IN (SELECT call_id FROM holds)",
+    "DELETE FROM console_logins WHERE instr(key_hash, '/')",
+    "DELETE FROM identities",
+)
 
 # While anything still depends on an id it stays tied to its subject, so nobody else can inherit it.
 _FORGET = """
@@ -37,12 +55,26 @@ class Roster:
 
     async def load(self) -> None:
         """Read what earlier runs saw. What was mapped by other rules than today's counts as lapsed."""
+        if await self._store.write(self._adopt_subjects):
+            log.warning("identity.issuer or a subject_claim changed: the provider's sessions and logins have ended")
         for (text,) in await self._store.read(lambda view: list(view.rows("SELECT sighting FROM identities"))):
             fields = json.loads(text)
             fields |= {name: frozenset(fields[name]) for name in ("grants", "tenants")}
             if fields.pop("basis") != self._basis:
                 fields["lapses"] = 0
             self._seen.put(Sighting(**fields))
+
+    def _adopt_subjects(self, transaction: Transaction) -> bool:
+        """End all that rests on subjects which can't be compared with today's, and return whether there were such."""
+        today = {"issuer": [self._config.issuer]} | {k: list(v) for k, v in self._config.subject_claims.items()}
+        row = transaction.one("SELECT value FROM meta WHERE name = 'subjects'")
+        before = json.loads(row[0]) if row else {}
+        if changed := any(before.get(name, value) != value for name, value in today.items()):
+            before = {}
+            for statement in _START_AFRESH:
+                transaction.run(statement)
+        transaction.run("INSERT OR REPLACE INTO meta VALUES ('subjects', ?)", json.dumps(before | today))
+        return changed
 
     async def note(self, sighting: Sighting) -> None:
         """Take in a token's claims, or raise if its holder can't be told apart or kept."""
@@ -51,20 +83,29 @@ class Roster:
         async with self._changing:
             if not (latest := self._news(sighting)):
                 return
-            if latest.id not in self._seen.by_id:
-                side = latest.id.partition("/")[0] + "/"
-                # Counted for each port, so that a crowd of agents can't lock the operators out.
-                if sum(name.startswith(side) for name in self._seen.by_id) >= self._config.max_identities:
-                    raise Forbidden("The gateway knows as many identities as identity.max_identities allows.")
-            # Someone who was renamed must not count twice towards a quorum.
-            former = self._operators(latest.subject) if latest.id.startswith(OPERATOR) else []
-            await self._save([latest, *(_stripped(each, latest.issued) for each in former if each.id != latest.id)])
+            # Someone who was renamed must not count twice towards a quorum, nor a moved agent act for its old tenant.
+            side = _side(latest.id)
+            former = [each for each in self._outdated(side, latest.subject, sighting.issued) if each.id != latest.id]
+            # Counted for each port, so that a crowd of agents can't lock the operators out.
+            if latest.id not in self._seen.by_id and len(self._under(side)) >= self._config.max_identities:
+                if former:
+                    await self._save([_stripped(each, each.issued) for each in former])
+                raise Forbidden("The gateway knows as many identities as identity.max_identities allows.")
+            await self._save([latest, *(_stripped(each, sighting.issued) for each in former)])
 
-    async def withdraw(self, subject: str, issued: float) -> None:
-        """Take note of a genuine token by which the subject is no longer an operator."""
+    async def withdraw(self, side: str, subject: str, issued: float) -> None:
+        """Take note of a genuine token by which the subject is no longer an `AGENT`, or no longer an `OPERATOR`."""
         async with self._changing:
-            if outdated := [each for each in self._operators(subject) if each.issued <= issued]:
-                await self._save([_stripped(each, issued) for each in outdated])
+            changes = [_stripped(each, issued) for each in self._outdated(side, subject, issued)]
+            known, evicted = self._seen.by_id.get(name := _REFUSED + side + subject), []
+            if not known or known.issued < issued:
+                lapses = time.time() + self._config.remember_seconds
+                changes.append(Sighting(name, subject, issued, frozenset(), frozenset(), lapses))
+            # Refusals have room of their own, so that people with no role can't lock out those who have one.
+            if not known and len(refusals := self._under(_REFUSED + side)) >= self._config.max_identities:
+                evicted.append(min(refusals, key=lambda each: each.lapses).id)
+            if changes:
+                await self._save(changes, evicted)
 
     async def forget_lapsed(self) -> None:
         """Make room for other identities."""
@@ -72,9 +113,15 @@ class Roster:
             for (name,) in await self._store.write(lambda transaction: list(transaction.rows(_FORGET, time.time()))):
                 self._seen.drop(name)
 
-    def _operators(self, subject: str) -> list[Sighting]:
-        known = (self._seen.by_id[name] for name in self._seen.ids_of(subject) if name.startswith(OPERATOR))
-        return [each for each in known if each.grants]
+    def _under(self, prefix: str) -> list[Sighting]:
+        return [each for name, each in self._seen.by_id.items() if name.startswith(prefix)]
+
+    def _entries(self, side: str, subject: str) -> list[Sighting]:
+        names = self._seen.ids_of(subject)
+        return [self._seen.by_id[name] for name in names if name.removeprefix(_REFUSED).startswith(side)]
+
+    def _outdated(self, side: str, subject: str, issued: float) -> list[Sighting]:
+        return [each for each in self._entries(side, subject) if each.tenants and each.issued <= issued]
 
     def _news(self, sighting: Sighting) -> Sighting | None:
         """Return what to store, if the sighting changes anything."""
@@ -82,26 +129,42 @@ class Roster:
         known, latest = self._seen.by_id.get(sighting.id), replace(sighting, lapses=now + lifetime)
         if known and known.subject != sighting.subject:
             raise refused("its name belongs to another subject")
-        if not known or known.lapses <= now or sighting.issued > known.issued:
+        entries = self._entries(_side(sighting.id), sighting.subject)
+        # What other rules than today's made of a token does not count against that same token.
+        rivals = [each.issued for each in entries if each.lapses or each.issued > sighting.issued]
+        if sighting.issued > (newest := max(rivals, default=-math.inf)):
             return latest
-        if sighting.issued < known.issued:  # An older token must not bring back what a newer one took away.
+        # An older token must not bring back what a newer one took away, under whatever name.
+        if not known or (known.tenants and known.issued < newest):
+            return _stripped(latest, newest)
+        if sighting.issued < known.issued and known.lapses > now:
             return None
         # Of two tokens from the same second neither is the later, so only what both grant counts.
-        latest = replace(latest, grants=known.grants & latest.grants, tenants=known.tenants & latest.tenants)
+        latest = replace(
+            known, grants=known.grants & latest.grants, tenants=known.tenants & latest.tenants, lapses=latest.lapses
+        )
         # A mere repeat is written down only now and then, to keep a commit off most requests.
         recent = latest.lapses - known.lapses < min(60, lifetime / 10)
         return None if recent and replace(latest, lapses=known.lapses) == known else latest
 
-    async def _save(self, sightings: list[Sighting]) -> None:
+    async def _save(self, sightings: list[Sighting], evicted: Sequence[str] = ()) -> None:
         def write(transaction: Transaction) -> None:
+            for name in evicted:
+                transaction.run("DELETE FROM identities WHERE id = ?", name)
             for each in sightings:
                 text = json.dumps(asdict(each) | {"basis": self._basis}, default=sorted)
                 transaction.run("INSERT OR REPLACE INTO identities VALUES (?, ?, ?)", each.id, each.lapses, text)
 
         await self._store.write(write)
+        for name in evicted:
+            self._seen.drop(name)
         for each in sightings:
             self._seen.put(each)
 
 
+def _side(name: str) -> str:
+    return name.partition("/")[0] + "/"
+
+
 def _stripped(sighting: Sighting, issued: float) -> Sighting:
-    return replace(sighting, grants=frozenset(), issued=max(issued, sighting.issued))
+    return replace(sighting, grants=frozenset(), tenants=frozenset(), issued=max(issued, sighting.issued))

@@ -19,6 +19,7 @@ class Sighting:
     grants: frozenset[str]
     """An agent's permissions, or an operator's roles."""
     tenants: frozenset[str]
+    """Empty once the claims are withdrawn."""
     lapses: float = 0
 
 
@@ -30,9 +31,9 @@ class Seen:
         self._by_subject: dict[str, frozenset[str]] = {}
 
     def current(self, name: str, side: str) -> Sighting | None:
-        """Return the claims of an `AGENT` or an `OPERATOR`, unless they have lapsed."""
+        """Return the claims of an `AGENT` or an `OPERATOR`, unless they have lapsed or were withdrawn."""
         found = self.by_id.get(name)
-        return found if found and name.startswith(side) and found.lapses > time.time() else None
+        return found if found and found.tenants and name.startswith(side) and found.lapses > time.time() else None
 
     def ids_of(self, subject: str) -> frozenset[str]:
         """Return every id under which a subject is known, on either port."""

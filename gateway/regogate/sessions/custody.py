@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from regogate.audit.log import AuditLog
 from regogate.identity.directory import Forbidden, Operator
+from regogate.identity.seen import OPERATOR
 from regogate.protocol.ids import new_id
 from regogate.protocol.wire import JsonObject
 from regogate.store import Store, Transaction
@@ -48,7 +49,8 @@ class Custody:
         """Move every tenant's data to a new encryption key."""
         operator.require("admin")
         if operator.tenants is not None:
-            raise Forbidden(f'The key serves every tenant, so this needs operators.{operator.id}.tenants to be ["*"].')
+            section = "identity.operators" if operator.id.startswith(OPERATOR) else f"operators.{operator.id}"
+            raise Forbidden(f'The key serves every tenant, so this needs {section}.tenants to be ["*"].')
         record = {"event": "key_rotated", "id": new_id("act"), "operator": operator.id}
         async with self._busy:
             await self.store.write(lambda transaction: self.audit.append(transaction, time.time(), record))

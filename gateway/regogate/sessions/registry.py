@@ -36,6 +36,8 @@ class Sessions:
             # A provider's claims can change or lapse while the session is cached.
             if not (latest := self._directory.principals.get(session.principal.id)):
                 raise Unauthenticated
+            if session.opened_by and not self._directory.stands_behind(session.opened_by, session.tenant):
+                raise Unauthenticated("This session's opener has lost access. An operator must open a new one.")
             session = _acting_as(session, latest)
         else:
             provider = self._directory.provider if tokens.is_token(key) else None
