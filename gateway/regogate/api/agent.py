@@ -17,7 +17,6 @@ from regogate.catalog.formats import FORMATS
 from regogate.config import Address, Config
 from regogate.identity import resource
 from regogate.identity.directory import Forbidden, Session
-from regogate.identity.seen import AGENT
 from regogate.protocol import tracing, wire
 from regogate.protocol.calls import Answer, CallRequest
 from regogate.protocol.errors import Missing
@@ -108,11 +107,6 @@ class AgentApi:
         wait = min(http.query(_CallQuery, request).wait, MAX_WAIT_SECONDS)
         if not (answer := await self.gate.look_up(session, request.match_info["id"], wait)):
             raise Missing("This session has no call with this id.")
-        # All of an agent's tokens share one session, however little each of them grants.
-        if answer.result is not None and session.principal.id.startswith(AGENT):
-            stored = await self.store.read(lambda view: self.gate.ledger.records.load(view, answer.id))
-            if not ((tool := self.gate.catalog.tools.get(stored.tool)) and tool.open_to(session.principal)):
-                raise Forbidden("Reading this call's result needs the permission of its tool.")
         return http.reply(answer, status_of(answer))
 
     async def _tools(self, request: web.Request) -> web.Response:

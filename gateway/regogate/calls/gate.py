@@ -25,7 +25,8 @@ from regogate.calls.resources import Resources
 from regogate.catalog.arguments import Action, prepare
 from regogate.catalog.tools import Catalog
 from regogate.config import Limits
-from regogate.identity.directory import Session
+from regogate.identity.directory import Forbidden, Session
+from regogate.identity.seen import AGENT
 from regogate.metrics import Metrics
 from regogate.policy import decision
 from regogate.policy.client import Policy
@@ -128,7 +129,7 @@ class Gate:
                 with self.ledger.records.watching(call_id) as changed:
                     answer, left = await self.ledger.collect(session, call_id), deadline - time.monotonic()
                     if not answer or answer.status not in UNFINISHED or left <= 0 or self._stopping:
-                        return answer
+                        return await self._if_permitted(session, answer) if answer else None
                     with suppress(TimeoutError):
                         await asyncio.wait_for(changed.wait(), left)
         finally:
@@ -145,6 +146,14 @@ class Gate:
             await asyncio.wait(self._tasks, timeout=seconds)
         for task in self._tasks:
             task.cancel()
+
+    async def _if_permitted(self, session: Session, answer: Answer) -> Answer:
+        # All tokens of a provider's agent share one session, however little each of them grants.
+        if answer.result is not None and session.principal.id.startswith(AGENT):
+            stored = await self.ledger.store.read(lambda view: self.ledger.records.load(view, answer.id))
+            if not ((tool := self.catalog.tools.get(stored.tool)) and tool.open_to(session.principal)):
+                raise Forbidden("Reading this call's result needs the permission of its tool.")
+        return answer
 
     async def _accounted(self, call: Call, dispatched: asyncio.Future[None]) -> Answer:
         try:
