@@ -10,15 +10,38 @@ from pathlib import Path
 import anyio
 from mcp import types
 from mcp.server.lowlevel import NotificationOptions, Server
+from mcp.server.mcpserver.utilities.func_metadata import func_metadata
 from mcp.server.stdio import stdio_server
 from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler, ToolsListChanged
 from mcp.shared.message import SessionMessage
+from pydantic import BaseModel
+
+
+class Customer(BaseModel):
+    name: str
+
+
+def one(text) -> Customer:
+    return Customer(name=text)
+
+
+def many(text) -> list[Customer]:
+    return [Customer(name=text)]
+
+
+def as_text(text) -> str:
+    return text
+
+
+TYPED = {function.__name__: (function, func_metadata(function)) for function in (one, many, as_text)}
+"""Tools whose results and result schemas the SDK derives from their types."""
 
 TEXT = {"type": "object", "properties": {"text": {"type": "string"}}}
 NODE = {"type": "object", "properties": {"to": {"type": "string"}, "next": {"$ref": "#/$defs/node"}}}
 LONG_NAME = "very." * 20 + "long"
 SCHEMAS = dict.fromkeys(["note", "fail", "fail_cleanly", "die", "hang", "announce", "ask", "say", "picture"], TEXT) | {
     "about": {"type": "object"},
+    **dict.fromkeys(TYPED, TEXT),
     LONG_NAME: TEXT,
     "tree.walk": {"type": "object", "properties": {"root": {"$ref": "#/$defs/node"}}, "$defs": {"node": NODE}},
     "either": {"type": "object", "properties": {"n": {"anyOf": [{"type": "integer"}, {"type": "null"}]}}},
@@ -52,6 +75,7 @@ def make(folder):
                 name=name,
                 description=changed.read_text() if name == "note" and changed.exists() else "A tool.",
                 input_schema=schema,
+                output_schema=TYPED[name][1].output_schema if name in TYPED else None,
                 annotations=types.ToolAnnotations(read_only_hint=True),
             )
             for name, schema in SCHEMAS.items()
@@ -63,6 +87,10 @@ def make(folder):
         name, arguments = params.name, params.arguments or {}
         record("calls", [name, arguments])
         print("called with", arguments, file=sys.stderr, flush=True)
+        record("metas", params.meta)
+        if name in TYPED:
+            function, metadata = TYPED[name]
+            return metadata.convert_result(function(**arguments))
         if name == "die":
             os._exit(1)
         if name == "hang":

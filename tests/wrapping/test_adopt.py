@@ -95,3 +95,68 @@ def test_a_role_is_not_left_to_cover_only_some_depths():
     either = {"anyOf": [{"properties": {"to": TEXT}}, {"type": "array", "items": {"$ref": "#/properties/a"}}]}
     _, [problem] = adopted({"properties": {"a": either}}, arguments={"a.to": {"role": "destination"}})
     assert "without end" in problem
+
+
+def with_fact(fact=None, reader=None, description="", takes=None):
+    executor, by_id = Executor("app"), {"properties": {"id": TEXT}, "required": ["id"]}
+    offered = [Foreign("it", "", by_id, {}, None), Foreign("get", description, takes or by_id, {}, None)]
+    tools = {"it": {"facts": {"f": {"tool": "get", **(fact or {})}}}}
+    tools |= {"get": {"effect": "read"}} if reader is None else reader
+    return executor, adopt(executor, WrapperSettings(tools=tools), offered)
+
+
+def test_a_facts_reader_is_part_of_the_pin():
+    changes = [{}, {"description": "Deletes."}, {"takes": {"properties": {"id": TEXT}, "$comment": "DELETE /a"}}]
+    assert len({with_fact(**each)[0].tools["it"].operation.digest for each in changes}) == 3
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"reader": {}}, "`effect: read`"),
+        ({"reader": {"get": {}}}, "`effect: read`"),
+        ({"fact": {"arguments": {"idd": "id"}}}, "`get` has no argument `idd`; it has: id"),
+        ({"fact": {"arguments": {}}}, "requires `id`"),
+        ({"takes": {"properties": {"key": TEXT}, "required": ["key"]}}, "requires `key`"),
+    ],
+)
+def test_a_fact_that_may_write_or_cannot_be_fetched_is_refused(change, message):
+    _, [problem] = with_fact(**change)
+    assert message in problem
+
+
+MAIL = {"properties": {"email": TEXT}}
+DESTINATION = {"to.email": {"kind": "email", "role": "destination"}}
+
+
+@pytest.mark.parametrize(
+    "to", [{"anyOf": [MAIL, TEXT]}, {"oneOf": [MAIL, {"type": "object"}]}, {**MAIL, "type": ["object", "string"]}]
+)
+def test_a_mark_that_another_form_avoids_is_refused(to):
+    _, [problem] = adopted({"properties": {"to": to}}, arguments=DESTINATION)
+    assert "could avoid" in problem
+
+
+def test_a_marked_object_may_be_null_but_not_a_string():
+    tool = pinned({"properties": {"to": {"anyOf": [MAIL, {"type": "null"}]}}}, arguments=DESTINATION)
+    to = tool.arguments.forms[0].member("to")
+    assert [to.admits(each) for each in ({}, None, "a@other.test")] == [True, True, False]
+
+
+def test_a_nested_typo_lists_the_fields_beside_it():
+    schema, typo = {"properties": {"to": MAIL}}, {"to.mail": {"kind": "email"}}
+    assert adopted(schema, arguments=typo)[1][0].endswith("no argument `to.mail`; `to` has: email")
+    assert adopted({}, schema, result=typo)[1][0].endswith("no result field `to.mail`; `to` has: email")
+
+
+@pytest.mark.parametrize(("name", "message"), [("b", "is taken"), ("x" * 61, "is over 60 characters long")])
+def test_a_chosen_name_is_never_hashed(name, message):
+    offered = [Foreign(each, "", {}, {}, None) for each in "ab"]
+    [problem] = adopt(Executor("app"), WrapperSettings(tools={"a": {"name": name}, "b": {}}), offered)
+    assert problem.endswith(message)
+
+
+def test_a_misspelt_kind_is_not_taken_for_a_new_one():
+    pinned(result={"a": {"kind": ["zip", "person_id"]}})
+    with pytest.raises(ValueError, match="did you mean `email`"):
+        adopted(result={"a": {"kind": "emial"}})

@@ -7,8 +7,9 @@ import os
 import pytest
 from starlette.responses import RedirectResponse, Response
 
+from regogate.executor import Call
 from support.commands import is_alive
-from support.mcp_backend import LONG_NAME, SCHEMAS
+from support.mcp_backend import LONG_NAME, SCHEMAS, TYPED
 from support.mcp_site import lines, wrapping_site
 from support.site import codes, eventually, verdict
 
@@ -18,6 +19,7 @@ TOOLS = {name: {} for name in SCHEMAS} | {
     "announce": {"effect": "read"},
     "say": {"effect": "read", "result": {"owner": {"kind": "person"}, "login": {"kind": "user"}}},
     "picture": {"effect": "read", "result": {"owner": {"kind": "person"}}},
+    **{name: {"result": {"name": {"kind": "person"}}} for name in TYPED},
     "fail_cleanly": {"errors_change_nothing": True},
     "tree.walk": {"arguments": {"root.next.to": {"kind": "email", "role": "destination"}}},
     "sly": {"facts": {"state": {"tool": "say"}}},
@@ -85,6 +87,29 @@ async def test_json_in_text_is_parsed_so_that_paths_apply(site, shape):
     found = await result(site, "web_say", text=json.dumps(shape({"owner": "Zed Q", "login": "zq", "n": 1})))
     row = found[0] if isinstance(found, list) else found
     assert (row["owner"][:7], row["login"][:5], row["n"]) == ("PERSON_", "USER_", 1)
+
+
+@pytest.mark.parametrize(
+    ("tool", "text"),
+    [("one", "Al Q"), ("many", "Bo Q"), ("as_text", '{"name": "Cy Q"}'), ("as_text", '[{"name": "Di Q"}]')],
+)
+async def test_a_path_fits_however_the_sdk_wraps_the_result(site, tool, text):
+    found = await result(site, f"web_{tool}", text=text)
+    assert (found[0] if isinstance(found, list) else found)["name"][:7] == "PERSON_"
+
+
+@pytest.mark.parametrize("flaw", ['"n": NaN', f'"n": {2**70}', '"n": 1, "n": 2'])
+@pytest.mark.parametrize(("tool", "status"), [("as_text", "succeeded"), ("say", "failed")])
+async def test_json_that_cannot_be_parsed_is_withheld_if_it_has_kinds(site, tool, status, flaw):
+    response = await site.call(f"web_{tool}", text=f'{{"name": "Ed Q", {flaw}}}')
+    assert verdict(response) == (200, status, ["result_invalid"])
+    assert "Ed Q" not in response.text
+
+
+async def test_the_trace_goes_on_to_the_server(site):
+    traceparent = f"00-{'1' * 32}-{'2' * 16}-01"
+    await site.wrapped["new"].tools["note"].function.bind({}, Call("c", "acme", "acme", None, traceparent=traceparent))
+    assert lines(site.folder / "new/metas")[-1]["traceparent"] == traceparent
 
 
 @pytest.mark.parametrize("text", ["A cat.", '{"owner": "Zed Q"}', '[{"owner": "Zed Q"}]'])

@@ -1,21 +1,32 @@
 """One tool call, and what each way of ending proves."""
 
+from typing import Any
+
 from mcp import types
 from mcp.shared.exceptions import ConnectionClosedError, MCPError, RequestTimeoutError, SessionNotFoundError
 
 from regogate.executor import Failed, Unknown
-from regogate.protocol.wire import Json, JsonObject
+from regogate.protocol.wire import JsonObject
 from regogate_agents.mcp_server import remote, results
 from regogate_agents.mcp_server.link import Link
 
 
-async def call_once(link: Link, name: str, arguments: JsonObject, seconds: float, errors_change_nothing: bool) -> Json:
+async def call_once(
+    link: Link,
+    name: str,
+    arguments: JsonObject,
+    seconds: float,
+    *,
+    errors_change_nothing: bool,
+    traceparent: str | None,
+) -> types.CallToolResult:
     """Send the call, and return its result. The kit reports a read's `Unknown` as `failed`."""
     tool_error = Failed if errors_change_nothing else Unknown
+    meta: Any = {"traceparent": traceparent} if traceparent else None
     link.calls_in_flight += 1
     try:
         # On the session, because `Client.call_tool` sends a call again after some answers.
-        result = await link.session.call_tool(name, arguments, seconds, allow_input_required=True)
+        result = await link.session.call_tool(name, arguments, seconds, meta=meta, allow_input_required=True)
     except MCPError as error:
         if error.code == types.INVALID_PARAMS:
             raise tool_error(f"The tool reported an error: {error.message}", code="tool_error") from None
@@ -27,7 +38,7 @@ async def call_once(link: Link, name: str, arguments: JsonObject, seconds: float
         raise Unknown("The tool stopped to ask for input, which the gateway does not pass on.", code="input_refused")
     if result.is_error:
         raise tool_error(f"The tool reported an error: {results.complaint_of(result)}", code="tool_error")
-    return results.value_of(result)
+    return result
 
 
 def _meaning(error: MCPError) -> Failed | Unknown:

@@ -2,10 +2,12 @@
 
 from mcp import types
 
+from regogate.executor import Foreign
 from regogate.protocol import wire
 from regogate.protocol.wire import Json, JsonObject
 
 _ATTACHMENTS = "_attachments"
+_SCALARS = ("string", "integer", "number", "boolean")
 _HOLDER: JsonObject = {
     "properties": {_ATTACHMENTS: {"items": {"properties": {"data": {"contentEncoding": "base64"}}}}},
     "additionalProperties": True,
@@ -15,14 +17,29 @@ _HOLDER: JsonObject = {
 def schema_of(tool: types.Tool) -> JsonObject:
     """Return the tool's result schema, with the place where `value_of` puts binary content."""
     schema = tool.output_schema or {}
+    if is_wrapped(tool):
+        shared = {key: schema[key] for key in ("$schema", "$defs", "definitions") if key in schema}
+        schema = shared | _loosened(schema["properties"]["result"])
     parts = schema.get("allOf")
     return {**schema, "allOf": [*(parts if isinstance(parts, list) else ()), {**_HOLDER, "items": _HOLDER}]}
 
 
-def value_of(result: types.CallToolResult) -> Json:
+def is_wrapped(tool: types.Tool) -> bool:
+    """Whether the result comes as `{"result": ...}`, which is how SDKs send anything but an object."""
+    schema = tool.output_schema or {}
+    fields = schema.get("properties")
+    return isinstance(fields, dict) and list(fields) == ["result"] == schema.get("required")
+
+
+def value_of(result: types.CallToolResult, *, wrapped: bool, has_kinds: bool) -> Json:
     """Return the structured content, or else the text, with any binary content attached."""
     value = result.structured_content
-    if value is None:
+    parts = []
+    if wrapped and isinstance(value, dict) and list(value) == ["result"]:
+        inner = value["result"]
+        parts = [_parsed(each) for each in (inner if isinstance(inner, list) else [inner])]
+        value = parts if isinstance(inner, list) else parts[0]
+    elif value is None:
         parts = [_parsed(text) for text in _texts(result)]
         parts += [
             {"type": each.type, "name": each.name, "uri": each.uri}
@@ -30,6 +47,8 @@ def value_of(result: types.CallToolResult) -> Json:
             if isinstance(each, types.ResourceLink)
         ]
         value = parts[0] if len(parts) == 1 else parts or None
+    if has_kinds and any(map(_looks_like_json, parts)):
+        return Foreign.WITHHELD
     attachments = [attachment for each in result.content if (attachment := _attachment(each))]
     if not attachments:
         return value
@@ -51,9 +70,25 @@ def _texts(result: types.CallToolResult) -> list[str]:
     return [each.text for each in holders if isinstance(each, types.TextContent | types.TextResourceContents)]
 
 
-def _parsed(text: str) -> Json:
+def _loosened(schema: Json) -> JsonObject:
+    """Return `schema` with room for an object where a text may be parsed, or get attachments."""
+    if not isinstance(schema, dict):
+        return {}
+    loose = {key: value for key, value in schema.items() if key != "type" or value not in _SCALARS}
+    if isinstance(loose.get("items"), dict):
+        loose["items"] = _loosened(loose["items"])
+    if isinstance(loose.get("anyOf"), list):
+        loose["anyOf"] = [_loosened(branch) for branch in loose["anyOf"]]
+    return loose
+
+
+def _looks_like_json(value: Json) -> bool:
     # A bare number stays text: 1.10 may be a version, and sixteen digits a card for the scanner to find.
-    if not text.lstrip().startswith(("{", "[")):
+    return isinstance(value, str) and value.lstrip().startswith(("{", "["))
+
+
+def _parsed(text: Json) -> Json:
+    if not _looks_like_json(text):
         return text
     try:
         return wire.loads(text.encode())

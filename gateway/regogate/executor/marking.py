@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 from itertools import pairwise
+from typing import Literal, NamedTuple
 from urllib.parse import unquote
 
 import jsonschema_rs
@@ -12,6 +13,7 @@ from regogate.protocol.wire import Json, JsonObject
 
 _NAMED_SCHEMAS = ("properties", "patternProperties", "$defs", "definitions", "dependentSchemas", "dependencies")
 _DATA = ("default", "const", "enum", "examples")
+_HOLDERS = {"properties": "object", "items": "array"}
 _MAX_HOPS = 32
 _ROOM_TO_PIN = 8  # The pins file nests a schema a few levels deeper.
 _DRAFTS = (
@@ -19,6 +21,15 @@ _DRAFTS = (
     "http://json-schema.org/draft-07/schema#",
     "http://json-schema.org/draft-04/schema#",
 )
+
+
+class _End(NamedTuple):
+    """Where one alternative of a schema leaves a path."""
+
+    how: Literal["declared", "open", "absent"]
+    left: int = 0
+    """How many of the path's names were not found."""
+    fields: tuple[str, ...] = ()
 
 
 def usable(schema: JsonObject, *, lenient: bool = False) -> JsonObject:
@@ -48,21 +59,122 @@ def usable(schema: JsonObject, *, lenient: bool = False) -> JsonObject:
 
 
 def marked(schema: JsonObject, keywords: dict[str, JsonObject], *, may_add: bool = False) -> JsonObject:
-    """Return `schema` with keywords at dotted paths. Raises `ValueError` at a path that it lacks, unless `may_add`."""
+    """Return `schema` with keywords at dotted paths. Raises `ValueError` at a path that it lacks.
+
+    With `may_add`, which suits a result, a path may also lead where the schema leaves the fields open.
+    """
     for path, added in keywords.items():
-        try:
-            changed = _mark(schema, schema, path.split("."), added, 0)
-        except RecursionError:
-            # Marking only the first levels would let an argument that is nested deeper slip past policy.
-            if not may_add:
-                raise ValueError(f"`{path}` passes through lists that can nest without end") from None
-            changed = None
-        if changed is None and not may_add:
-            raise ValueError(
-                f"it has no argument `{path}`; it has: {', '.join(schema.get('properties', ())) or 'none'}"
-            )
-        schema = changed or {**schema, "allOf": [*schema.get("allOf", ()), _skeleton(path.split("."), added)]}
+        schema = (_mark_result if may_add else _mark_argument)(schema, path, added)
     return schema
+
+
+def members(schema: JsonObject) -> tuple[list[str], set[str]]:
+    """Return the fields that an object may have, and those that it must have."""
+    forms = _forms(schema, schema)
+    required = [{name for part in parts for name in part.get("required", ())} for parts in forms]
+    return list(_fields([part for parts in forms for part in parts])), set.intersection(*required or [set()])
+
+
+def _mark_argument(schema: JsonObject, path: str, added: JsonObject) -> JsonObject:
+    names = path.split(".")
+    try:
+        ends = list(_ends(schema, schema, names, 0))
+        changed = _mark(schema, schema, names, added, 0, narrow=bool(added))
+    except RecursionError:
+        # Marking only the first levels would let an argument that is nested deeper slip past policy.
+        raise ValueError(f"`{path}` passes through lists that can nest without end") from None
+    if changed is None:
+        raise _lacks("argument", names, ends)
+    if added and (left := max((end.left for end in ends), default=0)):
+        place = f"`{'.'.join(names[:-left])}`" if names[:-left] else "the arguments"
+        raise ValueError(
+            f"a call could avoid the mark on `{path}`, because {place} may also take a form without `{names[-left]}`"
+        )
+    return changed
+
+
+def _mark_result(schema: JsonObject, path: str, added: JsonObject) -> JsonObject:
+    names = path.split(".")
+    try:
+        ends = list(_ends(schema, schema, names, 0))
+        changed = _mark(schema, schema, names, added, 0, narrow=False)
+    except RecursionError:
+        ends, changed = [_End("open")], None
+    if all(end.how == "absent" for end in ends):
+        raise _lacks("result field", names, ends)
+    if changed and not any(end.how == "open" for end in ends):
+        return changed
+    schema = changed or schema
+    return {**schema, "allOf": [*schema.get("allOf", ()), _skeleton(names, added)]}
+
+
+def _lacks(what: str, names: list[str], ends: list[_End]) -> ValueError:
+    left = min((end.left for end in ends), default=0) or len(names)
+    fields = dict.fromkeys(name for end in ends if end.left == left for name in end.fields)
+    place = f"`{'.'.join(names[:-left])}`" if names[:-left] else "it"
+    return ValueError(f"it has no {what} `{'.'.join(names)}`; {place} has: {', '.join(fields) or 'none'}")
+
+
+def _forms(node: Json, root: JsonObject) -> list[list[JsonObject]]:
+    """Return a schema's alternatives, each as the parts that all apply to it."""
+    if not isinstance(node, dict):
+        return [] if node is False else [[]]
+    factors = [_forms(part, root) for part in node.get("allOf", ())]
+    if "$ref" in node:
+        factors.append(_forms(_resolved(root, node["$ref"]), root))
+    for key in ("anyOf", "oneOf"):
+        if key in node:
+            factors.append([form for branch in node[key] for form in _forms(branch, root)])
+    forms = [[node]]
+    for factor in factors:
+        forms = [[*form, *more] for form in forms for more in factor]
+    return forms
+
+
+def _fields(parts: list[JsonObject]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(name for part in parts for name in part.get("properties", ())))
+
+
+def _types(parts: list[JsonObject]) -> set[str]:
+    if stated := [part["type"] for part in parts if "type" in part]:
+        return set.intersection(*({each} if isinstance(each, str) else set(each) for each in stated)) - {"null"}
+    if any(part.get("const", part.get("enum", ())) in (None, [None]) for part in parts):
+        return set()
+    return {"array"} if any("items" in part for part in parts) and not _fields(parts) else {"object"}
+
+
+def _ends(node: Json, root: JsonObject, path: list[str], hops: int) -> Iterator[_End]:
+    if not path:
+        yield _End("declared")
+        return
+    if hops > _MAX_HOPS:
+        raise RecursionError
+    for parts in _forms(node, root):
+        types = _types(parts)
+        if types - {"object", "array"}:
+            yield _End("absent", len(path))
+        if "array" in types:
+            items = [part["items"] for part in parts if "items" in part]
+            if any("prefixItems" in part for part in parts) or any(isinstance(each, list) for each in items):
+                yield _End("open", len(path))
+            else:
+                yield from _ends({"allOf": items}, root, path, hops + 1)
+        if "object" in types:
+            yield from _member_ends(parts, root, path)
+
+
+def _member_ends(parts: list[JsonObject], root: JsonObject, path: list[str]) -> Iterator[_End]:
+    fields = _fields(parts)
+    found = {name: path[length:] for length in range(1, len(path) + 1) if (name := ".".join(path[:length])) in fields}
+    for name, rest in found.items():
+        schemas = [part["properties"][name] for part in parts if name in part.get("properties", ())]
+        yield from _ends({"allOf": schemas}, root, rest, 0)
+    if not found:
+        closed = any(
+            part.get("additionalProperties", not part.get("properties")) is False and "patternProperties" not in part
+            for part in parts
+        )
+        yield _End("absent" if closed else "open", len(path), fields)
 
 
 def unmarked(schema: Json) -> Json:
@@ -110,7 +222,9 @@ def _follow(node: Json, root: JsonObject, hops: int) -> None:
             _follow(branch, root, hops + 1)
 
 
-def _mark(node: Json, root: JsonObject, path: list[str], added: JsonObject, hops: int) -> JsonObject | None:
+def _mark(
+    node: Json, root: JsonObject, path: list[str], added: JsonObject, hops: int, *, narrow: bool
+) -> JsonObject | None:
     if not path:
         return {**(node if isinstance(node, dict) else {}), **added}
     if not isinstance(node, dict):
@@ -123,16 +237,19 @@ def _mark(node: Json, root: JsonObject, path: list[str], added: JsonObject, hops
         target = {key: value for key, value in _resolved(root, reference).items() if key not in ("$id", "$schema")}
         clash = (target.keys() & rest.keys()) - {"type", "title", "description", "default", "$defs", "definitions"}
         inlined = {**rest, "allOf": [*rest.get("allOf", ()), target]} if clash else target | rest
-        return _mark(inlined, root, path, added, hops + 1)
+        return _mark(inlined, root, path, added, hops + 1, narrow=narrow)
     changes: JsonObject = {}
     for length in range(1, len(path) + 1):  # A name may itself hold dots.
         if (name := ".".join(path[:length])) in node.get("properties", {}):
-            member = _mark(node["properties"][name], root, path[length:], added, 0)
+            member = _mark(node["properties"][name], root, path[length:], added, 0, narrow=narrow)
             changes |= {} if member is None else {"properties": {**node["properties"], name: member}}
-    if (items := _mark(node.get("items"), root, path, added, hops + 1)) is not None:
+    if (items := _mark(node.get("items"), root, path, added, hops + 1, narrow=narrow)) is not None:
         changes["items"] = items
+    if narrow and changes and not any("type" in part for parts in _forms(node, root) for part in parts):
+        # Without a type, a bare string would be valid here, and would carry no mark.
+        changes["type"] = [*(name for key, name in _HOLDERS.items() if key in changes), "null"]
     for key in node.keys() & {"allOf", "anyOf", "oneOf"}:
-        branches = [_mark(branch, root, path, added, hops + 1) for branch in node[key]]
+        branches = [_mark(branch, root, path, added, hops + 1, narrow=narrow) for branch in node[key]]
         if any(branch is not None for branch in branches):
             changes[key] = [old if new is None else new for old, new in zip(node[key], branches, strict=True)]
     return {**node, **changes} if changes else None

@@ -10,15 +10,15 @@ from collections import Counter
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass
 from difflib import get_close_matches
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from regogate.executor.calls import Call
 from regogate.executor.definition import Code, Executor, Tool
-from regogate.executor.marking import marked, usable
+from regogate.executor.marking import marked, members, usable
 from regogate.protocol.errors import SetupError
-from regogate.protocol.manifest import Effect, Operation
+from regogate.protocol.manifest import BUILT_IN_KINDS, Effect, Operation
 from regogate.protocol.wire import Json, JsonObject
 
 Run = Callable[[JsonObject, Call[Any]], Awaitable[Json]]
@@ -36,28 +36,43 @@ class Foreign:
     result: JsonObject
     run: Run
 
+    WITHHELD: ClassVar[Json] = object()
+    """What `run` returns when the call worked, but its result can't be read well enough to tokenize."""
+
 
 class _Rules(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
 
-class ArgumentRules(_Rules):
+class _FieldRules(_Rules):
+    kind: str | list[str] | None = None
+
+    @field_validator("kind")
+    @classmethod
+    def _not_misspelt(cls, kinds: str | list[str] | None) -> str | list[str] | None:
+        for kind in [kinds] if isinstance(kinds, str) else kinds or ():
+            # Neither `zip` nor `person_id` is a slip.
+            alike = [each for each in BUILT_IN_KINDS - {"ip"} if abs(len(each) - len(kind)) <= 1]
+            if kind not in BUILT_IN_KINDS and (close := get_close_matches(kind, alike, n=1, cutoff=0.8)):
+                raise ValueError(f"`{kind}` is too close to a built-in kind; did you mean `{close[0]}`?")
+        return kinds
+
+
+class ArgumentRules(_FieldRules):
     """Regogate's keywords for one argument."""
 
-    kind: str | list[str] | None = None
     role: Literal["destination", "target", "message"] | None = None
     tokens: Literal["keep", "restore"] | None = None
 
 
-class ResultRules(_Rules):
+class ResultRules(_FieldRules):
     """Regogate's keywords for one field of a result."""
 
-    kind: str | list[str] | None = None
     trust: Literal["system"] | None = None
 
 
 class FactRules(_Rules):
-    """Another of the system's tools, called for policy. Naming it here says that it only reads."""
+    """Another of the system's tools, called for policy. The config must list it with `effect: read`."""
 
     tool: str
     arguments: dict[str, str] | None = None
@@ -118,6 +133,8 @@ class _Untyped:
         return self.run({name: arguments[source] for name, source in sources.items() if source in arguments}, call)
 
     def encode(self, result: Any) -> Json:
+        if result is Foreign.WITHHELD:
+            raise ValueError("the result can't be parsed, so its kinds can't be applied")
         return result
 
 
@@ -129,11 +146,17 @@ def adopt(executor: Executor, settings: WrapperSettings, offered: Iterable[Forei
     """
     by_name = {tool.name: tool for tool in offered}
     chosen = dict.fromkeys(by_name, ToolRules()) if settings.tools is None else settings.tools
-    names = _operation_names({name: rules.name or name for name, rules in chosen.items()}, len(executor.service))
+    room = _MAX_NAME - len(executor.service) - 1
+    names = _operation_names({name: rules.name or name for name, rules in chosen.items()}, room)
     tools, problems = {}, []
     for name, rules in chosen.items():
         try:
-            tools[names[name]] = _tool(executor.service, _named(by_name, name), rules, by_name)
+            if rules.name and names[name] != _plain(rules.name):
+                raise SetupError(
+                    f"the name `{rules.name}` "
+                    + (f"is over {room} characters long" if rules.name[room:] else "is taken")
+                )
+            tools[names[name]] = _tool(executor.service, _named(by_name, name), by_name, chosen)
         except (SetupError, ValueError) as error:
             problems.append(f"executors.{executor.service}.settings.tools.{name}: {' '.join(str(error).split())}")
     executor.tools = tools
@@ -147,10 +170,13 @@ def _named(by_name: dict[str, Foreign], name: str) -> Foreign:
     return by_name[name]
 
 
-def _operation_names(wanted: dict[str, str], prefix_length: int) -> dict[str, str]:
+def _plain(name: str) -> str:
+    return re.sub(r"[^A-Za-z0-9_]", "_", name) or "_"
+
+
+def _operation_names(wanted: dict[str, str], room: int) -> dict[str, str]:
     """Return names that every model API takes, and that Rego can write after a dot."""
-    room = _MAX_NAME - prefix_length - 1
-    plain = {name: re.sub(r"[^A-Za-z0-9_]", "_", text) or "_" for name, text in wanted.items()}
+    plain = {name: _plain(text) for name, text in wanted.items()}
     uses = Counter(plain.values())
     return {
         name: text
@@ -164,7 +190,22 @@ def _keywords(rules: _Rules) -> JsonObject:
     return {f"x-{name}": value for name, value in rules.model_dump(exclude_none=True).items()}
 
 
-def _tool(service: str, foreign: Foreign, rules: ToolRules, by_name: dict[str, Foreign]) -> Tool:
+def _sources(fact: FactRules, reader: JsonObject, judged: JsonObject) -> dict[str, str]:
+    """Return, for each of the reader's arguments that is filled, the judged tool's argument that fills it."""
+    (takes, needs), (has, _) = members(reader), members(judged)
+    sources = {name: name for name in takes if name in has} if fact.arguments is None else fact.arguments
+    for name, source in sources.items():
+        if source not in has:
+            raise SetupError(f"it has no argument `{source}`; it has: {', '.join(has) or 'none'}")
+        if name not in takes:
+            raise SetupError(f"`{fact.tool}` has no argument `{name}`; it has: {', '.join(takes) or 'none'}")
+    if missing := needs - sources.keys():
+        raise SetupError(f"`{fact.tool}` requires `{min(missing)}`; supply it under the fact's `arguments`")
+    return sources
+
+
+def _tool(service: str, foreign: Foreign, by_name: dict[str, Foreign], chosen: dict[str, ToolRules]) -> Tool:
+    rules = chosen[foreign.name]
     arguments = marked(
         usable({"type": "object", **foreign.arguments}),
         {path: _keywords(each) for path, each in rules.arguments.items()},
@@ -175,15 +216,17 @@ def _tool(service: str, foreign: Foreign, rules: ToolRules, by_name: dict[str, F
     facts: dict[str, JsonObject] = {}
     for name, fact in rules.facts.items():
         reader = _named(by_name, fact.tool)
-        sources = (
-            {each: each for each in reader.arguments.get("properties", {})}
-            if fact.arguments is None
-            else fact.arguments
-        )
-        marked(arguments, {source: {} for source in (fact.arguments or {}).values()})
+        takes = usable(reader.arguments)
+        sources = _sources(fact, takes, arguments)
+        # It runs before policy has decided, so also for a call that is then denied.
+        if fact.tool not in chosen or chosen[fact.tool].effect != "read":
+            raise SetupError(f"the fact `{name}` calls `{fact.tool}`, so list that under `tools` with `effect: read`")
         readers.append(_Untyped(name, reader.run, sources))
-        # In the pin, so that pointing a fact at another tool is a change that someone reviews.
-        facts[name] = {"description": f"From {fact.tool}, given {sorted(sources.items())}."}
+        # In the pin, so that another reader, or a change to this one, is something that someone reviews.
+        facts[name] = {
+            "description": f"From {fact.tool}.",
+            "x-reader": {"description": reader.description, "arguments": takes, "given": sources},
+        }
         facts[name] |= {"x-material": True} if fact.material else {}
     operation = Operation(
         description=foreign.description if rules.description is None else rules.description,
