@@ -96,9 +96,9 @@ def test_the_git_server_behind_the_gate(tmp_path):
         held = call("git_commit", message="Second").json()
         assert (held["status"], git(repo, "log", "--format=%s")) == ("pending", "First\n")
         approval = f"{desk}/v1/approvals/{held['id']}"
-        digest = request("operator", "GET", approval).json()["digest"]
+        digest = request("approver", "GET", approval).json()["digest"]
         for _ in range(2):
-            request("operator", "POST", f"{approval}/approve", json={"digest": digest})
+            request("approver", "POST", f"{approval}/approve", json={"digest": digest})
         assert request("agent", "GET", f"{gate}/v1/calls/{held['id']}?wait=20").json()["status"] == "succeeded"
         assert call("git_commit", message="Second").json()["replayed"]
         assert git(repo, "log", "--format=%s") == "Second\nFirst\n"
