@@ -56,7 +56,8 @@ def main():
         rounds = uvloop.run(measure(Path(folder)))
     small, large = (statistics.median(each[size][0] for each in rounds) for size in (0, 1))
     figures = [
-        ("1 MB, 10,000 addresses: seconds", small, 1),
+        ("1 MB, 10,000 addresses, into an empty vault: seconds", rounds[0][0][0], 1),
+        ("the same, as the vault fills: seconds", small, 1),
         (f"10 MB, 100,000 addresses ({large:.1f} s): times as long", large / small, 12),
         ("slowest /healthz meanwhile: ms", 1000 * max(slowest for each in rounds for _, slowest in each), 250),
     ]
