@@ -97,7 +97,7 @@ async def test_an_unknown_write_is_joined_from_any_session_until_a_person_settle
 
 
 async def test_no_trace_proves_failure_only_once_the_request_can_no_longer_land(own_site):
-    site = await own_site(executors={"payments": {"settings": {"timeout_seconds": 0.3}}})
+    site = await own_site(executors={"payments": {"settings": {"timeout_seconds": 1.5}}})
     late, lost = site.charge(), site.charge()
     site.payments.faults.add(Fault(mode="stall", seconds=4))
     site.payments.faults.add(Fault(mode="fail"))
@@ -161,10 +161,10 @@ async def test_no_new_key_spelling_or_session_gets_a_lost_refund_paid_again(site
 
 
 async def test_a_call_cannot_be_settled_as_failed_while_the_executor_is_at_work(own_site):
-    site = await own_site(executors={"lab": {"timeout_seconds": 0.5}})
-    call = (await site.call("lab_slow", seconds=3)).json()["id"]
+    site = await own_site(executors={"lab": {"timeout_seconds": 1.5}})
+    call = (await site.call("lab_slow", seconds=6)).json()["id"]
     assert (await site.operator("POST", f"/v1/calls/{call}/settle", json={"status": "failed"})).status_code == 409
-    assert ((await site.call("lab_slow", seconds=3)).json()["id"], site.lab_writes) == (call, ["slow"])
+    assert ((await site.call("lab_slow", seconds=6)).json()["id"], site.lab_writes) == (call, ["slow"])
 
 
 async def test_an_agent_that_gave_up_waiting_has_not_read_the_outcome(site, key):

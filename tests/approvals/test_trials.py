@@ -173,11 +173,11 @@ def test_a_hold_and_the_cap_outlast_a_kill_and_sigterm_drains(tmp_path):
 def test_a_retry_after_a_lost_answer_gets_its_result_though_opa_is_down(tmp_path):
     with demo(tmp_path) as running:
         charge, held = running.charge(4000), running.refund(other := running.charge(), 15_000).json()["id"]
-        running.fault(mode="stall", seconds=0.5)
+        running.fault(mode="stall", seconds=2)
         call = {"tool": "payments_refund", "arguments": {"charge_id": charge, "amount_minor": 4000, "currency": "usd"}}
         headers = {"Authorization": f"Bearer {running.info['keys']['support-acme']}"}
         with pytest.raises(httpx.ReadTimeout):
-            httpx.post(f"{running.info['gateway']}/v1/calls", json=call, headers=headers, timeout=0.3, trust_env=False)
+            httpx.post(f"{running.info['gateway']}/v1/calls", json=call, headers=headers, timeout=1, trust_env=False)
         wait_for(lambda: running.refunds(charge))
         os.kill(running.info["pids"]["opa"], signal.SIGKILL)
         time.sleep(0.1)

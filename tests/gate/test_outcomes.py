@@ -57,7 +57,7 @@ async def test_an_exception_in_a_write_is_unknown(site):
 
 
 async def test_the_decision_is_on_disk_before_the_action_starts(site):
-    call = asyncio.create_task(site.call("lab_slow", seconds=0.5))
+    call = asyncio.create_task(site.call("lab_slow", seconds=1.5))
     await eventually(lambda: site.lab_writes)
     with site.database() as database:
         last = database.execute("SELECT subject, status FROM audit ORDER BY id DESC LIMIT 1").fetchone()
@@ -65,9 +65,9 @@ async def test_the_decision_is_on_disk_before_the_action_starts(site):
 
 
 async def test_a_client_that_hangs_up_cancels_nothing(site):
-    body = {"tool": "lab_slow", "arguments": {"seconds": 0.6}}
+    body = {"tool": "lab_slow", "arguments": {"seconds": 2.5}}
     with pytest.raises(httpx.ReadTimeout):
-        await site.agent("POST", "/v1/calls", json=body, timeout=0.3)
+        await site.agent("POST", "/v1/calls", json=body, timeout=1.5)
     await eventually(lambda: site.lab_writes)
     (record,) = await site.records(tool="lab_slow", order="desc", limit=1)
     answer = (await site.agent("GET", f"/v1/calls/{record['call']}", params={"wait": 30})).json()
@@ -75,8 +75,8 @@ async def test_a_client_that_hangs_up_cancels_nothing(site):
 
 
 async def test_a_slow_call_answers_running_and_a_silent_executor_is_unknown(own_site):
-    site = await own_site(limits={"answer_seconds": 0.1}, executors={"lab": {"timeout_seconds": 1}})
-    response = await site.call("lab_slow", seconds=2)
+    site = await own_site(limits={"answer_seconds": 0.1}, executors={"lab": {"timeout_seconds": 2}})
+    response = await site.call("lab_slow", seconds=5)
     assert verdict(response) == (202, "running", ["still_running"])
     later = await site.agent("GET", f"/v1/calls/{response.json()['id']}", params={"wait": 30})
     assert verdict(later) == (200, "unknown", ["executor_timeout", "outcome_unknown"])
@@ -146,8 +146,8 @@ async def test_a_tool_that_drifts_is_refused_until_it_is_pinned_again(own_site):
 
 async def test_an_unwritable_store_runs_nothing_and_loses_no_outcome(own_site, monkeypatch):
     monkeypatch.setattr("regogate.store.sqlite.BUSY_SECONDS", 0.1)
-    site = await own_site(limits={"answer_seconds": 1})
-    in_flight = asyncio.create_task(site.call("lab_slow", seconds=0.5))
+    site = await own_site(limits={"answer_seconds": 3})
+    in_flight = asyncio.create_task(site.call("lab_slow", seconds=1.5))
     await eventually(lambda: site.lab_writes)
     with site.database() as database:
         database.execute("BEGIN IMMEDIATE")

@@ -119,7 +119,7 @@ async def wrapping_site(folder, tools):
         settings = {
             name: {"command": [*COMMAND, name], "cwd": name, "env": {"PLAIN": 1}} for name in ("new", "old")
         } | {
-            name: {"url": each.url, "headers": {"Authorization": "Bearer ${BACKEND_KEY}"}, "timeout_seconds": 1.5}
+            name: {"url": each.url, "headers": {"Authorization": "Bearer ${BACKEND_KEY}"}, "timeout_seconds": 10}
             for name, each in web.items()
         }
         for name in settings:

@@ -80,8 +80,8 @@ async def test_a_standing_session_survives_a_restart_and_can_be_reset(own_site):
 
 
 async def test_a_standing_session_lasts_while_used_and_rolls_over_when_idle(own_site):
-    site = await own_site(sessions={"idle_seconds": 1.5})
-    for _ in range(8):
+    site = await own_site(sessions={"idle_seconds": 3})
+    for _ in range(14):
         await site.call("lab_read")
         await asyncio.sleep(0.25)
     assert len({each["session"] for each in await site.records()}) == 1

@@ -8,7 +8,7 @@ from contextlib import asynccontextmanager
 import pytest
 from pydantic import ValidationError
 
-from regogate.executor import SetupError
+from regogate.executor import Call, SetupError
 from regogate_agents.mcp_server import executor_type, link
 from support.certificates import self_signed
 from support.commands import is_alive
@@ -132,5 +132,6 @@ async def test_the_child_does_not_outlive_a_killed_executor(tmp_path):
 @pytest.mark.full
 async def test_a_server_on_the_first_sdk_works(tmp_path):
     (tmp_path / "server.py").write_text(FIRST_SDK)
+    call = Call("call_1", "acme", "agent", None)
     async with connected(tmp_path, command=[str(environment_for("mcp1") / "python"), "server.py"]) as executor:
-        assert await executor.tools["add"].function.bind({"a": 1, "b": 2}, None) == {"result": 3}
+        assert await executor.tools["add"].function.bind({"a": 1, "b": 2}, call) == 3
