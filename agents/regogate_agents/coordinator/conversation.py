@@ -10,7 +10,7 @@ import anthropic
 from anthropic.types import Message, MessageParam
 
 from regogate.cli.remote import Port, Refused
-from regogate.protocol.calls import Answer, hints_for_model
+from regogate.protocol.calls import UNFINISHED, Answer, hints_for_model
 from regogate.protocol.errors import RegogateError
 from regogate_agents.coordinator.job import Job, Made
 
@@ -138,7 +138,7 @@ class Conversation:
                 self.show("refused", str(refusal))
                 return [str(refusal)], True
         made = Made(id=answer.id, tool=tool, arguments=arguments, status=answer.status)
-        if answer.status in ("pending", "running"):
+        if answer.status in UNFINISHED:
             job.waiting_for = made
             job.save()
             answer = self._await(answer)
@@ -153,7 +153,7 @@ class Conversation:
             if not self.wait:
                 raise Suspended(f"{answer.id} is waiting for approval")
             self.show("waiting", f"for a decision on {answer.id}. You can stop this, and resume it later.")
-        while answer.status in ("pending", "running"):
+        while answer.status in UNFINISHED:
             try:
                 answer = self._look_up(answer.id, 30)
             except RegogateError as error:

@@ -12,13 +12,12 @@ from yarl import URL
 from regogate.api import http, mcp
 from regogate.calls.call import Call
 from regogate.calls.gate import Gate
-from regogate.calls.lifecycle import UNFINISHED
 from regogate.catalog.formats import FORMATS
 from regogate.config import Address, Config
 from regogate.identity import resource
 from regogate.identity.directory import Forbidden, Session
 from regogate.protocol import tracing, wire
-from regogate.protocol.calls import Answer, CallRequest
+from regogate.protocol.calls import UNFINISHED, Answer, CallRequest
 from regogate.protocol.errors import Missing
 from regogate.protocol.wire import Json
 from regogate.sessions.registry import Sessions

@@ -6,11 +6,10 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from regogate.calls.call import Call
 from regogate.calls.gate import Gate
-from regogate.calls.lifecycle import UNFINISHED
 from regogate.catalog.formats import EFFECT, FORMATS, mcp_schema, mirrored_arguments
 from regogate.catalog.tools import WAIT_TOOL
 from regogate.identity.directory import Session
-from regogate.protocol.calls import Answer, CallRequest
+from regogate.protocol.calls import UNFINISHED, Answer, CallRequest
 from regogate.protocol.wire import Json, JsonObject
 
 _DEFAULT_WAIT = 4  # Some clients give up after five seconds.

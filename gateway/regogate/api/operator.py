@@ -12,10 +12,10 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 from regogate.api import http
 from regogate.audit import search
 from regogate.calls.gate import Gate
-from regogate.calls.lifecycle import UNFINISHED
 from regogate.identity import tokens
 from regogate.identity.directory import Operator
 from regogate.operations import Operations
+from regogate.protocol.calls import UNFINISHED
 from regogate.protocol.wire import Message
 from regogate.sessions.desk import Opening
 from regogate.store import Transaction, Unavailable

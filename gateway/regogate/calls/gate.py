@@ -19,7 +19,7 @@ from regogate.calls.call import Call, Permit
 from regogate.calls.disclosure import Disclosure, SafeOutcome, SafeVerdict
 from regogate.calls.dispatch import Executors
 from regogate.calls.ledger import Ledger
-from regogate.calls.lifecycle import UNFINISHED, Conflict
+from regogate.calls.lifecycle import Conflict
 from regogate.calls.passes import STALE
 from regogate.calls.resources import Resources
 from regogate.catalog.arguments import Action, prepare
@@ -31,7 +31,7 @@ from regogate.metrics import Metrics
 from regogate.policy import decision
 from regogate.policy.client import Policy
 from regogate.policy.decision import Verdict
-from regogate.protocol.calls import Answer, Reason, Refusal
+from regogate.protocol.calls import UNFINISHED, Answer, Reason, Refusal
 from regogate.protocol.execution import Outcome
 from regogate.spans import Spans
 from regogate.store import Unavailable

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from regogate.calls import limits, retries
 from regogate.calls.call import Call, Permit
 from regogate.calls.disclosure import SafeOutcome, SafeVerdict
-from regogate.calls.lifecycle import UNFINISHED, Event
+from regogate.calls.lifecycle import Event
 from regogate.calls.passes import Passes
 from regogate.calls.records import Records
 from regogate.identity.directory import Directory, Session
-from regogate.protocol.calls import Answer, Reason
+from regogate.protocol.calls import UNFINISHED, Answer, Reason
 from regogate.protocol.wire import JsonObject
 from regogate.store import Store, Transaction
 from regogate.vault import payloads, values

@@ -28,8 +28,6 @@ NEXT: dict[tuple[Status | None, Event], Status] = {
 }
 """Nothing leads back to `running`, so no call runs twice."""
 
-UNFINISHED: frozenset[Status] = frozenset({"pending", "running"})
-
 _STANDINGS: dict[Status | None, str] = {
     "denied": "was denied",
     "pending": "is still waiting for approval",

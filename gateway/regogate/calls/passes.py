@@ -13,11 +13,11 @@ from regogate.calls import freezes, holds, lifecycle, limits, resources, retries
 from regogate.calls.call import Call
 from regogate.calls.disclosure import SafeVerdict
 from regogate.calls.holds import Hold
-from regogate.calls.lifecycle import UNFINISHED, Event
+from regogate.calls.lifecycle import Event
 from regogate.calls.records import Records, Stored
 from regogate.identity.directory import Directory, Session
 from regogate.policy.decision import Requirement, also_held
-from regogate.protocol.calls import Answer, Reason
+from regogate.protocol.calls import UNFINISHED, Answer, Reason
 from regogate.protocol.wire import JsonObject
 from regogate.store import Transaction
 from regogate.vault import payloads, values

@@ -10,7 +10,8 @@ A denial or a failure changed nothing, so it is not joined: the retry is judged 
 """
 
 from regogate.calls.call import Call
-from regogate.calls.lifecycle import UNFINISHED, Conflict
+from regogate.calls.lifecycle import Conflict
+from regogate.protocol.calls import UNFINISHED
 from regogate.store import Transaction
 from regogate.vault.keyring import Keyring
 

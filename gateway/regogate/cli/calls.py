@@ -9,6 +9,7 @@ import typer
 
 from regogate.cli.common import DEFAULT_CONFIG, AsJson, ConfigPath, print_json, printable
 from regogate.cli.remote import AgentKey, AgentUrl, Port
+from regogate.protocol.calls import UNFINISHED
 from regogate.protocol.errors import RegogateError
 
 _EXIT_CODES = {
@@ -46,7 +47,7 @@ def call(
     if idempotency_key is not None:
         headers[b"Idempotency-Key"] = quote(idempotency_key, errors="surrogateescape").encode()
     answer = port.request("POST", "/v1/calls", content=body, headers=headers)
-    if wait and answer["status"] in ("pending", "running"):
+    if wait and answer["status"] in UNFINISHED:
         answer = port.request("GET", f"/v1/calls/{answer['id']}", params={"wait": wait})
     report(answer, as_json)
 

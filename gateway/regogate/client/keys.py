@@ -7,9 +7,8 @@ new tool-call id and means no such thing, so its repeat has to go out under the 
 import threading
 from dataclasses import dataclass
 
-from regogate.protocol.calls import Answer
+from regogate.protocol.calls import UNFINISHED, Answer
 
-UNFINISHED = ("pending", "running")
 _MOST_GUESSES = 16
 
 

@@ -15,8 +15,8 @@ import httpx
 from regogate.client.errors import ClientError, NoAnswer, RequestRefused
 from regogate.client.exchange import Exchange, Plan
 from regogate.client.formats import ToolCall, ToolFormat, for_responses
-from regogate.client.keys import UNFINISHED, OpenKeys
-from regogate.protocol.calls import Answer
+from regogate.client.keys import OpenKeys
+from regogate.protocol.calls import UNFINISHED, Answer
 from regogate.protocol.wire import Json, JsonObject
 
 RETRIES = 5

@@ -8,6 +8,7 @@ from regogate.protocol.errors import RegogateError
 from regogate.protocol.wire import Json, Message, dumps
 
 Status = Literal["denied", "pending", "rejected", "expired", "running", "succeeded", "failed", "unknown"]
+UNFINISHED: frozenset[Status] = frozenset({"pending", "running"})
 Code = Annotated[str, StringConstraints(pattern=r"^[A-Za-z][A-Za-z0-9_.-]{0,63}$")]
 
 _HEADLINES: dict[Status, str] = {
