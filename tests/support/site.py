@@ -75,8 +75,9 @@ def verdict(response):
 
 
 class Site:
-    def __init__(self, folder, changes, more):
+    def __init__(self, folder, changes, more, credentials):
         self.folder = folder
+        self.credentials = {"STRIPE_API_KEY": STRIPE_KEY, "SMTP_PASSWORD": SMTP_PASSWORD} | credentials
         self.lab_writes = []
         self.payments = PaymentsSandbox(STRIPE_KEY, folder / "payments.jsonl")
         self.mail = MailSandbox(SMTP_PASSWORD, folder / "mail.jsonl")
@@ -151,7 +152,7 @@ class Site:
             name=part,
             grant_key=grant_keys.load(self.config.secrets_folder, part),
             settings=executor.settings.model_validate(section.settings),
-            environment={"STRIPE_API_KEY": STRIPE_KEY, "SMTP_PASSWORD": SMTP_PASSWORD},
+            environment=self.credentials,
         )
         tls = section.tls and section.tls.context()
         await stack.enter_async_context(listening(app, "127.0.0.1", section.address.port, tls, drain=0.05))
@@ -235,9 +236,9 @@ class Site:
 
 
 @asynccontextmanager
-async def running_site(folder, more=None, **changes):
+async def running_site(folder, more=None, credentials=None, **changes):
     """`more` maps the names of further executors to each one's `Executor` and settings."""
-    site = Site(folder, changes, more or {})
+    site = Site(folder, changes, more or {}, credentials or {})
     async with AsyncExitStack() as stack:
         await site.open(stack)
         yield site

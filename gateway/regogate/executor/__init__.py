@@ -2,6 +2,7 @@
 
 from regogate.executor.blanking import Blanker
 from regogate.executor.calls import Call, Failed, NoEffect, NotFound, Unknown
+from regogate.executor.connection import HttpSettings, LocalPath, is_loopback, send_once, trusting
 from regogate.executor.definition import Executor
 from regogate.executor.schema import Kind, LowerCase, Material, Role, System, Tokens
 from regogate.executor.server import application
@@ -15,7 +16,9 @@ __all__ = [
     "ExecutorType",
     "Failed",
     "Foreign",
+    "HttpSettings",
     "Kind",
+    "LocalPath",
     "LowerCase",
     "Material",
     "NoEffect",
@@ -28,4 +31,7 @@ __all__ = [
     "WrapperSettings",
     "adopt",
     "application",
+    "is_loopback",
+    "send_once",
+    "trusting",
 ]
