@@ -136,7 +136,7 @@ async def wrapping_site(folder, tools):
                 for name, each in settings.items()
             },
         }
-        site = WrappingSite(folder, changes, {})
+        site = WrappingSite(folder, changes, {}, {})
         site.stack, site.web, site.wrapped, site.clients = stack, web, {}, {}
         await site.open(stack)
         yield site
