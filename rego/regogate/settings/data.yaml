@@ -14,3 +14,23 @@ mail:
     - example.org
   # The kinds of value that a mail may carry. A token of any other kind, such as secret or card, is refused.
   kinds: [email, person, user, phone, iban, ip, cidr, host, mac]
+
+# For CrowdSec, WireGuard and OPNsense.
+network:
+  # No call may block, route or redirect these, or a range that overlaps one. List your resolvers,
+  # your gateways, the firewall's own addresses, and those that your administrators come from.
+  protected:
+    - 192.0.2.53 # The demo's resolver.
+    - 127.0.0.0/8
+    - ::1
+  # A range with a shorter prefix is denied.
+  shortest_prefix: {ipv4: 16, ipv6: 32}
+  # Blocking one public address needs no person, within these bounds. The count is for a whole tenant.
+  automatic:
+    blocks_per_hour: 20
+    ban_seconds: 86400
+  # Firewall rules that can't be edited, moved, switched or deleted: a uuid, or a description in any case,
+  # where * stands for any text. A rule that blocks from anywhere to anywhere is always protected.
+  protected_rules: ["*default deny*", "*anti-lockout*"]
+  # Aliases that only block_ip and unblock_ip may change. A rule that uses one is protected too.
+  protected_aliases: [regogate_blocked]
