@@ -1,7 +1,7 @@
 """The kit for writing an executor: `@executor.tool` on a typed async function makes a tool."""
 
 from regogate.executor.blanking import Blanker
-from regogate.executor.calls import Call, Failed, NoEffect, NotFound, Unknown
+from regogate.executor.calls import Call, Failed, NoEffect, NotFound, Unknown, after_changing, before_changing
 from regogate.executor.connection import HttpSettings, LocalPath, is_loopback, send_once, trusting
 from regogate.executor.definition import Executor
 from regogate.executor.schema import Kind, LowerCase, Material, Role, System, Tokens
@@ -30,7 +30,9 @@ __all__ = [
     "Unknown",
     "WrapperSettings",
     "adopt",
+    "after_changing",
     "application",
+    "before_changing",
     "is_loopback",
     "send_once",
     "trusting",

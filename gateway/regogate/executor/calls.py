@@ -1,6 +1,8 @@
 """What a tool's function is told about its call, and how it reports trouble."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
@@ -57,3 +59,22 @@ class NoEffect(ToolError):
 
 class Unknown(ToolError):
     """The change may have been made, in whole or in part. Any unexpected exception in a write means the same."""
+
+
+@contextmanager
+def before_changing() -> Iterator[None]:
+    """Around a write's first reads: a lost reply there leaves no doubt, so it is `Failed`."""
+    try:
+        yield
+    except Unknown as error:
+        raise Failed(error.reason.message, code=error.reason.code) from None
+
+
+@contextmanager
+def after_changing() -> Iterator[None]:
+    """Around all that follows a write's first change: whatever fails there, something has changed."""
+    try:
+        yield
+    except Failed as error:
+        message = f"A change was made, but could not be finished or read back. {error.reason.message}"
+        raise Unknown(message, code=error.reason.code) from None
