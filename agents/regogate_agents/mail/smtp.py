@@ -1,15 +1,13 @@
 """One SMTP conversation, and what each way of ending proves."""
 
 import contextlib
-import ssl
 from collections.abc import AsyncIterator
-from pathlib import Path
 from typing import Literal, Self
 
 import aiosmtplib
-from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator, model_validator
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
-from regogate.executor import Failed, SetupError, Unknown
+from regogate.executor import Failed, LocalPath, Unknown, is_loopback, trusting
 
 
 class Settings(BaseModel):
@@ -20,7 +18,7 @@ class Settings(BaseModel):
     host: str
     port: int = Field(default=587, gt=0, lt=65536)
     security: Literal["starttls", "tls", "none"] = "starttls"
-    ca_file: Path | None = None
+    ca_file: LocalPath | None = None
     username: str
     sender: str
     timeout_seconds: float = Field(default=20, gt=0)
@@ -32,14 +30,9 @@ class Settings(BaseModel):
             raise ValueError("must be one plain address, such as support@example.com")
         return sender
 
-    @field_validator("ca_file")
-    @classmethod
-    def _beside_config(cls, path: Path | None, info: ValidationInfo) -> Path | None:
-        return path and Path(info.context or "") / path
-
     @model_validator(mode="after")
     def _keeps_the_password_private(self) -> Self:
-        if self.security == "none" and self.host not in ("127.0.0.1", "::1", "localhost"):
+        if self.security == "none" and not is_loopback(self.host):
             raise ValueError("`security: none` would send the password in clear; it is allowed only on loopback")
         return self
 
@@ -49,10 +42,7 @@ class Mailer:
 
     def __init__(self, settings: Settings, password: str) -> None:
         self.settings, self._password = settings, password
-        try:
-            self._tls = ssl.create_default_context(cafile=settings.ca_file)
-        except OSError as error:
-            raise SetupError(f"settings.ca_file: can't use {settings.ca_file}: {error.strerror}") from None
+        self._tls = trusting(settings.ca_file)
 
     @contextlib.asynccontextmanager
     async def signed_in(self) -> AsyncIterator[aiosmtplib.SMTP]:

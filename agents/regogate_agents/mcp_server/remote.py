@@ -1,6 +1,5 @@
 """A server over Streamable HTTP."""
 
-import ssl
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from string import Template
@@ -9,7 +8,7 @@ from typing import Any
 import httpx2
 from mcp.client.streamable_http import streamable_http_client
 
-from regogate.executor import Failed, SetupError
+from regogate.executor import Failed, trusting
 from regogate_agents.mcp_server.settings import Settings
 
 _MAX_EVENT_BYTES = 64 * 2**20  # The SDK's own limit is below the size of a screenshot.
@@ -42,10 +41,7 @@ def never_arrived(error: BaseException) -> Failed | None:
 @asynccontextmanager
 async def endpoint(settings: Settings, credentials: Mapping[str, str]) -> AsyncIterator[Any]:
     """Yield the SDK's streams to the server."""
-    try:
-        tls = ssl.create_default_context(cafile=settings.ca_file)
-    except OSError as error:
-        raise SetupError(f"can't use the ca_file {settings.ca_file}: {error.strerror}") from None
+    tls = trusting(settings.ca_file)
     client = httpx2.AsyncClient(
         headers={name: Template(value).substitute(credentials) for name, value in settings.headers.items()},
         verify=tls,

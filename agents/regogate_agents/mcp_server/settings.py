@@ -6,9 +6,7 @@ from typing import Self
 
 from pydantic import ConfigDict, Field, HttpUrl, ValidationInfo, field_validator, model_validator
 
-from regogate.executor import WrapperSettings
-
-_LOOPBACK = ("127.0.0.1", "[::1]", "localhost")
+from regogate.executor import LocalPath, WrapperSettings, is_loopback
 
 
 class Settings(WrapperSettings):
@@ -17,11 +15,11 @@ class Settings(WrapperSettings):
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
     command: list[str] | None = Field(default=None, min_length=1)
-    cwd: Path = Field(default=Path(), validate_default=True)
+    cwd: LocalPath = Field(default=Path(), validate_default=True)
     env: dict[str, str] = Field(default_factory=dict)
     url: HttpUrl | None = None
     headers: dict[str, str] = Field(default_factory=dict)
-    ca_file: Path | None = None
+    ca_file: LocalPath | None = None
     timeout_seconds: float = Field(default=25, gt=0)
     start_seconds: float = Field(default=20, gt=0)
     relist_seconds: float = Field(default=10, gt=0)
@@ -32,11 +30,6 @@ class Settings(WrapperSettings):
         if command and "/" in command[0]:
             return [str(Path(info.context or "").absolute() / Path(command[0]).expanduser()), *command[1:]]
         return command
-
-    @field_validator("cwd", "ca_file")
-    @classmethod
-    def _beside_config(cls, path: Path | None, info: ValidationInfo) -> Path | None:
-        return path and Path(info.context or "") / path.expanduser()
 
     @model_validator(mode="after")
     def _one_transport(self) -> Self:
@@ -55,7 +48,7 @@ class Settings(WrapperSettings):
             return self
         if self.url.username or self.url.password:
             raise ValueError("`url` must hold no user name or password; use `headers` and `credentials`")
-        if self.credentials and self.url.scheme == "http" and self.url.host not in _LOOPBACK:
+        if self.credentials and self.url.scheme == "http" and not is_loopback(self.url.host):
             raise ValueError("an http:// `url` would send the credentials in clear; it is allowed only on loopback")
         for name, value in self.headers.items():
             if not Template(value).is_valid():

@@ -1,18 +1,26 @@
 """The `openapi` executor type."""
 
-import ssl
 from collections.abc import AsyncIterator, Mapping
 from difflib import get_close_matches
 from functools import partial
 from http.cookiejar import CookieJar, DefaultCookiePolicy
-from pathlib import Path
 from string import Template
 from typing import Self
 
 import httpx
-from pydantic import Field, HttpUrl, ValidationInfo, field_validator, model_validator
+from pydantic import Field, HttpUrl, model_validator
 
-from regogate.executor import Executor, ExecutorType, Foreign, SetupError, WrapperSettings, adopt
+from regogate.executor import (
+    Executor,
+    ExecutorType,
+    Foreign,
+    LocalPath,
+    SetupError,
+    WrapperSettings,
+    adopt,
+    is_loopback,
+    trusting,
+)
 from regogate_agents.openapi import requests
 from regogate_agents.openapi.document import Document, Unsupported
 
@@ -20,17 +28,12 @@ from regogate_agents.openapi.document import Document, Unsupported
 class Settings(WrapperSettings):
     """`executors.<name>.settings`."""
 
-    document: Path
+    document: LocalPath
     url: HttpUrl
     """The document's own `servers` are ignored, so that a new version of it can't send the credential elsewhere."""
     headers: dict[str, str] = Field(default_factory=dict)
-    ca_file: Path | None = None
+    ca_file: LocalPath | None = None
     timeout_seconds: float = Field(default=20, gt=0)
-
-    @field_validator("document", "ca_file")
-    @classmethod
-    def _beside_config(cls, path: Path | None, info: ValidationInfo) -> Path | None:
-        return path and Path(info.context or "") / path
 
     @model_validator(mode="after")
     def _is_safe(self) -> Self:
@@ -40,7 +43,7 @@ class Settings(WrapperSettings):
             raise ValueError("`errors_change_nothing` is for MCP servers; here the reply's status decides")
         if self.url.query or self.url.fragment or self.url.username:
             raise ValueError("`url` can have a path, but no query or user name")
-        if self.credentials and self.url.scheme != "https" and self.url.host not in ("127.0.0.1", "[::1]", "localhost"):
+        if self.credentials and self.url.scheme != "https" and not is_loopback(self.url.host):
             raise ValueError("`url` must be https://, unless it is on loopback, because a credential is sent to it")
         for name, template in ((name, Template(value)) for name, value in self.headers.items()):
             if not template.is_valid() or set(template.get_identifiers()) - set(self.credentials):
@@ -74,10 +77,7 @@ def _make(name: str, settings: Settings) -> Executor:
 
 
 async def _connect(settings: Settings, credentials: Mapping[str, str]) -> AsyncIterator[httpx.AsyncClient]:
-    try:
-        tls = ssl.create_default_context(cafile=settings.ca_file)
-    except OSError as error:
-        raise SetupError(f"settings.ca_file: can't use {settings.ca_file}: {error.strerror}") from None
+    tls = trusting(settings.ca_file)
     # Uncompressed, so that the limit on a reply's size holds before anything is unpacked.
     headers = {"Accept-Encoding": "identity", "Accept": "application/json, */*;q=0.1"} | {
         name: Template(value).substitute(credentials) for name, value in settings.headers.items()

@@ -5,7 +5,7 @@ from typing import Literal, TypeVar
 import httpx
 from pydantic import BaseModel, ValidationError
 
-from regogate.executor import Failed, NotFound, Unknown
+from regogate.executor import Failed, NotFound, Unknown, send_once
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -98,12 +98,7 @@ class Stripe:
         await self._send(_Page, self._http.build_request("GET", "/v1/charges", params={"limit": 1}))
 
     async def _send(self, model: type[Model], request: httpx.Request) -> Model:
-        try:
-            response = await self._http.send(request)
-        except (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout):
-            raise Failed("The payment service can't be reached.", code="backend_unreachable") from None
-        except httpx.HTTPError as error:
-            raise Unknown(f"The payment service's reply was lost ({type(error).__name__}).") from None
+        response = await send_once(self._http, request, "The payment service")
         if response.status_code in _REFUSED:
             raise _refusal(response)
         if response.status_code != httpx.codes.OK:

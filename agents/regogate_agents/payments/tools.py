@@ -3,10 +3,21 @@
 from collections.abc import AsyncIterator, Mapping
 from typing import Annotated, Literal
 
-import httpx
-from pydantic import BaseModel, ConfigDict, Field, HttpUrl, field_validator
+from pydantic import BaseModel, Field, HttpUrl
 
-from regogate.executor import Call, Executor, Failed, Kind, LowerCase, Material, NoEffect, Role, System, Unknown
+from regogate.executor import (
+    Call,
+    Executor,
+    Failed,
+    HttpSettings,
+    Kind,
+    LowerCase,
+    Material,
+    NoEffect,
+    Role,
+    System,
+    Unknown,
+)
 from regogate_agents.payments.stripe import Refund, Stripe
 
 # The pattern also keeps the id inside its segment of the URL.
@@ -16,22 +27,12 @@ Fixed = Annotated[str, System()]
 _MOVED_NO_MONEY = ("failed", "canceled")
 
 
-class Settings(BaseModel):
+class Settings(HttpSettings):
     """`executors.<name>.settings`."""
 
-    model_config = ConfigDict(extra="forbid")
-
     url: HttpUrl = HttpUrl("https://api.stripe.com")
-    timeout_seconds: float = Field(default=20, gt=0)
     lands_within_seconds: float = Field(default=900, gt=0)
     """How long after we sent it a request could still take effect at Stripe."""
-
-    @field_validator("url")
-    @classmethod
-    def _keeps_the_key_private(cls, url: HttpUrl) -> HttpUrl:
-        if url.scheme != "https" and url.host not in ("127.0.0.1", "[::1]", "localhost"):
-            raise ValueError("must be https://, unless it is on loopback, because the key is sent to it")
-        return url
 
 
 class ChargeFacts(BaseModel):
@@ -78,7 +79,7 @@ executor = Executor("payments", credentials=["STRIPE_API_KEY"], settings=Setting
 async def connect(settings: Settings, credentials: Mapping[str, str]) -> AsyncIterator[Stripe]:
     """Open the client."""
     headers = {"Authorization": f"Bearer {credentials['STRIPE_API_KEY']}"}
-    async with httpx.AsyncClient(base_url=str(settings.url), headers=headers, timeout=settings.timeout_seconds) as http:
+    async with settings.client(headers=headers) as http:
         yield Stripe(http, settings.lands_within_seconds)
 
 

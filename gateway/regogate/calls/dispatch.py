@@ -16,8 +16,8 @@ from regogate.protocol import tracing, wire
 from regogate.protocol.calls import Refusal
 from regogate.protocol.execution import Order, Outcome
 from regogate.protocol.grant import Grant, Scope
+from regogate.protocol.settings import trusting
 from regogate.protocol.wire import Json, JsonObject
-from regogate.runtime.serving import trusting
 from regogate.vault import grant_keys
 
 _ENVELOPE_BYTES = 64 * 1024

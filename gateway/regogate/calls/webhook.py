@@ -19,8 +19,8 @@ from regogate.config import Config
 from regogate.metrics import Metrics
 from regogate.protocol import wire
 from regogate.protocol.ids import new_id
+from regogate.protocol.settings import trusting
 from regogate.protocol.wire import JsonObject
-from regogate.runtime.serving import trusting
 from regogate.store import Store, Transaction
 from regogate.vault import webhook_key
 

@@ -38,7 +38,7 @@ class Port:
 
         from regogate.config.fields import http_url
         from regogate.deployment.local import client_for
-        from regogate.runtime.serving import trusting
+        from regogate.protocol.settings import trusting
 
         key = (key or "").strip()
         if not key or not key.isascii() or not key.isprintable():

@@ -60,7 +60,7 @@ def executor(
     name: Annotated[str, typer.Argument(help="Its name in the config.")],
     config: ConfigPath = DEFAULT_CONFIG,
     manifest: Annotated[bool, typer.Option("--manifest", help="Print its manifest as JSON, and exit.")] = False,
-    check: Annotated[bool, typer.Option("--check", help="See that it has all it needs to start, and exit.")] = False,
+    check: Annotated[bool, typer.Option("--check", help="See that it could start and reach its back end.")] = False,
 ) -> None:
     """Run one executor."""
     import asyncio
@@ -74,6 +74,8 @@ def executor(
             found = asyncio.run(executors.manifest_of(loaded, config, name))
         if check:
             executors.server_for(loaded, config, settings, name)
+            with contextlib.redirect_stdout(sys.stderr):
+                asyncio.run(executors.try_back_end(loaded, config, name))
         print(found.model_dump_json(indent=2) if manifest else f"{name} can start")
     else:
         _until_stopped(executors.serving(config, settings, name), settings, name)

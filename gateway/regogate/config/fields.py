@@ -3,10 +3,9 @@
 import ipaddress
 import re
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, PlainValidator, ValidationInfo, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, PlainValidator, model_validator
 from yarl import URL
 
 
@@ -49,15 +48,6 @@ def _address(value: object) -> Address:
     return Address(match[1] or match[2] or "127.0.0.1", int(match[3]))
 
 
-def _beside_config(path: Path, info: ValidationInfo) -> Path:
-    if "\\" in str(path):
-        raise ValueError("write the path with / in place of \\")
-    try:
-        return Path(info.context or "") / path.expanduser()
-    except RuntimeError:
-        raise ValueError("names the home folder of a user who does not exist") from None
-
-
 def http_url(value: str) -> str:
     """Check the URL of a server, and return it with no slash at the end."""
     url = URL(value)
@@ -76,7 +66,6 @@ def _matching(pattern: str, rule: str) -> AfterValidator:
 
 
 Listen = Annotated[Address, PlainValidator(_address)]
-File = Annotated[Path, AfterValidator(_beside_config)]
 HttpUrl = Annotated[str, AfterValidator(http_url)]
 Seconds = Annotated[float, Field(gt=0, le=10 * 365 * 86400)]
 Count = Annotated[int, Field(gt=0)]

@@ -5,8 +5,9 @@ from typing import Annotated, Self
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from yarl import URL
 
-from regogate.config.fields import Address, Count, File, Name, Seconds, Section, Tenants
+from regogate.config.fields import Address, Count, Name, Seconds, Section, Tenants
 from regogate.protocol.errors import SetupError
+from regogate.protocol.settings import LocalPath
 
 
 def protected_url(value: str) -> str:
@@ -67,7 +68,7 @@ class ConsoleClient(Section):
 
     client_id: Text
     subject_claim: Claim | None = None
-    client_secret_file: File | None = None
+    client_secret_file: LocalPath | None = None
     scopes: tuple[Text, ...] = ("profile", "email")
     login_seconds: Annotated[float, Field(gt=0, le=12 * 3600)] = 3600
 
@@ -89,7 +90,7 @@ class IdentityConfig(Section):
 
     issuer: ProtectedUrl
     jwks_url: ProtectedUrl | None = None
-    ca_file: File | None = None
+    ca_file: LocalPath | None = None
     subject_claim: Claim | None = None
     agents: AgentClaims | None = None
     operators: OperatorClaims | None = None

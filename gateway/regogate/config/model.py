@@ -11,7 +11,6 @@ from regogate.config.fields import Address as Address
 from regogate.config.fields import (
     Count,
     ExecutorName,
-    File,
     HttpUrl,
     Listen,
     Name,
@@ -26,6 +25,7 @@ from regogate.config.reader import YamlFile
 from regogate.config.tokens import AskConfig, SessionsConfig, TokensConfig
 from regogate.config.webhook import WebhookConfig
 from regogate.protocol.errors import SetupError
+from regogate.protocol.settings import LocalPath
 from regogate.protocol.wire import MAX_DEPTH
 
 # Defaults that are validated like typed values, so that paths count from the config's folder.
@@ -35,8 +35,8 @@ _EMPTY: Any = {}
 class Tls(Section):
     """A server's certificate chain and private key, in PEM files."""
 
-    cert: File
-    key: File
+    cert: LocalPath
+    key: LocalPath
 
     def context(self) -> ssl.SSLContext:
         """Return the server's TLS context, or raise `SetupError`."""
@@ -88,24 +88,24 @@ class OperatorPort(Listener):
 class PolicyConfig(Section):
     """A folder for the gateway's own OPA, or the URL of one that others run."""
 
-    folder: File = Path("policy")
+    folder: LocalPath = Path("policy")
     url: Annotated[str, AfterValidator(lambda url: url if url.startswith("unix:///") else http_url(url))] | None = None
-    token_file: File | None = None
-    ca_file: File | None = None
+    token_file: LocalPath | None = None
+    ca_file: LocalPath | None = None
     timeout_seconds: Seconds = 2
 
 
 class StoreConfig(Section):
     """Where calls and the audit log are kept."""
 
-    path: File = Path("state/regogate.db")
+    path: LocalPath = Path("state/regogate.db")
 
 
 class AuditConfig(Section):
     """How the audit log is signed."""
 
     checkpoint_seconds: Seconds = 10
-    checkpoint_file: File | None = None
+    checkpoint_file: LocalPath | None = None
 
 
 class Limits(Section):
@@ -141,12 +141,12 @@ class ExecutorConfig(Section):
     url: HttpUrl
     tenants: Tenants = frozenset({"default"})
     timeout_seconds: Seconds = 30
-    ca_file: File | None = None
+    ca_file: LocalPath | None = None
     type: str | None = None
     listen: Listen | None = None
     tls: Tls | None = None
     env: list[Variable] = Field(default_factory=list)
-    env_file: File | None = None
+    env_file: LocalPath | None = None
     settings: dict[str, Any] = Field(default_factory=dict)
 
     @property
@@ -180,9 +180,9 @@ class Config(Section):
     ask: AskConfig = _EMPTY
     webhook: WebhookConfig | None = None
     instance: Name = "main"
-    keys_file: File = Path("keys.yaml")
-    tools_file: File = Path("tools.lock.json")
-    secrets_folder: File = Path("secrets")
+    keys_file: LocalPath = Path("keys.yaml")
+    tools_file: LocalPath = Path("tools.lock.json")
+    secrets_folder: LocalPath = Path("secrets")
 
     @classmethod
     def load(cls, path: Path) -> Self:

@@ -5,9 +5,10 @@ from typing import Annotated, Any, Self
 import re2
 from pydantic import AfterValidator, Field, PlainValidator, model_validator
 
-from regogate.config.fields import Count, File, HttpUrl, KindName, Name, Seconds, Section, ShownKinds
+from regogate.config.fields import Count, HttpUrl, KindName, Name, Seconds, Section, ShownKinds
 from regogate.protocol.errors import SetupError
 from regogate.protocol.manifest import BUILT_IN_KINDS
+from regogate.protocol.settings import LocalPath
 
 
 def _pattern(text: object) -> Any:
@@ -41,7 +42,7 @@ class TokensConfig(Section):
     """What is hidden besides the built-in kinds, and what is not hidden at all."""
 
     words: dict[KindName, list[str]] = Field(default_factory=dict)
-    word_files: dict[KindName, File] = Field(default_factory=dict)
+    word_files: dict[KindName, LocalPath] = Field(default_factory=dict)
     patterns: dict[KindName, Annotated[Any, PlainValidator(_pattern)]] = Field(default_factory=dict)
     domains: list[Annotated[str, AfterValidator(lambda name: name.lower().strip("*."))]] = Field(default_factory=list)
     phone_regions: list[Annotated[str, AfterValidator(_region)]] = Field(default_factory=list)

@@ -5,8 +5,9 @@ from typing import Annotated, Self
 from pydantic import AfterValidator, model_validator
 from yarl import URL
 
-from regogate.config.fields import File, Seconds, Section
+from regogate.config.fields import Seconds, Section
 from regogate.protocol.errors import SetupError
+from regogate.protocol.settings import LocalPath
 
 
 def _checked(url: str) -> str:
@@ -19,8 +20,8 @@ class WebhookConfig(Section):
     """Where to say that a call needs a person. A URL that is a secret, as Slack's is, goes in a file."""
 
     url: Annotated[str, AfterValidator(_checked)] | None = None
-    url_file: File | None = None
-    ca_file: File | None = None
+    url_file: LocalPath | None = None
+    ca_file: LocalPath | None = None
     timeout_seconds: Seconds = 10
 
     @model_validator(mode="after")

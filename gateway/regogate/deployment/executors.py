@@ -16,7 +16,7 @@ from dotenv import dotenv_values
 from pydantic import BaseModel
 
 from regogate.config import Config, ExecutorConfig, YamlFile
-from regogate.executor import Executor, ExecutorType, application
+from regogate.executor import Blanker, Call, Executor, ExecutorType, application, runner
 from regogate.executor.server import credentials_of
 from regogate.protocol.errors import SetupError
 from regogate.protocol.manifest import Manifest
@@ -86,6 +86,17 @@ async def manifest_of(executor: Executor, config_path: Path, name: str) -> Manif
     settings, credentials = _settings(config_path, name, executor.settings), credentials_of(executor, name, os.environ)
     async with executor.open(settings, credentials):
         return executor.manifest()
+
+
+async def try_back_end(executor: Executor, config_path: Path, name: str) -> None:
+    """Run the executor's own check of its back end, if it has one, and raise `SetupError` if that fails."""
+    if not executor.checker:
+        return
+    settings, credentials = _settings(config_path, name, executor.settings), credentials_of(executor, name, os.environ)
+    async with executor.open(settings, credentials) as client:
+        outcome = await runner.check(executor, Call("none", "none", "regogate", client))
+    if outcome.status != "succeeded":
+        raise SetupError(Blanker(credentials.values()).clean(outcome).reasons[0].message)
 
 
 @asynccontextmanager

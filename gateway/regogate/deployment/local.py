@@ -5,7 +5,7 @@ import ssl
 import httpx
 
 from regogate.config import Listener
-from regogate.runtime.serving import trusting
+from regogate.protocol.settings import trusting
 
 
 def client_for(port: Listener, key: str | None = None) -> httpx.Client:

@@ -2,12 +2,13 @@
 
 from regogate.executor.blanking import Blanker
 from regogate.executor.calls import Call, Failed, NoEffect, NotFound, Unknown, after_changing, before_changing
-from regogate.executor.connection import HttpSettings, LocalPath, is_loopback, send_once, trusting
+from regogate.executor.connection import HttpSettings, is_loopback, send_once
 from regogate.executor.definition import Executor
 from regogate.executor.schema import Kind, LowerCase, Material, Role, System, Tokens
 from regogate.executor.server import application
 from regogate.executor.wrapping import ExecutorType, Foreign, WrapperSettings, adopt
 from regogate.protocol.errors import SetupError
+from regogate.protocol.settings import LocalPath, trusting
 
 __all__ = [
     "Blanker",

@@ -3,31 +3,20 @@
 import hashlib
 import re
 import ssl
-from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Any, Self
 
 import httpx
 from pydantic import (
-    AfterValidator,
     BaseModel,
     ConfigDict,
     Field,
     HttpUrl,
-    ValidationInfo,
     field_validator,
     model_validator,
 )
 
 from regogate.executor.calls import Failed, Unknown
-from regogate.protocol.errors import SetupError
-
-
-def _beside_config(path: Path, info: ValidationInfo) -> Path:
-    return Path(info.context or "") / path.expanduser()
-
-
-LocalPath = Annotated[Path, AfterValidator(_beside_config)]
-"""A path in an executor's settings. A relative one starts at the config's folder."""
+from regogate.protocol.settings import LocalPath, trusting
 
 
 def is_loopback(host: str | None) -> bool:
@@ -77,16 +66,6 @@ class HttpSettings(BaseModel):
         """Return a client for `url`, which follows no redirect. `options` go to httpx."""
         context = _pinned(self.certificate_sha256) if self.certificate_sha256 else trusting(self.ca_file)
         return httpx.AsyncClient(base_url=str(self.url), verify=context, timeout=self.timeout_seconds, **options)
-
-
-def trusting(ca_file: Path | None) -> ssl.SSLContext:
-    """Return a context that trusts `ca_file`, or the system's authorities. Raises `SetupError`."""
-    try:
-        return ssl.create_default_context(cafile=ca_file)
-    except ssl.SSLError:
-        raise SetupError(f"{ca_file} holds no certificate in PEM form") from None
-    except OSError as error:
-        raise SetupError(f"can't read {ca_file}: {error.strerror}") from None
 
 
 def _pinned(fingerprint: str) -> ssl.SSLContext:

@@ -17,8 +17,8 @@ from regogate.policy.decision import Decision
 from regogate.protocol import tracing, wire
 from regogate.protocol.calls import Refusal
 from regogate.protocol.errors import SetupError
+from regogate.protocol.settings import trusting
 from regogate.protocol.wire import Json, JsonObject
-from regogate.runtime.serving import trusting
 
 # Only `true` turns strict errors on; OPA ignores `1`. Without them a failing deny rule just doesn't fire.
 _PARAMETERS: Any = {"strict-builtin-errors": "true", "provenance": "true"}

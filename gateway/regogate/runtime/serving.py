@@ -9,7 +9,6 @@ import ssl
 import sys
 from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import asynccontextmanager, suppress
-from pathlib import Path
 from typing import Any, TypeVar
 
 import uvloop
@@ -130,11 +129,3 @@ async def background(*jobs: Coroutine[Any, Any, None]) -> AsyncIterator[None]:
     for task in tasks:
         if not task.cancelled():
             task.result()
-
-
-def trusting(ca_file: Path | None) -> ssl.SSLContext:
-    """Return a client's TLS context that trusts `ca_file`, or else the system's authorities."""
-    try:
-        return ssl.create_default_context(cafile=ca_file)
-    except OSError as error:
-        raise SetupError(f"{ca_file}: can't be used as a CA file ({error.strerror}); give a PEM certificate") from None
