@@ -1,4 +1,4 @@
-# Every target sets up what it needs under .venv and .tools. Only test-full may need root, for Chromium.
+# Every target sets up what it needs under .venv and .tools. Only test-full needs root, and Debian.
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
@@ -6,6 +6,7 @@ export REGOGATE_TOOLS ?= $(CURDIR)/.tools
 OPA = $$($(BIN)/python -m regogate.runtime.programs opa)
 REGAL = $$($(BIN)/python -m regogate.runtime.programs regal)
 SUDO = $$(test "$$(id -u)" = 0 || echo sudo)
+SYSTEM_PACKAGES := chromium iproute2 iputils-ping nftables wireguard-go wireguard-tools
 
 .PHONY: demo test test-full lint format bench bench-tokens lock clean opa
 
@@ -17,8 +18,10 @@ test: opa
 	$(BIN)/pytest -n 2 --dist loadfile
 
 test-full: opa
-	@command -v chromium >/dev/null || { $(SUDO) apt-get update -qq && $(SUDO) apt-get install -y -qq chromium; }
-	$(BIN)/pytest -m full -n 2 --dist loadfile
+	$(SUDO) apt-get update -qq
+	$(SUDO) apt-get install -y -qq --no-install-recommends $(SYSTEM_PACKAGES)
+	$(BIN)/pytest -m "full and not root" -n 2 --dist loadfile
+	$(SUDO) env "REGOGATE_TOOLS=$(REGOGATE_TOOLS)" PYTHONDONTWRITEBYTECODE=1 $(BIN)/pytest -p no:cacheprovider -m root -n 2 --dist loadfile
 
 lint: opa
 	$(BIN)/ruff check .

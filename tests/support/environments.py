@@ -1,4 +1,4 @@
-"""Separate Python environments for third-party programs, whose requirements may clash with ours."""
+"""Third-party programs, each in a folder of its own, since their requirements may clash with ours."""
 
 import fcntl
 import hashlib
@@ -14,14 +14,34 @@ from support.commands import REPOSITORY
 def environment_for(name):
     """Return the `bin` folder of an environment with `tests/environments/NAME.txt` installed, made once and kept."""
     pinned = REPOSITORY / "tests" / "environments" / f"{name}.txt"
+
+    def install(folder):
+        subprocess.run([sys.executable, "-m", "venv", folder], check=True)
+        subprocess.run([folder / "bin/pip", "install", "--quiet", "--require-hashes", "-r", pinned], check=True)
+
+    return made_once(f"{name}-{hashlib.sha256(pinned.read_bytes()).hexdigest()[:12]}", install) / "bin"
+
+
+def unpacked(*packages):
+    """Return a folder with the files of these Debian packages. None of their install scripts is run."""
+
+    def unpack(folder):
+        folder.mkdir()
+        subprocess.run(["apt-get", "download", "-qq", *packages], cwd=folder, check=True)
+        for archive in folder.glob("*.deb"):
+            subprocess.run(["dpkg", "-x", archive, folder], check=True)
+            archive.unlink()
+
+    return made_once(f"debian-{packages[0]}", unpack)
+
+
+def made_once(name, make):
     tools = Path(os.environ.get("REGOGATE_TOOLS") or REPOSITORY / ".tools").resolve()
-    folder = tools / f"{name}-{hashlib.sha256(pinned.read_bytes()).hexdigest()[:12]}"
     tools.mkdir(parents=True, exist_ok=True)
     with (tools / f"{name}.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        if not (folder / ".ready").exists():
-            shutil.rmtree(folder, ignore_errors=True)
-            subprocess.run([sys.executable, "-m", "venv", folder], check=True)
-            subprocess.run([folder / "bin/pip", "install", "--quiet", "--require-hashes", "-r", pinned], check=True)
-            (folder / ".ready").touch()
-    return folder / "bin"
+        if not (tools / name / ".ready").exists():
+            shutil.rmtree(tools / name, ignore_errors=True)
+            make(tools / name)
+            (tools / name / ".ready").touch()
+    return tools / name
