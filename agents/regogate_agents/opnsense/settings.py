@@ -1,0 +1,44 @@
+"""`executors.<name>.settings` for the type `opnsense`."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from regogate.executor import HttpSettings
+
+ALIAS_NAME = r"^[A-Za-z_][A-Za-z0-9_]{0,30}$"
+
+Group = Literal[
+    "read",
+    "block",
+    "firewall",
+    "aliases",
+    "categories",
+    "nat",
+    "states",
+    "probes",
+    "backup",
+    "firmware",
+    "cron",
+    "monit",
+    "routes",
+    "dns",
+    "dhcp",
+    "ids",
+    "shaper",
+    "acme",
+    "ipsec",
+    "openvpn",
+    "wireguard",
+]
+
+
+class Settings(HttpSettings):
+    """Where the firewall is, and which of its tools to offer."""
+
+    groups: tuple[Group, ...] = Field(default=("read", "block", "firewall"), min_length=1)
+    block_alias: str = Field(default="regogate_blocked", pattern=ALIAS_NAME)
+    wait_seconds: float = Field(default=8, ge=0)
+    """How long a call waits for work that the firewall does in the background."""
+    lands_within_seconds: float = Field(default=600, gt=0)
+    """How long after we sent it a request could still take effect."""

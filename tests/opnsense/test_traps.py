@@ -1,0 +1,206 @@
+"""The ways in which OPNsense's API does something other than what it seems to."""
+
+from base64 import b64decode, b64encode
+
+import pytest
+from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey
+
+from opnsense.rig import ANY, BLOCK, NEW_RULE, PEER, SCANNER, SERVER, SSH, alias, outcome, seeded
+from regogate.executor import Failed
+from regogate_agents.opnsense import rows
+
+ABSENT = "11111111-1111-4111-8111-111111111111"
+KEY = "AwMDAwMDAwMDAwMDAwMDAwMDAwMDAwMDAwMDAwMDAwM="
+CLIENT = {"name": "phone", "public_key": KEY, "allowed_addresses": ["10.10.0.3"], "servers": [SERVER]}
+INVALID, MISSING = ("denied", ["invalid_arguments"]), ("denied", ["not_found"])
+
+
+async def doctor(rig):
+    executor = rig.site.executors["opnsense"]
+    settings = executor.settings.model_validate(rig.site.config.executors["opnsense"].settings)
+    async with executor.open(settings, rig.site.credentials) as device:
+        await executor.checker(device)
+
+
+async def test_what_the_firewall_would_misread_is_never_sent(rig):
+    required = ("action", "interface", "source", "destination")
+    for tool, arguments, expected in [
+        *(("add_filter_rule", {k: v for k, v in NEW_RULE.items() if k != name}, INVALID) for name in required),
+        ("add_filter_rule", NEW_RULE | {"source": {}}, INVALID),
+        ("add_filter_rule", NEW_RULE | {"source": {"name": "192.0.2.53"}}, INVALID),
+        ("add_filter_rule", NEW_RULE | {"description": "x\npass all"}, INVALID),
+        ("del_filter_rule", {"uuid": f"{SSH},{BLOCK}"}, INVALID),
+        ("toggle_filter_rule", {"uuid": SSH}, INVALID),
+        ("toggle_ids_ruleset", {"filename": "a.rules,b.rules", "enabled": True}, INVALID),
+        ("connect_ipsec_session", {"name": ".."}, INVALID),
+        ("unblock_ip", {"address": "ALL"}, INVALID),
+        ("block_ip", {"address": "abc"}, INVALID),
+        ("kill_firewall_states", {"address": "tcp"}, INVALID),
+        ("wireguard_add_client", CLIENT | {"public_key": "AwMD"}, INVALID),
+        ("wireguard_search_server", {"searchPhrase": "Sandbox"}, INVALID),
+        ("list_filter_rules", {"page_size": -1}, INVALID),
+        ("set_filter_rule", {"uuid": ABSENT, "description": "x"}, MISSING),
+        ("update_acme_certificate", {"uuid": ABSENT, "description": "x"}, MISSING),
+        ("wireguard_set_client", {"uuid": ABSENT, "keepalive": 5}, MISSING),
+        ("del_from_alias", {"name": "nope", "address": SCANNER}, MISSING),
+        ("flush_alias", {"name": "nope"}, MISSING),
+        ("revert_to_restore_point", {"backup_id": "config-1.xml"}, MISSING),
+    ]:
+        assert outcome(await rig.ask(tool, **arguments)) == expected, (tool, arguments)
+    assert rig.box.writes == []
+
+
+async def test_what_the_firewall_would_wrongly_take_is_refused(rig):
+    rig.box.saved["nat"]["general"]["snat_mode"] = "automatic"
+    forward = {"interface": "wan", "protocol": "tcp", "source": ANY, "destination": {"name": "wanip"}}
+    for tool, arguments, words in [
+        ("add_to_alias", {"name": "web_servers", "address": "10.0.0.0/24"}, "takes no networks"),
+        ("add_to_alias", {"name": "threat_feed", "address": SCANNER}, "only to an enabled alias"),
+        ("unblock_ip", {"address": SCANNER}, "does not hold"),
+        ("connect_ipsec_session", {"name": "con9"}, "no such IPsec session"),
+        (
+            "add_nat_outbound",
+            {"interface": "wan", "source": ANY, "destination": ANY, "target": {"name": "wanip"}},
+            "hybrid",
+        ),
+        ("add_nat_port_forward", forward | {"destination_port": 1, "target": ANY, "target_port": 1}, "can't be any"),
+        ("wireguard_add_client", CLIENT | {"name": "laptop"}, "same name"),
+        ("wireguard_add_client", CLIENT | {"allowed_addresses": ["10.10.0.0/30"]}, "overlap"),
+        ("wireguard_add_client", CLIENT | {"servers": [ABSENT]}, "no such WireGuard server"),
+    ]:
+        response = await rig.run(tool, **arguments)
+        assert (response.json()["status"], words in response.text) == ("failed", True), response.text
+    assert rig.box.writes == []
+
+
+async def test_a_rule_is_sent_whole_and_as_text(rig):
+    made = await rig.result("add_filter_rule", **NEW_RULE | {"source": {"address": "2001:DB8::BAD"}})
+    (path, body), _ = rig.box.writes
+    assert path == f"/api/firewall/filter/set_rule/{made['uuid']}"
+    assert body["rule"] == {
+        "action": "block",
+        "interface": "wan",
+        "source_net": "2001:db8::bad",
+        "destination_net": "any",
+        "ipprotocol": "inet6",
+        "protocol": "any",
+        "direction": "in",
+        "statetype": "keep",
+        "sequence": "50",
+        **dict.fromkeys(("enabled", "quick"), "1"),
+        **dict.fromkeys(("source_not", "destination_not", "interfacenot", "log"), "0"),
+        **dict.fromkeys(("source_port", "destination_port", "description"), ""),
+    }
+    rig.box.writes.clear()
+    await rig.result("set_filter_rule", uuid=made["uuid"], description="Scanner")
+    assert rig.box.writes[0][1] == {"rule": body["rule"] | {"description": "Scanner"}}
+
+
+async def test_switching_twice_does_not_flip_back(rig):
+    for _ in range(2):
+        await rig.result("wireguard_toggle_client", uuid=PEER, enabled=False)
+        await rig.result("toggle_filter_rule", uuid=SSH, enabled=False)
+        assert (
+            rig.box.applied["wireguard_client"][PEER]["enabled"]
+            == rig.box.applied["filter_rule"][SSH]["enabled"]
+            == "0"
+        )
+    assert len(rig.box.writes) == 8
+    assert rig.box.applied["wireguard_server"][SERVER]["peers"] == PEER
+
+
+async def test_keys_go_out_and_in_as_tokens(rig):
+    pair, psk = await rig.result("wireguard_key_pair"), (await rig.result("wireguard_psk"))["psk"]
+    assert (pair["privkey"][:7], psk[:7]) == ("SECRET_", "SECRET_")
+    await rig.result("wireguard_set_client", uuid=PEER, preshared_key=psk, public_key=pair["pubkey"])
+    assert rig.box.applied["wireguard_client"][PEER]["psk"] == await rig.reveal(psk)
+    await rig.result("wireguard_set_server", uuid=SERVER, private_key=pair["privkey"])
+    stored = rig.box.applied["wireguard_server"][SERVER]
+    public = X25519PrivateKey.from_private_bytes(b64decode(stored["privkey"])).public_key().public_bytes_raw()
+    assert stored["pubkey"] == b64encode(public).decode() == await rig.reveal(pair["pubkey"])
+
+
+async def test_blocking_cuts_open_connections_and_stores_one_entry(rig):
+    assert await rig.result("block_ip", address=SCANNER) == {"uuid": None, "read_back": "live", "note": None}
+    assert [state["src_addr"] for state in rig.box.live["states"]] == ["203.0.113.70", "192.168.1.101"]
+    await rig.result("block_ip", address="2001:DB8::BAD")
+    await rig.result("block_ip", address=SCANNER)
+    rig.box.tables["regogate_blocked"].clear()  # As a flush does.
+    await rig.result("block_ip", address=f"{SCANNER}/32")
+    assert sorted(alias(rig.box, "regogate_blocked")["content"].split()) == ["2001:db8::bad/128", f"{SCANNER}/32"]
+    assert rig.box.drops(SCANNER)
+
+
+async def test_unblocking_removes_every_copy_but_not_a_wider_block(rig):
+    own = alias(rig.box, "regogate_blocked")
+    own["content"] = f"{SCANNER}/32\n{SCANNER}/32\n{SCANNER}\n198.18.0.0/24\n198.18.0.1/32"
+    rig.box.tables["regogate_blocked"] = [SCANNER, "198.18.0.0/24", "198.18.0.1"]
+    assert (outcome(await rig.run("unblock_ip", address="198.18.0.1"))[0], rig.box.writes) == ("failed", [])
+    await rig.result("unblock_ip", address=SCANNER)
+    assert (alias(rig.box, "regogate_blocked")["content"], rig.box.drops(SCANNER)) == (
+        "198.18.0.0/24\n198.18.0.1/32",
+        False,
+    )
+
+
+@pytest.mark.parametrize(
+    "spoil",
+    [
+        lambda box: box.rules[BLOCK].update(enabled="0"),
+        lambda box: box.rules[BLOCK].update(action="pass"),
+        lambda box: box.rules[BLOCK].update(source_not="1"),
+        lambda box: box.rules[BLOCK].update(ipprotocol="inet6"),
+        lambda box: box.applied["filter_rule"].pop(BLOCK),
+        lambda box: box.save("filter_rule", {"action": "pass", "interface": "wan", "sequence": "1"}),
+        lambda box: box.saved["alias"].pop(seeded("a2")),
+    ],
+    ids=["disabled", "passes", "negated", "other-version", "not-applied", "shadowed", "no-alias"],
+)
+async def test_a_block_that_would_drop_nothing_is_refused_and_doctor_says_so(rig, spoil):
+    await doctor(rig)
+    spoil(rig.box)
+    assert outcome(await rig.ask("block_ip", address=SCANNER)) == ("failed", ["block_not_set_up"])
+    assert rig.box.writes == []
+    with pytest.raises(Failed, match="regogate_blocked"):
+        await doctor(rig)
+
+
+async def test_a_block_behind_a_pass_rule_says_that_it_is_partial(rig):
+    rig.box.rules[SSH]["sequence"] = "1"
+    assert "may still get in" in (await rig.result("block_ip", address=SCANNER))["note"]
+
+
+async def test_blocking_needs_only_the_documented_paths(rig):
+    allowed = ("firewall/filter/*", "firewall/alias/search*", "firewall/alias_util/*", "diagnostics/firewall/*_states*")
+    rig.box.privileges = [f"/api/{pattern}" for pattern in allowed]
+    await rig.result("block_ip", address=SCANNER)
+    assert rig.box.drops(SCANNER)
+    with pytest.raises(Failed, match="no privilege for core/system/status"):
+        await doctor(rig)
+
+
+async def test_lists_are_paged(rig):
+    page = await rig.result("list_filter_rules", page=2, page_size=2)
+    assert (page["total"], [row["sequence"] for row in page["rows"]]) == (5, ["200", "300"])
+    page = await rig.result("get_firewall_states", page=2, page_size=2)
+    assert (page["total"], [row["proto"] for row in page["rows"]]) == (3, ["udp"])
+
+
+async def test_a_ping_job_is_removed_though_the_reply_to_its_start_is_lost(rig):
+    rig.fault("diagnostics/ping/start", "drop")
+    assert outcome(await rig.run("ping_host", host=SCANNER))[0] == "failed"
+    assert rig.box.live["ping_jobs"] == {}
+
+
+def test_phps_spellings_read_alike():
+    chosen = {"a": {"value": "A", "selected": "1"}, "b": {"value": "B", "selected": "0"}, "c": {"selected": True}}
+    item = {"x": chosen, "none": [], "by-index": [{"selected": 0}, {"selected": 1}], "n": 5, "on": True, "gone": None}
+    assert rows.flat(item | {"%x": "A", "source": {"network": "any"}, "source.port": "22"}) == {
+        "x": "a,c",
+        "none": "",
+        "by_index": "1",
+        "n": "5",
+        "on": "1",
+        "source_network": "any",
+        "source_port": "22",
+    }
