@@ -16,7 +16,8 @@ from regogate.identity import api_keys
 from regogate.protocol.errors import SetupError
 from regogate.runtime.files import write_atomically
 
-_SERVERS = ("agent", "operator", "opa", "payments", "smtp", "mail", "model", "payments_executor", "mail_executor")
+_BACK_ENDS = ("payments", "mail", "opnsense")
+_SERVERS = ("agent", "operator", "opa", "smtp", "model", *_BACK_ENDS, *(f"{name}_executor" for name in _BACK_ENDS))
 
 
 @dataclass
@@ -25,6 +26,8 @@ class Saved:
 
     payments_key: str = field(default_factory=lambda: f"sk_test_{secrets.token_hex(16)}")
     smtp_password: str = field(default_factory=lambda: secrets.token_hex(16))
+    opnsense_key: str = field(default_factory=lambda: secrets.token_hex(16))
+    opnsense_secret: str = field(default_factory=lambda: secrets.token_hex(16))
     keys: dict[str, str] = field(default_factory=dict)
     ports: dict[str, int] = field(default_factory=dict)
 
@@ -53,6 +56,8 @@ async def prepare(folder: Path) -> tuple[Config, Saved]:
     config = Config.load(config_path)
     write_atomically(config.secrets_folder / "payments.env", f"STRIPE_API_KEY={saved.payments_key}\n".encode())
     write_atomically(config.secrets_folder / "mail.env", f"SMTP_PASSWORD={saved.smtp_password}\n".encode())
+    opnsense = f"OPNSENSE_API_KEY={saved.opnsense_key}\nOPNSENSE_API_SECRET={saved.opnsense_secret}\n"
+    write_atomically(config.secrets_folder / "opnsense.env", opnsense.encode())
     scaffold.generate_secrets(config)
     if not config.tools_file.exists():
         await pinning.pin(config_path, config)
@@ -81,13 +86,13 @@ def _free_ports(earlier: dict[str, int]) -> dict[str, int]:
 
 def _write_addresses(path: Path, saved: Saved) -> None:
     config = YamlFile(path).data
-    addresses = {
+    addresses: dict[tuple[str, ...], object] = {
         ("agent_port", "listen"): f"127.0.0.1:{saved.ports['agent']}",
         ("operator_port", "listen"): f"127.0.0.1:{saved.ports['operator']}",
         ("policy", "url"): saved.url("opa"),
-        ("executors", "payments", "url"): saved.url("payments_executor"),
+        **{("executors", name, "url"): saved.url(f"{name}_executor") for name in _BACK_ENDS},
         ("executors", "payments", "settings", "url"): saved.url("payments"),
-        ("executors", "mail", "url"): saved.url("mail_executor"),
+        ("executors", "opnsense", "settings", "url"): saved.url("opnsense"),
         ("executors", "mail", "settings", "port"): saved.ports["smtp"],
     }
     for (*sections, key), value in addresses.items():

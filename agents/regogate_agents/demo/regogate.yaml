@@ -19,6 +19,7 @@ principals:
     permissions: [payments.read, payments.refund, mail.send]
   netops:
     tenant: acme
+    permissions: [opnsense.read, opnsense.block, opnsense.firewall]
 
 operators:
   operator:
@@ -53,3 +54,10 @@ executors:
       security: none
       username: support
       sender: support@example.com
+  opnsense:
+    type: opnsense
+    url:
+    tenants: [acme]
+    env_file: secrets/opnsense.env
+    settings:
+      url:

@@ -1,7 +1,6 @@
 """The scenarios. Each docstring is its title, and each checks what the back end really saw."""
 
 import asyncio
-import os
 import re
 from collections import Counter
 
@@ -10,6 +9,7 @@ import httpx
 from regogate.catalog.tools import Catalog
 from regogate.protocol.calls import Answer
 from regogate.protocol.execution import Order
+from regogate_agents.demo.night import night_shift, whole_range
 from regogate_agents.demo.stage import CUSTOMER, Stage, Wrong, mcp_client
 from regogate_agents.faults import Fault
 
@@ -106,24 +106,13 @@ async def plain_words(stage: Stage) -> None:
     first, second, before = stage.charge(3500), stage.charge(3500), len(stack.mail.messages)
     ticket = f"From: {address}\nI paid {first}, then {second} for the same order. {TICKET}{stage.postscript}"
     (stack.folder / "ticket.txt").write_text(ticket)
-    model = {"ANTHROPIC_BASE_URL": stack.saved.url("model")}
-    if stage.live:
-        model = {key: value for key, value in os.environ.items() if key.startswith(("ANTHROPIC_", "REGOGATE_MODEL"))}
-    done = await stage.run(
-        "ask", "Refund the duplicate charge, and tell the customer", "--attach", "ticket.txt", env=model
-    )
-    for line in done.stderr.splitlines():
-        stage.say(line[:9].strip(), line[11:])
-    stage.say("answer", done.stdout.strip(), "green")
+    await stage.ask("Refund the duplicate charge, and tell the customer", "ticket.txt")
     stage.refunded(second, 3500)
     mails = stack.mail.messages[before:]
     if [mail["to"] for mail in mails] != [[address]]:
         raise Wrong("expected one mail, to the customer")
     stage.say("ledger", f"mail to {address}: {mails[0]['body']}")
-    if not stage.live:
-        if any(value.encode() in sent for value in (name, address) for sent in stack.model.received):
-            raise Wrong("expected the model to see neither the name nor the address")
-        stage.say("model", f"got {len(stack.model.received)} requests, none with the name or the address")
+    stage.model_saw_none("the name or the address", name, address)
 
 
 async def no_grant(stage: Stage) -> None:
@@ -188,6 +177,8 @@ SCENARIOS = (
     plain_words,
     dropped_reply,
     many_small_refunds,
+    night_shift,
+    whole_range,
     no_grant,
     opa_stopped,
     log_verified,

@@ -22,7 +22,9 @@ async def play(folder: Path, *, live: bool) -> bool:
         mcp_client(demo.saved.url("agent"), demo.saved.keys["support-acme"]) as agent,
     ):
         console.print("Running as separate processes: " + ", ".join(demo.processes).replace("_", " ") + ".")
-        console.print("Stripe and the mail server are sandboxes. The agent is a script on the official MCP client.")
+        console.print(
+            "Stripe, the mail server and the firewall are sandboxes. The agent is a script on the MCP client."
+        )
         stage = Stage(demo, agent, console, live)
         for number, scenario in enumerate(SCENARIOS, start=1):
             console.print(f"\n{number}. {scenario.__doc__}", style="bold")

@@ -18,6 +18,7 @@ from regogate.runtime.serving import listening
 from regogate_agents.demo.folder import Saved, prepare
 from regogate_agents.demo.scripted_model import ScriptedModel
 from regogate_agents.mail.sandbox import MailSandbox
+from regogate_agents.opnsense.sandbox import OpnsenseSandbox
 from regogate_agents.payments.sandbox import PaymentsSandbox
 
 
@@ -30,6 +31,7 @@ class Stack:
     saved: Saved
     payments: PaymentsSandbox
     mail: MailSandbox
+    firewall: OpnsenseSandbox
     model: ScriptedModel
     processes: dict[str, Child]
 
@@ -52,10 +54,16 @@ async def running(folder: Path) -> AsyncIterator[Stack]:
 
         payments = PaymentsSandbox(saved.payments_key, folder / "sandbox" / "payments.jsonl")
         mail = MailSandbox(saved.smtp_password, folder / "sandbox" / "mail.jsonl")
-        await enter(listening(payments.application(), "127.0.0.1", saved.ports["payments"], drain=0.1))
-        await enter(listening(mail.application(), "127.0.0.1", saved.ports["mail"], drain=0.1))
+        firewall = OpnsenseSandbox(saved.opnsense_key, saved.opnsense_secret, folder / "sandbox" / "opnsense.jsonl")
         model = ScriptedModel()
-        await enter(listening(model.application(), "127.0.0.1", saved.ports["model"], drain=0.1))
+        sandboxes = {
+            "payments": payments.application(),
+            "mail": mail.application(),
+            "opnsense": firewall.application(),
+            "model": model.application(),
+        }
+        for server, application in sandboxes.items():
+            await enter(listening(application, "127.0.0.1", saved.ports[server], drain=0.1))
         await enter(mail.listening(saved.ports["smtp"]))
 
         opa = await enter(managed_opa(config.policy, Metrics(), port=saved.ports["opa"], restart=False, output=opa_log))
@@ -65,11 +73,13 @@ async def running(folder: Path) -> AsyncIterator[Stack]:
 
         description = {
             "gateway": saved.url("agent"),
-            **{server: saved.url(server) for server in ("operator", "payments", "mail", "model")},
+            **{server: saved.url(server) for server in ("operator", *sandboxes)},
             "payments_key": saved.payments_key,
+            "opnsense_key": saved.opnsense_key,
+            "opnsense_secret": saved.opnsense_secret,
             "keys": saved.keys,
             "pids": {name: child.pid for name, child in started.items()},
         }
         write_atomically(ready_file, json.dumps(description, indent=2).encode() + b"\n")
         stack.callback(ready_file.unlink, missing_ok=True)
-        yield Stack(folder, config, saved, payments, mail, model, started)
+        yield Stack(folder, config, saved, payments, mail, firewall, model, started)

@@ -1,11 +1,12 @@
 """What a scenario acts with: the official MCP client, the sandboxes' ledgers, and the screen."""
 
 import asyncio
+import os
 import shlex
 import subprocess
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import httpx2
@@ -83,6 +84,33 @@ class Stage:
         ):
             raise Wrong(f"expected {expect}" + (f" because of {because}" if because else ""))
         return answer
+
+    @asynccontextmanager
+    async def seen_by(self, principal: str) -> AsyncIterator["Stage"]:
+        """Yield the stage of another agent."""
+        async with mcp_client(self.stack.saved.url("agent"), self.stack.saved.keys[principal]) as agent:
+            yield replace(self, agent=agent)
+
+    async def ask(self, request: str, attachment: str, *options: str) -> None:
+        """Give the coordinator a job, and show its steps."""
+        model = {"ANTHROPIC_BASE_URL": self.stack.saved.url("model")}
+        if self.live:
+            model = {
+                key: value for key, value in os.environ.items() if key.startswith(("ANTHROPIC_", "REGOGATE_MODEL"))
+            }
+        self.stack.model.received.clear()
+        done = await self.run("ask", request, "--attach", attachment, *options, env=model)
+        for line in done.stderr.splitlines():
+            self.say(line[:9].strip(), line[11:])
+        self.say("answer", done.stdout.strip(), "green")
+
+    def model_saw_none(self, what: str, *values: str) -> None:
+        """Check that no request of the last job held one of `values`. Only the script's requests can be seen."""
+        if self.live:
+            return
+        if any(value.encode() in sent for value in values for sent in self.stack.model.received):
+            raise Wrong(f"expected the model not to see {what}")
+        self.say("model", f"got {len(self.stack.model.received)} requests, none with {what}")
 
     async def run(
         self, *arguments: str, by: str = "operator", env: dict[str, str] | None = None
