@@ -1,12 +1,18 @@
 from contextlib import AsyncExitStack
 
 import pytest
+import uvloop
 from hypothesis import settings
 
 from support.site import running_site
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=200)
 settings.load_profile("seeded")
+
+
+def pytest_asyncio_loop_factories():
+    """Real processes run on uvloop, which differs from asyncio's own loop."""
+    return {"uvloop": uvloop.new_event_loop}
 
 
 @pytest.fixture(autouse=True)

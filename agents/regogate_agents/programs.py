@@ -2,10 +2,9 @@
 
 import asyncio
 import os
+import subprocess
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
-from subprocess import PIPE
 
 from regogate.executor import Failed, Unknown
 
@@ -28,14 +27,13 @@ async def run(
     """
     environment = {"PATH": os.environ.get("PATH", os.defpath), **(env or {})}
     try:
-        process = await asyncio.create_subprocess_exec(*command, stdin=PIPE, stdout=PIPE, stderr=PIPE, env=environment)
-    except OSError as error:
-        raise Failed(f"`{command[0]}` can't be run: {error.strerror}.", code="backend_unreachable") from None
-    try:
-        output, errors = await asyncio.wait_for(process.communicate(stdin.encode()), seconds)
-    except TimeoutError:
+        # In a thread, because uvloop's children get a socket for standard input, which `/dev/stdin` can't open.
+        done = await asyncio.to_thread(
+            subprocess.run, command, input=stdin.encode(), capture_output=True, env=environment, timeout=seconds
+        )
+    except (subprocess.TimeoutExpired, OSError) as error:
+        # Only a failure to start names a file. Killing a program that runs under sudo fails too.
+        if isinstance(error, OSError) and error.filename:
+            raise Failed(f"`{command[0]}` can't be run: {error.strerror}.", code="backend_unreachable") from None
         raise Unknown(f"`{command[0]}` did not finish within {seconds:g} seconds.") from None
-    finally:
-        with suppress(ProcessLookupError, PermissionError):
-            process.kill()
-    return Finished(await process.wait(), output.decode(errors="replace"), errors.decode(errors="replace"))
+    return Finished(done.returncode, done.stdout.decode(errors="replace"), done.stderr.decode(errors="replace"))

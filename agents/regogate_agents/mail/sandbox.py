@@ -77,6 +77,6 @@ class MailSandbox:
         }
         journal.append(self._ledger, message)
         self.messages.append(message)
-        if mode == "drop" and isinstance(server.transport, asyncio.WriteTransport):
-            server.transport.abort()
+        if mode == "drop" and server.transport:
+            server.transport.close()
         return "nonsense" if mode == "garble" else "250 2.0.0 Queued"

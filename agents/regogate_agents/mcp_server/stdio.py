@@ -51,6 +51,8 @@ def blanked(text: str, credentials: Mapping[str, str]) -> str:
 @asynccontextmanager
 async def child(settings: Settings, credentials: Mapping[str, str], stderr: Stderr) -> AsyncIterator[Any]:
     """Run the server while inside the block, and yield the SDK's streams to it."""
+    if not settings.cwd.is_dir():  # uvloop's own error names no file.
+        raise NotADirectoryError(f"`cwd` is {settings.cwd}, which is not a folder")
     basics = {name: os.environ[name] for name in _BASICS if name in os.environ}
     parameters = StdioServerParameters(
         command=sys.executable,
