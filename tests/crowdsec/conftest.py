@@ -64,6 +64,7 @@ async def network(tmp_path_factory):
         app.router.add_route("*", "/{path:.*}", proxy.handle)
         settings = {
             "url": f"http://127.0.0.1:{await enter(listening(app, '127.0.0.1', 0, drain=0.05))}",
+            "bouncers_poll_seconds": 1,
             "cscli": real.command,
             "reload": ["sh", "-c", f"kill -HUP $(cat {real.folder}/pid)"],
         }

@@ -67,6 +67,11 @@ async def test_a_ban_stops_a_ping_and_the_unban_restores_it(site):
     await eventually(lambda: site.scanner.pings("203.0.113.1"))
     assert "203.0.113.7" not in json.dumps(await site.records())
 
+    again = await result(site, "ban", address="203.0.113.7")
+    await eventually(silent)
+    assert verdict(await approved(site, "delete_alert", alert_id=again["alert_id"])) == SUCCEEDED
+    await eventually(lambda: site.scanner.pings("203.0.113.1"))
+
 
 @pytest.mark.parametrize(
     "address",
@@ -109,7 +114,9 @@ async def test_an_unban_ends_duplicates_in_any_spelling_and_leaves_a_range_aroun
     (left,) = (await approved(site, "unban", address="2001:db8::7")).json()["result"]["still_banned_by"]
     assert left["subject"]["address"].startswith("CIDR_")
     assert site.crowdsec.banned() == ["2001:db8::/64", "2001:db8::70"]
-    await approved(site, "unban", address="2001:db8::/64")
+    assert len((await result(site, "list_alerts", source="2001:db8::7"))["alerts"]) == 2
+    (inside,) = (await approved(site, "unban", address="2001:db8::/64")).json()["result"]["still_banned_by"]
+    assert inside["subject"]["address"].startswith("IP_")
     assert site.crowdsec.banned() == ["2001:db8::70"]
 
 
@@ -118,6 +125,7 @@ async def test_decisions_and_alerts_are_listed_and_deleted(site):
     site.crowdsec.cscli("decisions", "add", "--scope", "username", "--value", "mallory")
     site.crowdsec.cscli("decisions", "add", "--scope", "Country", "--value", "AQ")
     first, second = [await result(site, "ban", address="198.51.100.7", duration_seconds=each) for each in (60, 120)]
+    assert (first["was_banned"], second["was_banned"]) == (False, True)
     listed = await result(site, "list_decisions")
     assert len(listed["decisions"]) == 4
     assert ('"AQ"' in json.dumps(listed), "mallory" in json.dumps(listed)) == (True, False)
@@ -167,6 +175,8 @@ async def test_allowlists_are_honoured_where_the_server_has_them(site):
 async def test_a_write_that_is_not_read_back_is_unknown_until_reconciled(site, tool, fault, end):
     site.crowdsec.cscli("decisions", "add", "--ip", "10.0.0.7")
     (made,) = (await result(site, "list_decisions"))["decisions"]
+    if tool == "delete_alert" and fault != "fail":  # Its first request ends the ban, and its second deletes.
+        site.proxy.faults.append(fault if fault == "pretend" else None)
     arguments = {
         "ban": {"address": "10.0.0.8"},
         "unban": {"address": "10.0.0.7"},
@@ -174,12 +184,13 @@ async def test_a_write_that_is_not_read_back_is_unknown_until_reconciled(site, t
         "delete_alert": {"alert_id": made["alert_id"]},
     }[tool]
     site.proxy.faults.append(fault)
+    requests = len(site.proxy.faults)
     lost = await approved(site, tool, **arguments)
     assert "unknown" in [record.get("status") for record in await site.records(lost)]
     with later(site, 200 * (end == "failed")):
         assert (await reconciled(site, lost)).json()["status"] == end
     done = ["10.0.0.7", "10.0.0.8"] if tool == "ban" else []
-    assert (site.crowdsec.banned(), len(site.proxy.writes)) == (done if end == "succeeded" else ["10.0.0.7"], 1)
+    assert (site.crowdsec.banned(), len(site.proxy.writes)) == (done if end == "succeeded" else ["10.0.0.7"], requests)
 
 
 async def test_a_restart_of_the_server_needs_no_restart_of_the_executor(site):
@@ -231,7 +242,7 @@ async def test_a_change_that_is_saved_but_not_loaded_is_unknown(site):
 
 
 @pytest.mark.parametrize(
-    ("password", "said"), [(crowdsec.PASSWORD, "not running"), ("wrong-password", "refuses the executor's login")]
+    ("password", "said"), [(crowdsec.PASSWORD, "passes its check"), ("wrong-password", "refuses the executor's login")]
 )
 async def test_doctor_tries_the_connection_before_anything_runs(site, tmp_path, password, said):
     regogate("init", tmp_path)

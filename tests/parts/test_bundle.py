@@ -50,6 +50,8 @@ def test_the_revision_follows_the_rules_and_nothing_else(built):
         ("regogate/settings/data.yaml", "most: 100\nmost: 99999\n", "data.yaml:2: found duplicate key"),
         ("regogate/settings/data.yaml", "usd:\n  most:\u00a0100\n", "no-break space"),
         ("regogate/settings/data.yaml", "", "fill it in"),
+        ("regogate/settings/data.yaml", "network: {protected: [dns.example.com]}", '"dns.example.com" is not an IP'),
+        ("regogate/settings/data.yaml", "network: {protected: 192.0.2.53}", "network.protected must be a list"),
     ],
 )
 def test_a_broken_folder_is_refused_with_its_cause(built, name, content, message):

@@ -11,6 +11,7 @@ from pydantic import ValidationError
 from regogate.executor import Failed, HttpSettings, send_once
 from regogate.runtime.serving import listening
 from support.certificates import self_signed
+from support.site import free_port
 
 
 @pytest.fixture
@@ -65,3 +66,13 @@ async def test_a_stranger_gets_no_request(appliance, trust):
 def test_settings_that_would_expose_the_credential_are_refused(settings, said):
     with pytest.raises(ValidationError, match=said):
         HttpSettings(**settings)
+
+
+async def test_a_proxy_in_the_environment_never_gets_a_plain_request(monkeypatch):
+    app = web.Application()
+    async with listening(app, "127.0.0.1", 0, drain=0.05) as proxy:
+        monkeypatch.setenv("http_proxy", f"http://127.0.0.1:{proxy}")
+        for name in ("no_proxy", "NO_PROXY"):
+            monkeypatch.delenv(name, raising=False)
+        with pytest.raises(Failed, match="can't be reached"):
+            await status(url=f"http://127.0.0.1:{free_port()}")

@@ -97,7 +97,7 @@ def test_a_named_address_must_be_free_and_in_the_network(address, code):
 def test_a_site_takes_nothing_over(networks, use):
     reason = refusal(SURVEY.require_unused, list(map(ip_network, networks.split())), "wg0", "192.0.2.7")
     assert reason.code == "address_overlap"
-    assert f"which is {use}" in reason.message
+    assert f" is {use}" in reason.message
 
 
 def test_a_default_route_leaves_room_for_a_site():

@@ -151,6 +151,11 @@ async def test_an_administrators_file_is_kept_and_names_outlast_save_config(vpn)
     ).encode()
     vpn.path.write_bytes(text)
     assert outcome(await vpn.approved("add_client", name="ann")) == ("failed", ["interface_down"])
+    vpn.path.write_bytes(
+        text + f"\r\n[Peer]\r\nPublicKey = {(stolen := keys.public_of(keys.new_private()))}\r\n".encode()
+    )
+    assert outcome(await vpn.approved("remove_peer", peer=stolen)) == ("succeeded", [])
+    assert stolen not in vpn.path.read_text()
     vpn.server.run("wg-quick", "up", vpn.path)
     config = await vpn.client(tool="add_site", networks=["fd00:30::/64"])
     assert setting(config, "Address") == f"{vpn.net}.3/32, fd00:8::2/128"

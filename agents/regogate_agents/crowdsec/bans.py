@@ -1,5 +1,7 @@
 """The tools that ban and unban. Each reads its change back, and can look for it again later."""
 
+import asyncio
+from contextlib import nullcontext
 from ipaddress import ip_network
 from typing import Annotated
 
@@ -26,6 +28,7 @@ Target = Annotated[Address, Role("target"), Field(description="One IP address, o
 Id = Annotated[int, Field(gt=0)]
 
 _CLOCK_SECONDS = 5
+_MOST_LISTED = 100
 
 
 class Banned(BaseModel):
@@ -35,13 +38,15 @@ class Banned(BaseModel):
     decision_id: int
     alert_id: int
     seconds_left: int
+    was_banned: bool = False
+    """It had a ban already. Some bouncers then keep to the earlier one's time, until it is unbanned."""
 
 
 class Lifted(BaseModel):
     """The decisions have ended."""
 
     still_banned_by: list[DecisionView]
-    """Other decisions that cover the same addresses, such as a range."""
+    """Other decisions that overlap these addresses: a range around them, or addresses inside a range."""
 
 
 class Deleted(BaseModel):
@@ -70,7 +75,7 @@ async def ban(
         # The server applies no allowlist to an alert that brings its own decision.
         if (found := await api.allowlisted(address)) and found.allowlisted:
             raise Failed("This address is on one of CrowdSec's allowlists. Tell the user.", code="allowlisted")
-        now = await api.clock()
+        was_banned, now = bool(await decisions(call, address)), await api.clock()
     why = reason or f"Asked for by {call.principal}"
     await api.ban(
         address, duration_seconds, since=now, mark=_mark(call), reason=why, origin=call.client.settings.origin
@@ -79,7 +84,7 @@ async def ban(
         made = await _ban_of(call, address)
     if not made or not 0 < made.seconds_left <= duration_seconds + _CLOCK_SECONDS:
         raise Unknown("CrowdSec took the request, but does not show the ban as it was asked for.")
-    return made
+    return made.model_copy(update={"was_banned": was_banned})
 
 
 async def find_ban(call: Call[Crowdsec], address: Target, duration_seconds: int) -> Banned:
@@ -106,7 +111,7 @@ async def decisions(call: Call[Crowdsec], address: Target) -> list[DecisionView]
 
 
 async def unban(call: Call[Crowdsec], address: Target) -> Lifted:
-    """End every decision on exactly this address or range. A wider range around it stays banned."""
+    """End every decision on exactly this address or range. Bans around it or inside it stay."""
     with before_changing():
         ending = [each.decision_id for each in await decisions(call, address)]
     if ending:
@@ -122,7 +127,7 @@ async def find_unban(call: Call[Crowdsec], address: Target) -> Lifted:
     now = [each for _, each in await _exactly(call, address)]
     if not any(each.active for each in now):
         return await _lifted(call, address, [])
-    if any(0 < -each.seconds_left <= call.age_seconds + _CLOCK_SECONDS for each in now):
+    if any(_ended_since(call, each) for each in now):
         raise Unknown("A decision on this address has ended since, but another is in force.")
     raise _nothing_yet(call)
 
@@ -156,43 +161,59 @@ async def alert(call: Call[Crowdsec], alert_id: Id) -> AlertView:
 
 
 async def delete_alert(call: Call[Crowdsec], alert_id: Id) -> Deleted:
-    """Delete an alert for good. This also lifts its bans."""
+    """Delete an alert for good. Its bans are lifted first, which takes some seconds."""
+    api = call.client.api
     with before_changing():
-        await call.client.api.alert(alert_id)
-    await call.client.api.delete_alert(alert_id)
+        found = (await api.alert(alert_id)).decisions
+    if len(ending := [each for each in found if each.seconds_left > 0]) > _MOST_LISTED:
+        raise Failed("This alert is a whole blocklist. Unban the addresses that matter instead.")
+    if ending:
+        await api.end_decision(ending[0].id)
+    with after_changing() if ending else nullcontext():
+        for each in ending[1:]:
+            await api.end_decision(each.id)
+        # A bouncer is told that a decision has ended only while the decision exists. Otherwise it blocks on.
+        poll = call.client.settings.bouncers_poll_seconds
+        await asyncio.sleep(max((poll + min(each.seconds_left, 0) for each in found), default=0))
+        await api.delete_alert(alert_id)
     with after_changing():
-        if await _exists(call, alert_id):
+        if await _if_there(call, alert_id):
             raise Unknown("CrowdSec took the request, but still has the alert.")
     return Deleted(alert_id=alert_id)
 
 
 async def find_gone(call: Call[Crowdsec], alert_id: Id) -> Deleted:
     """See whether the alert is gone."""
-    if await _exists(call, alert_id):
-        raise _nothing_yet(call)
-    return Deleted(alert_id=alert_id)
+    if not (found := await _if_there(call, alert_id)):
+        return Deleted(alert_id=alert_id)
+    if any(_ended_since(call, each) for each in found.decisions):
+        raise Unknown("The alert is still there, but one of its bans was lifted.")
+    raise _nothing_yet(call)
 
 
-async def covering(call: Call[Crowdsec], address: str) -> list[tuple[Alert, Decision]]:
-    """Return the decisions on an address or range and on those around it, ended ones too."""
+async def overlapping(call: Call[Crowdsec], address: str) -> list[tuple[Alert, Decision]]:
+    """Return the decisions on an address or range, around it and inside it, ended ones too."""
     wanted = ip_network(address)
+    alerts = await call.client.api.alerts(range=str(wanted))
+    if wanted.num_addresses > 1:
+        alerts += await call.client.api.alerts(range=str(wanted), contains="false")
     return [
         (found, each)
-        for found in await call.client.api.alerts(range=str(wanted))
+        for found in {each.id: each for each in alerts}.values()
         for each in found.decisions
-        if (network := each.network) and network.prefixlen <= wanted.prefixlen and wanted.network_address in network
+        if (network := each.network) and (wanted[0] in network or network[0] in wanted)
     ]
 
 
 async def _exactly(call: Call[Crowdsec], address: str) -> list[tuple[Alert, Decision]]:
-    return [pair for pair in await covering(call, address) if pair[1].network == ip_network(address)]
+    return [pair for pair in await overlapping(call, address) if pair[1].network == ip_network(address)]
 
 
 async def _lifted(call: Call[Crowdsec], address: str, ended: list[int]) -> Lifted:
-    left = [DecisionView.of(*pair) for pair in await covering(call, address) if pair[1].active]
+    left = [DecisionView.of(*pair) for pair in await overlapping(call, address) if pair[1].active]
     if any(each.decision_id in ended for each in left):
         raise Unknown("CrowdSec took the request, but a decision is still in force.")
-    return Lifted(still_banned_by=left)
+    return Lifted(still_banned_by=left[:_MOST_LISTED])
 
 
 async def _one(call: Call[Crowdsec], alert_id: int, decision_id: int) -> tuple[Alert, Decision]:
@@ -213,12 +234,15 @@ async def _ended(call: Call[Crowdsec], alert_id: int, decision_id: int) -> Lifte
     return await _lifted(call, str(found.network), []) if found.network else Lifted(still_banned_by=[])
 
 
-async def _exists(call: Call[Crowdsec], alert_id: int) -> bool:
+async def _if_there(call: Call[Crowdsec], alert_id: int) -> Alert | None:
     try:
-        await call.client.api.alert(alert_id)
+        return await call.client.api.alert(alert_id)
     except NotFound:
-        return False
-    return True
+        return None
+
+
+def _ended_since(call: Call[Crowdsec], decision: Decision) -> bool:
+    return 0 <= -decision.seconds_left <= call.age_seconds + _CLOCK_SECONDS
 
 
 def _nothing_yet(call: Call[Crowdsec]) -> Exception:
@@ -234,4 +258,4 @@ def _plain(address: str) -> str:
 
 
 def _mark(call: Call[Crowdsec]) -> str:
-    return f"regogate/{call.id}"
+    return f"gateway/{call.id}"

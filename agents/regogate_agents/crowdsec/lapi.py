@@ -22,13 +22,24 @@ _UNITS = {"h": 3600, "m": 60, "s": 1, "ms": 1e-3, "µs": 1e-6, "ns": 1e-9}
 _REFUSED = {400, 403, 405, 413, 429}
 
 
-class Decision(BaseModel):
+class _Scoped(BaseModel):
+    scope: str = ""
+    value: str = ""
+
+    @property
+    def network(self) -> IPv4Network | IPv6Network | None:
+        """What it covers. Values are stored as they were sent, so their text can't be compared."""
+        try:
+            return ip_network(self.value, strict=False) if self.scope.lower() in ("ip", "range") else None
+        except ValueError:
+            return None
+
+
+class Decision(_Scoped):
     """A ban, or another remedy. One that has ended stays in its alert."""
 
     id: int
     type: str
-    scope: str
-    value: str
     origin: str
     scenario: str
     duration: str
@@ -45,14 +56,6 @@ class Decision(BaseModel):
         """Whether bouncers are told to enforce it."""
         return self.seconds_left > 0 and not self.simulated
 
-    @property
-    def network(self) -> IPv4Network | IPv6Network | None:
-        """What it covers. Values are stored as they were sent, so their text can't be compared."""
-        try:
-            return ip_network(self.value, strict=False) if self.scope.lower() in ("ip", "range") else None
-        except ValueError:
-            return None
-
 
 class Pair(BaseModel):
     """One thing that a parser read from a log line."""
@@ -68,11 +71,9 @@ class Event(BaseModel):
     meta: Listed[Pair] = Field(default_factory=list)
 
 
-class Source(BaseModel):
+class Source(_Scoped):
     """Whom an alert is about."""
 
-    scope: str = ""
-    value: str = ""
     cn: str | None = None
     as_name: str | None = None
 

@@ -17,6 +17,8 @@ class Settings(HttpSettings):
     """With any other origin, a server that is connected to CrowdSec's central API shares our bans by default."""
     lands_within_seconds: float = Field(default=120, gt=0)
     """How long after we sent it a request could still take effect."""
+    bouncers_poll_seconds: float = Field(default=12, gt=0)
+    """The longest that a bouncer goes without asking for changes."""
     cscli: list[str] = Field(default_factory=list)
     reload: list[str] = Field(default=["systemctl", "reload", "crowdsec"], min_length=1)
 

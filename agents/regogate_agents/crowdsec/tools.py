@@ -1,11 +1,13 @@
 """The executor, and its tools that only read from the Local API."""
 
+import shutil
 from collections.abc import AsyncIterator, Mapping
+from ipaddress import ip_network
 from typing import Annotated
 
 from pydantic import BaseModel, Field
 
-from regogate.executor import Call, Executor, ExecutorType
+from regogate.executor import Call, Executor, ExecutorType, Failed
 from regogate_agents.crowdsec import bans, host
 from regogate_agents.crowdsec.cscli import Cscli
 from regogate_agents.crowdsec.lapi import USER_AGENT, Lapi
@@ -62,9 +64,9 @@ class Allowlisted(BaseModel):
 
 
 async def list_decisions(call: Call[Crowdsec], address: Address | None = None, limit: Most = 50) -> Decisions:
-    """List the bans and other decisions in force: this site's own, or all that cover one address or range."""
+    """List the bans and other decisions in force: this site's own, or all that overlap one address or range."""
     if address:
-        found, more = await bans.covering(call, address), False
+        found, more = await bans.overlapping(call, address), False
     else:
         filters = {"has_active_decision": "true", "include_capi": "false", "simulated": "false"}
         alerts = await call.client.api.alerts(limit=limit + 1, **filters)
@@ -81,9 +83,13 @@ async def list_alerts(
     since_hours: Annotated[int, Field(ge=1, le=24 * 366)] = 24,
     limit: Most = 20,
 ) -> Alerts:
-    """List what CrowdSec has detected. `source` is the exact address or range that an alert is about."""
-    filters = {name: value for name, value in {"value": source, "scenario": scenario}.items() if value}
-    found = await call.client.api.alerts(limit=limit + 1, since=f"{since_hours}h", include_capi="false", **filters)
+    """List what CrowdSec has detected. `source` is the address that an alert is about, or a range around it."""
+    filters = {"since": f"{since_hours}h", "include_capi": "false"} | ({"scenario": scenario} if scenario else {})
+    # The server would compare the source as text, and its filters by network miss an alert with no decision.
+    found = await call.client.api.alerts(limit=0 if source else limit + 1, **filters)
+    if source:
+        wanted = ip_network(source)
+        found = [alert for alert in found if (network := alert.source.network) and network[0] in wanted]
     return Alerts(alerts=[AlertView.of(alert) for alert in found[:limit]], more=len(found) > limit)
 
 
@@ -117,6 +123,8 @@ async def check(crowdsec: Crowdsec) -> None:
     await crowdsec.api.alerts(limit=1, include_capi="false")
     if crowdsec.settings.cscli:
         await crowdsec.cscli.listed("bouncers")
+        if not shutil.which(program := crowdsec.settings.reload[0]):
+            raise Failed(f"`reload` starts with `{program}`, which is not on the PATH.")
 
 
 def make(_name: str, settings: Settings) -> Executor:

@@ -96,9 +96,8 @@ class Survey:
 def _refuse_overlap(wanted: Network, claims: Sequence[Claim]) -> None:
     for network, use in claims:
         if wanted.version == network.version and wanted.overlaps(network):
-            raise Failed(
-                f"{wanted} overlaps {network}, which is {use}. Choose other addresses.", code="address_overlap"
-            )
+            clash = "" if wanted == network else f"overlaps {network}, which "
+            raise Failed(f"{wanted} {clash}is {use}. Choose other addresses.", code="address_overlap")
 
 
 def _usable(subnet: Network) -> range:

@@ -58,7 +58,9 @@ def add(own: Interface, peer: Peer) -> Change:
 
 def remove(own: Interface, peer: Peer) -> Change:
     """Remove a peer from wherever it is, and the routes to its networks."""
-    live, key = own.running(), peer.public_key
+    live, key = own.live, peer.public_key
+    if not live:  # Nobody should have to let a stolen device in before they can revoke it.
+        return Change(own, replace(own, config=own.config.without_peer(key)), [], [], peer=key)
     others = {other: each for other, each in live.peers.items() if other != key}
     kept = {network for each in others.values() for network in each.networks}
     kept |= {address.network for address in live.addresses}

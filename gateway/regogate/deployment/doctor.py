@@ -176,12 +176,14 @@ async def _executor(config: Config, config_path: Path, name: str) -> Notes:
         except Refusal as refusal:
             if refusal.reason.code != "executor_unreachable":
                 raise
-            if config.executors[name].type:
-                _require_pinned(config, name, await declared(config_path, config, name, "--check"))
-            return [("warning", f"not running, or not trusted, at {config.executors[name].url}")]
+            stopped: Notes = [("warning", f"not running, or not trusted, at {config.executors[name].url}")]
+            if not config.executors[name].type:
+                return stopped
+            _require_pinned(config, name, await declared(config_path, config, name, "--check"))
+            return [("ok", "matches its pins, and passes its checks when tried here"), *stopped]
         _require_pinned(config, name, manifest)
         checked = (await executors.inspect(name, "check"))["checked"]
-    return [("ok", "matches its pins" + (", and its back end takes the credential" if checked else ""))]
+    return [("ok", "matches its pins" + (", and passes its check of the back end" if checked else ""))]
 
 
 def _require_pinned(config: Config, name: str, manifest: Manifest) -> None:

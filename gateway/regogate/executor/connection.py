@@ -65,6 +65,8 @@ class HttpSettings(BaseModel):
     def client(self, **options: Any) -> httpx.AsyncClient:
         """Return a client for `url`, which follows no redirect. `options` go to httpx."""
         context = _pinned(self.certificate_sha256) if self.certificate_sha256 else trusting(self.ca_file)
+        # A proxy named in the environment would get a plain request, and the credential in it.
+        options = {"trust_env": self.url.scheme == "https"} | options
         return httpx.AsyncClient(base_url=str(self.url), verify=context, timeout=self.timeout_seconds, **options)
 
 
@@ -92,6 +94,10 @@ async def send_once(http: httpx.AsyncClient, request: httpx.Request, back_end: s
         if "CERTIFICATE_VERIFY_FAILED" in str(error):
             advice = "An operator must check the executor's `ca_file` or `certificate_sha256`."
             raise Failed(f"{back_end}'s certificate is not trusted. {advice}", code="backend_untrusted") from None
+        if "[SSL" in str(error):
+            raise Failed(
+                f"{back_end} does not speak TLS at the executor's `url`.", code="backend_unreachable"
+            ) from None
         raise Failed(f"{back_end} can't be reached.", code="backend_unreachable") from None
     except httpx.HTTPError as error:
         raise Unknown(f"{back_end}'s reply was lost ({type(error).__name__}).") from None

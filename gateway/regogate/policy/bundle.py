@@ -19,6 +19,9 @@ _DATA_FILES = ("data.json", "data.yaml", "data.yml")
 _SOURCES = (".rego", ".json", ".yaml", ".yml")
 _LINT = Path(__file__).with_name("lint.rego")
 _OPA_SECONDS = 60
+_MISWRITTEN = (
+    """[sprintf("in the settings, %v", [each]) | some name; some each in data.regogate.policy[name].miswritten]"""
+)
 
 
 @dataclass(frozen=True)
@@ -71,11 +74,12 @@ def build(folder: Path, opa: Path) -> Bundle:
         Path(scratch, "policy.tar.gz").write_bytes(bundle.archive)
         Path(scratch, "capabilities.json").write_bytes(_deterministic_capabilities(opa))
         _run(opa, "check", "--capabilities", "capabilities.json", "--bundle", "policy.tar.gz", cwd=scratch)
+        mistakes = json.loads(_run(opa, "eval", "--format=raw", "--bundle", "policy.tar.gz", _MISWRITTEN, cwd=scratch))
     modules = wire.dumps({name: text for name, text in files.items() if name.endswith(".rego")})
     query = '{"errors": data.lint.errors, "warnings": data.lint.warnings}'
     found = json.loads(_run(opa, "eval", "--format=raw", "--stdin-input", "--data", str(_LINT), query, stdin=modules))
-    if found["errors"]:
-        raise SetupError("\n".join(found["errors"]))
+    if errors := found["errors"] + mistakes:
+        raise SetupError("\n".join(errors))
     return Bundle(bundle.revision, bundle.archive, (*warnings, *found["warnings"]))
 
 

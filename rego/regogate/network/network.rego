@@ -41,21 +41,40 @@ narrow(networks) if {
 
 # METADATA
 # description: The settings have every key, each of the right type.
-well_set if {
-	check.between(settings.shortest_prefix.ipv4, 0, 32)
-	check.between(settings.shortest_prefix.ipv6, 0, 128)
-	check.at_most(0, settings.automatic.blocks_per_hour)
-	check.at_most(0, settings.automatic.ban_seconds)
-	every list in [settings.protected, settings.protected_rules, settings.protected_aliases] {
-		is_array(list)
-		every entry in list {
-			is_string(entry)
-		}
-	}
-	every network in _protected_networks {
-		net.cidr_is_valid(network)
+well_set if count(mistakes) == 0
+
+# METADATA
+# scope: document
+# description: What is wrong with the settings.
+mistakes contains sprintf("network.%s must be a list of texts", [key]) if {
+	some key in ["protected", "protected_rules", "protected_aliases"]
+	not _lists_texts(key)
+}
+
+mistakes contains sprintf("network.protected: %q is not an IP address or range", [entry]) if {
+	some entry in settings.protected
+	is_string(entry)
+	net.cidr_is_valid(_with_length(entry)) == false
+}
+
+mistakes contains sprintf("network.%s.%s must be a number from 0 to %d", [section, key, most]) if {
+	some [section, key, most] in [
+		["shortest_prefix", "ipv4", 32],
+		["shortest_prefix", "ipv6", 128],
+		["automatic", "blocks_per_hour", 1000000],
+		["automatic", "ban_seconds", 100000000],
+	]
+	not _counts_to(section, key, most)
+}
+
+_lists_texts(key) if {
+	is_array(settings[key])
+	every entry in settings[key] {
+		is_string(entry)
 	}
 }
+
+_counts_to(section, key, most) if check.between(settings[section][key], 0, most)
 
 _protected_networks := [_with_length(entry) | some entry in settings.protected; is_string(entry)]
 

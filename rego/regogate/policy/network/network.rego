@@ -7,6 +7,9 @@ package regogate.policy.network
 import data.regogate.check
 import data.regogate.network
 
+# A site with none of these back ends may leave the whole section out.
+miswritten := network.mistakes if network.settings
+
 allow contains "network" if network.call
 
 deny contains {
