@@ -131,6 +131,30 @@ async def test_blocking_cuts_open_connections_and_stores_one_entry(rig):
     assert rig.box.drops(SCANNER)
 
 
+@pytest.mark.parametrize("address", ["53::", "a::", "203.0.113.0/24"])
+async def test_what_the_state_filter_would_read_as_text_cuts_nothing(rig, address):
+    states = list(rig.box.live["states"])
+    assert "open already go on" in (await rig.result("block_ip", address=address))["note"]
+    assert outcome(await rig.run("kill_firewall_states", address=address))[0] == "denied"
+    assert rig.box.live["states"] == states
+
+
+async def test_a_block_rule_that_is_not_on_wan_is_pointed_out(rig):
+    rig.box.rules[BLOCK].update(interface="opt1")
+    assert "not on wan" in (await rig.result("block_ip", address=SCANNER))["note"]
+
+
+@pytest.mark.parametrize("name", ["opt1", "wanip"])
+async def test_no_alias_takes_the_name_of_an_interface(rig, name):
+    alias = {"name": name, "type": "host", "content": {"addresses": [SCANNER]}}
+    ends = [
+        await rig.run("add_alias", **alias),
+        await rig.run("import_alias", aliases=[alias]),
+        await rig.run("set_alias", name="web_servers", new_name=name),
+    ]
+    assert ([outcome(each)[0] for each in ends], rig.box.writes) == (["failed"] * 3, [])
+
+
 async def test_unblocking_removes_every_copy_but_not_a_wider_block(rig):
     own = alias(rig.box, "regogate_blocked")
     own["content"] = f"{SCANNER}/32\n{SCANNER}/32\n{SCANNER}\n198.18.0.0/24\n198.18.0.1/32"

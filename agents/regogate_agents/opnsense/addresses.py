@@ -86,9 +86,15 @@ class Resolver:
                 found.aliases.add(entry)
             meaning = await (self._content(alias, self._aliases) if alias else self._of_interface(entry))
             waiting += meaning or ()
+            if alias:  # Which of the two wins, where an interface has the same name, is the firewall's secret.
+                waiting += await self._of_interface(entry) or ()
             if meaning is None:
                 found.unresolved.add(entry)
         return found
+
+    async def is_interface(self, name: str) -> bool:
+        """Whether rules already use `name` for an interface or a group, or for its address."""
+        return bool(re.fullmatch(r"([lw]an|opt[0-9]+)(ip)?|any", name) or await self._of_interface(name))
 
     async def _content(self, alias: Row, known: dict[str, Row]) -> list[str] | None:
         if alias.get("type") == "port":

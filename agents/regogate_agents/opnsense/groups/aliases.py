@@ -7,7 +7,7 @@ from pydantic import Field
 
 from regogate.executor import Failed, Kind, Material, NotFound, Role
 from regogate_agents.opnsense import rows
-from regogate_agents.opnsense.addresses import NETWORKS_FACT, all_aliases, live_table, networks_of
+from regogate_agents.opnsense.addresses import NETWORKS_FACT, Resolver, all_aliases, live_table, networks_of
 from regogate_agents.opnsense.device import DELETED, STATUS_OK, Device
 from regogate_agents.opnsense.forms import KEPT_BACK, AliasName, Description, Form, Host, Paging, Port, Target
 from regogate_agents.opnsense.reads import Read, lists, members, queries, shows
@@ -124,19 +124,30 @@ async def _get(device: Device, asked: ByName) -> Row:
     return (await device.form(f"firewall/alias/get_item/{uuid}", "alias") or {}) | {"uuid": uuid}
 
 
+async def _require_own_names(job: Job[Form]) -> None:
+    resolver = Resolver(job.device)
+    for each in _written(job.asked):
+        if await resolver.is_interface(each.body()["name"]):
+            raise Failed("That name stands for an interface, and would change the rules that use it. Choose another.")
+
+
 async def _add(job: Job[NewAlias]) -> None:
+    await _require_own_names(job)
     if job.asked.name in await all_aliases(job.device):
         raise Failed("An alias has this name already. Use set_alias to change it.")
     await job.post("firewall/alias/add_item", {"alias": job.asked.body()})
 
 
 async def _set(job: Job[AliasEdit]) -> None:
+    if job.asked.new_name:
+        await _require_own_names(job)
     current = await existing_alias(job.device, job.asked.name)
     kept = {name: current.get(name, "") for name in ("enabled", "type", "description")}
     await job.post(f"firewall/alias/set_item/{current['uuid']}", {"alias": kept | job.asked.body()})
 
 
 async def _import(job: Job[Import]) -> None:
+    await _require_own_names(job)
     by_name = {each.name: each.body() for each in job.asked.aliases}
     if len(by_name) < len(job.asked.aliases):
         raise Failed("Two of the aliases have the same name.")

@@ -6,12 +6,12 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from regogate.executor import Failed, Unknown
+from regogate.executor import Failed, Kind, Role, Unknown
 from regogate.protocol.wire import Json, JsonObject
 from regogate_agents.opnsense import rows
 from regogate_agents.opnsense.addresses import INTERFACES, interface_addresses
 from regogate_agents.opnsense.device import RESULT_OK, STATUS_OK, Device
-from regogate_agents.opnsense.forms import Address, Contacted, Form, Paging, Port, Target, family
+from regogate_agents.opnsense.forms import Contacted, Form, Paging, Port, family
 from regogate_agents.opnsense.reads import Read, lists, members, page_of, queries
 from regogate_agents.opnsense.rows import Row
 from regogate_agents.opnsense.views import IP, MAC, NETWORKS, Done, View, of_kind, view
@@ -24,10 +24,14 @@ class LogTail(Form):
     limit: Annotated[int, Field(ge=1, le=1000)] = 100
 
 
+# The firewall strips `:` and `/` from a filter, and matches what is not an address as text, which can hit every state.
+Ipv4 = Annotated[str, Kind("ip"), Field(pattern="^[0-9.]+$", description="One IPv4 address.")]
+
+
 class StatePage(Paging):
     """A part of the states, or of those of one address."""
 
-    address: Address | None = None
+    address: Ipv4 | None = None
 
 
 class Section(Paging):
@@ -37,9 +41,9 @@ class Section(Paging):
 
 
 class StatesOf(Form):
-    """Only an address: the firewall matches any other filter as text, which can hit far more."""
+    """The states of one address."""
 
-    address: Target
+    address: Annotated[Ipv4, Role("target")]
 
 
 class Probe(Form):
@@ -170,7 +174,7 @@ READS = [
 STATES: list[Read | Write] = [
     queries(
         "get_firewall_states",
-        "List the open connections, or those of one address or network.",
+        "List the open connections, or those of one IPv4 address.",
         view(
             "State",
             "interface proto direction state age src_port dst_port descr",
@@ -184,7 +188,7 @@ STATES: list[Read | Write] = [
     ),
     Write(
         "kill_firewall_states",
-        "Cut the open connections of an address or network.",
+        "Cut the open connections of an IPv4 address.",
         StatesOf,
         _kill_states,
         irreversible=True,

@@ -183,8 +183,9 @@ def _states(device: Device, phrase: str, rule: str) -> list[Object]:
             return any(pf.holds([word], state[key]) for key in ("src_addr", "dst_addr", "nat_addr") if state[key])
         return word.lower() in " ".join(map(str, state.values())).lower()
 
+    words = re.sub(r"[:/]", "", phrase).split()
     of_rule = [state for state in device.live["states"] if rule in state["label"]]
-    return [state for state in of_rule if all(matches(state, word) for word in phrase.split())]
+    return [state for state in of_rule if all(matches(state, word) for word in words)]
 
 
 @serves("diagnostics/firewall/query_states")

@@ -32,15 +32,22 @@ deny contains network.too_wide if {
 	not _narrow
 }
 
-deny contains {
-	"code": "protected_alias",
-	"message": "This alias is protected. To block or unblock an address, use the tools for that.",
-} if {
+deny contains _protected_alias if {
+	_makes_a_rule
+	not _lets_no_protected_alias_in
+}
+
+deny contains _protected_alias if {
 	_operation in {
 		"add_alias", "set_alias", "del_alias", "import_alias",
 		"add_to_alias", "del_from_alias", "flush_alias",
 	}
 	not _ordinary_aliases
+}
+
+_protected_alias := {
+	"code": "protected_alias",
+	"message": "This alias is protected. To block or unblock an address, use the tools for that.",
 }
 
 _operation := input.tool.operation if {
@@ -75,9 +82,18 @@ _narrow if {
 _ordinary_rule if {
 	rule := _facts.rule
 	_no_default_deny(rule)
+	_uses_no_protected_alias(rule)
 	every name in [rule.uuid, rule.description] {
 		_unlisted(name, network.settings.protected_rules)
 	}
+}
+
+# Otherwise blocking an address, which needs nobody, would let it in.
+_lets_no_protected_alias_in if _facts.proposed.action in {"block", "reject"}
+
+_lets_no_protected_alias_in if _uses_no_protected_alias(_facts.proposed)
+
+_uses_no_protected_alias(rule) if {
 	every side in [rule.source, rule.destination] {
 		is_array(side.aliases)
 		every alias in side.aliases {

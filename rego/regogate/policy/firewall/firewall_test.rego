@@ -41,6 +41,8 @@ test_the_rule_that_would_result[operation][name] if {
 	some name, [changes, expected] in {
 		"from a partner": [{}, _held],
 		"from anywhere to one host": [{"source": _any, "destination": _side("198.51.100.9/32")}, _held],
+		"lets the blocked in": [{"source": {"aliases": ["blocked"]}}, ["deny", ["protected_alias"]]],
+		"blocks them elsewhere too": [{"action": "block", "source": {"aliases": ["blocked"]}}, _held],
 		"passes everything": [{"source": _any}, ["deny", ["any_to_any"]]],
 		"blocks everything": [{"source": _any, "action": "block"}, ["deny", ["any_to_any"]]],
 		"from all but a partner": [{"source": {"negated": true}}, ["deny", ["any_to_any"]]],
