@@ -8,7 +8,7 @@ import pytest
 from regogate.audit import chain, checkpoints, search
 from regogate.audit.log import AuditLog
 from regogate.audit.verify import verify
-from regogate.config.model import AuditConfig
+from regogate.config.audit import AuditConfig
 from regogate.store import Store
 from regogate.vault.keyring import Key, Keyring
 

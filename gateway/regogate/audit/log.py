@@ -9,7 +9,7 @@ from pathlib import Path
 
 from regogate.audit import checkpoints, search
 from regogate.audit.chain import ADOPTED, Head, link
-from regogate.config.model import AuditConfig
+from regogate.config.audit import AuditConfig
 from regogate.protocol.errors import SetupError
 from regogate.protocol.wire import JsonObject
 from regogate.store import Store, Transaction, Unavailable

@@ -4,9 +4,10 @@ import ssl
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import Field, model_validator
 from yarl import URL
 
+from regogate.config.audit import AuditConfig, RetentionConfig
 from regogate.config.fields import Address as Address
 from regogate.config.fields import (
     Count,
@@ -18,9 +19,9 @@ from regogate.config.fields import (
     Section,
     Tenants,
     Variable,
-    http_url,
 )
 from regogate.config.identity import IdentityConfig
+from regogate.config.policy import PolicyConfig
 from regogate.config.reader import YamlFile
 from regogate.config.tokens import AskConfig, SessionsConfig, TokensConfig
 from regogate.config.webhook import WebhookConfig
@@ -85,27 +86,10 @@ class OperatorPort(Listener):
     public_url: HttpUrl | None = None
 
 
-class PolicyConfig(Section):
-    """A folder for the gateway's own OPA, or the URL of one that others run."""
-
-    folder: LocalPath = Path("policy")
-    url: Annotated[str, AfterValidator(lambda url: url if url.startswith("unix:///") else http_url(url))] | None = None
-    token_file: LocalPath | None = None
-    ca_file: LocalPath | None = None
-    timeout_seconds: Seconds = 2
-
-
 class StoreConfig(Section):
     """Where calls and the audit log are kept."""
 
     path: LocalPath = Path("state/regogate.db")
-
-
-class AuditConfig(Section):
-    """How the audit log is signed."""
-
-    checkpoint_seconds: Seconds = 10
-    checkpoint_file: LocalPath | None = None
 
 
 class Limits(Section):
@@ -174,6 +158,7 @@ class Config(Section):
     policy: PolicyConfig = _EMPTY
     store: StoreConfig = _EMPTY
     audit: AuditConfig = _EMPTY
+    retention: RetentionConfig = _EMPTY
     limits: Limits = _EMPTY
     tokens: TokensConfig = _EMPTY
     sessions: SessionsConfig = _EMPTY
