@@ -2,18 +2,32 @@
 
 import hashlib
 import json
+from contextlib import closing
 
 import pytest
 
-from regogate.audit import chain, checkpoints, search
+from regogate.audit import chain, checkpoints, stored
 from regogate.audit.log import AuditLog
-from regogate.audit.verify import verify
+from regogate.audit.marks import Marks
+from regogate.audit.verify import Verifier
 from regogate.config.audit import AuditConfig
 from regogate.store import Store
 from regogate.vault.keyring import Key, Keyring
 
 KEYRING = Keyring.generate()
 KEYS = checkpoints.public_keys(KEYRING)
+
+
+def verify(lines, kept, keys):
+    with closing(Marks()) as marks:
+        verifier = Verifier(keys, marks)
+        for number, line in enumerate(kept, start=1):
+            verifier.keep(line, f"checkpoint {number}")
+        verifier.open(checkpoints.Opening("store", {}), "the store")
+        for number, line in enumerate(lines, start=1):
+            if verifier.record(line) is None:
+                verifier.unreadable(f"entry {number}")
+        return verifier.finish()
 
 
 def make_log(statuses):
@@ -41,6 +55,7 @@ def test_a_sound_log_verifies_and_its_hashes_are_as_documented():
         ([LINES[0], LINES[1].replace(b"denied", b"failed"), *LINES[2:]], "record 2 of chain main was edited"),
         ([LINES[0], REWRITTEN[1], *LINES[2:]], "record 3 of chain main does not follow"),
         (REWRITTEN, "record 5 of chain main is not the one that a checkpoint signed"),
+        ([LINES[0], LINES[1].replace(b'"seq":2', b'"seq":9'), *LINES[2:]], "record 2 of chain main was edited"),
         (LINES[1:], "record 1 of chain main is missing"),
         ([LINES[0], *LINES[3:]], "records 2 to 3 of chain main are missing"),
         ([LINES[0], LINES[2], LINES[1], *LINES[3:]], "record 2 of chain main is out of order"),
@@ -58,7 +73,8 @@ def test_tampering_is_named(lines, problem):
 def test_a_forged_or_absent_checkpoint_fails():
     forger = Keyring.generate().model_copy(update={"signing": [Key(id=KEYRING.signing[0].id, secret=b"x" * 32)]})
     forged = checkpoints.sign(forger, {}, 0).encode()
-    for line in (forged, b"{}", b"junk"):
+    opening = checkpoints.sign_opening(KEYRING, checkpoints.Opening("export", {}, {}, 0), 0).encode()
+    for line in (forged, b"{}", b"junk", b'{"checkpoint":7}', opening.replace(b"opening", b"checkpoint")):
         assert verify(LINES, [line], KEYS).problems == [
             "checkpoint 1 is damaged, or is not signed with this gateway's key"
         ]
@@ -76,8 +92,10 @@ async def test_the_chain_survives_rollbacks_and_restarts_and_checkpoints_name_ev
             await store.write(lambda transaction, log=log: log.append(transaction, 0, {}))
             await log.sign_if_grown()
             await log.sign_if_grown()
-            lines = await store.read(lambda view: list(search.record_lines(view)))
+            lines = await store.read(
+                lambda view: [each.line for each in stored.entries(view) if not each.is_checkpoint]
+            )
     kept = config.checkpoint_file.read_bytes().splitlines()
-    assert {name: head.seq for name, head in checkpoints.read(kept[-1], KEYS).items()} == {"a": 4, "b": 2}
+    assert {name: head.seq for name, head in checkpoints.read(kept[-1], KEYS).chains.items()} == {"a": 4, "b": 2}
     report = verify(lines, kept, KEYS)
     assert (report.records, report.checkpoints, report.problems) == (6, 3, [])

@@ -94,6 +94,7 @@ class OperatorApi:
                 web.post("/v1/sessions/{id}/reveal", self._reveal),
                 web.post("/v1/vault/forget", self._forget),
                 web.post("/v1/vault/rotate", self._rotate),
+                web.post("/v1/retention/run", self._run_retention),
             ]
         )
         return app
@@ -130,7 +131,7 @@ class OperatorApi:
 
     async def _records(self, request: web.Request) -> web.Response:
         (operator := self._caller(request)).require("auditor")
-        return http.reply(await self.operations.oversight.history(operator, http.query(search.Query, request)))
+        return http.reply(await self.operations.oversight.records(operator, http.query(search.Query, request)))
 
     async def _checkpoint(self, request: web.Request) -> web.Response:
         self._caller(request).require("auditor")
@@ -205,3 +206,6 @@ class OperatorApi:
 
     async def _rotate(self, request: web.Request) -> web.Response:
         return http.reply(await self.operations.custody.rotate(self._caller(request)))
+
+    async def _run_retention(self, request: web.Request) -> web.Response:
+        return http.reply(await self.operations.keeper.run_for(self._caller(request)))

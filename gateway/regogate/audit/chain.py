@@ -14,6 +14,8 @@ from regogate.protocol.wire import Json, JsonObject
 
 FORMAT_VERSION = 1
 ADOPTED = "unsigned_records_adopted"
+PRUNED = "records_pruned"
+CLEARED = "data_cleared"
 MAX_TEXT = 4000
 MAX_BYTES = 32_000
 _HASH_MEMBER = len(',"hash":""}') + 64

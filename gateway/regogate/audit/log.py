@@ -7,7 +7,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from regogate.audit import checkpoints, search
+from regogate.audit import checkpoints, stored
 from regogate.audit.chain import ADOPTED, Head, link
 from regogate.config.audit import AuditConfig
 from regogate.protocol.errors import SetupError
@@ -23,6 +23,7 @@ class AuditLog:
 
     def __init__(self, chain: str, store: Store, keyring: Keyring, config: AuditConfig) -> None:
         self._chain, self._store, self._keyring, self._config = chain, store, keyring, config
+        self._keys = checkpoints.public_keys(keyring)
         self._head: Head | None = None
         self._signed: Head | None = None
 
@@ -39,10 +40,11 @@ class AuditLog:
         def write(transaction: Transaction) -> None:
             head, signed = self._current(transaction), Head()
             with suppress(ValueError):
-                line = (search.latest_checkpoint(transaction) or "").encode()
-                signed = checkpoints.read(line, checkpoints.public_keys(self._keyring)).get(self._chain, signed)
+                line = (stored.latest_checkpoint(transaction) or "").encode()
+                signed = checkpoints.read(line, self._keys).chains.get(self._chain, signed)
             query = "SELECT json_extract(line, '$.hash') FROM audit WHERE chain = ? AND seq = ?"
-            if signed.seq and transaction.one(query, self._chain, signed.seq) != (signed.hash,):
+            pruned = stored.start(transaction, self._keys).get(self._chain, Head())
+            if signed not in (Head(), pruned) and transaction.one(query, self._chain, signed.seq) != (signed.hash,):
                 log.error("THE AUDIT LOG DOES NOT MATCH ITS LAST CHECKPOINT; run `regogate audit verify`")
             if head.seq > signed.seq:
                 log.warning("audit records %d to %d were left unsigned, as after a crash", signed.seq + 1, head.seq)
@@ -74,32 +76,19 @@ class AuditLog:
             log.error("the audit log could not be signed: %s", error)
 
     def _sign(self, transaction: Transaction) -> tuple[str, Head]:
-        heads = {name: _stored_head(transaction, name) for name in _chains(transaction)}
+        heads = stored.heads(transaction, self._keys)
         heads[self._chain] = head = self._current(transaction)
         line = checkpoints.sign(self._keyring, heads, time.time())
         if head != self._signed:
-            transaction.run("INSERT INTO checkpoints (line) VALUES (?)", line)
+            transaction.run("INSERT INTO checkpoints (record, line) SELECT coalesce(max(id), 0), ? FROM audit", line)
         return line, head
 
     def _current(self, transaction: Transaction) -> Head:
-        self._head = self._head or _stored_head(transaction, self._chain)
+        self._head = self._head or stored.heads(transaction, self._keys).get(self._chain, Head())
         return self._head
 
     def _forget_head(self) -> None:
         self._head = None
-
-
-def _stored_head(transaction: Transaction, chain: str) -> Head:
-    query = "SELECT seq, json_extract(line, '$.hash') FROM audit WHERE chain = ? ORDER BY seq DESC LIMIT 1"
-    return Head(*(transaction.one(query, chain) or ()))
-
-
-def _chains(transaction: Transaction) -> list[str]:
-    # One index look-up for each chain, where DISTINCT could read the whole index.
-    names = [""]
-    while row := transaction.one("SELECT chain FROM audit WHERE chain > ? ORDER BY chain LIMIT 1", names[-1]):
-        names.append(row[0])
-    return names[1:]
 
 
 def _append_line(path: Path, line: str) -> None:

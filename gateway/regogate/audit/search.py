@@ -1,6 +1,6 @@
 """Reading records back."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Annotated, Literal
@@ -85,19 +85,3 @@ def search(
 
 def _listed(items: Iterable[str] | None) -> str | None:
     return None if items is None else orjson.dumps([*items]).decode()
-
-
-def record_lines(transaction: Transaction) -> Iterator[bytes]:
-    """Return every record as it was stored, oldest first."""
-    return (row[0] for row in transaction.rows("SELECT CAST(line AS BLOB) FROM audit ORDER BY id"))
-
-
-def checkpoint_lines(transaction: Transaction) -> Iterator[bytes]:
-    """Return every stored checkpoint, oldest first."""
-    return (row[0] for row in transaction.rows("SELECT CAST(line AS BLOB) FROM checkpoints ORDER BY id"))
-
-
-def latest_checkpoint(transaction: Transaction) -> str | None:
-    """Return the newest stored checkpoint."""
-    row = transaction.one("SELECT line FROM checkpoints ORDER BY id DESC LIMIT 1")
-    return row[0] if row else None

@@ -24,6 +24,8 @@ _HEADLINES = {
     "value_forgotten": "{operator} erased a value",
     "key_rotated": "{operator} rotated the encryption key",
     "unsigned_records_adopted": "records {first} to {last} were found unsigned",
+    "records_pruned": "{records} old records were moved to {archive}",
+    "data_cleared": "calls, sessions and values from before {before} were cleared",
 }
 
 
@@ -40,12 +42,16 @@ def headline(record: JsonObject) -> str:
 def tell(records: list[JsonObject]) -> Iterator[str]:
     """Return the lines of one call's story, given its records from oldest to newest."""
     first = records[0]
-    yield f"{first['call']}: {next(each['status'] for each in reversed(records) if 'status' in each)}"
+    status = next((each["status"] for each in reversed(records) if "status" in each), "its status is in the archive")
+    yield f"{first['call']}: {status}"
     yield f"  who        {first['principal']}, of tenant {first['tenant']}"
     yield f"  session    {first['session']}"
     yield f"  tool       {first['tool']}"
-    yield f"  arguments  {json.dumps(first['arguments'], ensure_ascii=False)}"
-    yield f"  digest     {first['digest'] or 'none, since the arguments were never accepted'}"
+    if first["event"] == "decision":
+        yield f"  arguments  {json.dumps(first['arguments'], ensure_ascii=False)}"
+        yield f"  digest     {first['digest'] or 'none, since the arguments were never accepted'}"
+    else:
+        yield "  Its first records were pruned. Look for its id in the archive."
     yield ""
     for record in records:
         yield f"{record['time']}  {headline(record)}  (record {record['seq']} of chain {record['chain']})"

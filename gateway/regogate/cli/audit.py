@@ -1,22 +1,19 @@
-"""`regogate audit`. These commands read the store itself, so they work while the gateway is down."""
+"""`regogate audit`. All but `prune` read the store itself, so they work while the gateway is down."""
 
 import re
 import sys
-from collections.abc import Iterator
-from contextlib import ExitStack
-from dataclasses import asdict
 from datetime import UTC, datetime, timedelta
-from itertools import chain
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+from regogate.cli import evidence
 from regogate.cli.common import DEFAULT_CONFIG, AsJson, ConfigPath, group, load, print_json, print_table, printable
 from regogate.cli.remote import OperatorKey, OperatorUrl, Port
 from regogate.protocol.errors import RegogateError
 
-app = group("Read, verify and export the audit log.")
+app = group("Read, verify, export and prune the audit log.")
 
 _WHEN = "A time such as 2026-03-14T09:00 (UTC), or an age such as 30m, 12h or 7d."
 
@@ -80,7 +77,9 @@ def show(
 
     records, _ = _search(config, call=call, limit=1000)
     if not records or "call" not in records[0]:
-        raise RegogateError(f"the log has no call {call}; `regogate audit list` shows the latest")
+        raise RegogateError(
+            f"the log has no call {call}; `regogate audit list` shows the latest, and old ones are archived"
+        )
     if reveal and as_json:
         raise RegogateError("--reveal is for reading; a script can call `regogate sessions reveal`")
     if as_json:
@@ -92,70 +91,30 @@ def show(
     print("\n".join(map(printable, story.split("\0"))))
 
 
-@app.command()
-def verify(
-    checkpoint: Annotated[Path | None, typer.Option(help="A file of checkpoints that was kept elsewhere.")] = None,
-    file: Annotated[Path | None, typer.Option(help="Verify this export in place of the store.")] = None,
-    config: ConfigPath = DEFAULT_CONFIG,
-    as_json: AsJson = False,
-) -> None:
-    """Check that no record was edited, removed or reordered. Exits 1 if one was."""
-    from regogate.audit import checkpoints, search
-    from regogate.audit.verify import verify as run
-    from regogate.store import snapshot
-    from regogate.vault.keyring import Keyring
+app.command()(evidence.verify)
+app.command()(evidence.export)
+app.command("checkpoint")(evidence.latest_checkpoint)
+app.command()(evidence.public_key)
 
-    settings = load(config)
-    keys = checkpoints.public_keys(Keyring.load(settings.secrets_folder))
-    # Read before the store is, so that a live gateway can't add one that is ahead of our view.
-    kept = list(_lines(checkpoint)) if checkpoint else []
-    if checkpoint and not kept:
-        raise RegogateError(f"{checkpoint} holds no checkpoint")
-    with ExitStack() as stack:
-        if file:
-            records: Iterator[bytes] = (line for line in _lines(file) if not line.startswith(checkpoints.PREFIX))
-            signed: Iterator[bytes] = (line for line in _lines(file) if line.startswith(checkpoints.PREFIX))
-        else:
-            view = stack.enter_context(snapshot(settings.store.path))
-            records, signed = search.record_lines(view), search.checkpoint_lines(view)
-        report = run(records, chain(kept, signed), keys)
+
+@app.command()
+def prune(
+    key: OperatorKey = None, url: OperatorUrl = None, config: ConfigPath = DEFAULT_CONFIG, as_json: AsJson = False
+) -> None:
+    """Have the gateway apply its `retention` settings now."""
+    done = Port("operator", config, url, key).request("POST", "/v1/retention/run", timeout=None)
     if as_json:
-        print_json({"ok": not report.problems, **asdict(report)})
-    elif report.problems:
-        print("\n".join(["The audit log does NOT verify:", *(f"  {printable(each)}" for each in report.problems)]))
+        print_json(done)
     else:
-        print(f"Verified {report.records:,} records against {report.checkpoints:,} signed checkpoints.")
-        for span in report.adopted:
-            print(f"A gateway found {printable(span)} unsigned at its start: left by a crash, or rewritten.")
-        if report.unsigned:
-            print(f"The last {report.unsigned:,} are chained, but newer than any checkpoint.")
-    raise typer.Exit(1 if report.problems else 0)
-
-
-@app.command()
-def export(
-    output: Annotated[Path | None, typer.Option("--output", "-o", help="A file in place of standard output.")] = None,
-    config: ConfigPath = DEFAULT_CONFIG,
-) -> None:
-    """Write every record, then every checkpoint, as JSON Lines."""
-    from regogate.audit import search
-    from regogate.store import snapshot
-
-    with snapshot(load(config).store.path) as view, ExitStack() as stack:
-        stream = stack.enter_context(output.open("xb")) if output else sys.stdout.buffer
-        stream.writelines(line + b"\n" for line in chain(search.record_lines(view), search.checkpoint_lines(view)))
-
-
-@app.command("checkpoint")
-def latest_checkpoint(config: ConfigPath = DEFAULT_CONFIG) -> None:
-    """Print the latest signed checkpoint, to keep elsewhere."""
-    from regogate.audit import search
-    from regogate.store import snapshot
-
-    with snapshot(load(config).store.path) as view:
-        if not (line := search.latest_checkpoint(view)):
-            raise RegogateError("the store holds no checkpoint; run `regogate audit verify`")
-    print(line)
+        removed = ", ".join(f"{table} {count:,}" for table, count in done["removed"].items())
+        print(f"Rows removed: {removed}." if removed else "Nothing was removed.")
+        for name in done["archives"]:
+            print(f"Archived to {printable(name)}")
+        if call := done["held_back_by"]:
+            print(f"Older records stay until {printable(call)} is decided or settled.")
+        if done["problem"]:
+            raise RegogateError(done["problem"])
+    raise typer.Exit(1 if done["problem"] else 0)
 
 
 def _what(record: dict[str, Any]) -> str:
@@ -192,8 +151,3 @@ def _moment(text: str | None) -> datetime | None:
     except ValueError:
         raise RegogateError(f"can't read the time {text!r}. {_WHEN}") from None
     return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
-
-
-def _lines(path: Path) -> Iterator[bytes]:
-    with path.open("rb") as file:
-        yield from filter(None, (line.removeprefix(b"\xef\xbb\xbf").strip() for line in file))

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from regogate.identity.directory import Directory
 from regogate.operations.approvals import Approvals
 from regogate.operations.oversight import Oversight
+from regogate.retention.keeper import Keeper
 from regogate.sessions.custody import Custody
 from regogate.sessions.desk import Desk
 from regogate.store import Store
@@ -22,3 +23,4 @@ class Operations:
     oversight: Oversight
     desk: Desk
     custody: Custody
+    keeper: Keeper

@@ -42,6 +42,14 @@ class Oversight:
         self._store, self._records = self._ledger.store, self._ledger.records
 
     async def history(self, operator: Operator, query: search.Query) -> search.Page:
+        """Like `records`, for a page that tells how a call stands. After pruning, only its retries may be left."""
+        page = await self.records(operator, query)
+        is_story = query.call and query.order == "asc" and query.after is None and page.next is None
+        if is_story and page.records and not any("status" in record for record in page.records):
+            raise Missing("The records of this call were pruned. Look for its id in the archive.")
+        return page
+
+    async def records(self, operator: Operator, query: search.Query) -> search.Page:
         """Return audit records. Anyone but an `auditor` or `admin` gets only those of calls that they reviewed."""
         reviewer = None if operator.roles & {"auditor", "admin"} else operator.id
         keyring = self._records.keyring

@@ -1,5 +1,6 @@
 """The tables of real values, of which session was given which token, and of where each value turned up."""
 
+import time
 from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -32,7 +33,7 @@ def put(transaction: Transaction, keyring: Keyring, deposit: Deposit) -> None:
     """Store the values, and issue their tokens to the session. Raises `Collision`."""
     if not (values := deposit.values):
         return
-    tenant = deposit.tenant
+    tenant, now = deposit.tenant, time.time()
     rows = [
         (each.name, tenant, each.kind, each.fingerprint, keyring.seal(each.text.encode(), each.name)) for each in values
     ]
@@ -43,9 +44,12 @@ def put(transaction: Transaction, keyring: Keyring, deposit: Deposit) -> None:
         clash = "SELECT 1 FROM (VALUES {rows}) AS new JOIN vault ON name = new.column1 AND fingerprint != new.column2"
         if transaction.one_of_rows(clash, [(each.name, each.fingerprint) for each in values]):
             raise Collision("a value has the same token as one in the vault")
+    # A token in steady use is written down only once a minute.
     transaction.run_rows(
-        "INSERT INTO issued VALUES {rows} ON CONFLICT DO UPDATE SET learned = TRUE WHERE excluded.learned > learned",
-        [(deposit.session, each.name, each.name in deposit.learned) for each in values],
+        """INSERT INTO issued VALUES {rows} ON CONFLICT (name, session)
+           DO UPDATE SET learned = issued.learned OR excluded.learned, used = excluded.used
+           WHERE excluded.learned > issued.learned OR excluded.used > issued.used + 60""",
+        [(deposit.session, each.name, each.name in deposit.learned, now) for each in values],
     )
     mention_values(transaction, keyring, tenant, deposit.subject, values)
     if deposit.remember and (new := [each for each in values if each.name in deposit.learned]):

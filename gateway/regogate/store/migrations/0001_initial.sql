@@ -39,6 +39,7 @@ CREATE TABLE attempts (
     unread   INTEGER NOT NULL,
     PRIMARY KEY (call_id, session)
 ) WITHOUT ROWID;
+CREATE INDEX attempts_session ON attempts (session);
 CREATE INDEX attempts_identity ON attempts (session, identity, call_id) WHERE identity IS NOT NULL;
 CREATE UNIQUE INDEX attempts_key ON attempts (session, key) WHERE key IS NOT NULL;
 
@@ -138,12 +139,15 @@ CREATE TABLE vault (
 ) WITHOUT ROWID;
 
 -- A token is good only in a session that has a row here. A learned value is also looked for in free text.
+-- `used` is when the token last turned up in the session, to within a minute.
 CREATE TABLE issued (
     session TEXT NOT NULL,
     name    TEXT NOT NULL,
     learned INTEGER NOT NULL,
-    PRIMARY KEY (session, name)
+    used    REAL NOT NULL,
+    PRIMARY KEY (name, session)
 ) WITHOUT ROWID;
+CREATE INDEX issued_learned ON issued (session) WHERE learned;
 
 -- For searching the audit log by value: the tokens that a value could have, and where each turned up.
 CREATE TABLE kinds (
@@ -168,8 +172,9 @@ CREATE TABLE payloads (
 );
 
 -- Only `line` is written. The rest derive from it, so no column can disagree with what was hashed.
+-- Readers and the stream keep their place by `id`, so none is ever used again.
 CREATE TABLE audit (
-    id        INTEGER PRIMARY KEY,
+    id        INTEGER PRIMARY KEY AUTOINCREMENT,
     line      TEXT NOT NULL,
     chain     TEXT    AS (json_extract(line, '$.chain')),
     seq       INTEGER AS (json_extract(line, '$.seq')),
@@ -185,7 +190,10 @@ CREATE TABLE audit (
 CREATE UNIQUE INDEX audit_chain ON audit (chain, seq);
 CREATE INDEX audit_subject ON audit (subject);
 
+-- `record` is the last row of `audit` when the checkpoint was made.
 CREATE TABLE checkpoints (
-    id   INTEGER PRIMARY KEY,
-    line TEXT NOT NULL
+    id     INTEGER PRIMARY KEY AUTOINCREMENT,
+    record INTEGER NOT NULL CHECK (typeof(record) = 'integer'),
+    line   TEXT NOT NULL
 );
+CREATE INDEX checkpoints_record ON checkpoints (record);

@@ -1,0 +1,1 @@
+"""Keeps the store bounded: archives and prunes the audit log, and clears old data."""
