@@ -8,13 +8,13 @@ REGAL = $$($(BIN)/python -m regogate.runtime.programs regal)
 SUDO = $$(test "$$(id -u)" = 0 || echo sudo)
 SYSTEM_PACKAGES := chromium iproute2 iputils-ping nftables wireguard-go wireguard-tools
 
-.PHONY: demo test test-full lint format bench bench-tokens lock clean opa
+.PHONY: demo test test-full lint format bench bench-policy bench-tokens lock clean opa
 
 demo: opa
 	@$(BIN)/regogate demo
 
 test: opa
-	"$(OPA)" test --fail-on-empty rego
+	$(BIN)/regogate policy test --bundle rego --threshold 95
 	$(BIN)/pytest -n 2 --dist loadfile
 
 test-full: opa
@@ -29,7 +29,8 @@ lint: opa
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
 	"$(OPA)" fmt --fail --diff rego gateway/regogate/policy
-	"$(OPA)" check --strict --bundle rego
+	$(BIN)/regogate policy check --bundle rego
+	$(BIN)/regogate policy probe --bundle rego
 	"$(OPA)" check --strict gateway/regogate/policy/lint.rego
 	REGAL_DISABLE_VERSION_CHECK=1 "$(REGAL)" lint rego
 
@@ -41,6 +42,10 @@ format: opa
 bench: opa
 	PYTHONPATH=tests $(BIN)/python -m benchmarks.whole_path
 	PYTHONPATH=tests $(BIN)/python -m benchmarks.many_tools
+
+bench-policy: opa
+	PYTHONPATH=tests $(BIN)/python -m benchmarks.replay_calls
+	PYTHONPATH=tests $(BIN)/python -m benchmarks.verify_log
 
 bench-tokens: opa
 	PYTHONPATH=tests $(BIN)/python -m benchmarks.large_results

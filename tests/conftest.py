@@ -1,3 +1,4 @@
+import asyncio
 from contextlib import AsyncExitStack
 
 import pytest
@@ -8,11 +9,7 @@ from support.site import running_site
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=200)
 settings.load_profile("seeded")
-
-
-def pytest_asyncio_loop_factories():
-    """Real processes run on uvloop, which differs from asyncio's own loop."""
-    return {"uvloop": uvloop.new_event_loop}
+asyncio.set_event_loop_policy(uvloop.EventLoopPolicy())  # As real processes have it. It differs from asyncio's own.
 
 
 @pytest.fixture(autouse=True)

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from regogate.api.agent import AgentApi
 from regogate.api.operator import OperatorApi
+from regogate.audit import stream
 from regogate.audit.log import AuditLog
 from regogate.calls.admission import Admission
 from regogate.calls.disclosure import Disclosure
@@ -19,7 +20,7 @@ from regogate.calls.reconciler import Reconciler
 from regogate.calls.records import Records
 from regogate.calls.webhook import Webhook
 from regogate.catalog.tools import Catalog
-from regogate.config import Config, PolicyConfig
+from regogate.config import Config
 from regogate.console import mount
 from regogate.identity.directory import Directory
 from regogate.identity.provider import connected
@@ -27,9 +28,9 @@ from regogate.metrics import Metrics
 from regogate.operations import Operations
 from regogate.operations.approvals import Approvals
 from regogate.operations.oversight import Oversight
-from regogate.policy.client import Policy
-from regogate.policy.managed import managed_opa
+from regogate.policy.connection import connected_policy
 from regogate.protocol.errors import SetupError
+from regogate.retention.keeper import Keeper
 from regogate.runtime.files import Watcher
 from regogate.runtime.serving import DRAIN_SECONDS, background, listening
 from regogate.sessions.custody import Custody
@@ -54,19 +55,22 @@ async def gateway(config: Config, config_path: Path) -> AsyncIterator[Gate]:
     directory, catalog, metrics = Directory(config), Catalog(config), Metrics()
     keyring = Keyring.load(config.secrets_folder)
 
-    # Parts stop in the reverse order: ports close, calls drain, the log is signed, OPA and the store go.
+    # Parts stop in the reverse order: ports close, calls drain, the log is signed and sent, OPA and the store go.
     async with AsyncExitStack() as stack:
         enter = stack.enter_async_context
+        stream_target = stack.enter_context(stream.reserved(config.audit.stream))  # Before any child inherits it.
         spans = Spans()
         stack.push_async_callback(asyncio.to_thread, spans.close)
         executors = await enter(Executors(config))
         store = await enter(Store(config.store.path))
         await store.write(keyring.claim)
         await enter(connected(config, directory, store))
-        policy = await enter(_policy(config.policy, metrics))
+        policy = await enter(connected_policy(config, metrics))
 
         audit = AuditLog(config.instance, store, keyring, config.audit)
         await audit.start()
+        if stream_target is not None:
+            await enter(stream.streaming(stream_target, store, keyring, metrics))
         stack.push_async_callback(audit.sign_if_grown)
         webhook = Webhook(config, store, metrics)
         records = Records(config.instance, audit, keyring, webhook, metrics)
@@ -78,9 +82,11 @@ async def gateway(config: Config, config_path: Path) -> AsyncIterator[Gate]:
         disclosure, admission = Disclosure(vault, keyring), Admission(config.limits)
         gate = Gate(catalog, executors, policy, vault, disclosure, ledger, admission, metrics, spans, config.limits)
         stack.push_async_callback(gate.drain, DRAIN_SECONDS)
+        keeper = Keeper(config, store, keyring, audit, vault, metrics)
         await enter(
             background(
                 audit.sign_regularly(),
+                keeper.run_regularly(),
                 *map(_regularly, (ledger.sweep, Reconciler(gate).check_due, webhook.send_due)),
                 _report_edits(config_edits, config_path, metrics),
                 _follow(key_edits, config.keys_file, directory.reload, "no key works until it is corrected"),
@@ -90,7 +96,7 @@ async def gateway(config: Config, config_path: Path) -> AsyncIterator[Gate]:
 
         desk = Desk(config, directory, sessions, vault, store, audit, keyring)
         custody = Custody(Upkeep(store, keyring, vault.scanner, config.secrets_folder), vault, store, audit)
-        operations = Operations(directory, store, keyring, Approvals(gate), Oversight(gate), desk, custody)
+        operations = Operations(directory, store, keyring, Approvals(gate), Oversight(gate), desk, custody, keeper)
         mount(operator_app := OperatorApi(gate, operations).application(), operations, config)
         ports = {
             "operator": (config.operator_port, operator_app),
@@ -107,16 +113,6 @@ async def gateway(config: Config, config_path: Path) -> AsyncIterator[Gate]:
         gc.freeze()
         gc.set_threshold(20_000, 20, 20)
         yield gate
-
-
-@asynccontextmanager
-async def _policy(config: PolicyConfig, metrics: Metrics) -> AsyncIterator[Policy]:
-    if config.url:
-        async with Policy.at_url(config, metrics) as policy:
-            yield policy
-    else:
-        async with managed_opa(config, metrics) as opa, Policy(opa.url, opa.token, config, metrics) as policy:
-            yield policy
 
 
 async def _regularly(chore: Callable[[], Awaitable[None]]) -> None:

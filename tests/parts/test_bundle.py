@@ -41,6 +41,9 @@ def test_the_revision_follows_the_rules_and_nothing_else(built):
         ("team.rego", PACKAGE + 'deny contains "x" if time.now_ns() > 0', "use input.now"),
         ("team.rego", PACKAGE + 'deny contains "x" if http.send({})', "undefined function http.send"),
         ("team.rego", 'package regogate.policy.a.b\n\ndeny contains "x"', "would never be consulted"),
+        ("team.rego", PACKAGE + '# denny\ndenny contains "denny"', "team.rego:4: `denny` .* write `deny contains`"),
+        ("team.rego", PACKAGE + "Hold if input.x", "team.rego:3: `Hold` .* write `hold contains`"),
+        ("team.rego", PACKAGE + 'violation contains "x"', "team.rego:3: `violation` would never be consulted"),
         ("team.rego", 'package regogate.policy\n\ndeny contains "x"', "would never be consulted"),
         ("team.rego", 'package regogate.polcy.team\n\ndeny contains "x"', "would never be consulted"),
         ("team.rego", PACKAGE + 'limits contains {"max": 0}', "write `limit contains`"),
@@ -55,7 +58,7 @@ def test_the_revision_follows_the_rules_and_nothing_else(built):
     ],
 )
 def test_a_broken_folder_is_refused_with_its_cause(built, name, content, message):
-    with pytest.raises(match=message):
+    with pytest.raises(SetupError, match=message):
         built(name, content)
 
 

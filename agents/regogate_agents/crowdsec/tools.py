@@ -140,4 +140,8 @@ def make(_name: str, settings: Settings) -> Executor:
     return executor
 
 
-executor_type = ExecutorType(Settings, make)
+def _with_every_tool() -> Executor:
+    return make("crowdsec", Settings.model_validate({"url": "https://unused.invalid", "cscli": ["cscli"]}))
+
+
+executor_type = ExecutorType(Settings, make, _with_every_tool)

@@ -46,7 +46,7 @@ async def serve(folder: Path) -> None:
             f"The demo is up. Its addresses, keys and process ids are in {demo.folder / 'demo.json'}\n"
             f"  MCP       {demo.saved.url('agent')}/mcp\n"
             f"  console   {demo.saved.url('operator')} (sign in with the key of approver-1 or operator)\n"
-            f"  policy    {demo.config.policy.folder} (edits are live)\n"
+            f"  policy    {demo.config.policy.bundle or demo.config.policy.folder} (edits are live)\n"
             f"  model     {demo.saved.url('model')} (a script, for `regogate ask --base-url`)",
             flush=True,
         )

@@ -11,6 +11,7 @@ from regogate.config import Config
 from regogate.deployment import processes
 from regogate.metrics import Metrics
 from regogate.policy.managed import managed_opa
+from regogate.policy.source import history_of
 from regogate.protocol.errors import SetupError
 from regogate.runtime.children import Child
 from regogate.runtime.files import write_atomically
@@ -66,7 +67,16 @@ async def running(folder: Path) -> AsyncIterator[Stack]:
             await enter(listening(application, "127.0.0.1", saved.ports[server], drain=0.1))
         await enter(mail.listening(saved.ports["smtp"]))
 
-        opa = await enter(managed_opa(config.policy, Metrics(), port=saved.ports["opa"], restart=False, output=opa_log))
+        opa = await enter(
+            managed_opa(
+                config.policy,
+                Metrics(),
+                port=saved.ports["opa"],
+                history=history_of(config),
+                restart=False,
+                output=opa_log,
+            )
+        )
         write_atomically(config.secrets_folder / "opa.token", opa.token.encode())
         children = await enter(processes.running(folder / "regogate.yaml", config, restart=False, logs=logs))
         started = {"opa": opa.process} | {name.replace(" ", "_"): child for name, child in children.items()}

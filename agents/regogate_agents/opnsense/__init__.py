@@ -1,7 +1,9 @@
 """Reads and changes an OPNsense firewall through its API."""
 
+from typing import get_args
+
 from regogate.executor import Executor, ExecutorType
-from regogate_agents.opnsense.settings import Settings
+from regogate_agents.opnsense.settings import Group, Settings
 
 
 def _make(_: str, settings: Settings) -> Executor:
@@ -11,6 +13,10 @@ def _make(_: str, settings: Settings) -> Executor:
     return assemble(settings)
 
 
-executor_type = ExecutorType(Settings, _make)
+def _with_every_tool() -> Executor:
+    return _make("opnsense", Settings.model_validate({"url": "https://unused.invalid", "groups": get_args(Group)}))
+
+
+executor_type = ExecutorType(Settings, _make, _with_every_tool)
 
 __all__ = ["executor_type"]

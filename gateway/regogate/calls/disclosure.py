@@ -71,7 +71,7 @@ class Disclosure:
         arguments = call.action.arguments if call.action else call.request.arguments
         name = tool.name if tool else call.request.tool
 
-        keys = [each.key if isinstance(each.key, str) else " ".join(map(str, each.key)) for each in verdict.limits]
+        keys = [each.name for each in verdict.limits]
 
         def hide() -> tuple[Json, ...]:
             _acquaint(tokenizer, call.action.values if call.action else [], tool, call.facts)

@@ -76,7 +76,10 @@ class Gate:
                     call.facts = facts = await self.executors.facts(call.grant, action)
                 with self._stage("policy"):
                     call.policy_input = decision.policy_input(call.session, action, facts, time.time())
-                    verdict = decision.verdict(*await self.policy.decide(call.policy_input), action, facts)
+                    said, revision = await self.policy.decide(call.policy_input)
+                    verdict = decision.verdict(
+                        said, revision, action.tool.definition.effect, missing=None in facts.values()
+                    )
             except Refusal as refusal:
                 verdict = Verdict.refused(refusal)
             except (Conflict, Unavailable):

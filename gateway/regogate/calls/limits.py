@@ -1,10 +1,10 @@
 """Sums and counts over sliding windows.
 
 A counter keeps its running total, and each reservation knows when it lapses. So checking a limit
-reads one row however many calls are in the window, and each reservation is later taken off once.
+reads one row, and the few reservations that have lapsed since the last sweep, however many calls are in the window.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from regogate.policy.decision import Limit
@@ -33,17 +33,14 @@ def counter_of(keyring: Keyring, tenant: str, limit: Limit) -> tuple[str, str | 
     return keyring.digest("limit", wire.canonical([owner, limit.key, limit.window_seconds]))[:16].hex(), owner
 
 
-def exceeded(transaction: Transaction, claims: Sequence[Claim], now: float) -> list[Claim]:
+def usage(transaction: Transaction, claims: Sequence[Claim], now: float) -> dict[str, int]:
+    """Return how much of each claim's counter is in use."""
+    return {counter: used(transaction, counter, now) for counter in {claim.counter for claim in claims}}
+
+
+def exceeded(claims: Sequence[Claim], in_use: Mapping[str, int]) -> list[Claim]:
     """Return the claims that don't fit."""
-
-    def fits(claim: Claim) -> bool:
-        # What has lapsed is taken off here only if it would make the difference.
-        while _total(transaction, claim.counter) + claim.limit.amount > claim.limit.max:
-            if not _take_off(transaction, "counter = ? AND lapses <= ?", claim.counter, now):
-                return False
-        return True
-
-    return [claim for claim in claims if not fits(claim)]
+    return [claim for claim in claims if in_use.get(claim.counter, 0) + claim.limit.amount > claim.limit.max]
 
 
 def reserve(transaction: Transaction, call: str, claims: Sequence[Claim], now: float) -> None:
@@ -88,11 +85,6 @@ def standings(transaction: Transaction, tenants: frozenset[str] | None, now: flo
 
 
 _IN_USE = "used - (SELECT coalesce(sum(amount), 0) FROM reservations WHERE counter = id AND lapses <= ?1)"
-
-
-def _total(transaction: Transaction, counter: str) -> int:
-    row = transaction.one("SELECT used FROM counters WHERE id = ?", counter)
-    return row[0] if row else 0
 
 
 def _take_off(transaction: Transaction, which: str, *parameters: object) -> int:

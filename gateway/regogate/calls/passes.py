@@ -5,6 +5,7 @@ that it repeats no earlier call, that nothing is frozen, that it fits its limits
 people have approved exactly it.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Literal
@@ -24,7 +25,8 @@ from regogate.vault import payloads, values
 
 TALLY_SECONDS = 300
 OUTAGES = frozenset(
-    {"policy_unreachable", "policy_undefined", "policy_error", "facts_unavailable", "internal_error", "resource_busy"}
+    {"policy_unreachable", "policy_undefined", "policy_error", "policy_not_accepted"}
+    | {"facts_unavailable", "internal_error", "resource_busy"}
 )
 
 STALE = Reason(code="approval_stale", message="Things changed while this call waited, so it did not run. Look again.")
@@ -77,7 +79,8 @@ class Passes:
         if joined := self.join(transaction, call, now):
             return joined
         keyring, principal, writes = self.records.keyring, call.principal, bool(call.tool and call.tool.writes)
-        verdict = self._as_things_stand(transaction, call, verdict, now)
+        used = limits.usage(transaction, verdict.claims, now)
+        verdict = self._as_things_stand(transaction, call, verdict, used)
         status = lifecycle.advance(None, verdict.effect)
         identity, digest = call.identity(keyring), call.digest(keyring)
         who = (principal.tenant, principal.id, call.session.id)
@@ -88,6 +91,8 @@ class Passes:
         )
         self._keep(transaction, call, verdict, "input")
         record = {"event": "decision", "arguments": verdict.arguments, "digest": digest, **_grounds(verdict)}
+        # With these two, a replay can tell what another policy would have done at this moment.
+        record |= {name: value for name, value in {"used": used, "needs": needs_of(verdict)}.items() if value}
         self.records.note(transaction, stored, now, record | {"status": status, "reasons": verdict.reasons})
         self._tally(transaction, call, verdict, now)
 
@@ -128,7 +133,7 @@ class Passes:
         if call.digest(self.records.keyring) != hold.digest:
             verdict = replace(verdict, effect="deny", detail="a material fact is not what the approvers saw")
             return moves("go_stale", [STALE])
-        over = limits.exceeded(transaction, verdict.claims, now)
+        over = limits.exceeded(verdict.claims, limits.usage(transaction, verdict.claims, now))
         if (verdict := _past_limits(verdict, over, "hold")).effect == "hold" or verdict.approvals:
             holds.save(transaction, hold := _on_terms(hold, verdict))
         if hold.expires <= now:
@@ -147,7 +152,9 @@ class Passes:
         limits.reserve(transaction, call.id, verdict.claims, now)
         return moves("release", [])
 
-    def _as_things_stand(self, transaction: Transaction, call: Call, verdict: SafeVerdict, now: float) -> SafeVerdict:
+    def _as_things_stand(
+        self, transaction: Transaction, call: Call, verdict: SafeVerdict, used: Mapping[str, int]
+    ) -> SafeVerdict:
         """Tighten a verdict by what only the store knows: freezes, unknown writes, limits, and the queue."""
         if verdict.effect == "deny" or not call.tool:
             return verdict
@@ -155,11 +162,7 @@ class Passes:
             return replace(verdict, effect="deny", reasons=[freezes.FROZEN])
         if resources.in_doubt(transaction, call.resource(self.records.keyring)):
             return replace(verdict, effect="deny", reasons=[resources.BUSY])
-        over = limits.exceeded(transaction, verdict.claims, now)
-        # A call that policy holds reserves nothing yet, so a `deny` limit is judged when it is approved.
-        if verdict.effect == "allow" and (verdict := _past_limits(verdict, over, "deny")).effect == "deny":
-            return verdict
-        verdict = _past_limits(verdict, over, "hold")
+        verdict = within_limits(verdict, used)
         if verdict.effect == "hold" and holds.count(transaction, call.principal.id) >= self.max_pending:
             return replace(verdict, effect="deny", reasons=[QUEUE_FULL])
         return verdict
@@ -179,6 +182,22 @@ class Passes:
         statement = "INSERT INTO tallies VALUES (?, ?, ?, ?, ?, 1) ON CONFLICT DO UPDATE SET count = count + 1"
         transaction.run(statement, int(now - now % TALLY_SECONDS), call.principal.tenant, *labels)
         transaction.on_commit(partial(self.records.metrics.decided, *labels))
+
+
+def within_limits(verdict: SafeVerdict, used: Mapping[str, int]) -> SafeVerdict:
+    """Return a first verdict as it stands when so much of each counter is in use."""
+    if verdict.effect == "deny":
+        return verdict
+    over = limits.exceeded(verdict.claims, used)
+    # A call that policy holds reserves nothing yet, so a `deny` limit is judged when it is approved.
+    if verdict.effect == "allow" and (verdict := _past_limits(verdict, over, "deny")).effect == "deny":
+        return verdict
+    return _past_limits(verdict, over, "hold")
+
+
+def needs_of(verdict: SafeVerdict) -> dict[str, int]:
+    """Return how many people of each role a verdict waits for."""
+    return holds.quorums_of(verdict.approvals or [Requirement()]) if verdict.effect == "hold" else {}
 
 
 def _past_limits(verdict: SafeVerdict, over: list[limits.Claim], effect: Literal["deny", "hold"]) -> SafeVerdict:

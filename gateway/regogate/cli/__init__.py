@@ -4,7 +4,21 @@ import sys
 from collections.abc import Callable
 from importlib.metadata import entry_points
 
-from regogate.cli import approvals, audit, bridge, calls, keys, oversight, running, sessions, setup, tools, vault
+from regogate.cli import (
+    approvals,
+    audit,
+    bridge,
+    calls,
+    keys,
+    oversight,
+    policy,
+    replay,
+    running,
+    sessions,
+    setup,
+    tools,
+    vault,
+)
 from regogate.cli.common import group, printable
 from regogate.protocol.errors import RegogateError
 
@@ -21,8 +35,11 @@ def main() -> None:
         app.command()(command)
     for entry in entry_points(group=ENTRY_POINTS):
         app.command(entry.name)(entry.load())
+    for command in (replay.explain, replay.replay):
+        policy.app.command()(command)
     for name, subcommands in {
         "tools": tools.app,
+        "policy": policy.app,
         "keys": keys.app,
         "approvals": approvals.app,
         "calls": oversight.calls_app,

@@ -1,21 +1,28 @@
 """`regogate audit`. All but `prune` read the store itself, so they work while the gateway is down."""
 
-import re
 import sys
-from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from regogate.cli import evidence
-from regogate.cli.common import DEFAULT_CONFIG, AsJson, ConfigPath, group, load, print_json, print_table, printable
+from regogate.cli.common import (
+    DEFAULT_CONFIG,
+    WHEN,
+    AsJson,
+    ConfigPath,
+    group,
+    load,
+    moment,
+    print_json,
+    print_table,
+    printable,
+)
 from regogate.cli.remote import OperatorKey, OperatorUrl, Port
 from regogate.protocol.errors import RegogateError
 
 app = group("Read, verify, export and prune the audit log.")
-
-_WHEN = "A time such as 2026-03-14T09:00 (UTC), or an age such as 30m, 12h or 7d."
 
 
 @app.command("list")
@@ -27,8 +34,8 @@ def list_records(
     principal: Annotated[str | None, typer.Option(help="Only this agent.")] = None,
     tool: Annotated[str | None, typer.Option(help="Only this tool.")] = None,
     status: Annotated[str | None, typer.Option(help="Only records with this status, such as denied.")] = None,
-    since: Annotated[str | None, typer.Option(help=_WHEN)] = None,
-    until: Annotated[str | None, typer.Option(help=_WHEN)] = None,
+    since: Annotated[str | None, typer.Option(help=WHEN)] = None,
+    until: Annotated[str | None, typer.Option(help=WHEN)] = None,
     limit: Annotated[int, typer.Option(min=1, max=1000, help="How many of the latest records to show.")] = 50,
     config: ConfigPath = DEFAULT_CONFIG,
     as_json: AsJson = False,
@@ -43,7 +50,7 @@ def list_records(
         "tool": tool,
         "status": status,
     }
-    records, more = _search(config, **filters, since=_moment(since), until=_moment(until), limit=limit)
+    records, more = _search(config, **filters, since=moment(since), until=moment(until), limit=limit)
     if as_json:
         print_json({"records": records, "more": more})
         return
@@ -139,15 +146,3 @@ def _search(config: Path, **filters: Any) -> tuple[list[dict[str, Any]], bool]:
         keyring.check(view)
         page = search.search(view, keyring, query)
     return page.records[::-1], page.next is not None
-
-
-def _moment(text: str | None) -> datetime | None:
-    if text is None:
-        return None
-    if age := re.fullmatch(r"([0-9]{1,5})([smhd])", text):
-        return datetime.now(UTC) - timedelta(seconds=int(age[1]) * {"s": 1, "m": 60, "h": 3600, "d": 86400}[age[2]])
-    try:
-        moment = datetime.fromisoformat(text)
-    except ValueError:
-        raise RegogateError(f"can't read the time {text!r}. {_WHEN}") from None
-    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)

@@ -24,12 +24,12 @@ _EXIT_CODES = {
 }
 _COLOURS = {0: "green", 4: "yellow"}
 
+Arguments = Annotated[list[str] | None, typer.Argument(help="NAME=VALUE pairs, one JSON object, or - to read one.")]
+
 
 def call(
     tool: Annotated[str, typer.Argument(help="The tool's name.")],
-    arguments: Annotated[
-        list[str] | None, typer.Argument(help="NAME=VALUE pairs, one JSON object, or - to read one.")
-    ] = None,
+    arguments: Arguments = None,
     wait: Annotated[float, typer.Option(min=0, max=60, help="Seconds to wait for an unfinished call.")] = 0,
     idempotency_key: Annotated[str | None, typer.Option(help="The same key gives the same call again.")] = None,
     key: AgentKey = None,
@@ -42,7 +42,7 @@ def call(
     Exits 0 if it succeeded, 3 if it was refused, 4 if it is unfinished, 5 if it failed, 6 if that is unknown.
     """
     port = Port("agent", config, url, key)
-    body = json.dumps({"tool": tool, "arguments": _arguments(arguments or [])})
+    body = json.dumps({"tool": tool, "arguments": parse_arguments(arguments or [])})
     headers = {b"Content-Type": b"application/json"}
     if idempotency_key is not None:
         headers[b"Idempotency-Key"] = quote(idempotency_key, errors="surrogateescape").encode()
@@ -70,7 +70,8 @@ def report(answer: dict[str, Any], as_json: bool) -> NoReturn:
     raise typer.Exit(code)
 
 
-def _arguments(words: list[str]) -> Any:
+def parse_arguments(words: list[str]) -> Any:
+    """Return the arguments of a call, as they were typed."""
     from regogate.protocol import wire
 
     if words == ["-"] or (len(words) == 1 and words[0].lstrip().startswith("{")):

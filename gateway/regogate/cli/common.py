@@ -2,8 +2,10 @@
 
 import json
 import os
+import re
 import sys
 from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -17,6 +19,7 @@ if TYPE_CHECKING:
 
 CONFIG_VARIABLE = "REGOGATE_CONFIG"
 DEFAULT_CONFIG = Path("regogate.yaml")
+WHEN = "A time such as 2026-03-14T09:00 (UTC), or an age such as 30m, 12h or 7d."
 
 ConfigPath = Annotated[Path, typer.Option("--config", "-c", envvar=CONFIG_VARIABLE, help="The config file.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
@@ -58,6 +61,19 @@ def printable(text: str, keep: str = "") -> str:
     """Escape what would steer a terminal or hide from a reader, since agents write some of what is shown."""
     shown = "".join(each if each.isprintable() or each in keep else ascii(each)[1:-1] for each in text)
     return BLANK.sub(lambda blank: ascii(blank[0])[1:-1], shown)
+
+
+def moment(text: str | None) -> datetime | None:
+    """Return the time that an option such as `--since` names."""
+    if text is None:
+        return None
+    if age := re.fullmatch(r"([0-9]{1,5})([smhd])", text):
+        return datetime.now(UTC) - timedelta(seconds=int(age[1]) * {"s": 1, "m": 60, "h": 3600, "d": 86400}[age[2]])
+    try:
+        found = datetime.fromisoformat(text)
+    except ValueError:
+        raise RegogateError(f"can't read the time {text!r}. {WHEN}") from None
+    return found if found.tzinfo else found.replace(tzinfo=UTC)
 
 
 def period(seconds: int) -> str:

@@ -2,6 +2,7 @@
 
 import contextlib
 import logging
+import os
 import sys
 from typing import TYPE_CHECKING, Annotated
 
@@ -78,4 +79,5 @@ def executor(
                 asyncio.run(executors.try_back_end(loaded, config, name))
         print(found.model_dump_json(indent=2) if manifest else f"{name} can start")
     else:
+        os.dup2(2, 1)  # Under `up`, standard output may be the audit stream, and the executor's code may print.
         _until_stopped(executors.serving(config, settings, name), settings, name)

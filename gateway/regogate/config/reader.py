@@ -62,17 +62,21 @@ class YamlFile:
             lines = [self.locate([*at, *each["loc"]], _fix(model, each)) for each in error.errors()[:20]]
             raise SetupError("\n".join(lines)) from None
 
-    def locate(self, key: Key, problem: str) -> str:
-        """Return `problem` with the file, line and key in front of it."""
-        key = [part for part in key if part != "[key]"]
+    def line_of(self, key: Key) -> int:
+        """Return the line of `key`, or of as much of it as the file has."""
         node, line = self.data, 0
         for part in key:
             try:
                 node, line = node[part], node.lc.data[part][0]
             except (LookupError, TypeError, AttributeError):
                 break
+        return line + 1
+
+    def locate(self, key: Key, problem: str) -> str:
+        """Return `problem` with the file, line and key in front of it."""
+        key = [part for part in key if part != "[key]"]
         name = ".".join(ascii(str(part))[1:-1] for part in key)
-        return f"{self.path}:{line + 1}: {name + ': ' if name else ''}{problem}"
+        return f"{self.path}:{self.line_of(key)}: {name + ': ' if name else ''}{problem}"
 
 
 def _syntax_fix(error: MarkedYAMLError) -> str:

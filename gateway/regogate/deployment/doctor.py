@@ -22,8 +22,8 @@ from regogate.identity.issuer import Issuer
 from regogate.identity.jwks import KeySet
 from regogate.identity.oidc import CALLBACK
 from regogate.metrics import Metrics
-from regogate.policy import bundle
 from regogate.policy.client import Policy
+from regogate.policy.source import Source
 from regogate.protocol.calls import Refusal
 from regogate.protocol.errors import RegogateError
 from regogate.protocol.manifest import Manifest
@@ -52,7 +52,8 @@ async def examine(config_path: Path, config: Config) -> list[Finding]:
         "secrets": _secrets,
         "tools": _tools,
         "tokens": _tokens,
-        "policy": _remote_policy if config.policy.url else _policy_folder,
+        "policy": _remote_policy if config.policy.url else _own_policy,
+        "retention": _retention,
         "gateway": _gateway,
         **{f"executor {name}": partial(_executor, config_path=config_path, name=name) for name in config.executors},
     }
@@ -132,9 +133,11 @@ async def _tokens(config: Config) -> Notes:
     return notes + [("warning", f"tokens.tools.{name} is not a pinned tool") for name in sorted(strangers)]
 
 
-async def _policy_folder(config: Config) -> Notes:
-    built = await asyncio.to_thread(bundle.build, config.policy.folder, opa := await OPA.find())
-    notes: Notes = [("ok", f"the folder builds as revision {built.revision[:12]}, with {opa}")]
+async def _own_policy(config: Config) -> Notes:
+    source = Source(config.policy, opa := await OPA.find(), Metrics())
+    built = await asyncio.to_thread(source.read)
+    what = "the signed bundle verifies" if config.policy.bundle else "the folder builds"
+    notes: Notes = [("ok", f"{what} as revision {built.revision[:12]}, with {opa}")]
     return notes + [("warning", warning) for warning in built.warnings]
 
 
@@ -147,6 +150,14 @@ async def _remote_policy(config: Config) -> Notes:
     if revision is None:
         return [("warning", "OPA answers, but its bundle has no revision for the audit log to record")]
     return [("ok", f"OPA answers with revision {revision[:12]}")]
+
+
+async def _retention(config: Config) -> Notes:
+    periods = {"records": config.retention.audit_days, "real values": config.retention.data_days}
+    kept = [f"{what} {f'for {days:g} days' if days else 'for ever'}" for what, days in periods.items()]
+    return [
+        ("ok", f"the store keeps {' and '.join(kept)}" + "; see `retention` in the manual" * (None in periods.values()))
+    ]
 
 
 async def _gateway(config: Config) -> Notes:

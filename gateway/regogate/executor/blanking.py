@@ -8,7 +8,7 @@ from urllib.parse import quote, quote_plus
 
 from regogate.protocol.calls import Reason
 from regogate.protocol.execution import Outcome
-from regogate.protocol.wire import Json
+from regogate.protocol.wire import Json, map_texts
 
 _SHORTEST = 8  # Blanking out anything shorter would garble ordinary text.
 
@@ -29,14 +29,12 @@ class Blanker:
 
     def blank(self, value: Json) -> Json:
         """Return `value` with no credential in any of its texts."""
-        if isinstance(value, dict):
-            return {self.blank(name): self.blank(member) for name, member in value.items()}
-        if isinstance(value, list):
-            return [self.blank(item) for item in value]
-        if isinstance(value, str):
-            for spelling in self._spellings:
-                value = value.replace(spelling, "[credential]")
-        return value
+        return map_texts(value, self._blank_text, keys=True)
+
+    def _blank_text(self, text: str) -> str:
+        for spelling in self._spellings:
+            text = text.replace(spelling, "[credential]")
+        return text
 
 
 def _spellings(secret: str) -> set[str]:

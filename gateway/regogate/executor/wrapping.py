@@ -117,6 +117,8 @@ class ExecutorType:
 
     settings: type[BaseModel]
     make: Callable[[str, Any], Executor]
+    with_every_tool: Callable[[], Executor] | None = None
+    """Where settings only choose among fixed tools, this lets rules for them be checked before they are pinned."""
 
 
 @dataclass(frozen=True)

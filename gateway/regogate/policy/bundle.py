@@ -1,114 +1,172 @@
-"""Builds a policy folder into a checked bundle whose revision is the digest of its contents."""
+"""A bundle: a policy's files, under a revision that is their digest. Only a checked one goes live."""
 
 import hashlib
 import io
 import json
 import os
-import subprocess
 import tarfile
 import tempfile
-from dataclasses import dataclass
-from functools import cache
-from pathlib import Path
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path, PurePosixPath
+from typing import Self
 
-from regogate.policy import settings
+from regogate.policy import lint, settings
+from regogate.policy.opa import deterministic_capabilities, run
 from regogate.protocol import wire
 from regogate.protocol.errors import SetupError
+from regogate.protocol.wire import JsonObject
+
+SCENARIOS = "scenarios"
+"""The folder of the YAML scenarios, which are no part of the bundle."""
+MANIFEST, SIGNATURES = ".manifest", ".signatures.json"
+MAX_BYTES = 64 * 2**20
 
 _DATA_FILES = ("data.json", "data.yaml", "data.yml")
 _SOURCES = (".rego", ".json", ".yaml", ".yml")
-_LINT = Path(__file__).with_name("lint.rego")
-_OPA_SECONDS = 60
-_MISWRITTEN = (
-    """[sprintf("in the settings, %v", [each]) | some name; some each in data.regogate.policy[name].miswritten]"""
-)
+_MISWRITTEN = '[sprintf("in the settings, %v", [each]) | some name; some each in data.regogate.policy[name].miswritten]'
 
 
 @dataclass(frozen=True)
 class Bundle:
-    """A gzipped tar file that OPA can load."""
+    """The text of each file by its name. Data files are JSON."""
 
-    revision: str
-    archive: bytes
+    files: Mapping[str, str]
     warnings: tuple[str, ...] = ()
+    signatures: str | None = None
+
+    @classmethod
+    def from_folder(cls, folder: Path) -> Self:
+        """Read a policy folder once, so that what is checked is what OPA will get. Raises `SetupError`."""
+        if not folder.is_dir():
+            raise SetupError(f"the policy folder {folder} does not exist; create it, or change policy.folder")
+        files, warnings = {}, []
+        for path in sources(folder):
+            name = path.relative_to(folder).as_posix()
+            if path.suffix == ".rego":
+                files[name] = read_rego(path)
+            elif path.name in _DATA_FILES:
+                data = settings.read(path)
+                files[name] = json.dumps(data, ensure_ascii=False)
+                warnings += [f"{name}: {slip}" for slip in settings.slips(data)]
+            else:
+                warnings.append(f"{name}: ignored, because OPA reads data only from files named data.yaml or data.json")
+        return cls(files, tuple(warnings))
+
+    @classmethod
+    def from_archive(cls, path: Path) -> Self:
+        """Read a built bundle, without a look at its signature. Raises `SetupError`."""
+        files, room = {}, MAX_BYTES
+        try:
+            with tarfile.open(path, "r:gz") as tar:
+                for member in tar:
+                    if (room := room - member.size - tarfile.BLOCKSIZE) < 0:
+                        raise SetupError(f"{path} unpacks to more than the limit of {MAX_BYTES:,} bytes")
+                    name = PurePosixPath(member.name.lstrip("/"))
+                    if member.isfile() and ".." not in name.parts and (content := tar.extractfile(member)):
+                        files[str(name)] = content.read().decode()
+        except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
+            raise SetupError(f"{path}: {error.strerror}") from None
+        except (tarfile.TarError, OSError, EOFError, zlib.error, UnicodeDecodeError):
+            raise SetupError(f"{path} is damaged, or is not a bundle from `regogate policy build`") from None
+        files.pop(MANIFEST, None)
+        signatures = files.pop(SIGNATURES, None)
+        return cls(files, (), signatures)
+
+    @cached_property
+    def revision(self) -> str:
+        """The digest of the rules and data."""
+        return hashlib.sha256(wire.canonical(self.files)).hexdigest()
+
+    @property
+    def modules(self) -> dict[str, str]:
+        """The Rego files."""
+        return {name: text for name, text in self.files.items() if name.endswith(".rego")}
+
+    @cached_property
+    def archive(self) -> bytes:
+        """A gzipped tar file that OPA can load. Its manifest is made here, so it can't claim another revision."""
+        archive = io.BytesIO()
+        with tarfile.open(fileobj=archive, mode="w:gz") as tar:
+            for name, text in self._members().items():
+                member, data = tarfile.TarInfo(name), text.encode()
+                member.size = len(data)
+                tar.addfile(member, io.BytesIO(data))
+        return archive.getvalue()
+
+    @cached_property
+    def data(self) -> JsonObject:
+        """The data files, as the one document that Rego sees."""
+        root: JsonObject = {}
+        for name in sorted(name for name in self.files if PurePosixPath(name).name in _DATA_FILES):
+            *parents, last = ("data", *PurePosixPath(name).parent.parts)
+            node = root
+            for part in parents:
+                node = node.setdefault(part, {})
+            content = json.loads(self.files[name])
+            node[last] = node.get(last, {}) | content if isinstance(content, dict) else content
+        return dict(root.get("data", {}))
+
+    @contextmanager
+    def on_disk(self) -> Iterator[Path]:
+        """Yield a private folder that holds the archive as `policy.tar.gz`, and the files under `policy/`."""
+        with tempfile.TemporaryDirectory(prefix="regogate-") as name:
+            scratch = Path(name)
+            (scratch / "policy.tar.gz").write_bytes(self.archive)
+            for member, text in self._members().items():
+                (scratch / "policy" / member).parent.mkdir(parents=True, exist_ok=True)
+                (scratch / "policy" / member).write_bytes(text.encode())
+            yield scratch
+
+    def checked(self, opa: Path) -> Self:
+        """Return the bundle with its warnings, or raise `SetupError` with the file and line of each error."""
+        with self.on_disk() as scratch:
+            (scratch / "capabilities.json").write_bytes(deterministic_capabilities(opa))
+            run(opa, "check", "--capabilities", "capabilities.json", "--bundle", "policy.tar.gz", cwd=scratch)
+            mistakes = json.loads(
+                run(opa, "eval", "--format=raw", "--bundle", "policy.tar.gz", _MISWRITTEN, cwd=scratch)
+            )
+        errors, warnings = lint.findings(self.modules, opa)
+        if errors or mistakes:
+            raise SetupError("\n".join(errors + mistakes))
+        return replace(self, warnings=(*self.warnings, *warnings))
+
+    def _members(self) -> dict[str, str]:
+        manifest = {MANIFEST: json.dumps({"revision": self.revision, "roots": ["regogate"]})}
+        return {**self.files, **manifest, **({SIGNATURES: self.signatures} if self.signatures else {})}
+
+
+def build(folder: Path, opa: Path) -> Bundle:
+    """Return the folder's checked bundle, or raise `SetupError`."""
+    return Bundle.from_folder(folder).checked(opa)
 
 
 def sources(folder: Path) -> list[Path]:
-    """Return the files that a bundle may be made of. Tests and hidden files, such as an editor's, are left out."""
+    """Return the files that a bundle may be made of: all but the tests and the scenarios."""
+    return [
+        path
+        for path in visible_files(folder)
+        if not path.name.endswith("_test.rego") and not path.is_relative_to(folder / SCENARIOS)
+    ]
+
+
+def visible_files(folder: Path) -> list[Path]:
+    """Return the Rego, JSON and YAML files. Hidden ones, such as an editor's, are left out."""
     found = []
     for parent, folders, names in os.walk(folder, followlinks=True):
         folders[:] = [name for name in folders if not name.startswith(".")]
         found += [Path(parent, name) for name in names if name.endswith(_SOURCES) and not name.startswith(".")]
-    return sorted(path for path in found if not path.name.endswith("_test.rego"))
+    return sorted(found)
 
 
-def _pack(files: dict[str, str]) -> Bundle:
-    revision = hashlib.sha256(wire.canonical(files)).hexdigest()
-    archive = io.BytesIO()
-    with tarfile.open(fileobj=archive, mode="w:gz") as tar:
-        for name, text in {**files, ".manifest": json.dumps({"revision": revision, "roots": ["regogate"]})}.items():
-            member, data = tarfile.TarInfo(name), text.encode()
-            member.size = len(data)
-            tar.addfile(member, io.BytesIO(data))
-    return Bundle(revision, archive.getvalue())
-
-
-def build(folder: Path, opa: Path) -> Bundle:
-    """Return the folder's bundle, or raise `SetupError` with the file and line of each error."""
-    if not folder.is_dir():
-        raise SetupError(f"the policy folder {folder} does not exist; create it, or change policy.folder")
-    files, warnings = {}, []
-    for path in sources(folder):
-        name = path.relative_to(folder).as_posix()
-        if path.suffix == ".rego":
-            files[name] = _read(path)
-        elif path.name in _DATA_FILES:
-            data = settings.read(path)
-            files[name] = json.dumps(data, ensure_ascii=False, default=str)
-            warnings += [f"{name}: {slip}" for slip in settings.slips(data)]
-        else:
-            warnings.append(f"{name}: ignored, because OPA reads data only from files named data.yaml or data.json")
-    # The files were read once, so what is checked here is what OPA will get.
-    bundle = _pack(files)
-    with tempfile.TemporaryDirectory() as scratch:
-        Path(scratch, "policy.tar.gz").write_bytes(bundle.archive)
-        Path(scratch, "capabilities.json").write_bytes(_deterministic_capabilities(opa))
-        _run(opa, "check", "--capabilities", "capabilities.json", "--bundle", "policy.tar.gz", cwd=scratch)
-        mistakes = json.loads(_run(opa, "eval", "--format=raw", "--bundle", "policy.tar.gz", _MISWRITTEN, cwd=scratch))
-    modules = wire.dumps({name: text for name, text in files.items() if name.endswith(".rego")})
-    query = '{"errors": data.lint.errors, "warnings": data.lint.warnings}'
-    found = json.loads(_run(opa, "eval", "--format=raw", "--stdin-input", "--data", str(_LINT), query, stdin=modules))
-    if errors := found["errors"] + mistakes:
-        raise SetupError("\n".join(errors))
-    return Bundle(bundle.revision, bundle.archive, (*warnings, *found["warnings"]))
-
-
-def _read(path: Path) -> str:
+def read_rego(path: Path) -> str:
+    """Return a file's text, or raise `SetupError`."""
     try:
         return path.read_text("utf-8-sig")
     except UnicodeDecodeError:
         raise SetupError(f"{path} is not UTF-8; save it with that encoding") from None
     except OSError as error:
         raise SetupError(f"{path}: {error.strerror}") from None
-
-
-@cache
-def _deterministic_capabilities(opa: Path) -> bytes:
-    capabilities = json.loads(_run(opa, "capabilities", "--current"))
-    capabilities["builtins"] = [each for each in capabilities["builtins"] if not each.get("nondeterministic")]
-    return wire.dumps(capabilities)
-
-
-def _run(opa: Path, *arguments: str, cwd: str | None = None, stdin: bytes = b"") -> bytes:
-    try:
-        done = subprocess.run(
-            [opa, *arguments], input=stdin, capture_output=True, cwd=cwd, env={}, timeout=_OPA_SECONDS, check=False
-        )
-    except (OSError, subprocess.TimeoutExpired) as error:
-        raise SetupError(f"can't run {opa}: {error}") from None
-    if done.returncode:
-        said = (done.stderr + done.stdout).decode(errors="replace").replace("policy.tar.gz/", "").strip()
-        if "undefined function" in said:
-            said += "\nBuilt-ins that give a different answer each time are off; for the time, use input.now."
-        raise SetupError(said)
-    return done.stdout

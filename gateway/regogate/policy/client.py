@@ -3,7 +3,7 @@
 import asyncio
 import ssl
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Container
 from contextlib import asynccontextmanager
 from typing import Any, Self
 
@@ -26,6 +26,7 @@ _MAX_ANSWER_BYTES = 2**20
 _NEXT_STEPS = {
     "policy_unreachable": "The policy server did not answer, so nothing ran. Try again shortly.",
     "policy_undefined": "The policy server gave no decision, so nothing ran. Tell the user that policy is missing.",
+    "policy_not_accepted": "The policy server runs a policy that was not accepted, so nothing ran. Tell the user.",
     "policy_error": "Policy could not be evaluated, so nothing ran. Tell the user that an operator must look at it.",
 }
 _PROBE: JsonObject = {
@@ -102,6 +103,8 @@ class Policy:
         self._timeout = config.timeout_seconds
         self._metrics = metrics
         self._last_asked = 0.0
+        self.accepted: Container[str] | None = config.revisions
+        """If set, an answer from any other revision is a refusal."""
         self.revision: str | None = None
         """The revision named in OPA's latest answer."""
 
@@ -163,14 +166,21 @@ class Policy:
             raise _failure("policy_error", "OPA's answer is not an object, or carries a warning")
         self.revision = revision = _revision(answer)
         self._metrics.saw_revision(revision)
-        if "result" not in answer:
-            raise _failure("policy_undefined", "data.regogate.decision is undefined")
-        try:
-            return Decision.model_validate(answer["result"]), revision
-        except ValidationError as error:
-            first = error.errors()[0]
-            place = ".".join(map(str, ("decision", *first["loc"])))
-            raise _failure("policy_error", f"{place[:100]}: {first['msg']}") from None
+        if self.accepted is not None and (revision or "") not in self.accepted:
+            raise _failure("policy_not_accepted", f"OPA answered with the revision {revision or '(none)'}")
+        return decision_in(answer), revision
+
+
+def decision_in(answer: JsonObject) -> Decision:
+    """Return the `result` of OPA's answer, or raise `Refusal`."""
+    if "result" not in answer:
+        raise _failure("policy_undefined", "data.regogate.decision is undefined")
+    try:
+        return Decision.model_validate(answer["result"])
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = ".".join(map(str, ("decision", *first["loc"])))
+        raise _failure("policy_error", f"{place[:100]}: {first['msg']}") from None
 
 
 def _revision(answer: JsonObject) -> str | None:

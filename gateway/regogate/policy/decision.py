@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from pydantic import Field, field_validator
 
 from regogate.catalog.arguments import Action
+from regogate.catalog.tools import Tool
 from regogate.identity.directory import Session
 from regogate.protocol.calls import Reason, Refusal
 from regogate.protocol.wire import JsonObject, Message
@@ -16,7 +17,7 @@ NO_RULE = Reason(code="no_rule", message="No policy rule allows this call. Do no
 NOT_FOUND = Reason(code="not_found", message="No such object was found. Check the identifier.")
 IRREVERSIBLE = Reason(code="irreversible", message="This action can't be undone, so a person must approve it.")
 HELD = Reason(code="held", message="Policy asks for a person's approval.")
-
+NO_SUCH_OBJECT = "the back end has no such object"
 
 _Amount = Annotated[int, Field(ge=0, le=10**15)]
 _Seconds = Annotated[int, Field(gt=0, le=10 * 366 * 86400)]
@@ -31,6 +32,11 @@ class Limit(Message):
     window_seconds: _Seconds
     on_exceed: Literal["deny", "hold"] = "deny"
     is_global: bool = Field(default=False, alias="global")
+
+    @property
+    def name(self) -> str:
+        """The key as one text. It can hold real values."""
+        return self.key if isinstance(self.key, str) else " ".join(map(str, self.key))
 
 
 class Requirement(Message):
@@ -93,14 +99,7 @@ def policy_input(session: Session, action: Action, facts: JsonObject, now: float
     found = {name: fact for name, fact in facts.items() if fact is not None}
     return {
         "principal": {"id": principal.id, "tenant": principal.tenant, "permissions": sorted(principal.permissions)},
-        "tool": {
-            "name": tool.name,
-            "executor": tool.executor,
-            "service": tool.service,
-            "operation": tool.operation,
-            "effect": tool.definition.effect,
-            "permission": tool.definition.permission,
-        },
+        "tool": described(tool),
         "call": {tool.service: {tool.operation: {"arguments": action.arguments, "facts": found}}},
         "values": action.values,
         "session": {"id": session.id, "opened_by": session.opened_by},
@@ -108,15 +107,21 @@ def policy_input(session: Session, action: Action, facts: JsonObject, now: float
     }
 
 
-def verdict(decision: Decision, revision: str | None, action: Action, facts: JsonObject) -> Verdict:
-    """Apply the rules that hold whatever the bundle says."""
+def described(tool: Tool) -> JsonObject:
+    """Return `input.tool`."""
+    names = {"name": tool.name, "executor": tool.executor, "service": tool.service, "operation": tool.operation}
+    return names | {"effect": tool.definition.effect, "permission": tool.definition.permission}
+
+
+def verdict(decision: Decision, revision: str | None, tool_effect: str, *, missing: bool) -> Verdict:
+    """Apply the rules that hold whatever the bundle says. `missing` says that a fact's object does not exist."""
     # A missing object is judged like any other and only then refused, so that nothing,
     # not even an outage of OPA, tells it apart from another tenant's.
-    if None in facts.values() or any(reason.code == NOT_FOUND.code for reason in decision.reasons):
-        detail = "the back end has no such object" if None in facts.values() else "the object exists; policy hides it"
+    if missing or any(reason.code == NOT_FOUND.code for reason in decision.reasons):
+        detail = NO_SUCH_OBJECT if missing else "the object exists; policy hides it"
         return Verdict("deny", [NOT_FOUND], revision, detail)
     effect, reasons, approvals = decision.effect, decision.reasons, decision.approvals
-    if effect != "deny" and action.tool.definition.effect == "irreversible":
+    if effect != "deny" and tool_effect == "irreversible":
         effect, (reasons, approvals) = "hold", also_held(effect, reasons, approvals, IRREVERSIBLE)
     fallback = {"allow": [], "deny": [NO_RULE], "hold": [HELD]}[effect]
     return Verdict(effect, reasons or fallback, revision, None, decision.limits, approvals)

@@ -1,7 +1,7 @@
-"""OPA as a child process, fed from a watched folder.
+"""OPA as a child process, fed from a watched folder or a signed bundle.
 
-OPA's own `--watch` is not used: it misses new folders, hides a broken edit at the `info` level,
-and leaves the revision unchanged. Instead OPA long-polls us for bundles that we have checked.
+OPA's own `--watch` is not used: it misses new folders, hides a broken edit at the `info` level, leaves
+the revision unchanged, and checks no signature. Instead OPA long-polls us for bundles that we have checked.
 """
 
 import asyncio
@@ -9,7 +9,6 @@ import contextlib
 import hashlib
 import hmac
 import json
-import logging
 import secrets
 import signal
 import tempfile
@@ -22,16 +21,14 @@ from aiohttp import web
 
 from regogate.config import PolicyConfig
 from regogate.metrics import Metrics
-from regogate.policy import bundle
+from regogate.policy import signing
 from regogate.policy.client import Policy
+from regogate.policy.source import Source
 from regogate.protocol.calls import Refusal
-from regogate.protocol.errors import SetupError
+from regogate.protocol.wire import JsonObject
 from regogate.runtime.children import Child
-from regogate.runtime.files import Watcher
 from regogate.runtime.programs import OPA
 from regogate.runtime.serving import background, listening
-
-log = logging.getLogger(__name__)
 
 _LONG_POLL_SECONDS = 20
 _MAX_SOCKET_PATH = 100
@@ -51,8 +48,9 @@ allow if {
 """
 
 
-class _OpaProcess(Child):
-    # It keeps no state, and on SIGTERM it reports its own interrupted poll as a failed download.
+class OpaProcess(Child):
+    """It keeps no state, and on SIGTERM it reports its own interrupted poll as a failed download."""
+
     stop_with = signal.SIGKILL
 
 
@@ -66,43 +64,23 @@ class RunningOpa:
 
 
 class _BundleServer:
-    """Keeps the last good bundle of a folder, and hands it to OPA."""
+    """Hands the last good bundle to OPA."""
 
-    def __init__(self, folder: Path, opa: Path, metrics: Metrics) -> None:
-        self._folder, self._opa, self._metrics = folder, opa, metrics
-        self._watcher = Watcher(lambda: bundle.sources(folder))
-        self._changed = asyncio.Event()
+    def __init__(self, source: Source) -> None:
+        self._source = source
         self.token = secrets.token_hex(32)
-
-    async def build(self) -> None:
-        self.current = await asyncio.to_thread(bundle.build, self._folder, self._opa)
-        self._changed.set()
-        self._changed = asyncio.Event()
-        log.info("policy revision %s loaded from %s", self.current.revision[:12], self._folder)
-        for warning in self.current.warnings:
-            log.warning("policy: %s", warning)
-
-    async def follow_edits(self) -> None:
-        async for _ in self._watcher.changes():
-            try:
-                await self.build()
-            except (SetupError, OSError) as error:
-                self._metrics.policy_build_failing.set(1)
-                log.error("POLICY EDIT REFUSED; revision %s stays live:\n%s", self.current.revision[:12], error)
-            else:
-                self._metrics.policy_build_failing.set(0)
 
     async def serve(self, request: web.Request) -> web.Response:
         offered = request.headers.get("Authorization", "").encode(errors="replace")
         if not hmac.compare_digest(offered, f"Bearer {self.token}".encode()):
             raise web.HTTPUnauthorized
-        if request.headers.get("If-None-Match") == self.current.revision:
+        if request.headers.get("If-None-Match") == self._source.current.revision:
             with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(self._changed.wait(), _LONG_POLL_SECONDS)
-        headers = {"ETag": self.current.revision, "Content-Type": _CONTENT_TYPE}
-        if request.headers.get("If-None-Match") == self.current.revision:
+                await asyncio.wait_for(self._source.changed.wait(), _LONG_POLL_SECONDS)
+        headers = {"ETag": self._source.current.revision, "Content-Type": _CONTENT_TYPE}
+        if request.headers.get("If-None-Match") == self._source.current.revision:
             return web.Response(status=304, headers=headers)
-        return web.Response(body=self.current.archive, headers=headers)
+        return web.Response(body=self._source.current.archive, headers=headers)
 
 
 @contextlib.asynccontextmanager
@@ -111,24 +89,26 @@ async def managed_opa(
     metrics: Metrics,
     *,
     port: int | None = None,
+    history: Path | None = None,
     restart: bool = True,
     output: IO[bytes] | None = None,
 ) -> AsyncIterator[RunningOpa]:
-    """Run OPA on a unix socket, or a loopback `port`, and yield once it has the folder's policy."""
+    """Run OPA on a unix socket, or a loopback `port`, and yield once it has the policy."""
     opa = await OPA.find()
-    bundles = _BundleServer(config.folder, opa, metrics)
-    await bundles.build()
+    source = Source(config, opa, metrics, history)
+    await source.load()
+    bundles = _BundleServer(source)
     app = web.Application()
     app.router.add_get("/policy.tar.gz", bundles.serve)
     token = secrets.token_hex(32)
 
     async with contextlib.AsyncExitStack() as stack:
-        scratch = Path(stack.enter_context(_short_scratch_folder()))
+        scratch = Path(stack.enter_context(short_scratch_folder()))
         bundle_port = await stack.enter_async_context(listening(app, "127.0.0.1", 0, drain=0.01))
         url = f"http://127.0.0.1:{port}" if port else f"unix://{scratch}/opa.sock"
-        command = [str(opa), *_arguments(scratch, url, token, bundle_port, bundles.token)]
+        command = [str(opa), *_arguments(scratch, url, token, bundle_port, bundles.token, source.public_key)]
         # No environment at all: `opa.runtime()` would show it to policies.
-        process = await stack.enter_async_context(_OpaProcess("OPA", command, {}, output))
+        process = await stack.enter_async_context(OpaProcess("OPA", command, {}, output))
         async with Policy(url, token, config, metrics) as policy:
 
             async def has_bundle() -> bool:
@@ -140,16 +120,19 @@ async def managed_opa(
                 return True
 
             await process.until(has_bundle)
-        await stack.enter_async_context(background(bundles.follow_edits(), process.supervise(restart=restart)))
+        await stack.enter_async_context(background(source.follow(), process.supervise(restart=restart)))
         yield RunningOpa(url, token, process)
 
 
-def _short_scratch_folder() -> tempfile.TemporaryDirectory[str]:
+def short_scratch_folder() -> tempfile.TemporaryDirectory[str]:
+    """Return a private folder whose path leaves room for `opa.sock`."""
     too_long = len(f"{tempfile.gettempdir()}/regogate-12345678/opa.sock".encode()) > _MAX_SOCKET_PATH
     return tempfile.TemporaryDirectory(prefix="regogate-", dir="/tmp" if too_long else None)  # noqa: S108
 
 
-def _arguments(scratch: Path, url: str, token: str, bundle_port: int, bundle_token: str) -> list[str]:
+def _arguments(
+    scratch: Path, url: str, token: str, bundle_port: int, bundle_token: str, public_key: str | None
+) -> list[str]:
     # The access rules are a bundle with a root of their own, so that no policy can replace them.
     (scratch / "authz").mkdir()
     (scratch / "authz/.manifest").write_text(json.dumps({"roots": ["system/authz"]}))
@@ -164,8 +147,12 @@ def _arguments(scratch: Path, url: str, token: str, bundle_port: int, bundle_tok
         "min_delay_seconds": 1,
         "max_delay_seconds": 1,
     }
-    source = {"service": "gateway", "resource": "policy.tar.gz", "polling": polling}
-    (scratch / "opa.json").write_text(json.dumps({"services": {"gateway": service}, "bundles": {"regogate": source}}))
+    source: JsonObject = {"service": "gateway", "resource": "policy.tar.gz", "polling": polling}
+    settings: JsonObject = {"services": {"gateway": service}, "bundles": {"regogate": source}}
+    if public_key:
+        source["signing"] = {"keyid": "policy"}
+        settings["keys"] = {"policy": {"algorithm": signing.ALGORITHM, "key": public_key}}
+    (scratch / "opa.json").write_text(json.dumps(settings))
     return [
         *("run", "--server", "--skip-version-check", "--log-level=error", "--log-format=text"),
         *("--addr", url, "--unix-socket-perm=600", "--authentication=token", "--authorization=basic"),

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from datetime import date
 from pathlib import Path
 
 from ruamel.yaml.scalarbool import ScalarBoolean
@@ -18,7 +19,10 @@ def read(path: Path) -> Json:
     data = YamlFile(path).data
     if not isinstance(data, dict | list):
         raise SetupError(f"{path}: holds no `key: value` lines; fill it in, or delete it")
-    return _plain(data, path)
+    try:
+        return plain(data)
+    except ValueError as error:
+        raise SetupError(f"{path}: {error}") from None
 
 
 def slips(value: Json) -> Iterator[str]:
@@ -29,11 +33,18 @@ def slips(value: Json) -> Iterator[str]:
         yield from slips(member)
 
 
-def _plain(value: Json, path: Path) -> Json:
+def plain(value: Json) -> Json:
+    """Return parsed YAML as JSON's own types, or raise `ValueError`."""
     if isinstance(value, dict):
-        return {str(_plain(key, path)): _plain(member, path) for key, member in value.items()}
+        return {str(plain(key)): plain(member) for key, member in value.items()}
     if isinstance(value, list):
-        return [_plain(item, path) for item in value]
+        return [plain(item) for item in value]
     if isinstance(value, str) and re.search(r"^\u00a0|[:-]\u00a0", value):
-        raise SetupError(f"{path}: {value[:40]!a} holds a no-break space; type that line again")
-    return bool(value) if isinstance(value, ScalarBoolean) else value
+        raise ValueError(f"{value[:40]!a} holds a no-break space; type that line again")
+    if isinstance(value, bool | ScalarBoolean):
+        return bool(value)
+    if isinstance(value, date):
+        return value.isoformat()
+    return (
+        None if value is None else next((each(value) for each in (int, float) if isinstance(value, each)), str(value))
+    )

@@ -5,6 +5,7 @@ document one way and an executor another, what is checked would not be what runs
 """
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import jiter
@@ -71,6 +72,15 @@ def dumps(value: Json) -> bytes:
 def canonical(value: Json) -> bytes:
     """Return JSON with sorted keys, for digests."""
     return orjson.dumps(value, default=BaseModel.model_dump, option=orjson.OPT_SORT_KEYS)
+
+
+def map_texts(value: Json, change: Callable[[str], str], *, keys: bool = False) -> Json:
+    """Return a copy in which `change` was applied to every string, and with `keys` to every key too."""
+    if isinstance(value, dict):
+        return {change(name) if keys else name: map_texts(member, change, keys=keys) for name, member in value.items()}
+    if isinstance(value, list):
+        return [map_texts(item, change, keys=keys) for item in value]
+    return change(value) if isinstance(value, str) else value
 
 
 async def read_at_most(stream: StreamReader, limit: int) -> bytes:

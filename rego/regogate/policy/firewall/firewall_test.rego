@@ -4,7 +4,7 @@ _verdict(operation, facts) := [result.effect, [reason.code | some reason in resu
 	result := data.regogate.decision with input as {
 		"principal": {"id": "netops", "tenant": "acme", "permissions": ["p"]},
 		"tool": {"service": "opnsense", "operation": operation, "effect": "write", "permission": "p"},
-		"call": {"opnsense": {operation: {"arguments": {}, "facts": facts}}},
+		"call": {"opnsense": {operation: {"arguments": {}, "facts": object.union({"networks": []}, facts)}}},
 		"values": [],
 	}
 		with data.regogate.settings.network as {

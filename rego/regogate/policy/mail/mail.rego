@@ -30,7 +30,10 @@ _fit_to_mail if {
 	}
 }
 
-_mailable(value) if value.kind == null
+_mailable(value) if {
+	value.kind == null
+	not value.embedded
+}
 
 _mailable(value) if value.kind in data.regogate.settings.mail.kinds
 

@@ -95,11 +95,29 @@ _narrow if {
 	}
 }
 
-# Addresses that the call names through an alias or an interface, or that the executor would pick.
-_touched := {object.get(target, "networks", null) | some target in _targets} | {indirect} if {
-	is_array(input.values)
+_touched := {object.get(target, "networks", null) | some target in _targets} | {_indirect} if {
 	_names_what_it_blocks
-	indirect := object.get(network.call.facts, "networks", [])
+	is_array(input.values)
+	every value in input.values {
+		is_object(value)
+	}
+}
+
+# Addresses that the call names through an alias or an interface, or that the executor would pick.
+_indirect := network.call.facts.networks
+
+_indirect := [] if {
+	not "networks" in object.keys(network.call.facts)
+	not _must_have_them
+}
+
+_must_have_them if {
+	input.tool.operation in {
+		"add_client", "add_site", "add_alias", "set_alias", "import_alias",
+		"add_nat_outbound", "add_nat_port_forward", "add_nat_one_to_one",
+		"wireguard_add_server", "wireguard_set_server", "wireguard_toggle_server",
+		"wireguard_add_client", "wireguard_set_client", "wireguard_toggle_client",
+	}
 }
 
 _names_what_it_blocks if not _blocks

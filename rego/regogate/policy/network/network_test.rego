@@ -118,7 +118,7 @@ test_any_other_write[name] if {
 		"through a fact": [{"facts": {"networks": ["192.0.2.48/28"]}}, [], _protected],
 		"beside it, through a fact": [{"facts": {"networks": ["192.0.2.32/28"]}}, [], _held],
 	}
-	_verdict("wireguard add_site write", call, values) == expected
+	_verdict("opnsense add_static_route write", call, values) == expected
 }
 
 test_miswritten_settings_deny[name] if {

@@ -56,9 +56,9 @@ hold contains {"code": "large_refund", "message": "A refund of this size needs a
 	not _small
 }
 
-# A setting that is missing becomes null, which the gateway refuses. Left undefined, the limit would vanish.
+# A setting or an argument that is missing becomes null, which the gateway refuses. Left undefined, the limit would vanish.
 limit contains {
-	"key": ["refunds of", refund.arguments.charge_id],
+	"key": ["refunds of", object.get(refund.arguments, "charge_id", null)],
 	"amount": refund.arguments.amount_minor,
 	"max": object.get(_settings, "automatic", null),
 	"window_seconds": object.get(_settings, "window_seconds", null),

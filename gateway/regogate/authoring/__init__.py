@@ -1,0 +1,1 @@
+"""`regogate policy`: checking, testing, explaining and replaying. Nothing here runs a tool or writes the store."""

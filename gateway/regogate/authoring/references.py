@@ -1,0 +1,102 @@
+"""Finds the misspellings that types can't show: a path under `data`, and a tool's name in quotes."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+
+from regogate.authoring.workspace import Workspace, did_you_mean
+from regogate.policy.opa import run
+from regogate.protocol.wire import Json, JsonObject
+
+_COMPARISONS = (["equal"], ["eq"], ["neq"], ["internal", "member_2"])
+
+
+def misspellings(workspace: Workspace, unpacked: Path, data: JsonObject) -> Iterator[str]:
+    """Return each one with its file and line. `data` is what the data files may hold."""
+    options = ("--format=json", "--json-include=locations,-comments")
+    modules = {
+        name: json.loads(run(workspace.opa, "parse", *options, f"./{name}", cwd=unpacked))
+        for name in workspace.bundle.modules
+    }
+    tree = _known_paths(data, modules)
+    tools = workspace.tools.values()
+    known = {
+        name: sorted({getattr(tool, name) for tool in tools}) for name in ("name", "executor", "service", "operation")
+    }
+    known |= {"effect": ["read", "write", "irreversible"], "permission": [each.definition.permission for each in tools]}
+    for file, module in modules.items():
+        imports = {
+            each.get("alias") or _path(each["path"])[-1]: _path(each["path"]) for each in module.get("imports", ())
+        }
+        for node in _nodes([module.get("imports", []), module.get("rules", [])]):
+            if node.get("type") == "ref":
+                first, *rest = _path(node) or [""]
+                if problem := _unknown_path([*imports.get(first, [first]), *rest], tree):
+                    yield f"{file}:{node['location']['row']}: {problem}"
+            for field, text in _compared(node):
+                if field in known and text["value"] not in known[field]:
+                    advice = did_you_mean(text["value"], known[field])
+                    yield f"{file}:{text['location']['row']}: no tool has the {field} `{text['value']}`{advice}"
+
+
+def _known_paths(data: JsonObject, modules: dict[str, JsonObject]) -> JsonObject:
+    """Return nested names, down to where the type checker takes over."""
+
+    def keys(value: Json, depth: int) -> JsonObject:
+        return (
+            {name: keys(member, depth - 1) for name, member in value.items()}
+            if depth and isinstance(value, dict)
+            else {}
+        )
+
+    tree = {"data": keys(data, 3)}
+    for module in modules.values():
+        node = tree
+        for part in module["package"]["path"]:
+            node = node.setdefault(part["value"], {})
+        for rule in module.get("rules", ()):
+            node.setdefault(rule["head"]["ref"][0]["value"], {})
+    return tree
+
+
+def _unknown_path(path: list[str], tree: JsonObject) -> str | None:
+    if path[0] != "data":
+        return None
+    for length, part in enumerate(path, start=1):
+        if not tree:
+            break
+        if part not in tree:
+            return f"`{'.'.join(path[:length])}` does not exist{did_you_mean(part, [*tree])}"
+        tree = tree[part]
+    return None
+
+
+def _path(term: JsonObject) -> list[str]:
+    """Return the constant start of a reference."""
+    if term["type"] == "var":
+        return [term["value"]]
+    if term["type"] != "ref" or term["value"][0]["type"] != "var":
+        return []
+    path = [term["value"][0]["value"]]
+    for part in term["value"][1:]:
+        if part["type"] != "string":
+            break
+        path.append(part["value"])
+    return path
+
+
+def _compared(node: JsonObject) -> Iterator[tuple[str, JsonObject]]:
+    """Return each field of `input.tool` that this call compares with a text, and the text."""
+    terms = node.get("terms") if "terms" in node else node["value"] if node.get("type") == "call" else None
+    if isinstance(terms, list) and len(terms) == 3 and _path(terms[0]) in _COMPARISONS:
+        for one, other in (terms[1:], terms[:0:-1]):
+            if len(path := _path(one)) == 3 and path[:2] == ["input", "tool"]:
+                texts = other["value"] if other["type"] in ("set", "array") else [other]
+                yield from ((path[2], text) for text in texts if text["type"] == "string")
+
+
+def _nodes(value: Json) -> Iterator[JsonObject]:
+    if isinstance(value, dict):
+        yield value
+    for member in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
+        yield from _nodes(member)

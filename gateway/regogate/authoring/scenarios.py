@@ -1,0 +1,234 @@
+"""Calls and their expected verdicts, written in YAML."""
+
+import hashlib
+import io
+import re
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import jsonschema_rs
+from pydantic import BeforeValidator, Field
+from ruamel.yaml import YAML
+
+from regogate.authoring.judge import Judge, Ruling, Said
+from regogate.authoring.workspace import Workspace, did_you_mean
+from regogate.catalog import tokens
+from regogate.catalog.arguments import prepare
+from regogate.catalog.shape import Shape
+from regogate.catalog.tokens import Issued, Value
+from regogate.catalog.tools import Tool
+from regogate.config import Limits, YamlFile
+from regogate.config.fields import Section
+from regogate.identity.directory import Principal, Session, principals
+from regogate.policy import bundle, decision, settings
+from regogate.protocol import wire
+from regogate.protocol.calls import Refusal
+from regogate.protocol.errors import SetupError
+from regogate.protocol.manifest import BUILT_IN_KINDS
+from regogate.protocol.wire import Json, JsonObject
+from regogate.vault.scanner import Scanner
+
+_PAST_TENSES = {"allowed": "allow", "denied": "deny", "held": "hold"}
+_TOKEN = re.compile(r"<([a-z][a-z0-9_]*):([^<>]+)>")
+
+
+def _present_tense(effect: object) -> object:
+    return _PAST_TENSES.get(effect.lower(), effect.lower()) if isinstance(effect, str) else effect
+
+
+Expected = Annotated[Literal["allow", "deny", "hold"], BeforeValidator(_present_tense)]
+
+
+class Caller(Section):
+    """An agent. With only an `id`, it is the config's principal of that name."""
+
+    id: str = "agent"
+    tenant: str = "default"
+    permissions: frozenset[str] | None = None
+    """By default, the tool's."""
+
+
+class Call(Section):
+    """A made-up call."""
+
+    caller: Annotated[Caller, BeforeValidator(lambda who: {"id": who} if isinstance(who, str) else who)] = Caller()
+    tool: str
+    arguments: dict[str, Any] = Field(default_factory=dict)
+    facts: dict[str, Any] = Field(default_factory=dict)
+    used: dict[str, Annotated[int, Field(ge=0)]] = Field(default_factory=dict)
+    """How much of each limit is in use, by its key."""
+    now: datetime | None = None
+
+
+class Scenario(Call):
+    """A call, and what should become of it."""
+
+    expect: Expected
+    reason: Annotated[list[str], BeforeValidator(lambda each: [each] if isinstance(each, str) else each)] = Field(
+        default_factory=list
+    )
+
+
+@dataclass
+class Trial:
+    """A made-up call, on its way to a verdict. Making one raises `ValueError` at a slip in it."""
+
+    call: Call
+    workspace: Workspace
+
+    def __post_init__(self) -> None:
+        self.tool = self.workspace.tool(self.call.tool)
+        self.arguments, self.facts = settings.plain(self.call.arguments), settings.plain(self.call.facts)
+        _check_facts(self.tool, self.facts)
+        self.principal = self._principal()
+
+    @cached_property
+    def question(self) -> JsonObject | Refusal:
+        """The policy input, unless the gateway would refuse the call before it asks."""
+        if self.tool.definition.permission not in self.principal.permissions:
+            return Refusal("unknown_tool", "", detail=f"the caller lacks {self.tool.definition.permission}")
+        if self._is_configured and not self.tool.serves(self.principal.tenant):
+            return Refusal("unknown_tool", "", detail=f"executors.{self.tool.executor}.tenants lacks its tenant")
+        config, issued = self.workspace.config, dict[str, Value]()
+        kinds = (
+            BUILT_IN_KINDS | _kinds_in(self.tool.arguments) | (Scanner(config.tokens).custom_kinds if config else set())
+        )
+        arguments = _with_tokens(self.arguments, kinds, issued)
+        try:
+            action = prepare(self.tool, arguments, Issued(issued), config.limits if config else Limits())
+        except Refusal as refusal:
+            return refusal
+        moment = self.call.now
+        now = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() if moment else time.time()
+        return decision.policy_input(Session("ses_scenario", self.principal, None, now), action, self.facts, now)
+
+    async def ruling(self, judge: Judge) -> Ruling:
+        """Return what the gateway would do."""
+        said: Said = self.question if isinstance(self.question, Refusal) else await judge.decide(self.question)
+        return Ruling.of(said, self.tool.definition.effect, missing=None in self.facts.values(), used=self.call.used)
+
+    @property
+    def _is_configured(self) -> bool:
+        return self.call.caller.model_fields_set == {"id"}
+
+    def _principal(self) -> Principal:
+        caller = self.call.caller
+        if not self._is_configured:
+            default = frozenset({self.tool.definition.permission})
+            return Principal(caller.id, caller.tenant, default if caller.permissions is None else caller.permissions)
+        known = principals(self.workspace.config) if self.workspace.config else {}
+        if caller.id not in known:
+            advice = did_you_mean(caller.id, [*known]) or "; to make one up, write `caller: {tenant: NAME}`"
+            raise ValueError(f"the config has no principal `{caller.id}`{advice}")
+        return known[caller.id]
+
+
+@dataclass(frozen=True)
+class Case:
+    """A scenario in its file."""
+
+    place: str
+    """Its file, line and title."""
+    scenario: Scenario
+    trial: Trial
+
+    def fault(self, ruling: Ruling) -> str | None:
+        """Return how a ruling differs from what is expected, if it does."""
+        wanted, because = self.scenario, f": {ruling.detail}" if ruling.detail else ""
+        # A slip in the scenario or an error in a rule denies too, and must not pass for the denial that was meant.
+        by_accident = isinstance(self.trial.question, Refusal) or any(
+            each.startswith("policy_") for each in ruling.reasons
+        )
+        if (
+            ruling.effect != wanted.expect
+            or not set(wanted.reason) <= set(ruling.reasons)
+            or (by_accident and not wanted.reason)
+        ):
+            expected = Ruling(wanted.expect, tuple(wanted.reason))
+            how = " by a rule" * (expected.effect == ruling.effect and not wanted.reason)
+            return f"expected {expected}{how}, but got {ruling}{because}"
+        keys = [limit.name for limit in ruling.limits]
+        if strangers := [key for key in wanted.used if key not in keys and keys]:
+            return f"`used` names `{strangers[0]}`, but the call's limits are: {', '.join(keys)}"
+        return None
+
+
+def load(workspace: Workspace) -> list[Case]:
+    """Return every scenario of the folder, or raise `SetupError` with the file and line of a slip."""
+    cases: list[Case] = []
+    for path in bundle.visible_files(workspace.folder / bundle.SCENARIOS):
+        if path.suffix != ".rego":
+            cases += read(path, workspace)
+    return cases
+
+
+def read(path: Path, workspace: Workspace) -> Iterator[Case]:
+    """Return the scenarios of one file."""
+    file = YamlFile(path)
+    if file.data is not None and not (
+        isinstance(file.data, dict) and all(isinstance(each, dict) for each in file.data.values())
+    ):
+        raise SetupError(f"{path}: give each scenario a title on a line of its own, and indent its keys below that")
+    for title in file.data or ():
+        scenario = file.parse(Scenario, [title])
+        try:
+            trial = Trial(scenario, workspace)
+        except ValueError as error:
+            raise SetupError(file.locate([title], str(error))) from None
+        yield Case(f"{path}:{file.line_of([title])}: {title}", scenario, trial)
+
+
+def as_yaml(title: str, scenario: JsonObject) -> str:
+    """Return one entry of a scenario file."""
+    text, yaml = io.StringIO(), YAML()
+    yaml.width = 120
+    yaml.dump({title: scenario}, text)
+    return text.getvalue()
+
+
+def _check_facts(tool: Tool, facts: JsonObject) -> None:
+    """A fact may leave out fields that no rule reads, but what it has must be right."""
+    for name in sorted(facts.keys() ^ tool.fact_shapes.keys(), key=lambda name: name not in facts):
+        if name in facts:
+            raise ValueError(f"{tool.name} has no fact `{name}`{did_you_mean(name, [*tool.fact_shapes])}")
+        raise ValueError(f"give the fact `{name}`, or write `{name}: null` for an object that does not exist")
+    for name, fact in facts.items():
+        _check_names(fact, tool.fact_shapes[name], f"facts.{name}")
+        for error in tool.fact_validators[name].iter_errors(fact) if fact is not None else ():
+            if not isinstance(error.kind, jsonschema_rs.ValidationErrorKind.Required):
+                raise ValueError(f"{'.'.join(map(str, ['facts', name, *error.instance_path]))}: {error.message}")
+
+
+def _check_names(value: Json, shape: Shape, path: str) -> None:
+    form = shape.form_for(value)
+    if form and isinstance(value, dict):
+        for name, member in value.items():
+            if not (inner := form.member(name)):
+                raise ValueError(f"{path} has no field `{name}`{did_you_mean(name, [*form.properties])}")
+            _check_names(member, inner, f"{path}.{name}")
+    elif form and isinstance(value, list):
+        for index, item in enumerate(value):
+            _check_names(item, form.item(index), f"{path}.{index}")
+
+
+def _kinds_in(shape: Shape) -> set[str]:
+    return {kind for form in shape.forms for member in form.properties.values() for kind in member.kinds}
+
+
+def _with_tokens(value: Json, kinds: frozenset[str], issued: dict[str, Value]) -> Json:
+    """Return the arguments with a token for each `<kind:value>`."""
+
+    def token(match: re.Match[str]) -> str:
+        if match[1] not in kinds:
+            return match[0]
+        mark = hashlib.sha256(match[0].encode()).digest()
+        made = Value(match[1], match[2], tokens.name_for(mark), mark)
+        issued[made.name] = made
+        return made.token
+
+    return wire.map_texts(value, lambda text: _TOKEN.sub(token, text))

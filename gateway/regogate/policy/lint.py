@@ -1,0 +1,75 @@
+"""Finds rules that compile, but would not stop what their author meant them to stop."""
+
+import difflib
+import json
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from regogate.policy.opa import run
+from regogate.protocol import wire
+from regogate.protocol.wire import JsonObject
+
+HEADS = ("allow", "deny", "hold", "limit")
+"""The sets that the decision is made from."""
+
+_DESCRIBER = Path(__file__).with_name("lint.rego")
+_NOT_CODE = re.compile(r'"(?:[^"\\\n]|\\.)*"|`[^`]*`|#.*')
+_OTHER_FORMS = {"held": "hold", "denied": "deny", "denies": "deny"}
+_NEGATED_CALL = (
+    "negates a call on a field, so it does not fire when the field is missing; name the safe condition and negate that"
+)
+
+
+def findings(modules: Mapping[str, str], opa: Path) -> tuple[list[str], list[str]]:
+    """Return the errors and the warnings, each with its file and line."""
+    query = ("eval", "--format=raw", "--stdin-input", "--data", str(_DESCRIBER), "data.lint.modules")
+    described: dict[str, JsonObject] = json.loads(run(opa, *query, stdin=wire.dumps(modules)))
+    code = {file: _NOT_CODE.sub(lambda text: "\n" * text[0].count("\n"), source) for file, source in modules.items()}
+    errors, warnings = [], []
+    for file, module in described.items():
+        package = module["package"]
+        is_policy = package[:2] == ["regogate", "policy"]
+        if is_policy and len(package) != 3:
+            errors.append(
+                f"{_place(file, code[file], 'package')}: this package would never be consulted; "
+                "name it regogate.policy.NAME, with one part after `policy`"
+            )
+        siblings = "\n".join(code[other] for other, each in described.items() if each["package"] == package)
+        heads = Counter(
+            rule["name"] for each in described.values() if each["package"] == package for rule in each["rules"]
+        )
+        for place, rule in _placed(file, code[file], module["rules"]):
+            name = rule["name"]
+            if not is_policy:
+                if name in HEADS[1:] or (name == "allow" and rule["is_set"]):
+                    errors.append(f"{place}: `{name}` would never be consulted; name the package regogate.policy.NAME")
+            elif name in HEADS:
+                if name in ("deny", "hold") and rule["negates_a_call"]:
+                    warnings.append(f"{place}: this `{name}` rule {_NEGATED_CALL}")
+            elif name != "miswritten" and not _is_used(name, heads[name], siblings, code):
+                meant = _OTHER_FORMS.get(name) or next(
+                    iter(difflib.get_close_matches(name.lower(), HEADS, 1, 0.72)), None
+                )
+                if meant or rule["is_set"]:
+                    advice = f"write `{meant} contains`" if meant else f"the decision reads only {', '.join(HEADS)}"
+                    errors.append(f"{place}: `{name}` would never be consulted; {advice}")
+    return errors, warnings
+
+
+def _is_used(name: str, definitions: int, own_package: str, code: Mapping[str, str]) -> bool:
+    own = len(re.findall(rf"(?<![\w.]){re.escape(name)}\b", own_package))
+    return own > definitions or any(re.search(rf"\.{re.escape(name)}\b", text) for text in code.values())
+
+
+def _placed(file: str, code: str, rules: list[JsonObject]) -> Iterator[tuple[str, JsonObject]]:
+    seen: Counter[str] = Counter()
+    for rule in rules:
+        yield _place(file, code, rule["name"], seen[rule["name"]]), rule
+        seen[rule["name"]] += 1
+
+
+def _place(file: str, code: str, word: str, skip: int = 0) -> str:
+    starts = [match.start() for match in re.finditer(rf"^[ \t]*(?:default +)?{re.escape(word)}\b", code, re.MULTILINE)]
+    return f"{file}:{code.count(chr(10), 0, starts[min(skip, len(starts) - 1)]) + 1}" if starts else file

@@ -1,0 +1,83 @@
+"""Follows the folder or the signed bundle that policy comes from, and keeps the last good one."""
+
+import asyncio
+import logging
+import re
+from contextlib import suppress
+from pathlib import Path
+
+from regogate.config import Config, PolicyConfig
+from regogate.metrics import Metrics
+from regogate.policy import bundle, signing
+from regogate.policy.bundle import Bundle
+from regogate.protocol.errors import SetupError
+from regogate.runtime.files import Watcher, write_atomically
+
+log = logging.getLogger(__name__)
+
+_KEPT = 200
+
+
+def history_of(config: Config) -> Path:
+    """Return the folder with the latest bundles that went live, by which old calls are explained."""
+    return config.store.path.parent / "bundles"
+
+
+def from_history(config: Config, revision: str | None) -> Bundle | None:
+    """Return the bundle of a revision, if it was kept."""
+    path = history_of(config) / f"{revision}.tar.gz"
+    return Bundle.from_archive(path) if re.fullmatch(r"[0-9a-f]{64}", revision or "") and path.exists() else None
+
+
+class Source:
+    """`load` it once, and then `follow` it."""
+
+    def __init__(self, config: PolicyConfig, opa: Path, metrics: Metrics, history: Path | None = None) -> None:
+        self._config, self._opa, self._metrics, self._history = config, opa, metrics, history
+        self._watcher = Watcher(lambda: [config.bundle] if config.bundle else bundle.sources(config.folder))
+        self.public_key = signing.public_key(config.public_key) if config.public_key else None
+        self.changed = asyncio.Event()
+        self.revisions: set[str] = set()
+        """Those of every bundle that was found good."""
+
+    async def load(self) -> None:
+        """Make what is on disk the current bundle, or raise `SetupError`."""
+        self.current = await asyncio.to_thread(self.read)
+        self.revisions.add(self.current.revision)
+        self.changed.set()
+        self.changed = asyncio.Event()
+        log.info(
+            "policy revision %s loaded from %s", self.current.revision[:12], self._config.bundle or self._config.folder
+        )
+        for warning in self.current.warnings:
+            log.warning("policy: %s", warning)
+
+    async def follow(self) -> None:
+        """Load each change. A bad one is refused loudly."""
+        async for _ in self._watcher.changes():
+            try:
+                await self.load()
+            except (SetupError, OSError) as error:
+                self._metrics.policy_build_failing.set(1)
+                log.error("POLICY EDIT REFUSED; revision %s stays live:\n%s", self.current.revision[:12], error)
+            else:
+                self._metrics.policy_build_failing.set(0)
+
+    def read(self) -> Bundle:
+        """Return what is on disk if it may go live, or raise `SetupError`."""
+        config = self._config
+        if config.bundle and self.public_key:
+            found = signing.verified(config.bundle, self.public_key, self._opa)
+        else:
+            found = Bundle.from_folder(config.folder)
+        if config.revisions and found.revision not in config.revisions:
+            raise SetupError(
+                f"{config.bundle or config.folder} is revision {found.revision}, which policy.revisions does not list"
+            )
+        found = found.checked(self._opa)
+        if self._history:
+            with suppress(OSError):  # A full disk must not hold a fix back.
+                write_atomically(self._history / f"{found.revision}.tar.gz", found.archive)
+                for old in sorted(self._history.glob("*.tar.gz"), key=lambda path: path.stat().st_mtime)[:-_KEPT]:
+                    old.unlink()
+        return found

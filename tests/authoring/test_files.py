@@ -1,0 +1,168 @@
+"""The policy commands that need only the policy's own files."""
+
+import pytest
+
+from regogate.authoring import scenarios, testing
+from regogate.authoring.check import check
+from regogate.authoring.probe import probe
+from regogate.authoring.scaffold import scaffold
+from regogate.protocol.errors import SetupError
+
+PACKAGE = "package regogate.policy.team\n\nrefund := input.call.payments.refund\n\n"
+MISSPELT = {
+    "input.call.paymnts.refund": "`payments`",
+    "input.call.payments.refnd": "`refund`",
+    "refund.arguments.amount_minr > 5": "`amount_minor`",
+    "refund.facts.chrge.disputed": "`charge`",
+    "refund.facts.charge.dispute": "`disputed`",
+    "input.call.lab.note.arguments.txt": "`text`",
+    "input.principal.tenent": "`tenant`",
+    'input.tool.name in {"mail_send", "payments_refnd"}': "`payments_refund`",
+    "data.regogate.settings.mail.domians": "`domains`",
+    "data.regogate.setings.mail": "`settings`",
+    "data.regogate.check.not_fond": "`not_found`",
+    'refund.arguments.amount_minor == "5"': "different types",
+}
+REFUND = """
+{title}:
+  caller: acme
+  tool: payments_refund
+  arguments: {{charge_id: ch_1, amount_minor: 500, currency: usd}}
+  facts:
+    charge: {{tenant: acme, status: succeeded, captured: true, disputed: false, currency: usd, refundable_minor: 900}}
+  {rest}
+"""
+
+
+async def test_each_misspelling_fails_with_its_file_and_line(candidate):
+    rules = "".join(f'deny contains "x" if {condition}\n' for condition in MISSPELT)
+    errors = (await check(candidate({"team.rego": PACKAGE + rules}))).errors
+    assert [error.partition(": ")[0] for error in errors] == [
+        f"team.rego:{line}" for line in range(5, 5 + len(MISSPELT))
+    ]
+    assert [advice for error, advice in zip(errors, MISSPELT.values(), strict=True) if advice not in error] == []
+
+
+async def test_scaffold_covers_exactly_the_tools_that_no_rule_can_allow(candidate):
+    workspace = candidate(
+        {"regogate/policy/lab/lab.rego": 'package regogate.policy.lab\n\nallow contains "x" if input.call.lab.note'}
+    )
+    before = await check(workspace)
+    idle = sorted(name for name in workspace.pinned if name.startswith("lab_") and name != "lab_note")
+    assert (before.errors, sorted(before.never_allowed)) == ([], idle)
+    assert [path.name for path in await scaffold(workspace)] == ["lab_2.rego", "lab_2.yaml"]
+
+    workspace = candidate()
+    after, results = await check(workspace), await testing.run_all(workspace)
+    assert (after.errors, after.never_allowed, results.failures, await scaffold(workspace)) == ([], [], [], [])
+    expected = {case.trial.tool.name: case.scenario.expect for case in scenarios.load(workspace)}
+    assert expected == {name: "hold" if workspace.pinned[name].writes else "allow" for name in idle}
+
+
+async def test_a_scenario_or_a_rego_test_fails_with_its_place(candidate):
+    cases = {
+        "Right": "expect: Allowed",
+        "Wrong effect": "expect: deny",
+        "Over a limit": "expect: hold\n  reason: limit_exceeded\n  used: {refunds of ch_1: 9501}",
+        "Wrong reason": "expect: hold\n  reason: large_refund\n  used: {refunds of ch_1: 9501}",
+        "No such limit": "expect: allow\n  used: {refunds: 1}",
+    }
+    text = "".join(REFUND.format(title=title, rest=rest) for title, rest in cases.items())
+    text += "\nDenied by a slip:\n  tool: lab_note\n  arguments: {txt: a}\n  expect: deny\n"
+    results = await testing.run_all(candidate({"scenarios/team.yaml": text}))
+    assert [each.split(": ")[1] for each in results.failures] == [
+        "Wrong effect",
+        "Wrong reason",
+        "No such limit",
+        "Denied by a slip",
+    ]
+    assert "team.yaml:10: Wrong effect: expected deny, but got allow" in results.failures[0]
+    assert 0 < results.coverage < 60
+    assert "regogate/policy/mail/mail.rego" in results.not_covered
+
+    broken = await testing.run_all(
+        candidate({"scenarios/team.yaml": "", "a_test.rego": "package regogate.a_test\n\ntest_it if 1 == 2"})
+    )
+    assert broken.failures == ["a_test.rego:3: test_it: failed"]
+
+
+@pytest.mark.parametrize(
+    ("slip", "mended", "message"),
+    [
+        (
+            "payments_refund",
+            "payments_refnd",
+            "2: A: there is no tool `payments_refnd`; did you mean `payments_refund`",
+        ),
+        ("caller: acme", "caller: acmee", "did you mean `acme`"),
+        ("    charge:", "    chrge:", "no fact `chrge`"),
+        ("disputed:", "dispute:", "no field `dispute`"),
+        ("captured: true", "captured: yes", "facts.charge.captured"),
+        ("expect:", "expects:", "8: A.expects: unknown key; did you mean `expect`"),
+        ("expect: allow", "expect: maybe", "must be 'allow', 'deny' or 'hold'"),
+        ("A:", "- A:", "give each scenario a title"),
+    ],
+)
+def test_a_slip_in_a_scenario_is_named(candidate, slip, mended, message):
+    text = REFUND.format(title="A", rest="expect: allow").replace(slip, mended)
+    with pytest.raises(SetupError, match=message):
+        scenarios.load(candidate({"scenarios/team.yaml": text}))
+
+
+async def test_probe_finds_the_known_traps_and_passes_the_safe_form(candidate):
+    amount, currency = (
+        "input.call.payments.refund.arguments.amount_minor",
+        "input.call.payments.refund.arguments.currency",
+    )
+    traps = {
+        "over": (f"{amount} > 100", amount, {"missing", "null", "true"}),
+        "differs": (f'{currency} != "eur"', currency, {"missing"}),
+        "not_in": (f'not {currency} in {{"eur"}}', currency, {"missing"}),
+        "not_at_most": (f"not {amount} <= 100", amount, {"missing", "null"}),
+        "in_list": ('"p" in input.principal.permissions', "input.principal.permissions", {"missing", '"p"'}),
+        "falsy": (
+            "not input.call.payments.refund.facts.charge.disputed",
+            "input.call.payments.refund.facts.charge.disputed",
+            {'"false"', "0", "null"},
+        ),
+        "safe": ("not small", None, None),
+    }
+    rules = "".join(
+        f'deny contains "x" if {{\n\tinput.now == {day * 86400 * 10**9}\n\t{rule}\n}}\n'
+        for day, (rule, _, _) in enumerate(traps.values())
+    )
+    rules += f'small if data.regogate.check.at_most({amount}, 100)\nallow contains "x" if refund\n'
+    text = "".join(
+        REFUND.format(title=title, rest=f"now: 1970-01-0{day + 1}\n  expect: deny") for day, title in enumerate(traps)
+    ).replace("caller: acme", "caller: {tenant: acme, permissions: [payments.refund, p]}")
+    workspace = candidate(
+        {
+            "team.rego": PACKAGE + rules,
+            "scenarios/team.yaml": text,
+            "regogate/policy/refunds/refunds.rego": "package regogate.policy.refunds",
+            "regogate/policy/permissions/permissions.rego": "package regogate.policy.permissions",
+        }
+    )
+    found = {
+        (each.scenario.rpartition(": ")[2], each.field): set(each.changes)
+        for each in (await probe(workspace)).openings
+        if each.field != "input.now"
+    }
+    assert [
+        name for name, (_, field, changes) in traps.items() if field and not changes <= found.get((name, field), set())
+    ] == []
+    assert [field for name, field in found if name == "safe"] == []
+
+
+async def test_probe_finds_a_limit_that_vanishes_and_a_quorum_that_shrinks(candidate):
+    rules = """
+limit contains {"key": ["by", input.principal.id], "amount": 1, "max": 5, "window_seconds": 60} if refund
+hold contains {"code": "two", "quorum": 2} if input.tool.executor == "payments"
+hold contains "one" if refund
+"""
+    workspace = candidate(
+        {"team.rego": PACKAGE + rules, "scenarios/a.yaml": REFUND.format(title="A", rest="expect: hold")}
+    )
+    found = {each.field.rpartition(".")[2]: each.effect for each in (await probe(workspace)).openings}
+    assert found["id"] == "the limit `by acme` is lost"
+    assert found["executor"] == "hold for 2 approver (one, two) becomes hold (one)"

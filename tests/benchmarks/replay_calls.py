@@ -1,0 +1,92 @@
+"""Replays 100,000 distinct recorded calls with the real command, and fails past two minutes or 200 MB."""
+
+import asyncio
+import json
+import random
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+from regogate.calls.call import Call
+from regogate.identity.directory import Session, principals
+from regogate.protocol.calls import CallRequest
+from regogate.protocol.execution import Outcome
+from support.commands import COMMAND, environment
+from support.site import running_site
+
+CALLS, SECONDS, MEGABYTES = 100_000, 120, 200
+SETTINGS = "regogate/settings/data.yaml"
+
+
+class Instant:
+    """Stands in for the executor, so that recording is quick. The rest of the path is real."""
+
+    async def facts(self, *_):
+        charge = {"tenant": "acme", "status": "succeeded", "captured": True, "disputed": False, "currency": "usd"}
+        return {"charge": charge | {"amount_minor": 10_000, "refundable_minor": 10_000}}
+
+    async def run(self, _):
+        return Outcome(status="succeeded")
+
+
+async def record(folder, amounts):
+    async with running_site(folder) as site:
+        await site.edit_policy(SETTINGS, (folder / "policy" / SETTINGS).read_text().replace("100000 ", f"{10**12} "))
+        site.gate.executors, work = Instant(), enumerate(amounts)
+        session = Session("ses_bench", principals(site.config)["acme"], None, time.time() + 3600)
+
+        async def worker():
+            for number, amount in work:
+                arguments = {"charge_id": f"ch_{number}", "amount_minor": amount, "currency": "usd"}
+                await site.gate.submit(Call(session, CallRequest(tool="payments_refund", arguments=arguments)))
+
+        await asyncio.gather(*(worker() for _ in range(64)))
+
+
+def replay(folder, *options):
+    """Return the report, the seconds, and the most memory that the command and its OPA held together."""
+    with tempfile.TemporaryFile() as output:
+        started, most = time.monotonic(), 0
+        command = [COMMAND, "policy", "replay", "--json", *options]
+        process = psutil.Popen(command, cwd=folder, env=environment(), stdout=output, stdin=subprocess.DEVNULL)
+        while process.poll() is None:
+            with suppress(psutil.Error):
+                most = max(most, sum(each.memory_info().rss for each in (process, *process.children())))
+            time.sleep(0.05)
+        output.seek(0)
+        return json.load(output), time.monotonic() - started, most / 1e6
+
+
+def main():
+    amounts, missed = random.Random(7).choices(range(1, 11_000), k=CALLS), False
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        print(f"Recording {CALLS:,} refunds through the gateway", flush=True)
+        asyncio.run(record(folder, amounts))
+        shutil.copytree(folder / "policy", folder / "lower")
+        (folder / "lower" / SETTINGS).write_text(
+            (folder / "policy" / SETTINGS).read_text().replace("automatic: 10000", "automatic: 9000")
+        )
+        for title, options, expected in (
+            ("the same revision", (), 0),
+            ("a lower threshold", ("--bundle", "lower"), sum(9000 < amount <= 10_000 for amount in amounts)),
+        ):
+            report, seconds, megabytes = replay(folder, *options)
+            print(f"{title}: {report['replayed']:,} calls in {seconds:.0f} s and {megabytes:.0f} MB")
+            print(f"  {report['changed']:,} changed, of {expected:,} expected")
+            missed |= (
+                (report["replayed"], report["changed"]) != (CALLS, expected)
+                or seconds > SECONDS
+                or megabytes > MEGABYTES
+            )
+    sys.exit(missed and f"Missed: every call, only the expected changes, {SECONDS} s, or {MEGABYTES} MB.")
+
+
+if __name__ == "__main__":
+    main()
