@@ -155,3 +155,15 @@ def test_standard_output_holds_the_stream_and_nothing_else_even_across_a_kill(tm
     (tmp_path / "captured").write_bytes(captured)
     verified = json.loads(regogate("audit", "verify", "--file", "captured", "--json", cwd=tmp_path).stdout)
     assert (verified["problems"], verified["unsigned"]) == ([], 0)
+
+
+async def test_a_torn_checkpoint_in_a_kept_stream_is_no_alarm_but_an_empty_archive_is(log):
+    path = log.folder / "stream.jsonl"
+    await log.add(3)
+    async with streaming(log, path):
+        pass
+    whole = path.read_text().splitlines()
+    assert log.verify(kept=[whole[0], whole[1][:40], *whole]).problems == []
+    assert log.verify(kept=[*whole, whole[1][:40]]).problems != []
+    (empty := log.folder / "main-000000000004-000000000009-ab.jsonl").touch()
+    assert log.verify(path, empty).problems == [f"the archive {empty.name} is empty"]

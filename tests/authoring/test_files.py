@@ -18,11 +18,22 @@ MISSPELT = {
     "input.call.lab.note.arguments.txt": "`text`",
     "input.principal.tenent": "`tenant`",
     'input.tool.name in {"mail_send", "payments_refnd"}': "`payments_refund`",
+    '"payments.refnd" in input.principal.permissions': "`payments.refund`",
     "data.regogate.settings.mail.domians": "`domains`",
     "data.regogate.setings.mail": "`settings`",
     "data.regogate.check.not_fond": "`not_found`",
     'refund.arguments.amount_minor == "5"': "different types",
 }
+BY_A_COMPUTED_KEY = """
+package regogate.policy.lab
+
+call := input.call[input.tool.service][input.tool.operation]
+
+allow contains "x" if {
+	input.tool.name == "lab_note"
+	call.arguments.text == "one"
+}
+"""
 REFUND = """
 {title}:
   caller: acme
@@ -44,9 +55,7 @@ async def test_each_misspelling_fails_with_its_file_and_line(candidate):
 
 
 async def test_scaffold_covers_exactly_the_tools_that_no_rule_can_allow(candidate):
-    workspace = candidate(
-        {"regogate/policy/lab/lab.rego": 'package regogate.policy.lab\n\nallow contains "x" if input.call.lab.note'}
-    )
+    workspace = candidate({"regogate/policy/lab/lab.rego": BY_A_COMPUTED_KEY})
     before = await check(workspace)
     idle = sorted(name for name in workspace.pinned if name.startswith("lab_") and name != "lab_note")
     assert (before.errors, sorted(before.never_allowed)) == ([], idle)

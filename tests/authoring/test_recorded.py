@@ -105,6 +105,8 @@ async def test_more_approvers_and_an_error_in_a_rule_are_changes_too(day, edited
     assert (await replayed(day, workspace))[1] == {
         "hold (large_refund) > hold for 2 approver (large_refund)": ["20000"],
         "allow > deny (policy_error)": ["mail"],
+        "deny (recipient_not_allowed) > deny (policy_error)": ["outsider"],
+        "deny (value_not_mailable) > deny (policy_error)": ["secret"],
     }
 
 

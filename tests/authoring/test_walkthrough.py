@@ -24,6 +24,7 @@ def test_from_a_blocked_partner_to_a_signed_release(tmp_path):
 
     first = with_demo("".join(text for _, text in steps), "-e")
     assert first.returncode == 0, first.stdout + first.stderr
+    assert "No rule can allow" not in first.stdout
     for said in (
         r"who +netops",
         r"opnsense_block_ip: allow under",

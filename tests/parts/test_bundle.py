@@ -42,6 +42,7 @@ def test_the_revision_follows_the_rules_and_nothing_else(built):
         ("team.rego", PACKAGE + 'deny contains "x" if http.send({})', "undefined function http.send"),
         ("team.rego", 'package regogate.policy.a.b\n\ndeny contains "x"', "would never be consulted"),
         ("team.rego", PACKAGE + '# denny\ndenny contains "denny"', "team.rego:4: `denny` .* write `deny contains`"),
+        ("no_test.rego", PACKAGE + 'deny contains "x"', "no_test.rego:3: this rule would never go live"),
         ("team.rego", PACKAGE + "Hold if input.x", "team.rego:3: `Hold` .* write `hold contains`"),
         ("team.rego", PACKAGE + 'violation contains "x"', "team.rego:3: `violation` would never be consulted"),
         ("team.rego", 'package regogate.policy\n\ndeny contains "x"', "would never be consulted"),

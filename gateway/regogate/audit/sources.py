@@ -3,11 +3,12 @@
 import codecs
 import gzip
 import io
+import re
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 from pathlib import Path
 
 import orjson
@@ -21,6 +22,7 @@ from regogate.protocol.errors import RegogateError
 from regogate.store import Transaction
 
 MAX_LINE = 16 * 2**20
+_ARCHIVE = re.compile(r"-[0-9]{12}-[0-9]{12}-")
 
 Line = tuple[int, bytes]
 
@@ -45,8 +47,10 @@ def lines(path: Path) -> Iterator[Line]:
 def keep(verifier: Verifier, path: Path) -> None:
     """Give the verifier the checkpoints in a file, which may be a captured stream."""
     before = verifier.report.checkpoints
-    for number, line in lines(path):
-        if not line.startswith((b'{"v":', OPENING_PREFIX)):
+    for (number, line), (_, following) in pairwise(chain(lines(path), [(0, b"")])):
+        # A crash can tear a stream's line. The next process then begins with an opening, and sends it again.
+        is_torn = OPENING_PREFIX in line or (following.startswith(OPENING_PREFIX) and not line.endswith(b"}"))
+        if not (line.startswith(b'{"v":') or is_torn):
             verifier.keep(line, f"line {number} of {path}")
     if verifier.report.checkpoints == before:
         raise RegogateError(f"{path} holds no checkpoint")
@@ -73,6 +77,8 @@ def from_files(verifier: Verifier, paths: Sequence[Path], *, excerpt: bool = Fal
         files.append((start, path, lines(path) if path.is_file() else chain(first, rest)))
         if not first and path.is_file() and len(paths) == 1 and path == paths[0]:
             raise RegogateError(f"{path} is empty")
+        if not first and _ARCHIVE.search(path.name):  # A stream's file may be empty, just after it was rotated.
+            verifier.report.add(f"the archive {path} is empty")
     files.sort(key=lambda file: sum(head.seq for head in file[0].values()))
 
     torn = None

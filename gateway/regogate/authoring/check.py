@@ -62,21 +62,26 @@ async def never_allowed(workspace: Workspace, judge: Judge) -> list[Tool]:
     """Return the pinned tools for which no `allow` rule can fire, whoever calls them and with whatever arguments."""
     found = []
     for tool in workspace.pinned.values():
-        call = f"input.call[{json.dumps(tool.service)}][{json.dumps(tool.operation)}]"
-        unknowns = [
-            f"{call}.arguments",
-            f"{call}.facts",
-            "input.principal",
-            "input.values",
-            "input.session",
-            "input.now",
-        ]
-        question = {"tool": decision.described(tool), "call": {tool.service: {tool.operation: {}}}}
-        body = {"query": "data.regogate.policy[_].allow[_]", "input": question, "unknowns": unknowns}
-        status, answer = await judge.post("compile", body)
-        if status == 200 and not answer["result"].get("queries"):
+        # All of `input.call` is unknown: OPA would take a part of it that is reached by a computed key for empty.
+        unknowns = [f"input.{name}" for name in ("call", "principal", "values", "session", "now")]
+        body = {"query": "data.regogate.policy[_].allow[_]", "input": {"tool": decision.described(tool)}}
+        status, answer = await judge.post("compile", body | {"unknowns": unknowns})
+        if status == 200 and all(_needs_another_tool(each, tool) for each in answer["result"].get("queries", ())):
             found.append(tool)
     return found
+
+
+def _needs_another_tool(conditions: list[JsonObject], tool: Tool) -> bool:
+    own = ["input", "call", tool.service, tool.operation]
+    for condition in conditions:
+        terms = condition["terms"]
+        for term in (
+            () if condition.get("negated") or "with" in condition else terms if isinstance(terms, list) else [terms]
+        ):
+            path = references.constant_path(term)[:4] if "type" in term else []
+            if path[:2] == own[:2] and path != own[: len(path)]:
+                return True
+    return False
 
 
 def _settings(bundle: Bundle) -> JsonObject:

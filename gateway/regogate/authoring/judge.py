@@ -67,6 +67,11 @@ class Ruling:
         needs = tuple(sorted(passes.needs_of(verdict).items()))
         return cls(verdict.effect, tuple(each.code for each in verdict.reasons), needs, verdict.detail, first.limits)
 
+    @property
+    def is_error(self) -> bool:
+        """Whether it is a denial only because policy could not be evaluated."""
+        return any(code in ("policy_error", "policy_undefined") for code in self.reasons)
+
     def is_looser_than(self, other: "Ruling") -> bool:
         """Whether it lets more through, or waits for fewer people."""
         if self.effect == other.effect:

@@ -24,16 +24,26 @@ def misspellings(workspace: Workspace, unpacked: Path, data: JsonObject) -> Iter
         name: sorted({getattr(tool, name) for tool in tools}) for name in ("name", "executor", "service", "operation")
     }
     known |= {"effect": ["read", "write", "irreversible"], "permission": [each.definition.permission for each in tools]}
+    # A permission that no tool asks for can still be granted, for rules to read.
+    known["permission"] += (
+        [name for each in workspace.config.principals.values() for name in each.permissions] if workspace.config else []
+    )
     for file, module in modules.items():
         imports = {
-            each.get("alias") or _path(each["path"])[-1]: _path(each["path"]) for each in module.get("imports", ())
+            each.get("alias") or constant_path(each["path"])[-1]: constant_path(each["path"])
+            for each in module.get("imports", ())
+        }
+        constants = {
+            head["name"]: head["value"]
+            for head in (rule["head"] for rule in module.get("rules", ()))
+            if "name" in head and "value" in head and "args" not in head
         }
         for node in _nodes([module.get("imports", []), module.get("rules", [])]):
             if node.get("type") == "ref":
-                first, *rest = _path(node) or [""]
+                first, *rest = constant_path(node) or [""]
                 if problem := _unknown_path([*imports.get(first, [first]), *rest], tree):
                     yield f"{file}:{node['location']['row']}: {problem}"
-            for field, text in _compared(node):
+            for field, text in _compared(node, constants):
                 if field in known and text["value"] not in known[field]:
                     advice = did_you_mean(text["value"], known[field])
                     yield f"{file}:{text['location']['row']}: no tool has the {field} `{text['value']}`{advice}"
@@ -71,7 +81,7 @@ def _unknown_path(path: list[str], tree: JsonObject) -> str | None:
     return None
 
 
-def _path(term: JsonObject) -> list[str]:
+def constant_path(term: JsonObject) -> list[str]:
     """Return the constant start of a reference."""
     if term["type"] == "var":
         return [term["value"]]
@@ -85,12 +95,18 @@ def _path(term: JsonObject) -> list[str]:
     return path
 
 
-def _compared(node: JsonObject) -> Iterator[tuple[str, JsonObject]]:
+def _compared(node: JsonObject, constants: JsonObject) -> Iterator[tuple[str, JsonObject]]:
     """Return each field of `input.tool` that this call compares with a text, and the text."""
     terms = node.get("terms") if "terms" in node else node["value"] if node.get("type") == "call" else None
-    if isinstance(terms, list) and len(terms) == 3 and _path(terms[0]) in _COMPARISONS:
-        for one, other in (terms[1:], terms[:0:-1]):
-            if len(path := _path(one)) == 3 and path[:2] == ["input", "tool"]:
+    if isinstance(terms, list) and len(terms) == 3 and constant_path(terms[0]) in _COMPARISONS:
+        sides: list[Json] = [
+            constants.get(each["value"], each) if each["type"] == "var" else each for each in terms[1:]
+        ]
+        for one, other in (sides, sides[::-1]):
+            path = constant_path(one)
+            if path == ["input", "principal", "permissions"]:
+                path = ["input", "tool", "permission"]
+            if len(path) == 3 and path[:2] == ["input", "tool"]:
                 texts = other["value"] if other["type"] in ("set", "array") else [other]
                 yield from ((path[2], text) for text in texts if text["type"] == "string")
 

@@ -25,10 +25,17 @@ class Change(NamedTuple):
     was: Ruling
     would_be: Ruling
 
+    @property
+    def direction(self) -> str:
+        """`looser`, `stricter` or `error`."""
+        if self.would_be.is_error:
+            return "error"
+        return "looser" if self.would_be.is_looser_than(self.was) else "stricter"
+
     def as_json(self) -> JsonObject:
         """Return it for a script."""
-        looser = self.would_be.is_looser_than(self.was)
-        return {"tool": self.tool, "was": self.was.as_json(), "would_be": self.would_be.as_json(), "looser": looser}
+        verdicts = {"was": self.was.as_json(), "would_be": self.would_be.as_json()}
+        return {"tool": self.tool, **verdicts, "direction": self.direction}
 
 
 @dataclass
@@ -48,8 +55,8 @@ class Tally:
     def add(self, call: Recorded, would_be: Ruling) -> Change | None:
         """Count one call, and return its change if it has one."""
         was = call.was
-        differs = (was.effect, was.needs) != (would_be.effect, would_be.needs)
-        if skip := call.overruled or (differs and ERASED.encode() in wire.dumps(call.question) and "erased"):
+        differs = (was.effect, was.needs) != (would_be.effect, would_be.needs) or would_be.is_error > was.is_error
+        if skip := call.overruled or (ERASED.encode() in wire.dumps(call.question) and "erased"):
             self.skipped[skip] += 1
             return None
         self.replayed += 1

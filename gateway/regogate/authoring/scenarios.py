@@ -141,9 +141,7 @@ class Case:
         """Return how a ruling differs from what is expected, if it does."""
         wanted, because = self.scenario, f": {ruling.detail}" if ruling.detail else ""
         # A slip in the scenario or an error in a rule denies too, and must not pass for the denial that was meant.
-        by_accident = isinstance(self.trial.question, Refusal) or any(
-            each.startswith("policy_") for each in ruling.reasons
-        )
+        by_accident = isinstance(self.trial.question, Refusal) or ruling.is_error
         if (
             ruling.effect != wanted.expect
             or not set(wanted.reason) <= set(ruling.reasons)

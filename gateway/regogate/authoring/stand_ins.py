@@ -102,9 +102,7 @@ def _made_up(call: Recorded, workspace: Workspace, config: Config) -> JsonObject
         name: value._replace(text=f"<{value.kind}:{value.text}>") if tokenizer.values[name][:2] in embedded else value
         for name, value in plain.items()
     }
-    made: JsonObject = {"caller": {"tenant": call.record["tenant"]}, "tool": tool.name}
-    if call.record["principal"] in config.principals:
-        made["caller"] = call.record["principal"]
+    made: JsonObject = {"caller": question["principal"], "tool": tool.name}
     made |= {"arguments": _filled(arguments, marked), "facts": _filled(facts, plain)}
     if any("input.now" in text for text in workspace.bundle.modules.values()):
         made["now"] = datetime.fromtimestamp(question["now"] // 10**9, UTC).isoformat()

@@ -1,6 +1,7 @@
 """`regogate policy`: the commands that need only the policy's own files."""
 
 import asyncio
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -34,8 +35,19 @@ def workspace_of(config: Path, source: Path | None) -> "Workspace":
     if source and config == DEFAULT_CONFIG and not config.exists():
         return Workspace(source, None, opa)
     settings = load(config)
+    if not source and (live := settings.policy.bundle):
+        _warn_if_behind(settings.policy.folder, live)
     folder, here = settings.policy.folder, Path.cwd()
     return Workspace(source or (folder.relative_to(here) if folder.is_relative_to(here) else folder), settings, opa)
+
+
+def _warn_if_behind(folder: Path, live: Path) -> None:
+    from regogate.policy.bundle import Bundle
+
+    with suppress(RegogateError):
+        if Bundle.from_folder(folder).revision != (revision := Bundle.from_archive(live).revision):
+            note = f"This is about {folder.name}/. The gateway runs {live.name}, which differs ({revision[:12]})."
+            typer.secho(printable(note), fg="yellow", err=True)
 
 
 def say(text: str, colour: str | None = None) -> None:

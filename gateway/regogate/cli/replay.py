@@ -86,7 +86,7 @@ def replay(
     tenant: Annotated[str | None, typer.Option(help="Only this tenant.")] = None,
     follow: Annotated[bool, typer.Option("--follow", help="Shadow live calls until Ctrl-C.")] = False,
     allow_stricter: Annotated[
-        bool, typer.Option("--allow-stricter", help="Exit 3 only if a verdict gets looser.")
+        bool, typer.Option("--allow-stricter", help="Exit 3 only for a looser verdict or an error.")
     ] = False,
     source: Source = None,
     config: ConfigPath = DEFAULT_CONFIG,
@@ -118,7 +118,7 @@ def replay(
         print(json.dumps(summary | {"skipped": tally.skipped}, indent=None if follow else 2))
     else:
         _show(tally, workspace.bundle.revision)
-    if any(not allow_stricter or each.would_be.is_looser_than(each.was) for each in tally.changes):
+    if any(not allow_stricter or each.direction != "stricter" for each in tally.changes):
         raise typer.Exit(3)
 
 
@@ -165,7 +165,7 @@ def _show(tally: "Tally", revision: str) -> None:
             each.tool,
             each.was,
             each.would_be,
-            "looser" if each.would_be.is_looser_than(each.was) else "stricter",
+            each.direction,
             f"{count:,}",
             tally.calls[each][0],
         )
@@ -173,6 +173,8 @@ def _show(tally: "Tally", revision: str) -> None:
     ]
     if rows:
         print_table(("TOOL", "WAS", "WOULD BE", "", "CALLS", "THE FIRST"), rows)
+    for detail in {each.would_be.detail for each in tally.changes if each.would_be.is_error} - {None}:
+        say(f"error: {detail}", "red")
     print(f"Revision {revision[:12]} changes {tally.changes.total():,} of {counted(tally.replayed, 'verdict')}.")
     if tally.other_reasons:
         print(f"{counted(tally.other_reasons, 'other call')} would get the same verdict for other reasons.")

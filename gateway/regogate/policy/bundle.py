@@ -54,6 +54,10 @@ class Bundle:
                 warnings += [f"{name}: {slip}" for slip in settings.slips(data)]
             else:
                 warnings.append(f"{name}: ignored, because OPA reads data only from files named data.yaml or data.json")
+        for path in visible_files(folder):
+            if path.name.endswith("_test.rego") and (line := lint.line_of_a_real_rule(read_rego(path))):
+                name = path.relative_to(folder).as_posix()
+                raise SetupError(f"{name}:{line}: this rule would never go live, since its file is a test; rename that")
         return cls(files, tuple(warnings))
 
     @classmethod

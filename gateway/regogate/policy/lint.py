@@ -58,6 +58,13 @@ def findings(modules: Mapping[str, str], opa: Path) -> tuple[list[str], list[str
     return errors, warnings
 
 
+def line_of_a_real_rule(test: str) -> int | None:
+    """Return where a test file adds to the decision, which its tests would see and the gateway would not."""
+    rule = re.search(rf"^({'|'.join(HEADS)}) contains\b", test, re.MULTILINE)
+    in_policy = re.search(r"^package regogate\.policy\b", test, re.MULTILINE)
+    return test.count("\n", 0, rule.start()) + 1 if rule and in_policy else None
+
+
 def _is_used(name: str, definitions: int, own_package: str, code: Mapping[str, str]) -> bool:
     own = len(re.findall(rf"(?<![\w.]){re.escape(name)}\b", own_package))
     return own > definitions or any(re.search(rf"\.{re.escape(name)}\b", text) for text in code.values())
