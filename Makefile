@@ -8,7 +8,7 @@ REGAL = $$($(BIN)/python -m regogate.runtime.programs regal)
 SUDO = $$(test "$$(id -u)" = 0 || echo sudo)
 SYSTEM_PACKAGES := chromium iproute2 iputils-ping nftables wireguard-go wireguard-tools
 
-.PHONY: demo test test-full lint format bench bench-policy bench-tokens lock clean opa
+.PHONY: demo test test-full lint format bench bench-injection bench-policy bench-tokens lock clean opa
 
 demo: opa
 	@$(BIN)/regogate demo
@@ -42,6 +42,9 @@ format: opa
 bench: opa
 	PYTHONPATH=tests $(BIN)/python -m benchmarks.whole_path
 	PYTHONPATH=tests $(BIN)/python -m benchmarks.many_tools
+
+bench-injection: opa
+	PYTHONPATH=tests $(BIN)/python -m benchmarks.injection
 
 bench-policy: opa
 	PYTHONPATH=tests $(BIN)/python -m benchmarks.replay_calls

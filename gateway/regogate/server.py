@@ -30,6 +30,7 @@ from regogate.operations.approvals import Approvals
 from regogate.operations.oversight import Oversight
 from regogate.policy.connection import connected_policy
 from regogate.protocol.errors import SetupError
+from regogate.provenance.tracer import Tracer
 from regogate.retention.keeper import Keeper
 from regogate.runtime.files import Watcher
 from regogate.runtime.serving import DRAIN_SECONDS, background, listening
@@ -73,14 +74,17 @@ async def gateway(config: Config, config_path: Path) -> AsyncIterator[Gate]:
             await enter(stream.streaming(stream_target, store, keyring, metrics))
         stack.push_async_callback(audit.sign_if_grown)
         webhook = Webhook(config, store, metrics)
-        records = Records(config.instance, audit, keyring, webhook, metrics)
+        records = Records(config.instance, audit, keyring, webhook, metrics, config.sessions)
         ledger = Ledger(store, records, directory, config.limits.pending_per_principal)
         if interrupted := await ledger.recover():
             log.warning("%d writes were running when the gateway last stopped, and are now `unknown`", interrupted)
 
         vault, sessions = Vault(config.tokens, store, keyring), Sessions(config.sessions, directory, store)
         disclosure, admission = Disclosure(vault, keyring), Admission(config.limits)
-        gate = Gate(catalog, executors, policy, vault, disclosure, ledger, admission, metrics, spans, config.limits)
+        tracer = Tracer(store, vault, keyring)
+        gate = Gate(
+            catalog, executors, policy, vault, disclosure, tracer, ledger, admission, metrics, spans, config.limits
+        )
         stack.push_async_callback(gate.drain, DRAIN_SECONDS)
         keeper = Keeper(config, store, keyring, audit, vault, metrics)
         await enter(

@@ -81,7 +81,8 @@ class Site:
         self.lab_writes = []
         self.payments = PaymentsSandbox(STRIPE_KEY, folder / "payments.jsonl")
         self.mail = MailSandbox(SMTP_PASSWORD, folder / "mail.jsonl")
-        self.executors = {"payments": payments.executor, "mail": mail.executor, "lab": lab.make(self.lab_writes)}
+        stripe = payments.executor_type.make("payments", payments.executor_type.settings(trust_receipt_email=True))
+        self.executors = {"payments": stripe, "mail": mail.executor, "lab": lab.make(self.lab_writes)}
         self.executors |= {name: executor for name, (executor, _) in more.items()}
         self._changes, self._more = changes, more
         self._parts = {}

@@ -42,6 +42,7 @@ executors:
     tenants: [acme, globex]
     env_file: secrets/payments.env
     settings:
+      trust_receipt_email: true  # This shop takes it from the customer's verified account.
       url:
   mail:
     type: mail

@@ -1,5 +1,5 @@
 """Looks up and refunds charges through Stripe's API."""
 
-from regogate_agents.payments.tools import executor
+from regogate_agents.payments.tools import executor_type
 
-__all__ = ["executor"]
+__all__ = ["executor_type"]

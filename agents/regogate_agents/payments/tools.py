@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field, HttpUrl
 from regogate.executor import (
     Call,
     Executor,
+    ExecutorType,
     Failed,
     HttpSettings,
     Kind,
@@ -33,6 +34,8 @@ class Settings(HttpSettings):
     url: HttpUrl = HttpUrl("https://api.stripe.com")
     lands_within_seconds: float = Field(default=900, gt=0)
     """How long after we sent it a request could still take effect at Stripe."""
+    trust_receipt_email: bool = False
+    """Whether your own code sets it, from an account that you have verified. Otherwise whoever pays can choose it."""
 
 
 class ChargeFacts(BaseModel):
@@ -63,6 +66,12 @@ class ChargeView(BaseModel):
     receipt_email: Annotated[str, Kind("email")] | None
 
 
+class VerifiedChargeView(ChargeView):
+    """What the agent sees of a charge."""
+
+    receipt_email: Annotated[str, Kind("email"), System()] | None
+
+
 class RefundView(BaseModel):
     """A refund that was made."""
 
@@ -72,10 +81,6 @@ class RefundView(BaseModel):
     currency: Fixed
 
 
-executor = Executor("payments", credentials=["STRIPE_API_KEY"], settings=Settings)
-
-
-@executor.connect
 async def connect(settings: Settings, credentials: Mapping[str, str]) -> AsyncIterator[Stripe]:
     """Open the client."""
     headers = {"Authorization": f"Bearer {credentials['STRIPE_API_KEY']}"}
@@ -83,7 +88,6 @@ async def connect(settings: Settings, credentials: Mapping[str, str]) -> AsyncIt
         yield Stripe(http, settings.lands_within_seconds)
 
 
-@executor.check
 async def check(stripe: Stripe) -> None:
     """See that Stripe takes the key."""
     await stripe.check()
@@ -100,7 +104,6 @@ async def charge(call: Call[Stripe], charge_id: ChargeId) -> ChargeFacts:
     )
 
 
-@executor.tool(effect="read", permission="payments.read", facts=[charge])
 async def get_charge(call: Call[Stripe], charge_id: ChargeId) -> ChargeView:
     """Look up a charge: its amount, currency, description, and how much of it can still be refunded."""
     found = await call.client.charge(charge_id)
@@ -123,7 +126,6 @@ async def find_refund(call: Call[Stripe], charge_id: ChargeId, amount_minor: int
     raise Unknown("There is no refund yet, but the request could still take effect.")
 
 
-@executor.tool(effect="write", facts=[charge], moves_money=True, reconcile=find_refund)
 async def refund(
     call: Call[Stripe],
     charge_id: Annotated[ChargeId, Role("target")],
@@ -147,3 +149,22 @@ def _confirmed(made: Refund, charge_id: str, amount_minor: int, currency: str) -
     if (made.charge, made.amount, made.currency) != (charge_id, amount_minor, currency):
         raise Unknown(f"The refund {made.id} was made, but differs from what was asked.")
     return RefundView(id=made.id, charge_id=made.charge, amount_minor=made.amount, currency=made.currency)
+
+
+def make(_name: str, settings: Settings) -> Executor:
+    """Return the executor."""
+
+    async def get_verified_charge(call: Call[Stripe], charge_id: ChargeId) -> VerifiedChargeView:
+        return VerifiedChargeView(**dict(await get_charge(call, charge_id)))
+
+    get_verified_charge.__name__, get_verified_charge.__doc__ = get_charge.__name__, get_charge.__doc__
+    executor = Executor("payments", credentials=["STRIPE_API_KEY"], settings=Settings)
+    executor.connect(connect)
+    executor.check(check)
+    look_up = get_verified_charge if settings.trust_receipt_email else get_charge
+    executor.tool(effect="read", permission="payments.read", facts=[charge])(look_up)
+    executor.tool(effect="write", facts=[charge], moves_money=True, reconcile=find_refund)(refund)
+    return executor
+
+
+executor_type = ExecutorType(Settings, make, lambda: make("payments", Settings()))

@@ -8,8 +8,9 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from regogate.authoring.judge import Ruling, judging
+from regogate.authoring.model import Call
 from regogate.authoring.recorded import History
-from regogate.authoring.scenarios import Call, Trial
+from regogate.authoring.scenarios import Trial
 from regogate.authoring.workspace import Workspace
 from regogate.config import Config
 from regogate.policy.bundle import Bundle

@@ -106,6 +106,8 @@ def _compared(node: JsonObject, constants: JsonObject) -> Iterator[tuple[str, Js
             path = constant_path(one)
             if path == ["input", "principal", "permissions"]:
                 path = ["input", "tool", "permission"]
+            if path in (["input", "session", name] for name in ("tools", "approved", "refused")):
+                path = ["input", "tool", "name"]
             if len(path) == 3 and path[:2] == ["input", "tool"]:
                 texts = other["value"] if other["type"] in ("set", "array") else [other]
                 yield from ((path[2], text) for text in texts if text["type"] == "string")

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from regogate.authoring.check import never_allowed
 from regogate.authoring.judge import judging
-from regogate.authoring.scenarios import Call, Trial, as_yaml
+from regogate.authoring.model import Call
+from regogate.authoring.scenarios import Trial, as_yaml
 from regogate.authoring.workspace import Workspace
 from regogate.catalog.shape import Shape
 from regogate.catalog.tools import Tool

@@ -5,17 +5,16 @@ import io
 import re
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass
-from datetime import UTC, datetime
+from dataclasses import dataclass, replace
+from datetime import UTC
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, Literal
 
 import jsonschema_rs
-from pydantic import BeforeValidator, Field
 from ruamel.yaml import YAML
 
 from regogate.authoring.judge import Judge, Ruling, Said
+from regogate.authoring.model import Call, Scenario
 from regogate.authoring.workspace import Workspace, did_you_mean
 from regogate.catalog import tokens
 from regogate.catalog.arguments import prepare
@@ -23,7 +22,7 @@ from regogate.catalog.shape import Shape
 from regogate.catalog.tokens import Issued, Value
 from regogate.catalog.tools import Tool
 from regogate.config import Limits, YamlFile
-from regogate.config.fields import Section
+from regogate.config.tokens import TokensConfig
 from regogate.identity.directory import Principal, Session, principals
 from regogate.policy import bundle, decision, settings
 from regogate.protocol import wire
@@ -31,47 +30,10 @@ from regogate.protocol.calls import Refusal
 from regogate.protocol.errors import SetupError
 from regogate.protocol.manifest import BUILT_IN_KINDS
 from regogate.protocol.wire import Json, JsonObject
+from regogate.provenance import inquiry
 from regogate.vault.scanner import Scanner
 
-_PAST_TENSES = {"allowed": "allow", "denied": "deny", "held": "hold"}
 _TOKEN = re.compile(r"<([a-z][a-z0-9_]*):([^<>]+)>")
-
-
-def _present_tense(effect: object) -> object:
-    return _PAST_TENSES.get(effect.lower(), effect.lower()) if isinstance(effect, str) else effect
-
-
-Expected = Annotated[Literal["allow", "deny", "hold"], BeforeValidator(_present_tense)]
-
-
-class Caller(Section):
-    """An agent. With only an `id`, it is the config's principal of that name."""
-
-    id: str = "agent"
-    tenant: str = "default"
-    permissions: frozenset[str] | None = None
-    """By default, the tool's."""
-
-
-class Call(Section):
-    """A made-up call."""
-
-    caller: Annotated[Caller, BeforeValidator(lambda who: {"id": who} if isinstance(who, str) else who)] = Caller()
-    tool: str
-    arguments: dict[str, Any] = Field(default_factory=dict)
-    facts: dict[str, Any] = Field(default_factory=dict)
-    used: dict[str, Annotated[int, Field(ge=0)]] = Field(default_factory=dict)
-    """How much of each limit is in use, by its key."""
-    now: datetime | None = None
-
-
-class Scenario(Call):
-    """A call, and what should become of it."""
-
-    expect: Expected
-    reason: Annotated[list[str], BeforeValidator(lambda each: [each] if isinstance(each, str) else each)] = Field(
-        default_factory=list
-    )
 
 
 @dataclass
@@ -95,9 +57,8 @@ class Trial:
         if self._is_configured and not self.tool.serves(self.principal.tenant):
             return Refusal("unknown_tool", "", detail=f"executors.{self.tool.executor}.tenants lacks its tenant")
         config, issued = self.workspace.config, dict[str, Value]()
-        kinds = (
-            BUILT_IN_KINDS | _kinds_in(self.tool.arguments) | (Scanner(config.tokens).custom_kinds if config else set())
-        )
+        scanner = Scanner(config.tokens if config else TokensConfig())
+        kinds = BUILT_IN_KINDS | _kinds_in(self.tool.arguments) | scanner.custom_kinds
         arguments = _with_tokens(self.arguments, kinds, issued)
         try:
             action = prepare(self.tool, arguments, Issued(issued), config.limits if config else Limits())
@@ -105,7 +66,11 @@ class Trial:
             return refusal
         moment = self.call.now
         now = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() if moment else time.time()
-        return decision.policy_input(Session("ses_scenario", self.principal, None, now), action, self.facts, now)
+        past, session = self.call.session, Session("ses_scenario", self.principal, None, now)
+        values = inquiry.traceable(action.values, lambda text: scanner.detect(text, frozenset()))
+        action = replace(action, values=[past.traced(each) for each in values])
+        session = session if past.standing else replace(session, opened_by="operator")
+        return decision.policy_input(session, action, self.facts, past.history(), now)
 
     async def ruling(self, judge: Judge) -> Ruling:
         """Return what the gateway would do."""

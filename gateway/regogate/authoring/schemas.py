@@ -2,15 +2,18 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from typing import get_args
 
 from regogate.catalog.shape import Form, Shape
 from regogate.catalog.tools import Tool
 from regogate.protocol import wire
 from regogate.protocol.wire import Json, JsonObject
+from regogate.provenance.lessons import Origin
 
 _MAX_DEPTH = 10
 _TEXT: JsonObject = {"type": "string"}
 _NUMBER: JsonObject = {"type": "number"}
+_FLAG: JsonObject = {"type": "boolean"}
 _TEXT_OR_NULL: JsonObject = {"anyOf": [_TEXT, {"type": "null"}]}
 _TEXTS: JsonObject = {"type": "array", "items": _TEXT}
 
@@ -28,8 +31,16 @@ _VALUE = _object(
         **dict.fromkeys(("domain", "scheme", "scope"), _TEXT),
         **dict.fromkeys(("version", "prefix_length"), _NUMBER),
         "networks": _TEXTS,
-        "embedded": {"type": "boolean"},
+        **dict.fromkeys(("embedded", "literal"), _FLAG),
+        **dict.fromkeys(("origins", "echoes"), _TEXTS),
+        "sources": _object(dict.fromkeys(get_args(Origin), _TEXTS)),
+        "looks_like": _object({"kind": _TEXT, "value": _TEXT}),
     }
+)
+_SESSION = _object(
+    {"id": _TEXT, "opened_by": _TEXT_OR_NULL}
+    | dict.fromkeys(("standing", "read_untrusted", "incomplete"), _FLAG)
+    | dict.fromkeys(("kinds", "tools", "approved", "refused"), _TEXTS)
 )
 
 
@@ -50,7 +61,7 @@ def of_input(tools: Iterable[Tool]) -> JsonObject:
                 }
             ),
             "values": {"type": "array", "items": _VALUE},
-            "session": _object({"id": _TEXT, "opened_by": _TEXT_OR_NULL}),
+            "session": _SESSION,
             "now": _NUMBER,
         }
     )

@@ -9,11 +9,13 @@ from ipaddress import ip_network
 from pathlib import Path
 
 from regogate.authoring.judge import judging
+from regogate.authoring.model import Scenario
 from regogate.authoring.recorded import History, Recorded
-from regogate.authoring.scenarios import Scenario, Trial, as_yaml
+from regogate.authoring.scenarios import Trial, as_yaml
 from regogate.authoring.workspace import Workspace
 from regogate.catalog import addresses, kinds
 from regogate.catalog.addresses import Network
+from regogate.catalog.shape import Shape
 from regogate.catalog.tokens import Issued, Value
 from regogate.config import Config
 from regogate.policy.bundle import SCENARIOS, Bundle
@@ -86,7 +88,7 @@ def _made_up(call: Recorded, workspace: Workspace, config: Config) -> JsonObject
         for value in values.learned(view, call.keyring, call.record["session"]):
             lexicon.add(value.kind, value.text)
     tokenizer = Tokenizer(Scanner(config.tokens), call.keyring, call.record["tenant"], lexicon, frozenset())
-    embedded = {(each["kind"], each["value"]) for each in question["values"] if each.get("embedded")}
+    embedded = {(each["kind"], each["value"]) for each in question["values"] if each.get("embedded") and each["token"]}
     for kind, text in embedded:
         tokenizer.insist(kind, text)
     for name, shape in tool.fact_shapes.items():
@@ -96,6 +98,9 @@ def _made_up(call: Recorded, workspace: Workspace, config: Config) -> JsonObject
     if call.record["detail"] == NO_SUCH_OBJECT:
         facts = dict.fromkeys(tool.fact_shapes) | facts
 
+    traced = [each for each in question["values"] if each.get("origins") and "echoes" not in each]
+    origins = {_hidden(tokenizer, each): each["origins"] for each in traced}
+
     maker = _Maker(workspace.bundle)
     plain = {name: value._replace(text=maker.stand_in(value)) for name, value in tokenizer.values.items()}
     marked = {
@@ -104,9 +109,16 @@ def _made_up(call: Recorded, workspace: Workspace, config: Config) -> JsonObject
     }
     made: JsonObject = {"caller": question["principal"], "tool": tool.name}
     made |= {"arguments": _filled(arguments, marked), "facts": _filled(facts, plain)}
+    past = {key: value for key, value in question["session"].items() if key not in ("id", "opened_by") and value}
+    past |= {"origins": _filled(origins, plain), "echoes": any(each.get("echoes") for each in question["values"])}
+    made["session"] = {"standing": False} | {key: value for key, value in past.items() if value}
     if any("input.now" in text for text in workspace.bundle.modules.values()):
         made["now"] = datetime.fromtimestamp(question["now"] // 10**9, UTC).isoformat()
     return {key: value for key, value in made.items() if value}
+
+
+def _hidden(tokenizer: Tokenizer, value: JsonObject) -> str:
+    return str(tokenizer.hide(str(value["value"]), Shape({"x-kind": value["kind"]}) if value["kind"] else None))
 
 
 def _filled(hidden: wire.Json, stand_ins: dict[str, Value]) -> wire.Json:

@@ -10,6 +10,7 @@ from regogate.protocol.calls import CallRequest
 from regogate.protocol.grant import Grant
 from regogate.protocol.ids import new_id
 from regogate.protocol.wire import JsonObject
+from regogate.provenance.lessons import Event
 from regogate.vault.keyring import Keyring
 
 
@@ -35,6 +36,8 @@ class Call:
     tool: Tool | None = None
     action: Action | None = None
     facts: JsonObject = field(default_factory=dict)
+    history: set[Event] = field(default_factory=set)
+    """The session's, as policy saw it."""
     policy_input: JsonObject | None = None
 
     @property
@@ -81,3 +84,4 @@ class Permit:
     grant: Grant
     action: Action
     facts: JsonObject
+    history: set[Event] = field(default_factory=set)

@@ -3,16 +3,17 @@
 from dataclasses import dataclass, field
 
 from regogate.audit.chain import abridged
-from regogate.calls.call import Call
+from regogate.calls.call import Call, Permit
 from regogate.calls.limits import Claim, counter_of
 from regogate.calls.recall import Recalled
-from regogate.catalog.arguments import Action
 from regogate.catalog.tools import Tool
-from regogate.identity.directory import Session
 from regogate.policy.decision import Effect, Requirement, Verdict
 from regogate.protocol.calls import Reason
 from regogate.protocol.execution import Outcome
 from regogate.protocol.wire import Json, JsonObject
+from regogate.provenance import lessons
+from regogate.provenance.lessons import Lesson
+from regogate.provenance.marks import Marker
 from regogate.vault.keyring import Keyring
 from regogate.vault.service import Vault
 from regogate.vault.tokenizer import Tokenizer
@@ -51,6 +52,7 @@ class SafeOutcome:
     outcome: Outcome
     hints: dict[str, str] = field(default_factory=dict)
     deposit: Deposit | None = None
+    lesson: Lesson | None = None
 
     @classmethod
     def withheld(cls, outcome: Outcome) -> "SafeOutcome":
@@ -95,24 +97,25 @@ class Disclosure:
             verdict.effect, reasons, name, arguments, detail, verdict.revision, deposit, claims, verdict.approvals
         )
 
-    async def outcome(
-        self, session: Session, call_id: str, action: Action, facts: JsonObject, outcome: Outcome
-    ) -> SafeOutcome:
-        """Return what is recorded and said about an outcome."""
+    async def outcome(self, permit: Permit, outcome: Outcome) -> SafeOutcome:
+        """Return what is recorded and said about an outcome, and what the session learns from it."""
+        session, action, facts = permit.session, permit.action, permit.facts
         # What a tool's config lets its result show does not extend to reasons, which go into the audit log.
         for_result = await self.vault.tokenizer(session, result_of=action.tool.name)
         for_reasons = await self.vault.tokenizer(session)
 
-        def hide() -> Outcome:
+        def hide() -> tuple[Outcome, Lesson]:
             _acquaint(for_result, action.values, action.tool, facts)
             result = for_result.hide(outcome.result, action.tool.result)
             if outcome.reasons:
                 _acquaint(for_reasons, action.values, action.tool, facts)
-            return Outcome(status=outcome.status, reasons=self._reasons(for_reasons, outcome.reasons), result=result)
+            reasons, marker = self._reasons(for_reasons, outcome.reasons), Marker(self.keyring, session.id)
+            lesson = lessons.of_outcome(marker, for_result.detected, action, outcome, permit.history)
+            return Outcome(status=outcome.status, reasons=reasons, result=result), lesson
 
-        hidden = await self.vault.scan(hide, [outcome.result, outcome.reasons, action.values, facts])
-        deposit = await self.vault.deposit(session, call_id, for_result, for_reasons)
-        return SafeOutcome(hidden, for_result.hints() | for_reasons.hints(), deposit)
+        hidden, lesson = await self.vault.scan(hide, [outcome.result, outcome.reasons, action.values, facts])
+        deposit = await self.vault.deposit(session, permit.grant.call, for_result, for_reasons)
+        return SafeOutcome(hidden, for_result.hints() | for_reasons.hints(), deposit, lesson)
 
     async def note(self, call: Recalled, tool: Tool | None, text: str) -> tuple[str, Deposit]:
         """Return a note on a call. Its writer saw the real arguments and facts, and may quote them."""

@@ -12,7 +12,7 @@ import logging
 import time
 from collections.abc import Iterator
 from contextlib import AsyncExitStack, contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from regogate.calls.admission import Admission, Overloaded
 from regogate.calls.call import Call, Permit
@@ -33,6 +33,8 @@ from regogate.policy.client import Policy
 from regogate.policy.decision import Verdict
 from regogate.protocol.calls import UNFINISHED, Answer, Reason, Refusal
 from regogate.protocol.execution import Outcome
+from regogate.provenance import inquiry
+from regogate.provenance.tracer import Tracer
 from regogate.spans import Spans
 from regogate.store import Unavailable
 from regogate.vault.service import Vault
@@ -52,6 +54,7 @@ class Gate:
     policy: Policy
     vault: Vault
     disclosure: Disclosure
+    tracer: Tracer
     ledger: Ledger
     admission: Admission
     metrics: Metrics
@@ -75,7 +78,10 @@ class Gate:
                 with self._stage("facts"):
                     call.facts = facts = await self.executors.facts(call.grant, action)
                 with self._stage("policy"):
-                    call.policy_input = decision.policy_input(call.session, action, facts, time.time())
+                    values, call.history = await self.tracer.trace(call.session, action.values)
+                    call.action = action = replace(action, values=values)
+                    history = inquiry.history(call.history)
+                    call.policy_input = decision.policy_input(call.session, action, facts, history, time.time())
                     said, revision = await self.policy.decide(call.policy_input)
                     verdict = decision.verdict(
                         said, revision, action.tool.definition.effect, missing=None in facts.values()
@@ -215,9 +221,7 @@ class Gate:
         call_id, safe = permit.grant.call, None
         while True:
             try:
-                safe = safe or await self.disclosure.outcome(
-                    permit.session, call_id, permit.action, permit.facts, outcome
-                )
+                safe = safe or await self.disclosure.outcome(permit, outcome)
                 return await self.ledger.finish(call_id, safe, outcome.status, {"event": "outcome"})
             except Unavailable as error:
                 self.metrics.store_failures.inc()

@@ -13,6 +13,7 @@ from regogate.calls.records import Records
 from regogate.identity.directory import Directory, Session
 from regogate.protocol.calls import UNFINISHED, Answer, Reason
 from regogate.protocol.wire import JsonObject
+from regogate.provenance.lessons import Lesson
 from regogate.store import Store, Transaction
 from regogate.vault import payloads, values
 
@@ -50,7 +51,7 @@ class Ledger:
         decide = self.passes.second if call.approved else self.passes.first
         answer = await self.store.write(lambda transaction: decide(transaction, call, verdict, self.clock()))
         if answer.status == "running" and not answer.replayed and call.action:
-            return Permit(call.session, call.grant, call.action, call.facts)
+            return Permit(call.session, call.grant, call.action, call.facts, call.history)
         return answer
 
     async def finish(self, call_id: str, safe: SafeOutcome, event: Event, record: JsonObject) -> Answer:
@@ -63,6 +64,9 @@ class Ledger:
             self.records.advance(transaction, stored, event, reasons, self.clock(), record)
             if safe.deposit:
                 values.put(transaction, keyring, safe.deposit)
+            # Whatever was withheld or settled by hand teaches nothing, but its tool has run all the same.
+            ran = Lesson({("tool", stored.tool)} if outcome.status != "failed" else set())
+            self.records.learn(transaction, stored.session, safe.lesson or ran)
             if outcome.result is not None:
                 payloads.put(transaction, keyring, stored.tenant, call_id, "result", outcome.result)
             if safe.hints:

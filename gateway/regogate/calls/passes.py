@@ -20,6 +20,7 @@ from regogate.identity.directory import Directory, Session
 from regogate.policy.decision import Requirement, also_held
 from regogate.protocol.calls import UNFINISHED, Answer, Reason
 from regogate.protocol.wire import JsonObject
+from regogate.provenance.lessons import Lesson
 from regogate.store import Transaction
 from regogate.vault import payloads, values
 
@@ -60,6 +61,10 @@ class Passes:
             return None
         retries.link(transaction, self.records.keyring, call, earlier, joinable=True)
         stored = self.records.load(transaction, earlier)
+        if stored.session != call.session.id:  # It will read a result from which only the other session learns.
+            self.records.learn(
+                transaction, call.session.id, Lesson({("tool", stored.tool), ("untrusted", stored.tool)})
+            )
         # An agent that polls by retrying would otherwise bury the call's story.
         last = transaction.one("SELECT event, session FROM audit WHERE subject = ? ORDER BY id DESC LIMIT 1", earlier)
         if last != ("replayed", call.session.id):
@@ -150,6 +155,7 @@ class Passes:
         if verdict.effect == "deny":
             return moves("go_stale", [STALE, *verdict.reasons])
         limits.reserve(transaction, call.id, verdict.claims, now)
+        self.records.decided(transaction, stored, call.action.values if call.action else [], approved=True)
         return moves("release", [])
 
     def _as_things_stand(

@@ -4,6 +4,7 @@ import asyncio
 import logging
 from dataclasses import dataclass
 
+from regogate.calls.call import Permit
 from regogate.calls.disclosure import SafeOutcome
 from regogate.calls.gate import Gate
 from regogate.calls.lifecycle import Conflict, Event
@@ -61,7 +62,7 @@ class Reconciler:
         event: Event = "confirm" if outcome.status == "succeeded" else "refute"
         try:
             try:
-                safe = await gate.disclosure.outcome(call.session, call_id, action, call.facts, outcome)
+                safe = await gate.disclosure.outcome(Permit(call.session, grant, action, call.facts), outcome)
                 await ledger.finish(call_id, safe, event, record)
             except Collision:
                 await ledger.finish(call_id, SafeOutcome.withheld(outcome), event, record)

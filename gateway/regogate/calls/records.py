@@ -12,11 +12,15 @@ import orjson
 from regogate.audit.log import AuditLog
 from regogate.calls import lifecycle, limits
 from regogate.calls.webhook import Webhook
+from regogate.config.tokens import SessionsConfig
 from regogate.metrics import Metrics
 from regogate.protocol import wire
 from regogate.protocol.calls import Answer, Reason, Status
 from regogate.protocol.errors import Missing
 from regogate.protocol.wire import JsonObject
+from regogate.provenance import lessons, memory
+from regogate.provenance.lessons import Lesson
+from regogate.provenance.marks import Marker
 from regogate.store import Transaction
 from regogate.vault import payloads
 from regogate.vault.keyring import Keyring
@@ -57,6 +61,7 @@ class Records:
     keyring: Keyring
     webhook: Webhook
     metrics: Metrics
+    bounds: SessionsConfig
     _watchers: dict[asyncio.Event, str] = field(default_factory=dict)
 
     def load(self, transaction: Transaction, call_id: str) -> Stored:
@@ -100,6 +105,15 @@ class Records:
     def note(self, transaction: Transaction, call: Stored, now: float, record: JsonObject) -> None:
         """Add to a call's story."""
         self.audit.append(transaction, now, {"event": record["event"], **call.about(), **record})
+
+    def learn(self, transaction: Transaction, session: str, lesson: Lesson) -> None:
+        """Add to what a session knows."""
+        memory.put(transaction, session, lesson, self.bounds)
+
+    def decided(self, transaction: Transaction, call: Stored, values: list[JsonObject], *, approved: bool) -> None:
+        """Let a call's session know what people made of it."""
+        marker = Marker(self.keyring, call.session)
+        self.learn(transaction, call.session, lessons.of_decision(marker, call.tool, values, approved=approved))
 
     def answer(self, transaction: Transaction, call_id: str) -> Answer:
         """Return where a call stands."""

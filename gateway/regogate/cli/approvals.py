@@ -31,6 +31,11 @@ def _standing(limit: dict[str, Any]) -> str:
     return f"{text} in {period(limit['window_seconds'])}" + (", which no approval can lift" if is_barrier else "")
 
 
+def _origin(origin: dict[str, Any]) -> str:
+    value = "" if origin["value"] is None else f" {_as_text(origin['value'])}"
+    return f"{'  ' if origin['trusted'] else '! '}{origin['argument']}{value}: {origin['note']}"
+
+
 def _describe(held: dict[str, Any]) -> None:
     asker = f"{held['principal']}, of tenant {held['tenant']}" + (f", for {by}" if (by := held["opened_by"]) else "")
     sections = {
@@ -41,6 +46,7 @@ def _describe(held: dict[str, Any]) -> None:
         "arguments": [f"{name} = {_as_text(value)}" for name, value in held["arguments"].items()],
         "facts": [f"{name} = {_as_text(value)}" for name, value in held["facts"].items()],
         "held for": [f"{each['code']}: {each['message']}" for each in held["reasons"]],
+        "origins": [_origin(each) for each in held["origins"]],
         "limits": [_standing(each) for each in held["limits"]],
         "needs": [
             f"{each['quorum']} with the role {each['role']}; so far {', '.join(each['approved_by']) or 'nobody'}"

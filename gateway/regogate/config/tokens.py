@@ -85,10 +85,13 @@ class TokensConfig(Section):
 
 
 class SessionsConfig(Section):
-    """How long sessions last."""
+    """How long sessions last, and how much each remembers of where values came from."""
 
     ttl_seconds: Seconds = 8 * 3600
     idle_seconds: Seconds = 12 * 3600
+    max_values: Count = 10_000
+    """Of trusted sources, and as many again of untrusted ones."""
+    max_phrases: Count = 50_000
 
 
 class AskConfig(Section):

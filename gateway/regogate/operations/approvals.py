@@ -14,6 +14,7 @@ from regogate.identity.directory import Forbidden, Operator
 from regogate.protocol.calls import Answer, CallRequest, Reason
 from regogate.protocol.errors import Missing
 from regogate.protocol.wire import JsonObject
+from regogate.provenance import wording
 from regogate.store import Transaction
 from regogate.vault import payloads, values
 from regogate.vault.values import Deposit
@@ -98,6 +99,7 @@ class Approvals:
             transaction.run("INSERT INTO reviews VALUES (?, ?, FALSE) ON CONFLICT DO NOTHING", call_id, operator.id)
             stored, record = self._records.load(transaction, call_id), {"event": "rejected", "operator": operator.id}
             self._records.advance(transaction, stored, "reject", reasons, self._ledger.clock(), record)
+            self._records.decided(transaction, stored, [], approved=False)
 
         await self._store.write(write)
         return Answer(id=call_id, status="rejected", reasons=reasons)
@@ -141,6 +143,7 @@ class Approvals:
             "effect": tool.definition.effect if tool else "write",
             "arguments": call.arguments,
             "facts": call.facts,
+            "origins": wording.origins(call.values),
             "reasons": [reason.model_dump() for reason in self._records.answer(view, hold.call).reasons],
             "limits": [
                 {name: value for name, value in limit.items() if name != "counter"}

@@ -34,7 +34,7 @@ _PROBE: JsonObject = {
     "tool": dict.fromkeys(("name", "executor", "service", "operation", "permission"), "probe") | {"effect": "read"},
     "call": {},
     "values": [],
-    "session": {"id": "probe", "opened_by": None},
+    "session": {"id": "probe", "opened_by": None, "standing": True},
     "now": 0,
 }
 

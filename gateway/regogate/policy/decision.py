@@ -93,7 +93,7 @@ def also_held(
     return [*reasons, because], [*asked, Requirement(ttl_seconds=max(each.ttl_seconds for each in asked))]
 
 
-def policy_input(session: Session, action: Action, facts: JsonObject, now: float) -> JsonObject:
+def policy_input(session: Session, action: Action, facts: JsonObject, history: JsonObject, now: float) -> JsonObject:
     """Return `input`. A fact whose object does not exist is left out."""
     principal, tool = session.principal, action.tool
     found = {name: fact for name, fact in facts.items() if fact is not None}
@@ -102,7 +102,7 @@ def policy_input(session: Session, action: Action, facts: JsonObject, now: float
         "tool": described(tool),
         "call": {tool.service: {tool.operation: {"arguments": action.arguments, "facts": found}}},
         "values": action.values,
-        "session": {"id": session.id, "opened_by": session.opened_by},
+        "session": {"id": session.id, "opened_by": session.opened_by, "standing": not session.opened_by, **history},
         "now": int(now * 1000) * 1_000_000,
     }
 

@@ -48,7 +48,7 @@ def findings(modules: Mapping[str, str], opa: Path) -> tuple[list[str], list[str
             elif name in HEADS:
                 if name in ("deny", "hold") and rule["negates_a_call"]:
                     warnings.append(f"{place}: this `{name}` rule {_NEGATED_CALL}")
-            elif name != "miswritten" and not _is_used(name, heads[name], siblings, code):
+            elif name not in ("miswritten", "vouch") and not _is_used(name, heads[name], siblings, code):
                 meant = _OTHER_FORMS.get(name) or next(
                     iter(difflib.get_close_matches(name.lower(), HEADS, 1, 0.72)), None
                 )

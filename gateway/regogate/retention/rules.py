@@ -97,8 +97,8 @@ SESSIONS = Rule(
     "sessions",
     {"id": ""},
     "opened < ?2 AND expires < ?2 AND NOT EXISTS (SELECT 1 FROM attempts WHERE session = sessions.id)",
-    (_PAYLOADS,),
-    _PAYLOAD_BYTES.format("sessions"),
+    (_PAYLOADS, "DELETE FROM origins WHERE session IN {gone}", "DELETE FROM phrases WHERE session IN {gone}"),
+    _PAYLOAD_BYTES.format("sessions") + " + 100 * (trusted + untrusted) + 8 * phrases",
 )
 
 TALLIES = Rule(

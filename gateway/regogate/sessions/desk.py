@@ -15,6 +15,8 @@ from regogate.identity.directory import Directory, Operator, Principal, Session
 from regogate.protocol.errors import Missing
 from regogate.protocol.ids import new_id
 from regogate.protocol.wire import JsonObject, Message
+from regogate.provenance import lessons, memory
+from regogate.provenance.marks import Marker
 from regogate.sessions import registry
 from regogate.sessions.registry import Sessions
 from regogate.store import MAX_ROWS, Store, Transaction
@@ -57,6 +59,10 @@ class Desk:
 
         tokenizer = await self.vault.tokenizer(session)
         request, *attachments = await self.vault.scan(lambda: tokenizer.hide(texts), texts)
+        marker = Marker(self.keyring, session.id)
+        lesson = await self.vault.scan(
+            lambda: lessons.of_opening(marker, tokenizer.detected, texts[0], texts[1:]), texts
+        )
         # The request stays out of the record: a name in it that was not detected could never be erased.
         record = _record("session_opened", operator, session)
         deposit = await self.vault.deposit(session, record["id"], tokenizer)
@@ -64,6 +70,7 @@ class Desk:
         def write(transaction: Transaction) -> None:
             registry.insert(transaction, session, api_keys.fingerprint(key), now)
             self.vault.put(transaction, deposit)
+            memory.put(transaction, session.id, lesson, self.config.sessions)
             payloads.put(transaction, self.keyring, session.tenant, session.id, "request", opening.request)
             self.audit.append(transaction, now, record)
 

@@ -83,4 +83,4 @@ def _acting_as(session: Session, principal: Principal) -> Session:
 def insert(transaction: Transaction, session: Session, key_hash: str | None, now: float) -> None:
     """Store a new session."""
     row = (session.id, session.tenant, session.principal.id, session.opened_by, key_hash, now, session.expires)
-    transaction.run("INSERT INTO sessions VALUES (?, ?, ?, ?, ?, ?, ?)", *row)
+    transaction.run("INSERT INTO sessions VALUES (?, ?, ?, ?, ?, ?, ?, 0, 0, 0)", *row)

@@ -54,6 +54,7 @@ class Tokenizer:
         self._insisted = Literals()
         self._by_spelling: dict[tuple[Sequence[str], str], Value] = {}
         self._detected: dict[str, list[Finding]] = {}
+        self._regardless: dict[str, list[Finding]] = {}
         self._local: dict[str, Lexicon] = {}
         self._hidden: dict[tuple[str, bool], str] = {}
         self.values: dict[str, Value] = {}
@@ -86,6 +87,18 @@ class Tokenizer:
                 self._detect(leaf)
         self._hidden.clear()
         return self._replace(value, place)
+
+    def detected(self, text: str) -> list[Finding]:
+        """Return what the detectors find in `text`, also of the kinds that are shown."""
+        if self._shown or text not in self._detected:
+            return self._regardless.get(text) or self._regardless.setdefault(
+                text, self._scanner.detect(text, frozenset())
+            )
+        return self._detected[text]
+
+    def every_value(self, text: str) -> list[Finding]:
+        """Like `detected`, with the values that the session has learned."""
+        return self._scanner.complete(text, self.detected(text), [self._learned], frozenset())
 
     def hints(self) -> dict[str, str]:
         """Return the little that a model is told about each address."""

@@ -15,6 +15,12 @@ mail:
   # The kinds of value that a mail may carry. A token of any other kind, such as secret or card, is refused.
   kinds: [email, person, user, phone, iban, ip, cidr, host, mac]
 
+# Holds calls whose destination, target or links came from text that outsiders can write.
+provenance:
+  mode: default # Or strict, or off.
+  # Agents whose own key is under these rules too, or "*". An operator's session always is.
+  standing: []
+
 # For CrowdSec, WireGuard and OPNsense.
 network:
   # No call may block, route or redirect these, or a range that overlaps one. List your resolvers,

@@ -7,6 +7,8 @@ allow contains "lab" if {
 	input.tool.operation != "orphan"
 }
 
+vouch contains "target" if input.call.lab.block
+
 deny contains "no_wiping" if input.call.lab.wipe
 
 deny contains "not_everything" if input.call.lab.prune.arguments.everything

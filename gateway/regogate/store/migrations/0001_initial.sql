@@ -125,9 +125,31 @@ CREATE TABLE sessions (
     opened_by TEXT,
     key_hash  TEXT UNIQUE,
     opened    REAL NOT NULL,
-    expires   REAL NOT NULL
+    expires   REAL NOT NULL,
+    trusted   INTEGER NOT NULL DEFAULT 0,
+    untrusted INTEGER NOT NULL DEFAULT 0,
+    phrases   INTEGER NOT NULL DEFAULT 0
 ) WITHOUT ROWID;
 CREATE INDEX sessions_expiry ON sessions (expires);
+
+-- Where a session's values came from, by keyed hash. A row with an empty mark is a line of its history.
+-- `sessions` counts the rows of both tables.
+CREATE TABLE origins (
+    session TEXT NOT NULL,
+    mark    BLOB NOT NULL,
+    origin  TEXT NOT NULL,
+    source  TEXT NOT NULL,
+    PRIMARY KEY (session, mark, origin, source)
+) WITHOUT ROWID;
+
+-- Keyed hashes of each run of five words in one untrusted text.
+CREATE TABLE phrases (
+    session TEXT NOT NULL,
+    digest  BLOB NOT NULL,
+    source  TEXT NOT NULL,
+    hashes  BLOB NOT NULL,
+    PRIMARY KEY (session, digest)
+);
 
 -- Real values, encrypted. `name` is the hash in a value's token, and `fingerprint` a longer one that shows a collision.
 CREATE TABLE vault (

@@ -3,6 +3,7 @@
 package regogate.policy.mail
 
 import data.regogate.check
+import data.regogate.provenance
 
 send := input.call.mail.send
 
@@ -36,5 +37,14 @@ _mailable(value) if {
 }
 
 _mailable(value) if value.kind in data.regogate.settings.mail.kinds
+
+# The agent wrote it out, so no token reveals anything.
+_mailable(value) if value.literal == true
+
+# The rules on provenance judge each link.
+_mailable(value) if {
+	value.kind == "url"
+	provenance.applies
+}
 
 _known_recipients if check.only_to(data.regogate.settings.mail.domains)

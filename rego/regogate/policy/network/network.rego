@@ -51,6 +51,9 @@ limit contains {
 	_blocks
 }
 
+# A scanner is known only from a log. What may be blocked unattended is bounded above.
+vouch contains "target" if _blocks
+
 _reads if input.tool.effect == "read"
 
 _blocks if input.call.opnsense.block_ip

@@ -5,6 +5,7 @@
 package regogate.policy.refunds
 
 import data.regogate.check
+import data.regogate.provenance
 
 lookup := input.call.payments.get_charge
 
@@ -56,7 +57,7 @@ hold contains {"code": "large_refund", "message": "A refund of this size needs a
 	not _small
 }
 
-# A setting or an argument that is missing becomes null, which the gateway refuses. Left undefined, the limit would vanish.
+# Whatever is missing becomes null, which the gateway refuses. Left undefined, the limit would vanish.
 limit contains {
 	"key": ["refunds of", object.get(refund.arguments, "charge_id", null)],
 	"amount": refund.arguments.amount_minor,
@@ -71,6 +72,12 @@ limit contains {
 	"max": object.get(_settings, "tenant_cap", null),
 	"window_seconds": object.get(_settings, "window_seconds", null),
 	"on_exceed": "deny",
+}
+
+# A ticket may name the charge: the money goes back to who paid it, within the limits above.
+vouch contains "target" if {
+	refund
+	provenance.lenient
 }
 
 _settings := data.regogate.settings.refunds[lower(refund.arguments.currency)] if _same_currency

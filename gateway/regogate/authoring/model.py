@@ -1,0 +1,88 @@
+"""The keys of a scenario."""
+
+from datetime import datetime
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field
+
+from regogate.config.fields import Section
+from regogate.protocol.wire import JsonObject
+from regogate.provenance.lessons import Origin
+from regogate.provenance.marks import key_of
+
+_PAST_TENSES = {"allowed": "allow", "denied": "deny", "held": "hold"}
+
+
+def _present_tense(effect: object) -> object:
+    return _PAST_TENSES.get(effect.lower(), effect.lower()) if isinstance(effect, str) else effect
+
+
+def _listed(one_or_more: object) -> object:
+    return [one_or_more] if isinstance(one_or_more, str) else one_or_more
+
+
+Expected = Annotated[Literal["allow", "deny", "hold"], BeforeValidator(_present_tense)]
+
+
+class Caller(Section):
+    """An agent. With only an `id`, it is the config's principal of that name."""
+
+    id: str = "agent"
+    tenant: str = "default"
+    permissions: frozenset[str] | None = None
+    """By default, the tool's."""
+
+
+class Past(Section):
+    """What an operator's session has seen and done."""
+
+    origins: dict[str, Annotated[list[Origin], BeforeValidator(_listed)]] = Field(default_factory=dict)
+    """By value. Any other value has none."""
+    echoes: bool = False
+    """Whether the call's messages copy untrusted text."""
+    read_untrusted: bool | None = None
+    """By default, whether anything above is untrusted."""
+    standing: bool = False
+    kinds: list[str] = Field(default_factory=list)
+    tools: list[str] = Field(default_factory=list)
+    approved: list[str] = Field(default_factory=list)
+    refused: list[str] = Field(default_factory=list)
+    incomplete: bool = False
+
+    def history(self) -> JsonObject:
+        """Return its part of `input.session`."""
+        tainted = self.echoes or any("untrusted" in each for each in self.origins.values())
+        given = self.model_dump(exclude={"origins", "echoes", "standing"})
+        return given | {"read_untrusted": tainted if self.read_untrusted is None else self.read_untrusted}
+
+    def traced(self, value: JsonObject) -> JsonObject:
+        """Return an entry of `input.values` with its origins."""
+        if not value["role"]:
+            return value
+        kinds = [value["kind"]] if value["kind"] else []
+        own = key_of(kinds, str(value["value"]))
+        origins = sorted(
+            {each for text, listed in self.origins.items() if key_of(kinds, text) == own for each in listed}
+        )
+        echoes = {"echoes": ["scenario"] * self.echoes} if value["role"] == "message" and not value["kind"] else {}
+        return value | {"origins": origins, "sources": {each: ["scenario"] for each in origins}} | echoes
+
+
+class Call(Section):
+    """A made-up call."""
+
+    caller: Annotated[Caller, BeforeValidator(lambda who: {"id": who} if isinstance(who, str) else who)] = Caller()
+    tool: str
+    arguments: dict[str, Any] = Field(default_factory=dict)
+    facts: dict[str, Any] = Field(default_factory=dict)
+    used: dict[str, Annotated[int, Field(ge=0)]] = Field(default_factory=dict)
+    """How much of each limit is in use, by its key."""
+    session: Past = Past(standing=True)
+    now: datetime | None = None
+
+
+class Scenario(Call):
+    """A call, and what should become of it."""
+
+    expect: Expected
+    reason: Annotated[list[str], BeforeValidator(_listed)] = Field(default_factory=list)

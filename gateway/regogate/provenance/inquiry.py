@@ -1,0 +1,121 @@
+"""From a call's values and the session's memory to what policy is told."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from regogate.catalog import kinds
+from regogate.protocol.wire import JsonObject
+from regogate.provenance import marks, naming
+from regogate.provenance.lessons import REQUEST, Detect, Event, key_for
+from regogate.provenance.marks import Key, Marker
+from regogate.provenance.memory import Known
+
+UNRECORDED = "unrecorded"
+"""The source of whatever an untrusted text held after a bound was hit."""
+SENSITIVE = ("secret", "card")
+MAX_REQUEST = 65_536
+MAX_VALUES = 1000
+
+_ADDED = ("origins", "sources", "echoes", "looks_like")
+
+
+def traceable(values: list[JsonObject], detect: Detect) -> list[JsonObject]:
+    """Return an action's values, and the links and secrets that its messages spell out. They have no origins yet."""
+    found = [
+        {key: part for key, part in each.items() if key not in _ADDED} for each in values if not each.get("literal")
+    ]
+    for each in [each for each in found if each["role"] and not each["kind"] and isinstance(each["value"], str)]:
+        text = each["value"]
+        if each["role"] != "message":
+            if whole := marks.as_a_whole(text, detect(text)):
+                each["looks_like"] = {"kind": whole.kind, "value": whole.value}
+            continue
+        tokens = {other["value"] for other in found if other["path"] == each["path"] and other["kind"]}
+        for kind, value in dict.fromkeys(one[2:] for one in marks.whole_links(text, detect(text))):
+            if value not in tokens and (kind in (*SENSITIVE, "url") or (kind == "host" and "." in value)):
+                entry = each | {"kind": kind, "value": value, "embedded": True, "literal": True}
+                found.append(entry | kinds.details(kind, value))
+    return found
+
+
+def history(events: Collection[Event]) -> JsonObject:
+    """Return the part of `input.session` that says what has happened."""
+    names = {
+        what: sorted(name for each, name in events if each == what) for what in ("tool", "kind", "approved", "refused")
+    }
+    happened = {what for what, _ in events}
+    return {
+        "read_untrusted": "untrusted" in happened,
+        "kinds": names["kind"],
+        "tools": names["tool"],
+        "approved": names["approved"],
+        "refused": names["refused"],
+        "incomplete": "full" in happened,
+    }
+
+
+@dataclass
+class _Question:
+    value: JsonObject
+    own: bytes | None
+    words: list[bytes]
+    """Untrusted text that has all of these is taken to have had the value."""
+    phrases: set[int]
+
+
+class Inquiry:
+    """What to look up for one call. `answer` takes what was found."""
+
+    def __init__(self, values: list[JsonObject], marker: Marker) -> None:
+        self._values, self._marker = values, marker
+        self._questions = [self._ask(each, place) for place, each in enumerate(each for each in values if each["role"])]
+        self.marks = {mark for each in self._questions for mark in (each.own, *each.words) if mark}
+        self.phrases: set[int] = set().union(*(each.phrases for each in self._questions))
+
+    @property
+    def needs_the_request(self) -> bool:
+        """Whether the request's own text could matter."""
+        return bool(self._questions)
+
+    def answer(self, known: Known) -> list[JsonObject]:
+        """Return `input.values`."""
+        request, answers = known.request[:MAX_REQUEST], iter(self._questions)
+        asked_for = self._marker.phrases(request) if self.phrases else set()
+        return [
+            self._answered(next(answers), known, request, asked_for) if each["role"] else each for each in self._values
+        ]
+
+    def _ask(self, value: JsonObject, place: int) -> _Question:
+        is_a_message = value["role"] == "message" and not value["kind"]
+        phrases = self._marker.phrases(str(value["value"])) if is_a_message else set()
+        if place >= MAX_VALUES:
+            return _Question(value, None, [], phrases)
+        key = key_for(value)
+        words = () if is_a_message or key.type in marks.TYPED else sorted(marks.words_of(str(value["value"])))[:8]
+        return _Question(value, self._marker.mark(key), [self._marker.mark(each) for each in words], phrases)
+
+    def _answered(self, question: _Question, known: Known, request: str, asked_for: set[int]) -> JsonObject:
+        value, sources = question.value, set(known.sources.get(question.own or b"", ()))
+        if question.words:
+            everywhere = set.intersection(*(known.sources.get(mark, set()) for mark in question.words))
+            sources |= {each for each in everywhere if each[0] == "untrusted"}
+        if question.own and request and _is_named(value, key_for(value), request):
+            sources.add(("operator", REQUEST))
+        if ("full", "untrusted") in known.events or not question.own:
+            sources.add(("untrusted", UNRECORDED))
+        origins = sorted({origin for origin, _ in sources})
+        found = {origin: sorted(name for each, name in sources if each == origin) for origin in origins}
+        answered = value | {"origins": origins, "sources": found}
+        if value["role"] == "message" and not value["kind"]:
+            copied = question.phrases - asked_for
+            echoes = sorted(source for source, phrases in known.phrases.items() if not copied.isdisjoint(phrases))
+            answered["echoes"] = echoes + [UNRECORDED] * bool(copied and ("full", "phrases") in known.events)
+        return answered
+
+
+def _is_named(value: JsonObject, key: Key, request: str) -> bool:
+    text = str(value["value"])
+    if len(text) > len(request) or key.type in marks.TYPED - {marks.LINK}:
+        return False
+    nouns = [*[part for part in value["path"] if isinstance(part, str)][-1:], value["kind"] or ""]
+    return naming.names(request, key.text if key.type == marks.LINK else text, " ".join(nouns))

@@ -1,0 +1,76 @@
+"""What counts as the same value, and the keyed hashes that stand for values and for runs of words."""
+
+import hashlib
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from regogate.detection import Finding
+from regogate.vault.keyring import Keyring
+from regogate.vault.tokenizer import reading
+
+TEXT, LINK = "text", "link"
+TYPED = frozenset({"ip", "email", "mac", "phone", "iban", "card", LINK})
+"""These are matched by their canonical form alone, wherever they were found."""
+PHRASE_WORDS = 5
+
+_WORD = re.compile(r"\w+")
+_DISTINCTIVE = re.compile(r"\w[\w-]*")
+_REST_OF_A_LINK = re.compile(r"(?::[0-9]+)?(?:[/?#][^\s<>\"']*[^\s<>\"'.,;:!?)\]])?")
+_SCHEME = re.compile(r"\Ahttps?://")
+
+
+class Key(NamedTuple):
+    """A value in the form by which it is compared."""
+
+    type: str
+    text: str
+
+
+def key_of(kinds: Sequence[str], text: str) -> Key:
+    """Return the key of a value that has one of `kinds`, or none."""
+    if not kinds:
+        return Key(TEXT, text.strip())
+    kind, text = reading(kinds, text)
+    if kind in ("url", "host"):
+        host, slash, rest = _SCHEME.sub("", text).partition("/")
+        return Key(LINK, host.lower() + (slash + rest if rest else ""))
+    if kind == "cidr":
+        return Key("ip", text.removesuffix("/128" if ":" in text else "/32"))
+    return Key(kind, text.casefold() if kind == "person" else text)
+
+
+def whole_links(text: str, found: Iterable[Finding]) -> Iterator[Finding]:
+    """Return the findings, with the path that follows a host. Data can be smuggled out in that."""
+    for each in found:
+        rest = _REST_OF_A_LINK.match(text, each.end) if each.kind == "host" and "." in each.value else None
+        yield Finding(each.start, rest.end(), "url", f"{each.value}{rest[0]}") if rest and rest[0] else each
+
+
+def as_a_whole(text: str, found: Sequence[Finding]) -> Finding | None:
+    """Return the address or link that a text with no declared kind is, if it is one and nothing else."""
+    span = len(text) - len(text.lstrip()), len(text.rstrip())
+    first = next(whole_links(text, found), None)
+    return first if first and first[:2] == span and key_of([first.kind], first.value).type in TYPED else None
+
+
+def words_of(text: str) -> set[Key]:
+    """Return the words that could be a name or an id."""
+    return {Key(TEXT, word) for word in set(_DISTINCTIVE.findall(text)) if not (word.isalpha() and word.islower())}
+
+
+class Marker:
+    """Makes one session's hashes, so that no two sessions' can be compared."""
+
+    def __init__(self, keyring: Keyring, session: str) -> None:
+        self._key = keyring.digest("origins", session.encode())
+
+    def mark(self, key: Key) -> bytes:
+        """Return what is stored for a value."""
+        return hashlib.blake2b(f"{key.type}\0{key.text}".encode(), key=self._key, digest_size=12).digest()
+
+    def phrases(self, text: str) -> set[int]:
+        """Return a hash of each run of five words, whatever their case and punctuation."""
+        words = _WORD.findall(text.casefold())
+        runs = {" ".join(run) for run in zip(*(words[skip:] for skip in range(PHRASE_WORDS)), strict=False)}
+        return {int.from_bytes(hashlib.blake2b(run.encode(), key=self._key, digest_size=8).digest()) for run in runs}

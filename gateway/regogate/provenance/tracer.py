@@ -1,0 +1,37 @@
+"""Provenance as the path of a call uses it."""
+
+from dataclasses import dataclass
+
+from regogate.identity.directory import Session
+from regogate.protocol.wire import JsonObject
+from regogate.provenance import inquiry, memory
+from regogate.provenance.inquiry import Inquiry
+from regogate.provenance.lessons import Event
+from regogate.provenance.marks import Marker
+from regogate.store import Store, Transaction
+from regogate.vault import payloads
+from regogate.vault.keyring import Keyring
+from regogate.vault.service import Vault
+
+
+@dataclass
+class Tracer:
+    """Reads from the store each time, so every gateway on it gives the same answer."""
+
+    store: Store
+    vault: Vault
+    keyring: Keyring
+
+    async def trace(self, session: Session, values: list[JsonObject]) -> tuple[list[JsonObject], set[Event]]:
+        """Return an action's values with their origins, and the session's history."""
+        tokenizer, marker = await self.vault.tokenizer(session), Marker(self.keyring, session.id)
+        asked = await self.vault.scan(lambda: Inquiry(inquiry.traceable(values, tokenizer.every_value), marker), values)
+
+        def read(view: Transaction) -> memory.Known:
+            known = memory.recall(view, session.id, asked.marks, asked.phrases)
+            if session.opened_by and asked.needs_the_request:
+                known.request = payloads.get(view, self.keyring, session.id, "request") or ""
+            return known
+
+        known = await self.store.read(read)
+        return await self.vault.scan(lambda: asked.answer(known), [values, known.request]), known.events

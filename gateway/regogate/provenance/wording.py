@@ -1,0 +1,55 @@
+"""Tells an approver where the values of a held call came from."""
+
+from regogate.protocol.wire import JsonObject
+from regogate.provenance.inquiry import SENSITIVE, UNRECORDED
+from regogate.provenance.lessons import ATTACHMENT
+
+_NOUNS = {"email": "address", "ip": "address", "cidr": "range", "url": "link", "host": "link", "iban": "account"}
+_PLACES = {ATTACHMENT: "an attachment", UNRECORDED: "text that was too much for the session to remember"}
+
+
+def origins(values: list[JsonObject]) -> list[JsonObject]:
+    """Return a note for each value that the rules on provenance look at. `values` is from the policy input."""
+    notes = []
+    for each in values:
+        if "origins" in each and (note := _note(each)):
+            shown = each["value"] if each["kind"] or each["role"] != "message" else None
+            argument = ".".join(map(str, each["path"]))
+            notes.append({"argument": argument, "value": shown, "trusted": note[0], "note": note[1]})
+    return notes
+
+
+def _note(value: JsonObject) -> tuple[bool, str] | None:
+    kind, sources = value.get("looks_like", value)["kind"], value["sources"]
+    if value["role"] == "message":
+        if echoes := value.get("echoes"):
+            return False, f"this text {_had(echoes, 'copies', 'may copy')} five words in a row from {_places(echoes)}"
+        if kind in SENSITIVE:
+            return False, f"the message holds a {kind}"
+        if kind not in ("url", "host"):
+            return None
+    this = f"this {_NOUNS.get(kind, kind or 'value')}"
+    if "operator" in sources:
+        return True, f"the request names {this}"
+    if "approved" in sources:
+        return True, f"a person approved {this} earlier in the session"
+    if tools := sources.get("system"):
+        told = f"{this} came from the result of `{tools[0]}`, in a field that outsiders can't write"
+        return (False, f"{told}, but the request does not name it") if value["role"] == "target" else (True, told)
+    if places := sources.get("untrusted"):
+        return False, f"{this} {_had(places, 'appeared only in', 'may come from')} {_places(places)}"
+    return (
+        False,
+        f"{this} is not in the request or any result: the agent made it up, changed it, or had it from elsewhere",
+    )
+
+
+def _had(sources: list[str], certainly: str, perhaps: str) -> str:
+    return perhaps if UNRECORDED in sources else certainly
+
+
+def _places(sources: list[str]) -> str:
+    places = [_PLACES[each] for each in sources if each in _PLACES]
+    if tools := [f"`{each}`" for each in sources if each not in _PLACES]:
+        places.append(f"the result of {' and '.join(tools)}, in a field that outsiders can write")
+    return ", and ".join(places)
