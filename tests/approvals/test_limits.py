@@ -106,7 +106,7 @@ async def test_the_work_of_a_limit_does_not_grow_with_the_calls_in_its_window(tm
         """Counts SQLite's own instructions, which unlike time is the same on every machine."""
         counted = []
         transaction._connection.set_progress_handler(lambda: counted.append(1), 1)
-        limits.exceeded(transaction, claims, 0)
+        limits.usage(transaction, claims, 0)
         limits.reserve(transaction, call, claims, 0)
         limits.release(transaction, call)
         limits.sweep(transaction, 0)

@@ -56,7 +56,8 @@ async def test_ban_unban_ban_works_but_money_is_not_moved_twice(site, key):
     assert site.refunds(charge) == [100, 200]
 
 
-async def test_reads_denials_and_failures_are_judged_afresh(site, key):
+async def test_reads_denials_and_failures_are_judged_afresh(site):
+    key = (await site.session("Write to a@example.com"))["key"]
     site.mail.faults.add(Fault(mode="fail", count=2))
     mail = {"to": "a@example.com", "subject": "", "body": ""}
     calls = [await site.call(tool, who=key) for tool in ("lab_read", "lab_wipe") * 2]

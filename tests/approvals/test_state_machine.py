@@ -205,7 +205,7 @@ class World:
 
 async def play(tmp_path, monkeypatch, seed, steps=300):
     world = World(tmp_path, seed)
-    monkeypatch.setattr(server, "_policy", lambda *_: world)
+    monkeypatch.setattr(server, "connected_policy", lambda *_: world)
     monkeypatch.setattr(server, "Executors", lambda *_: world)
     await world.start()
     try:

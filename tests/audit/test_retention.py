@@ -39,7 +39,7 @@ BOUNDED = {
 async def running(tmp_path_factory):
     changes = {
         "retention": {"audit_days": 30, "data_days": 0.001, "every_seconds": YEAR},
-        "sessions": {"ttl_seconds": YEAR, "idle_seconds": YEAR},
+        "sessions": {"ttl_seconds": YEAR, "idle_seconds": YEAR, "max_values": 100, "max_phrases": 100},
     }
     async with running_site(tmp_path_factory.mktemp("retention"), **changes) as site:
         yield site

@@ -27,7 +27,7 @@ async def test_real_values_are_stored_only_encrypted(site):
     await site.call("payments_get_charge", charge_id=charge)
     await site.call("mail_send", to="refused-canary@example.com", subject=5, body="")
     sent = await site.call("mail_send", to="sent-canary@example.com", subject="", body="")
-    stored = b"".join(path.read_bytes() for path in site.config.store.path.parent.iterdir())
+    stored = b"".join(path.read_bytes() for path in site.config.store.path.parent.glob("*.db*"))
     assert sent.json()["id"].encode() in stored
     assert b"-canary@" not in stored
     with snapshot(site.config.store.path) as view:

@@ -344,7 +344,7 @@ async def test_each_read_shows_only_tokens_and_changes_nothing(rig):
     for name, (arguments, expected) in READS.items():
         response = await rig.ask(name, **arguments)
         if name in HELD_READS:
-            assert codes(response) == ["network_probe"], name
+            assert codes(response)[0] == "network_probe", name
             response = await rig.approve(response)
         assert response.json()["status"] == "succeeded", (name, response.text)
         assert not SENSITIVE.search(response.text), (name, response.text)

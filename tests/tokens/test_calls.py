@@ -18,7 +18,7 @@ PASSWORD = "Tr0ub4dor&3 x"
 @pytest.fixture
 async def job(site):
     """A fresh session, and a way to be issued a token in it."""
-    session = await site.session()
+    session = await site.session("Answer ada@example.com")
 
     async def call(tool, stock=None, **arguments):
         site.executors["lab"].stock = stock

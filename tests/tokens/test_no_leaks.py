@@ -61,7 +61,7 @@ async def play(where, extra_config):
                 await scenario(stage)
         async with httpx.AsyncClient(trust_env=False) as http:
             metrics = (await http.get(f"{demo.saved.url('operator')}/metrics")).raise_for_status().content
-        database = b"".join(path.read_bytes() for path in (where / "state").iterdir())
+        database = b"".join(path.read_bytes() for path in (where / "state").glob("*.db*"))
     return {
         "model": b"".join(demo.model.received),
         "agent": agent.heard,

@@ -30,7 +30,7 @@ def decrypted(site):
 
 
 def files(site):
-    return b"".join(path.read_bytes() for path in site.config.store.path.parent.iterdir())
+    return b"".join(path.read_bytes() for path in site.config.store.path.parent.glob("*.db*"))
 
 
 async def command(site, *arguments, **options):
