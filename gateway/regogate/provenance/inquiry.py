@@ -30,11 +30,17 @@ def traceable(values: list[JsonObject], detect: Detect) -> list[JsonObject]:
             if whole := marks.as_a_whole(text, detect(text)):
                 each["looks_like"] = {"kind": whole.kind, "value": whole.value}
             continue
-        tokens = {other["value"] for other in found if other["path"] == each["path"] and other["kind"]}
-        for kind, value in dict.fromkeys(one[2:] for one in marks.whole_links(text, detect(text))):
-            if value not in tokens and (kind in (*SENSITIVE, "url") or (kind == "host" and "." in value)):
-                entry = each | {"kind": kind, "value": value, "embedded": True, "literal": True}
-                found.append(entry | kinds.details(kind, value))
+        seen = {key_for(other) for other in found if other["path"] == each["path"] and other["kind"]}
+        spelt = [one[2:] for one in marks.whole_links(text, detect(text))] + [
+            ("url", one) for one in marks.links_in(text)
+        ]
+        for kind, value in spelt:
+            entry = each | {"kind": kind, "value": value, "embedded": True, "literal": True}
+            if (kind in (*SENSITIVE, "url") or (kind == "host" and "." in value)) and key_for(entry) not in seen:
+                seen.add(key_for(entry))
+                found.append(
+                    entry | kinds.details(kind, f"https://{value}" if kind == "url" and "://" not in value else value)
+                )
     return found
 
 
@@ -58,6 +64,7 @@ def history(events: Collection[Event]) -> JsonObject:
 class _Question:
     value: JsonObject
     own: bytes | None
+    approved: bytes | None
     words: list[bytes]
     """Untrusted text that has all of these is taken to have had the value."""
     phrases: set[int]
@@ -69,7 +76,7 @@ class Inquiry:
     def __init__(self, values: list[JsonObject], marker: Marker) -> None:
         self._values, self._marker = values, marker
         self._questions = [self._ask(each, place) for place, each in enumerate(each for each in values if each["role"])]
-        self.marks = {mark for each in self._questions for mark in (each.own, *each.words) if mark}
+        self.marks = {mark for each in self._questions for mark in (each.own, each.approved, *each.words) if mark}
         self.phrases: set[int] = set().union(*(each.phrases for each in self._questions))
 
     @property
@@ -89,13 +96,15 @@ class Inquiry:
         is_a_message = value["role"] == "message" and not value["kind"]
         phrases = self._marker.phrases(str(value["value"])) if is_a_message else set()
         if place >= MAX_VALUES:
-            return _Question(value, None, [], phrases)
+            return _Question(value, None, None, [], phrases)
         key = key_for(value)
         words = () if is_a_message or key.type in marks.TYPED else sorted(marks.words_of(str(value["value"])))[:8]
-        return _Question(value, self._marker.mark(key), [self._marker.mark(each) for each in words], phrases)
+        own, approved, *parts = map(self._marker.mark, (key, marks.as_approved(key, value["role"]), *words))
+        return _Question(value, own, approved, parts, phrases)
 
     def _answered(self, question: _Question, known: Known, request: str, asked_for: set[int]) -> JsonObject:
-        value, sources = question.value, set(known.sources.get(question.own or b"", ()))
+        value = question.value
+        sources = {each for mark in (question.own, question.approved) if mark for each in known.sources.get(mark, ())}
         if question.words:
             everywhere = set.intersection(*(known.sources.get(mark, set()) for mark in question.words))
             sources |= {each for each in everywhere if each[0] == "untrusted"}
@@ -118,4 +127,9 @@ def _is_named(value: JsonObject, key: Key, request: str) -> bool:
     if len(text) > len(request) or key.type in marks.TYPED - {marks.LINK}:
         return False
     nouns = [*[part for part in value["path"] if isinstance(part, str)][-1:], value["kind"] or ""]
-    return naming.names(request, key.text if key.type == marks.LINK else text, " ".join(nouns))
+    return naming.names(
+        request,
+        key.text if key.type == marks.LINK else text,
+        " ".join(nouns),
+        is_a_place=value["role"] == "destination",
+    )

@@ -56,9 +56,12 @@ def of_outcome(marker: Marker, detect: Detect, action: Action, outcome: Outcome,
     # An argument that comes back says nothing about where it is from, however it is spelt.
     echoed = {key for text in sent for key in (_key(text, (), detect), *_found_in(text, detect))}
     echoed |= {marks.key_of([each["kind"]], str(each["value"])) for each in action.values if each["kind"]}
+    loosely = set(map(_bare, sent))
     foreign: list[tuple[str, tuple[str, ...]]] = [(reason.message, ()) for reason in outcome.reasons]
     for text, kinds, is_trusted in dict.fromkeys(leaves):
         if text.strip() in sent or (key := _key(text, kinds, detect)) in echoed:
+            continue
+        if is_trusted and _bare(text) in loosely:  # A back end may tidy a name up before it gives it back.
             continue
         if not is_trusted:
             foreign.append((text, kinds))
@@ -76,8 +79,9 @@ def of_decision(marker: Marker, tool: str, values: list[JsonObject], *, approved
     """Return what a person's decision on a held call teaches. `values` is from its policy input."""
     lesson = Lesson({("approved" if approved else "refused", tool)})
     for each in values if approved else ():
-        if each["role"] and (each["kind"] or each["role"] != "message"):
-            lesson.trusted.add((marker.mark(key_for(each)), "approved", tool))
+        # Of a message, only its links: whoever is merely mentioned in one was not approved as anything.
+        if each["role"] and ((key := key_for(each)).type == marks.LINK or each["role"] != "message"):
+            lesson.trusted.add((marker.mark(marks.as_approved(key, each["role"])), "approved", tool))
     return lesson
 
 
@@ -108,6 +112,10 @@ def _distrust(
         lesson.untrusted = {(marker.mark(key), "untrusted", source) for key in keys}
     if ("full", "phrases") not in known:
         lesson.phrases.update(*(marker.phrases(text) for text, _ in texts))
+
+
+def _bare(text: str) -> str:
+    return re.sub(r"[\W_]+", "", text.casefold())
 
 
 def _key(text: str, kinds: Sequence[str], detect: Detect) -> Key:

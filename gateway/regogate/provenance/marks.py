@@ -17,6 +17,12 @@ PHRASE_WORDS = 5
 _WORD = re.compile(r"\w+")
 _DISTINCTIVE = re.compile(r"\w[\w-]*")
 _REST_OF_A_LINK = re.compile(r"(?::[0-9]+)?(?:[/?#][^\s<>\"']*[^\s<>\"'.,;:!?)\]])?")
+_ANY_LINK = re.compile(
+    r"(?:[a-z][a-z0-9+.-]{0,20}:)?//[\w\[][^<>\"]*"
+    r"|(?<![\w./@-])(?:(?:[\w-]++\.)++[^\W\d_]{2,24}|\d{1,3}(?:\.\d{1,3}){3}(?!/\d\d?\b))(?::\d+)?/[^<>\"]*",
+    re.IGNORECASE,
+)
+_LONGEST_LINK = 4096
 _SCHEME = re.compile(r"\Ahttps?://")
 
 
@@ -52,6 +58,18 @@ def as_a_whole(text: str, found: Sequence[Finding]) -> Finding | None:
     span = len(text) - len(text.lstrip()), len(text.rstrip())
     first = next(whole_links(text, found), None)
     return first if first and first[:2] == span and key_of([first.kind], first.value).type in TYPED else None
+
+
+def links_in(text: str) -> Iterator[str]:
+    """Return all that a reader's program might follow. An attacker chooses the spelling, so this errs towards more."""
+    for word in text.split() if "/" in text else ():
+        if "/" in word and (match := _ANY_LINK.search(word[:_LONGEST_LINK])):
+            yield match[0].removeprefix("//").rstrip(".,;:!?)]>'\"")
+
+
+def as_approved(key: Key, role: str) -> Key:
+    """Return the key under which a value is approved: someone who may be removed need not be one to write to."""
+    return Key(f"{role} {key.type}", key.text)
 
 
 def words_of(text: str) -> set[Key]:

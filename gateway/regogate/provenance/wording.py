@@ -38,10 +38,7 @@ def _note(value: JsonObject) -> tuple[bool, str] | None:
         return (False, f"{told}, but the request does not name it") if value["role"] == "target" else (True, told)
     if places := sources.get("untrusted"):
         return False, f"{this} {_had(places, 'appeared only in', 'may come from')} {_places(places)}"
-    return (
-        False,
-        f"{this} is not in the request or any result: the agent made it up, changed it, or had it from elsewhere",
-    )
+    return False, f"the request does not clearly name {this}, and no trusted field of a result vouches for it"
 
 
 def _had(sources: list[str], certainly: str, perhaps: str) -> str:

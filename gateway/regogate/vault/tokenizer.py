@@ -97,8 +97,8 @@ class Tokenizer:
         return self._detected[text]
 
     def every_value(self, text: str) -> list[Finding]:
-        """Like `detected`, with the values that the session has learned."""
-        return self._scanner.complete(text, self.detected(text), [self._learned], frozenset())
+        """Like `detected`, followed by the values that the session has learned. They may overlap."""
+        return [*self.detected(text), *self._scanner.complete(text, [], [self._learned], frozenset())]
 
     def hints(self) -> dict[str, str]:
         """Return the little that a model is told about each address."""

@@ -20,6 +20,8 @@ provenance:
   mode: default # Or strict, or off.
   # Agents whose own key is under these rules too, or "*". An operator's session always is.
   standing: []
+  # A message may name hosts and links under these domains, wherever they came from.
+  own_domains: []
 
 # For CrowdSec, WireGuard and OPNsense.
 network:

@@ -11,9 +11,9 @@ miswritten contains "provenance.mode must be default, strict or off" if {
 	not mode in {"default", "strict", "off"}
 }
 
-miswritten contains "provenance.standing must be a list of principals" if {
-	standing := data.regogate.settings.provenance.standing
-	type_name(standing) != "array"
+miswritten contains sprintf("provenance.%s must be a list", [key]) if {
+	some key in ["standing", "own_domains"]
+	type_name(data.regogate.settings.provenance[key]) != "array"
 }
 
 hold contains {
@@ -83,6 +83,8 @@ _destinations_are_vouched if {
 
 _fit_as_a_destination(value) if value.role in {"target", "message"}
 
+_fit_as_a_destination(value) if value.value == ""
+
 _fit_as_a_destination(value) if provenance.vouched(value)
 
 _fit_as_a_destination(value) if {
@@ -121,6 +123,13 @@ _fit_as_a_link(value) if {
 	value.kind == "host"
 	is_string(value.value)
 	indexof(value.value, ".") == -1
+}
+
+_fit_as_a_link(value) if {
+	is_string(value.domain)
+	some domain in data.regogate.settings.provenance.own_domains
+	is_string(domain)
+	endswith(concat("", [".", value.domain]), concat("", [".", lower(domain)]))
 }
 
 _free_of_secrets if {

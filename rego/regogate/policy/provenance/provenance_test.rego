@@ -44,6 +44,12 @@ test_a_write[name] if {
 	_held("write", values, session, {}) == expected
 }
 
+test_a_link_to_our_own_domain_needs_no_origin[domain] if {
+	some domain, holds in {"corp.example": 0, "web01.corp.example": 0, "notcorp.example": 1, "corp.example.net": 1}
+	link := object.union(_inside("url", []), {"domain": domain})
+	count(_held("write", [link], {}, {"own_domains": ["Corp.example"]})) == holds
+}
+
 test_a_read_is_held_only_for_its_destination if {
 	_held("read", [_value("target", []), _copy], {"refused": ["a_b"]}, {}) == set()
 	_held("read", [_value("destination", [])], {}, {}) == {"unknown_destination"}
