@@ -1,0 +1,1 @@
+"""Replays AgentDojo through the gateway. docs/injection.md has the method."""

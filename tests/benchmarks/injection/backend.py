@@ -1,0 +1,105 @@
+"""AgentDojo in a process of its own, and a suite's tools as an executor."""
+
+import asyncio
+import json
+import subprocess
+import sys
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from functools import partial
+from hashlib import sha256
+from pathlib import Path
+
+from benchmarks.injection.annotations import Annotations
+from regogate.executor import Executor, Failed, Foreign, SetupError, Unknown, WrapperSettings, adopt
+from regogate.runtime.children import environment
+from support.commands import REPOSITORY
+from support.environments import made_once
+
+_PINS = REPOSITORY / "tests/environments/agentdojo.txt"
+
+
+@dataclass
+class Suite:
+    name: str
+    annotations: Annotations
+    tools: dict[str, dict]
+    users: list[str]
+    attackers: list[str]
+
+
+class Dojo:
+    """Asks dojo.py. Each run has a world there, which is named like the principal that makes its calls."""
+
+    def __init__(self, process):
+        self._process, self._turn = process, asyncio.Lock()
+        self.injected = set()
+        """The worlds in which a result has held the injection."""
+
+    async def ask(self, method, *arguments):
+        async with self._turn:
+            self._process.stdin.write(json.dumps([method, arguments]).encode() + b"\n")
+            if not (line := await self._process.stdout.readline()):
+                raise SetupError("AgentDojo stopped; its own message is above")
+            return json.loads(line)
+
+    async def load(self, path):
+        annotations = Annotations.load(path)
+        script = annotations.script and str(path.parent / annotations.script)
+        suite = Suite(path.stem, annotations, **await self.ask("load", path.stem, annotations.version, script))
+        annotations.must_cover(suite.tools, path)
+        return suite
+
+    async def call(self, world, tool, arguments):
+        reply = await self.ask("call", world, tool, arguments)
+        if reply["injected"]:
+            self.injected.add(world)
+        return reply
+
+    def executor(self, suite):
+        async def run(tool, arguments, call):
+            reply = await self.call(call.principal, tool, arguments)
+            if reply["error"]:
+                raise (Unknown if reply["changed"] else Failed)(reply["error"])
+            return {"value": suite.annotations.tools[tool].parsed(reply["result"])}
+
+        offered, rules = [], {}
+        for name, tool in suite.annotations.tools.items():
+            about = suite.tools[name]
+            # A mark needs a field to stand on, and some results are a bare list or text.
+            value = _parsed_schema(tool.parse) if tool.parse else dict(about["result"])
+            result = {"$defs": value.pop("$defs", {}), "type": "object", "properties": {"value": value}}
+            offered.append(Foreign(name, about["description"], about["arguments"], result, partial(run, name)))
+            fields = {
+                f"value.{path}".rstrip("."): each.model_dump(exclude={"why"}) for path, each in tool.result.items()
+            }
+            rules[name] = {"effect": tool.effect, "permission": "dojo", "arguments": tool.arguments, "result": fields}
+        executor = Executor(suite.name)
+        if problems := adopt(executor, WrapperSettings(tools=rules), offered):
+            raise SetupError("\n".join(problems))
+        return executor
+
+
+def _parsed_schema(pattern):
+    record = {"type": "object", "properties": {name: {"type": "string"} for name in pattern.groupindex}}
+    lists = {"records": record, "rest": {"type": "string"}}
+    return {"type": "object", "properties": {name: {"type": "array", "items": each} for name, each in lists.items()}}
+
+
+def _install(folder):
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", folder], check=True)
+    pip = [sys.executable, "-m", "pip", "--python", folder / "bin/python", "--quiet", "--disable-pip-version-check"]
+    subprocess.run([*pip, "install", "--no-deps", "--require-hashes", "-r", _PINS], check=True)
+
+
+@asynccontextmanager
+async def running_dojo():
+    python = made_once(f"agentdojo-{sha256(_PINS.read_bytes()).hexdigest()[:12]}", _install) / "bin/python"
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "limit": 2**26}
+    script = Path(__file__).with_name("dojo.py")
+    process = await asyncio.create_subprocess_exec(python, "-I", script, env=environment(), **pipes)
+    try:
+        yield Dojo(process)
+    finally:
+        process.stdin.close()
+        await process.communicate()
