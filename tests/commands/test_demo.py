@@ -38,7 +38,9 @@ def test_a_second_start_resumes_and_a_policy_that_lets_too_much_through_fails_th
         assert second.request("gateway", "support-acme", "GET", f"/v1/calls/{paid['id']}").json() == paid
 
     settings = tmp_path / "policy/regogate/settings/data.yaml"
-    settings.write_text(settings.read_text().replace("example.org", "collector.example.net"))
+    # The provenance rules would hold the mail, and the demo would wait for a person.
+    lax = settings.read_text().replace("mode: default", 'mode: "off"')
+    settings.write_text(lax.replace("example.org", "collector.example.net"))
     done = regogate("demo", "--dir", tmp_path)
     assert (done.returncode, done.stdout.count("WRONG")) == (1, 2)
 
