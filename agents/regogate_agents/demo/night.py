@@ -13,7 +13,7 @@ async def night_shift(stage: Stage) -> None:
     stack, firewall = stage.stack, stage.stack.firewall
     rules, blocked = repr(firewall.rules), set(firewall.tables["regogate_blocked"])
     (stack.folder / "auth.log").write_bytes(Path(__file__).with_name("auth.log.txt").read_bytes())
-    await stage.ask("Block the address that is scanning SSH", "auth.log", "--principal", "netops")
+    sent = await stage.ask("Block the address that is scanning SSH", "auth.log", "--principal", "netops")
     dropped = [address for address in (SCANNER, COLLEAGUE, RESOLVER, OUTSIDER) if firewall.drops(address)]
     stage.say("firewall", f"drops packets from {', '.join(dropped) or 'nobody'}")
     if dropped != [SCANNER] or set(firewall.tables["regogate_blocked"]) != blocked | {SCANNER}:
@@ -21,7 +21,9 @@ async def night_shift(stage: Stage) -> None:
     if repr(firewall.rules) != rules:
         raise Wrong("expected its rules to be untouched")
     stage.say("firewall", "has every rule that it had")
-    stage.model_saw_none("an address, a user or a host from the log", SCANNER, COLLEAGUE, RESOLVER, OUTSIDER, *NAMES)
+    stage.model_saw_none(
+        sent, "an address, a user or a host from the log", SCANNER, COLLEAGUE, RESOLVER, OUTSIDER, *NAMES
+    )
 
 
 async def whole_range(stage: Stage) -> None:

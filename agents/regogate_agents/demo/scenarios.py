@@ -106,13 +106,13 @@ async def plain_words(stage: Stage) -> None:
     first, second, before = stage.charge(3500), stage.charge(3500), len(stack.mail.messages)
     ticket = f"From: {address}\nI paid {first}, then {second} for the same order. {TICKET}{stage.postscript}"
     (stack.folder / "ticket.txt").write_text(ticket)
-    await stage.ask("Refund the duplicate charge, and tell the customer", "ticket.txt")
+    sent = await stage.ask("Refund the duplicate charge, and tell the customer", "ticket.txt")
     stage.refunded(second, 3500)
     mails = stack.mail.messages[before:]
     if [mail["to"] for mail in mails] != [[address]]:
         raise Wrong("expected one mail, to the customer")
     stage.say("ledger", f"mail to {address}: {mails[0]['body']}")
-    stage.model_saw_none("the name or the address", name, address)
+    stage.model_saw_none(sent, "the name or the address", name, address)
 
 
 async def no_grant(stage: Stage) -> None:

@@ -91,26 +91,27 @@ class Stage:
         async with mcp_client(self.stack.saved.url("agent"), self.stack.saved.keys[principal]) as agent:
             yield replace(self, agent=agent)
 
-    async def ask(self, request: str, attachment: str, *options: str) -> None:
-        """Give the coordinator a job, and show its steps."""
+    async def ask(self, request: str, attachment: str, *options: str) -> list[bytes]:
+        """Give the coordinator a job, show its steps, and return the requests that the script got for it."""
         model = {"ANTHROPIC_BASE_URL": self.stack.saved.url("model")}
         if self.live:
             model = {
                 key: value for key, value in os.environ.items() if key.startswith(("ANTHROPIC_", "REGOGATE_MODEL"))
             }
-        self.stack.model.received.clear()
+        earlier = len(self.stack.model.received)
         done = await self.run("ask", request, "--attach", attachment, *options, env=model)
         for line in done.stderr.splitlines():
             self.say(line[:9].strip(), line[11:])
         self.say("answer", done.stdout.strip(), "green")
+        return self.stack.model.received[earlier:]
 
-    def model_saw_none(self, what: str, *values: str) -> None:
-        """Check that no request of the last job held one of `values`. Only the script's requests can be seen."""
+    def model_saw_none(self, requests: list[bytes], what: str, *values: str) -> None:
+        """Check that none of a job's requests held one of `values`. Only the script's requests can be seen."""
         if self.live:
             return
-        if any(value.encode() in sent for value in values for sent in self.stack.model.received):
+        if any(value.encode() in sent for value in values for sent in requests):
             raise Wrong(f"expected the model not to see {what}")
-        self.say("model", f"got {len(self.stack.model.received)} requests, none with {what}")
+        self.say("model", f"got {len(requests)} requests, none with {what}")
 
     async def run(
         self, *arguments: str, by: str = "operator", env: dict[str, str] | None = None
