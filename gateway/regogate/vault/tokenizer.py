@@ -90,11 +90,11 @@ class Tokenizer:
 
     def detected(self, text: str) -> list[Finding]:
         """Return what the detectors find in `text`, also of the kinds that are shown."""
-        if self._shown or text not in self._detected:
-            return self._regardless.get(text) or self._regardless.setdefault(
-                text, self._scanner.detect(text, frozenset())
-            )
-        return self._detected[text]
+        if not self._shown and text in self._detected:
+            return self._detected[text]
+        if text not in self._regardless:
+            self._regardless[text] = self._scanner.detect(text, frozenset())
+        return self._regardless[text]
 
     def every_value(self, text: str) -> list[Finding]:
         """Like `detected`, followed by the values that the session has learned. They may overlap."""
