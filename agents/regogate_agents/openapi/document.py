@@ -5,12 +5,12 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
-from urllib.parse import unquote
 
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
 from regogate.executor import SetupError
+from regogate.protocol.wire import pointed_at
 
 Object = dict[str, Any]
 
@@ -175,14 +175,10 @@ class Document:
     def _target(self, reference: str) -> Any:
         if not reference.startswith("#/"):
             raise Unsupported(f"the `$ref` {reference} leads out of the document; bundle it into one file")
-        node = self._root
         try:
-            for part in reference.split("/")[1:]:
-                key = unquote(part).replace("~1", "/").replace("~0", "~")
-                node = node[int(key) if isinstance(node, list) else key]
+            return pointed_at(self._root, reference)
         except (LookupError, ValueError):
             raise Unsupported(f"the `$ref` {reference} leads nowhere") from None
-        return node
 
     def _schema(self, node: Any, definitions: Object, *, sent: bool) -> Any:
         """Return a schema in JSON Schema 2020-12, gathering what it refers to into `definitions`."""

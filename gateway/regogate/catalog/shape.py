@@ -2,9 +2,8 @@
 
 import re
 from functools import cached_property
-from urllib.parse import unquote
 
-from regogate.protocol.wire import Json, JsonObject
+from regogate.protocol.wire import Json, JsonObject, pointed_at
 
 _TYPE_NAMES = {
     type(None): "null",
@@ -139,7 +138,7 @@ class Shape:
             raise ValueError("a `$ref` leads back to itself")
         parts = [self._expand(part, hops + 1) for part in schema.get("allOf", ())]
         if "$ref" in schema:
-            parts.append(self._expand(self._resolve(schema["$ref"]), hops + 1))
+            parts.append(self._expand(pointed_at(self._root, schema["$ref"]), hops + 1))
         for choice in ("anyOf", "oneOf"):
             if choice in schema:
                 parts.append([form for branch in schema[choice] for form in self._expand(branch, hops + 1)])
@@ -147,13 +146,6 @@ class Shape:
         for part in parts:
             forms = [_merge(inner, outer) for outer in forms for inner in part]
         return forms
-
-    def _resolve(self, reference: str) -> Json:
-        node: Json = self._root
-        for part in reference.split("/")[1:]:
-            key = unquote(part).replace("~1", "/").replace("~0", "~")
-            node = node[int(key) if isinstance(node, list) else key]
-        return node
 
 
 def check_keywords(schema: Json, in_keys: bool = False) -> None:

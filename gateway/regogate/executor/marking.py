@@ -263,13 +263,10 @@ def _skeleton(path: list[str], added: JsonObject) -> JsonObject:
 
 
 def _resolved(root: JsonObject, reference: str) -> JsonObject:
-    node: Json = root
     if reference != "#" and not reference.startswith("#/"):
         raise ValueError(f"the `$ref` {reference} does not point into the same schema, and is never fetched")
     try:
-        for part in reference.split("/")[1:]:
-            key = unquote(part).replace("~1", "/").replace("~0", "~")
-            node = node[int(key) if isinstance(node, list) else key]
+        node = wire.pointed_at(root, reference)
         return ({} if node else {"not": {}}) if isinstance(node, bool) else {**node}
     except (LookupError, TypeError, ValueError):
         raise ValueError(f"the `$ref` {reference} does not point into the same schema") from None

@@ -7,6 +7,7 @@ document one way and an executor another, what is checked would not be what runs
 import math
 from collections.abc import Callable
 from typing import Any
+from urllib.parse import unquote
 
 import jiter
 import orjson
@@ -81,6 +82,15 @@ def map_texts(value: Json, change: Callable[[str], str], *, keys: bool = False) 
     if isinstance(value, list):
         return [map_texts(item, change, keys=keys) for item in value]
     return change(value) if isinstance(value, str) else value
+
+
+def pointed_at(root: Json, reference: str) -> Json:
+    """Return what a `$ref` such as `#/$defs/a` names. Raises `LookupError`, `TypeError` or `ValueError` if nothing."""
+    node = root
+    for part in reference.split("/")[1:]:
+        key = unquote(part).replace("~1", "/").replace("~0", "~")
+        node = node[int(key) if isinstance(node, list) else key]
+    return node
 
 
 async def read_at_most(stream: StreamReader, limit: int) -> bytes:
