@@ -67,7 +67,7 @@ def assemble(settings: Settings) -> Executor:
 
 async def _connect(settings: Settings, credentials: Mapping[str, str]) -> AsyncIterator[Device]:
     auth = (credentials["OPNSENSE_API_KEY"], credentials["OPNSENSE_API_SECRET"])
-    async with settings.client(auth=auth, trust_env=settings.url.scheme == "https") as http:
+    async with settings.client(auth=auth) as http:
         yield Device(http, settings)
 
 
