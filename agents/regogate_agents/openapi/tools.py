@@ -1,7 +1,6 @@
 """The `openapi` executor type."""
 
 from collections.abc import AsyncIterator, Mapping
-from difflib import get_close_matches
 from functools import partial
 from http.cookiejar import CookieJar, DefaultCookiePolicy
 from string import Template
@@ -21,6 +20,7 @@ from regogate.executor import (
     is_loopback,
     trusting,
 )
+from regogate.protocol.errors import did_you_mean
 from regogate_agents.openapi import requests
 from regogate_agents.openapi.document import Document, Unsupported
 
@@ -59,7 +59,7 @@ def _make(name: str, settings: Settings) -> Executor:
     known, offered = document.names(), []
     for operation in sorted(needed):
         if operation not in known:
-            hint = "".join(f"; did you mean `{close}`?" for close in get_close_matches(operation, known, n=1))
+            hint = did_you_mean(operation, [*known])
             raise SetupError(f"{settings.document.name} has no operation `{operation}`{hint}")
         try:
             endpoint = document.endpoint(*known[operation])

@@ -7,14 +7,14 @@ from pathlib import Path
 
 from regogate.authoring import references, schemas
 from regogate.authoring.judge import Judge, judging
-from regogate.authoring.workspace import Workspace, did_you_mean
+from regogate.authoring.workspace import Workspace
 from regogate.catalog.tools import Tool
 from regogate.deployment.scaffold import SHIPPED_POLICY
 from regogate.policy import decision
 from regogate.policy.bundle import Bundle
 from regogate.policy.opa import attempt
 from regogate.protocol import wire
-from regogate.protocol.errors import SetupError
+from regogate.protocol.errors import SetupError, did_you_mean
 from regogate.protocol.wire import JsonObject
 
 # Given a folder of schemas, OPA checks only the rules that an annotation ties to them.

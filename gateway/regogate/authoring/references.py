@@ -4,8 +4,9 @@ import json
 from collections.abc import Iterator
 from pathlib import Path
 
-from regogate.authoring.workspace import Workspace, did_you_mean
+from regogate.authoring.workspace import Workspace
 from regogate.policy.opa import run
+from regogate.protocol.errors import did_you_mean
 from regogate.protocol.wire import Json, JsonObject
 
 _COMPARISONS = (["equal"], ["eq"], ["neq"], ["internal", "member_2"])

@@ -15,7 +15,7 @@ from ruamel.yaml import YAML
 
 from regogate.authoring.judge import Judge, Ruling, Said
 from regogate.authoring.model import Call, Scenario
-from regogate.authoring.workspace import Workspace, did_you_mean
+from regogate.authoring.workspace import Workspace
 from regogate.catalog import tokens
 from regogate.catalog.arguments import prepare
 from regogate.catalog.shape import Shape
@@ -27,7 +27,7 @@ from regogate.identity.directory import Principal, Session, principals
 from regogate.policy import bundle, decision, settings
 from regogate.protocol import wire
 from regogate.protocol.calls import Refusal
-from regogate.protocol.errors import SetupError
+from regogate.protocol.errors import SetupError, did_you_mean
 from regogate.protocol.manifest import BUILT_IN_KINDS
 from regogate.protocol.wire import Json, JsonObject
 from regogate.provenance import inquiry

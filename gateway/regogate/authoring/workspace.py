@@ -1,7 +1,6 @@
 """What the policy commands work on: a bundle, the tools that it may speak of, and the deployment if there is one."""
 
 from dataclasses import dataclass
-from difflib import get_close_matches
 from functools import cached_property
 from importlib.metadata import entry_points
 from pathlib import Path
@@ -11,7 +10,7 @@ from regogate.config import Config
 from regogate.deployment.executors import ENTRY_POINTS
 from regogate.executor import Executor, ExecutorType
 from regogate.policy.bundle import Bundle
-from regogate.protocol.errors import RegogateError
+from regogate.protocol.errors import RegogateError, did_you_mean
 
 
 @dataclass
@@ -63,8 +62,3 @@ class Workspace:
         if tool := self.pinned.get(name) or self.tools.get(name):
             return tool
         raise ValueError(f"there is no tool `{name}`{did_you_mean(name, [*self.tools]) or '; is it pinned?'}")
-
-
-def did_you_mean(typed: str, known: list[str]) -> str:
-    """Return the end of a message, or nothing."""
-    return "".join(f"; did you mean `{each}`?" for each in get_close_matches(typed, known, n=1))

@@ -17,7 +17,7 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator
 from regogate.executor.calls import Call
 from regogate.executor.definition import Code, Executor, Tool
 from regogate.executor.marking import marked, members, usable
-from regogate.protocol.errors import SetupError
+from regogate.protocol.errors import SetupError, did_you_mean
 from regogate.protocol.manifest import BUILT_IN_KINDS, Effect, Operation
 from regogate.protocol.wire import Json, JsonObject
 
@@ -167,8 +167,7 @@ def adopt(executor: Executor, settings: WrapperSettings, offered: Iterable[Forei
 
 def _named(by_name: dict[str, Foreign], name: str) -> Foreign:
     if name not in by_name:
-        close = get_close_matches(name, by_name, n=1)
-        raise SetupError(f"the back end offers no `{name}`" + (f"; did you mean `{close[0]}`?" if close else ""))
+        raise SetupError(f"the back end offers no `{name}`{did_you_mean(name, [*by_name])}")
     return by_name[name]
 
 

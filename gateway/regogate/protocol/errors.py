@@ -1,6 +1,7 @@
 """The root of Regogate's errors, and a way to log an exception without the data in it."""
 
 import traceback
+from difflib import get_close_matches
 
 
 class RegogateError(Exception):
@@ -18,3 +19,8 @@ class Missing(RegogateError):
 def without_values(error: BaseException) -> str:
     """Return the traceback and type of `error`, leaving out its text, which may quote real values."""
     return "".join(traceback.format_tb(error.__traceback__)) + type(error).__qualname__
+
+
+def did_you_mean(typed: str, known: list[str]) -> str:
+    """Return the end of a message, or nothing."""
+    return "".join(f"; did you mean `{each}`?" for each in get_close_matches(typed, known, n=1))
