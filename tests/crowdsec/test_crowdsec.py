@@ -59,7 +59,7 @@ async def test_a_ban_stops_a_ping_and_the_unban_restores_it(site):
     await eventually(silent)
 
     held = await site.call("crowdsec_unban", session["key"], address=token)
-    assert verdict(held) == HELD
+    assert verdict(held) == (202, "pending", ["network_change", "unnamed_target"])  # Only the log named it.
     assert (await site.held(held))["facts"]["decisions"][0]["subject"]["address"] == "203.0.113.7"
     assert await silent()
     await site.decide(held)
