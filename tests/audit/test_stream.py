@@ -11,6 +11,7 @@ import httpx
 import pytest
 
 from regogate.audit import stream
+from regogate.audit.outlet import Outlet
 from support.commands import COMMAND, environment, is_ready, regogate, wait_for
 from support.site import eventually, free_port
 
@@ -94,6 +95,22 @@ async def test_a_stalled_reader_holds_up_nothing_and_what_it_never_read_comes_ag
     async with streaming(log, path := log.folder / "stream.jsonl"):
         await eventually(lambda: seqs(path) and metric(log, "lag_records") == 0)
     assert seqs(path) == [*range(1, 61)]
+
+
+async def test_a_truncation_just_before_a_write_leaves_no_lines_without_an_opening(log, monkeypatch):
+    path, write = log.folder / "stream.jsonl", Outlet.write
+
+    def truncated_first(outlet, data):
+        monkeypatch.undo()
+        path.write_bytes(b"")
+        write(outlet, data)
+
+    async with streaming(log, path):
+        await log.add(2)
+        await eventually(lambda: seqs(path) == [1, 2])
+        monkeypatch.setattr(Outlet, "write", truncated_first)
+        await log.add(1)
+    assert (log.verify(path).problems, seqs(path)[-1]) == ([], 3)
 
 
 async def test_a_failure_is_counted_and_what_was_pruned_meanwhile_is_in_the_archive(log):

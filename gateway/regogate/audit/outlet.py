@@ -71,7 +71,9 @@ class Outlet:
                 room = select.poll()
                 room.register(descriptor, select.POLLOUT)
                 room.poll()
-        if stat.S_ISREG(os.fstat(descriptor).st_mode):
+        if stat.S_ISREG((now := os.fstat(descriptor)).st_mode):
+            if self._size and now.st_size == len(data):
+                os.ftruncate(descriptor, 0)  # It was truncated just before. These lines come again, under an opening.
             os.fsync(descriptor)
             self._size += len(data)
 
