@@ -5,11 +5,34 @@ import pytest
 import uvloop
 from hypothesis import settings
 
-from support.site import running_site
+from support import postgres, stores
+from support.site import free_port, running_site
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=200)
 settings.load_profile("seeded")
 asyncio.set_event_loop_policy(uvloop.EventLoopPolicy())  # As real processes have it. It differs from asyncio's own.
+
+
+def pytest_addoption(parser):
+    parser.addoption("--store", choices=["sqlite", "postgres"], default="sqlite", help="what the gateways run on")
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("store") == "postgres":
+        config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("sqlite")])
+        items[:] = [item for item in items if not item.get_closest_marker("sqlite")]
+
+
+@pytest.fixture(scope="session")
+def postgres_server():
+    with postgres.running(free_port()) as server:
+        yield server
+
+
+@pytest.fixture(scope="session", autouse=True)
+def chosen_store(request):
+    if request.config.getoption("store") == "postgres":
+        stores.server = request.getfixturevalue("postgres_server")
 
 
 @pytest.fixture(autouse=True)

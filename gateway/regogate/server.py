@@ -18,6 +18,7 @@ from regogate.calls.gate import Gate
 from regogate.calls.ledger import Ledger
 from regogate.calls.reconciler import Reconciler
 from regogate.calls.records import Records
+from regogate.calls.replicas import Replicas
 from regogate.calls.webhook import Webhook
 from regogate.catalog.tools import Catalog
 from regogate.config import Config
@@ -63,21 +64,22 @@ async def gateway(config: Config, config_path: Path) -> AsyncIterator[Gate]:
         spans = Spans()
         stack.push_async_callback(asyncio.to_thread, spans.close)
         executors = await enter(Executors(config))
-        store = await enter(Store(config.store.path))
+        store = await enter(Store(config.store.location))
         await store.write(keyring.claim)
         await enter(connected(config, directory, store))
         policy = await enter(connected_policy(config, metrics))
 
         audit = AuditLog(config.instance, store, keyring, config.audit)
-        await audit.start()
+        replicas = Replicas(store)
+        stack.push_async_callback(replicas.leave)
+        await audit.start(is_alone=len(await store.read(replicas.alive)) == 1)
         if stream_target is not None:
-            await enter(stream.streaming(stream_target, store, keyring, metrics))
+            await enter(stream.streaming(stream_target, store, keyring, metrics, lambda: replicas.leads))
         stack.push_async_callback(audit.sign_if_grown)
         webhook = Webhook(config, store, metrics)
-        records = Records(config.instance, audit, keyring, webhook, metrics, config.sessions)
-        ledger = Ledger(store, records, directory, config.limits.pending_per_principal)
-        if interrupted := await ledger.recover():
-            log.warning("%d writes were running when the gateway last stopped, and are now `unknown`", interrupted)
+        records = Records(replicas.own, audit, keyring, webhook, metrics, config.sessions)
+        ledger = Ledger(store, records, directory, replicas, config.limits.pending_per_principal)
+        await ledger.start()
 
         vault, sessions = Vault(config.tokens, store, keyring), Sessions(config.sessions, directory, store)
         disclosure, admission = Disclosure(vault, keyring), Admission(config.limits)
@@ -90,8 +92,9 @@ async def gateway(config: Config, config_path: Path) -> AsyncIterator[Gate]:
         await enter(
             background(
                 audit.sign_regularly(),
-                keeper.run_regularly(),
-                *map(_regularly, (ledger.sweep, Reconciler(gate).check_due, webhook.send_due)),
+                keeper.run_regularly(replicas),
+                *map(_regularly, (ledger.recover, ledger.sweep, Reconciler(gate).check_due)),
+                _regularly(webhook.send_due, lambda: replicas.leads),
                 _report_edits(config_edits, config_path, metrics),
                 _follow(key_edits, config.keys_file, directory.reload, "no key works until it is corrected"),
                 _follow(pin_edits, config.tools_file, catalog.reload, "the earlier pins stay"),
@@ -119,11 +122,12 @@ async def gateway(config: Config, config_path: Path) -> AsyncIterator[Gate]:
         yield gate
 
 
-async def _regularly(chore: Callable[[], Awaitable[None]]) -> None:
+async def _regularly(chore: Callable[[], Awaitable[None]], is_ours: Callable[[], bool] = lambda: True) -> None:
     while True:
         await asyncio.sleep(_CHORE_SECONDS)
         try:
-            await chore()
+            if is_ours():
+                await chore()
         except Unavailable:
             continue  # Calls and /readyz report this, and the work keeps until the next turn.
         except Exception:

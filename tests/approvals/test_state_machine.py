@@ -8,7 +8,6 @@ import asyncio
 import contextlib
 import json
 import random
-import sqlite3
 import time
 from collections import Counter
 from dataclasses import dataclass, field
@@ -29,6 +28,7 @@ from regogate.policy.decision import Decision
 from regogate.protocol.calls import CallRequest, Refusal
 from regogate.protocol.execution import Outcome
 from regogate.sessions.registry import Sessions
+from support import stores
 from support.site import free_port
 
 CAP, WINDOW, AUTOMATIC, TTL = 1000, 600, 150, 200
@@ -56,6 +56,7 @@ class World:
     def __init__(self, folder, seed):
         self.random, self.now = random.Random(seed), time.time()
         settings = {
+            "store": stores.section(),
             "agent_port": {"listen": free_port()},
             "operator_port": {"listen": free_port()},
             "principals": {"agent": {"permissions": ["bank.pay"]}},
@@ -109,7 +110,7 @@ class World:
         await asyncio.sleep(self.random.choice([0, 0, 0.001]))
 
     def take_effect(self, call, intent):
-        with contextlib.closing(sqlite3.connect(self.config.store.path)) as disk:
+        with stores.connected(self.config) as disk:
             recorded = disk.execute("SELECT 1 FROM audit WHERE subject = ? AND status = 'running'", (call,)).fetchone()
         spent = sum(each.amount for each in self.intents for at in each.paid_at if at > self.now - WINDOW)
         approved = len(self.votes.get(call, ())) == 2 and self.now < self.held_at[call] + TTL
@@ -222,7 +223,7 @@ async def test_no_history_breaks_a_promise(tmp_path, monkeypatch, seed):
     world = await play(tmp_path, monkeypatch, seed)
     assert world.breaches == set()
     assert {"automatic", "approved", "replayed", "unknown", "frozen", "limit_exceeded"} <= world.seen.keys()
-    with contextlib.closing(sqlite3.connect(world.config.store.path)) as disk:
+    with stores.connected(world.config) as disk:
         statuses = dict(disk.execute("SELECT id, status FROM calls"))
         (counted,), (reserved,) = disk.execute(
             "SELECT total(used) FROM counters UNION ALL SELECT total(amount) FROM reservations"

@@ -1,3 +1,4 @@
+import json
 import time
 from contextlib import closing
 from types import SimpleNamespace
@@ -13,6 +14,7 @@ from regogate.metrics import Metrics
 from regogate.retention.keeper import Keeper
 from regogate.store import Store, snapshot
 from regogate.vault.keyring import Keyring
+from support import stores
 
 
 class Log:
@@ -40,7 +42,7 @@ class Log:
         return await self.store.write(lambda transaction: list(transaction.rows(statement, *values)))
 
     def export(self):
-        with snapshot(self.config.store.path) as view:
+        with snapshot(self.config.store.location) as view:
             return list(stored.export(view, self.keyring, 0))
 
     def save(self, lines, name="saved.jsonl"):
@@ -55,7 +57,7 @@ class Log:
             if files:
                 sources.from_files(verifier, files, **options)
             else:
-                with snapshot(self.config.store.path) as view:
+                with snapshot(self.config.store.location) as view:
                     sources.from_store(verifier, view)
             report = verifier.finish()
         report.problems = [each.replace(f"{self.folder}/", "") for each in report.problems]
@@ -65,10 +67,10 @@ class Log:
 @pytest.fixture
 async def log(tmp_path):
     (tmp_path / "regogate.yaml").write_text(
-        "principals: {a: {tenant: a, permissions: [x]}}\nretention: {audit_days: 30}"
+        json.dumps({"principals": {"a": {}}, "retention": {"audit_days": 30}, "store": stores.section()})
     )
     config = Config.load(tmp_path / "regogate.yaml")
-    async with Store(config.store.path) as store:
+    async with Store(config.store.location) as store:
         made = Log(tmp_path, config, store)
         await made.audit.start()
         yield made

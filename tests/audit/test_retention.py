@@ -23,6 +23,8 @@ PRUNED |= {"mentions", "tallies", "origins", "phrases"}
 BOUNDED = {
     "meta": "a few fixed names",
     "sqlite_sequence": "a row for each table",
+    "replicas": "a row for each running gateway",
+    "turns": "a row for each resource in use",
     "kinds": "a row for each tenant and kind",
     "holds": "goes when its call is decided or expires",
     "reservations": "lapses with its window",
@@ -97,7 +99,9 @@ async def test_every_table_is_pruned_or_bounded_by_nature(site):
     await site.call("lab_wipe")
     await close_sessions(site)
     before = sizes(site)
-    assert before.keys() == PRUNED | BOUNDED.keys(), "a new table needs a rule, or a reason to need none"
+    assert before.keys() | {"sqlite_sequence"} == PRUNED | BOUNDED.keys(), (
+        "a new table needs a rule, or a reason to need none"
+    )
     assert all(before[name] for name in PRUNED)
     assert (await later(site, 0))["removed"] == {}
     await later(site, 40)
@@ -108,6 +112,7 @@ async def test_every_table_is_pruned_or_bounded_by_nature(site):
     }
 
 
+@pytest.mark.sqlite
 async def test_the_file_stops_growing_under_a_standing_session_that_never_idles(site):
     pages = []
     for turn in range(6):

@@ -71,7 +71,7 @@ async def measure(folder, rounds, seconds):
             if turn:  # The first is a warm-up.
                 rates[connections, name].append(rate)
                 latencies[connections, name] += times
-    with snapshot(config.store.path) as view:
+    with snapshot(config.store.location) as view:
         (records,) = view.one("SELECT count(*) FROM audit")
     if records != 2 * gated:
         raise SystemExit(f"{gated} calls left {records} audit records")

@@ -30,7 +30,7 @@ async def test_real_values_are_stored_only_encrypted(site):
     stored = b"".join(path.read_bytes() for path in site.config.store.path.parent.glob("*.db*"))
     assert sent.json()["id"].encode() in stored
     assert b"-canary@" not in stored
-    with snapshot(site.config.store.path) as view:
+    with snapshot(site.config.store.location) as view:
         kept = payloads.get(view, Keyring.load(site.config.secrets_folder), sent.json()["id"], "input")
     assert kept["call"]["mail"]["send"]["arguments"]["to"] == "sent-canary@example.com"
 

@@ -5,9 +5,8 @@ import json
 import secrets
 import shutil
 import socket
-import sqlite3
 import time
-from contextlib import AsyncExitStack, asynccontextmanager, closing
+from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
 
 import httpx
@@ -24,7 +23,7 @@ from regogate.vault import grant_keys
 from regogate_agents import mail, payments
 from regogate_agents.mail.sandbox import MailSandbox
 from regogate_agents.payments.sandbox import PaymentsSandbox
-from support import lab
+from support import lab, stores
 
 STRIPE_KEY = "sk_test_only_the_executor_has_this"
 SMTP_PASSWORD = "only-the-executor-has-this"
@@ -123,6 +122,7 @@ class Site:
                 for name in self.executors
             },
         }
+        config["store"] = stores.section()
         self.config_path = self.folder / "regogate.yaml"
         self.config_path.write_text(json.dumps(merged(config, self._changes)))
         self.config = Config.load(self.config_path)
@@ -220,7 +220,7 @@ class Site:
         }
 
     def database(self):
-        return closing(sqlite3.connect(self.config.store.path, isolation_level=None))
+        return stores.connected(self.config)
 
     async def edit_policy(self, name, text):
         """Save a file in the policy folder, and wait until OPA has it."""

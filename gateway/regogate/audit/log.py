@@ -25,6 +25,7 @@ class AuditLog:
         self._chain, self._store, self._keyring, self._config = chain, store, keyring, config
         self._keys = checkpoints.public_keys(keyring)
         self._head: Head | None = None
+        self._turn = 0
         self._signed: Head | None = None
 
     def append(self, transaction: Transaction, now: float, fields: JsonObject) -> None:
@@ -34,7 +35,7 @@ class AuditLog:
         transaction.on_rollback(self._forget_head)
         transaction.run("INSERT INTO audit (line) VALUES (?)", line)
 
-    async def start(self) -> None:
+    async def start(self, *, is_alone: bool = True) -> None:
         """Sign the log for the first time, first putting on record which part of it nobody had signed for."""
 
         def write(transaction: Transaction) -> None:
@@ -42,11 +43,11 @@ class AuditLog:
             with suppress(ValueError):
                 line = (stored.latest_checkpoint(transaction) or "").encode()
                 signed = checkpoints.read(line, self._keys).chains.get(self._chain, signed)
-            query = "SELECT json_extract(line, '$.hash') FROM audit WHERE chain = ? AND seq = ?"
+            query = "SELECT hash FROM audit WHERE chain = ? AND seq = ?"
             pruned = stored.start(transaction, self._keys).get(self._chain, Head())
             if signed not in (Head(), pruned) and transaction.one(query, self._chain, signed.seq) != (signed.hash,):
                 log.error("THE AUDIT LOG DOES NOT MATCH ITS LAST CHECKPOINT; run `regogate audit verify`")
-            if head.seq > signed.seq:
+            if head.seq > signed.seq and is_alone:  # Or else they are a running gateway's latest.
                 log.warning("audit records %d to %d were left unsigned, as after a crash", signed.seq + 1, head.seq)
                 self.append(transaction, time.time(), {"event": ADOPTED, "first": signed.seq + 1, "last": head.seq})
 
@@ -70,7 +71,8 @@ class AuditLog:
     async def sign_if_grown(self) -> None:
         """Make a checkpoint if there are unsigned records. A failure is logged, and tried again next time."""
         try:
-            if self._head != self._signed:
+            # What a gateway that died left unsigned on a shared store is signed by the next, though it be idle.
+            if self._head != self._signed or (self._store.is_shared and await self._store.read(stored.has_unsigned)):
                 await self.checkpoint()
         except (Unavailable, SetupError) as error:
             log.error("the audit log could not be signed: %s", error)
@@ -79,12 +81,17 @@ class AuditLog:
         heads = stored.heads(transaction, self._keys)
         heads[self._chain] = head = self._current(transaction)
         line = checkpoints.sign(self._keyring, heads, time.time())
-        if head != self._signed:
+        if head != self._signed or stored.has_unsigned(transaction):
             transaction.run("INSERT INTO checkpoints (record, line) SELECT coalesce(max(id), 0), ? FROM audit", line)
         return line, head
 
     def _current(self, transaction: Transaction) -> Head:
-        self._head = self._head or stored.heads(transaction, self._keys).get(self._chain, Head())
+        if not self._head:
+            self._head = stored.heads(transaction, self._keys).get(self._chain, Head())
+        elif transaction.turn != self._turn:  # Other gateways of the same name add to this chain too.
+            latest = stored.head(transaction, self._chain)
+            self._head = latest if latest.seq > self._head.seq else self._head
+        self._turn = transaction.turn
         return self._head
 
     def _forget_head(self) -> None:

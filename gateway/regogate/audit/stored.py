@@ -26,9 +26,9 @@ class Entry(NamedTuple):
 
 def entries(view: Transaction, record: int = BEFORE_ALL, checkpoint: int = BEFORE_ALL) -> Iterator[Entry]:
     """Return the records and checkpoints that come after these rows of their tables."""
-    records = view.rows("SELECT id, FALSE, id, CAST(line AS BLOB) FROM audit WHERE id > ? ORDER BY id", record)
+    records = view.stream("SELECT id, FALSE, id, CAST(line AS BLOB) FROM audit WHERE id > ? ORDER BY id", record)
     query = "SELECT record, TRUE, id, CAST(line AS BLOB) FROM checkpoints WHERE id > ? ORDER BY id"
-    return map(Entry._make, heapq.merge(records, view.rows(query, checkpoint)))
+    return map(Entry._make, heapq.merge(records, view.stream(query, checkpoint)))
 
 
 def latest_checkpoint(view: Transaction) -> str | None:
@@ -49,6 +49,8 @@ def start(view: Transaction, keys: PublicKeys) -> Heads:
 
 def prune(transaction: Transaction, keyring: Keyring, record: int, last: Heads, now: float) -> int:
     """Sign that the log now begins after `last`, delete the records up to its row, and return how many they were."""
+    if not transaction.one("SELECT 1 FROM audit WHERE id <= ? LIMIT 1", record):
+        return 0  # Another gateway got there first, and the start must never move back.
     transaction.run("DELETE FROM checkpoints WHERE record < ?", record)
     transaction.run(
         "INSERT INTO meta VALUES ('audit_start', ?) ON CONFLICT (name) DO UPDATE SET value = excluded.value",
@@ -57,14 +59,23 @@ def prune(transaction: Transaction, keyring: Keyring, record: int, last: Heads, 
     return transaction.run("DELETE FROM audit WHERE id <= ?", record)
 
 
+def has_unsigned(view: Transaction) -> bool:
+    """Whether a record is newer than every checkpoint."""
+    return bool(view.one("SELECT 1 FROM audit WHERE id > (SELECT coalesce(max(record), 0) FROM checkpoints) LIMIT 1"))
+
+
+def head(view: Transaction, chain: str) -> Head:
+    """Return the last stored record of one chain."""
+    return Head(*(view.one("SELECT seq, hash FROM audit WHERE chain = ? ORDER BY seq DESC LIMIT 1", chain) or ()))
+
+
 def heads(view: Transaction, keys: PublicKeys) -> Heads:
     """Return the last record of each chain, even of one that was pruned whole."""
     # One index look-up for each chain, where DISTINCT could read the whole index.
     found, name = start(view, keys), ""
-    last = "SELECT seq, json_extract(line, '$.hash') FROM audit WHERE chain = ? ORDER BY seq DESC LIMIT 1"
     while row := view.one("SELECT chain FROM audit WHERE chain > ? ORDER BY chain LIMIT 1", name):
         name = row[0]
-        found[name] = Head(*(view.one(last, name) or ()))
+        found[name] = head(view, name)
     return found
 
 

@@ -22,6 +22,7 @@ _HEADLINES = {
     "session_closed": "{operator} closed a session",
     "revealed": "{operator} revealed real values",
     "value_forgotten": "{operator} erased a value",
+    "store_restored": "the store was restored from a backup of {backup}",
     "key_rotated": "{operator} rotated the encryption key",
     "unsigned_records_adopted": "records {first} to {last} were found unsigned",
     "records_pruned": "{records} old records were moved to {archive}",

@@ -50,7 +50,10 @@ class _Place:
 
 
 class _Stream:
-    def __init__(self, outlet: Outlet, store: Store, keyring: Keyring, metrics: Metrics, place: _Place) -> None:
+    def __init__(
+        self, outlet: Outlet, store: Store, keyring: Keyring, metrics: Metrics, place: _Place, leads: Callable[[], bool]
+    ) -> None:
+        self._leads = leads
         self._outlet, self._store, self._keyring, self._metrics = outlet, store, keyring, metrics
         self._keys = checkpoints.public_keys(keyring)
         self._saved = self._written = place
@@ -97,6 +100,10 @@ class _Stream:
 
     async def _turn(self) -> int:
         """Write the next lines, and return how many bytes they were."""
+        if not self._leads():
+            await _detached(self._outlet.close)
+            self._saved = self._written = await self._store.read(_saved_place)
+            return 0
         is_new = not await _detached(self._outlet.is_current)
         if is_new:
             self._written = self._saved
@@ -175,9 +182,11 @@ def reserved(destination: Path | None) -> Iterator[Path | int | None]:
 
 
 @asynccontextmanager
-async def streaming(target: Path | int, store: Store, keyring: Keyring, metrics: Metrics) -> AsyncIterator[None]:
-    """Stream while inside the block, and send what is left on leaving it."""
-    stream = _Stream(Outlet(target), store, keyring, metrics, await store.read(_saved_place))
+async def streaming(
+    target: Path | int, store: Store, keyring: Keyring, metrics: Metrics, leads: Callable[[], bool] = lambda: True
+) -> AsyncIterator[None]:
+    """Stream while inside the block, and send what is left on leaving it. Only the gateway that `leads` does."""
+    stream = _Stream(Outlet(target), store, keyring, metrics, await store.read(_saved_place), leads)
     async with background(stream.run(), stream.measure()):
         try:
             yield

@@ -82,12 +82,12 @@ class History:
     def __init__(self, config: Config) -> None:
         self._config = config
         self.keyring = Keyring.load(config.secrets_folder)
-        with snapshot(config.store.path) as view:
+        with snapshot(config.store.location) as view:
             self.keyring.check(view)
 
     def call(self, call_id: str) -> Recorded:
         """Return one call, or raise `RegogateError`."""
-        with snapshot(self._config.store.path) as view:
+        with snapshot(self._config.store.location) as view:
             if row := view.one(f"SELECT audit.id, line, sealed {_CALLS} AND audit.subject = ?", call_id):
                 return self._opened(row)
             known = view.one("SELECT line FROM audit WHERE subject = ? AND event = 'decision'", call_id)
@@ -114,15 +114,15 @@ class History:
             f"SELECT audit.id, line, sealed {_CALLS} AND audit.id > ? AND audit.id <= ?{conditions} ORDER BY audit.id"
         )
         calls, size = [], 0
-        with snapshot(self._config.store.path) as view:
-            for row in view.rows(f"{query} LIMIT {_PAGE_ROWS}", after, end, *parameters):
+        with snapshot(self._config.store.location) as view:
+            for row in view.stream(f"{query} LIMIT {_PAGE_ROWS}", after, end, *parameters):
                 calls.append(self._opened(row))
                 if (size := size + len(row[2])) > _PAGE_BYTES or len(calls) == _PAGE_ROWS:
                     return calls, row[0]
         return calls, end
 
     def _number(self, query: str, *parameters: object) -> int:
-        with snapshot(self._config.store.path) as view:
+        with snapshot(self._config.store.location) as view:
             return int((view.one(query, *parameters) or (0,))[0])
 
     def _opened(self, row: Row) -> Recorded:

@@ -84,7 +84,7 @@ async def _used(call: Recorded, scenario: JsonObject, workspace: Workspace) -> d
 def _made_up(call: Recorded, workspace: Workspace, config: Config) -> JsonObject:
     question, tool = call.question, workspace.tool(call.record["tool"])
     asked, lexicon = question["call"][question["tool"]["service"]][question["tool"]["operation"]], Lexicon()
-    with snapshot(config.store.path) as view:
+    with snapshot(config.store.location) as view:
         for value in values.learned(view, call.keyring, call.record["session"]):
             lexicon.add(value.kind, value.text)
     tokenizer = Tokenizer(Scanner(config.tokens), call.keyring, call.record["tenant"], lexicon, frozenset())

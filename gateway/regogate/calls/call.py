@@ -85,3 +85,5 @@ class Permit:
     action: Action
     facts: JsonObject
     history: set[Event] = field(default_factory=set)
+    issued: float | None = None
+    """Its grant dates from here, so a gateway that stalls can't act on it after others have given the call up."""

@@ -102,7 +102,7 @@ class Disclosure:
         session, action, facts = permit.session, permit.action, permit.facts
         # What a tool's config lets its result show does not extend to reasons, which go into the audit log.
         for_result = await self.vault.tokenizer(session, result_of=action.tool.name)
-        for_reasons = await self.vault.tokenizer(session)
+        for_reasons = await self.vault.tokenizer(session) if outcome.reasons else for_result
 
         def hide() -> tuple[Outcome, Lesson]:
             _acquaint(for_result, action.values, action.tool, facts)

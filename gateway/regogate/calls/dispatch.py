@@ -68,7 +68,7 @@ class Executors:
     async def run(self, permit: Permit) -> Outcome:
         """Have the action carried out, and return what is known of how it went."""
         tool = permit.action.tool
-        outcome = await self._send(tool.executor, "run", permit.grant, self._order(permit.action))
+        outcome = await self._send(tool.executor, "run", permit.grant, self._order(permit.action), permit.issued)
         if outcome.status == "unknown" and not tool.writes:
             return Outcome(status="failed", reasons=outcome.reasons)
         return outcome
@@ -96,9 +96,11 @@ class Executors:
         )
         return wire.dumps(order)
 
-    async def _send(self, executor: str, scope: Scope, grant: Grant, body: bytes) -> Outcome:
+    async def _send(
+        self, executor: str, scope: Scope, grant: Grant, body: bytes, issued: float | None = None
+    ) -> Outcome:
         settings = self._config.executors[executor]
-        token = grant.sign(self._keys[executor], executor=executor, scope=scope, body=body, now=time.time())
+        token = grant.sign(self._keys[executor], executor=executor, scope=scope, body=body, now=issued or time.time())
         try:
             async with (
                 asyncio.timeout(settings.timeout_seconds),

@@ -21,7 +21,6 @@ from regogate.calls.dispatch import Executors
 from regogate.calls.ledger import Ledger
 from regogate.calls.lifecycle import Conflict
 from regogate.calls.passes import STALE
-from regogate.calls.resources import Resources
 from regogate.catalog.arguments import Action, prepare
 from regogate.catalog.tools import Catalog
 from regogate.config import Limits
@@ -41,6 +40,7 @@ from regogate.vault.service import Vault
 
 log = logging.getLogger(__name__)
 
+_POLL_SECONDS = 0.25
 _INTERNAL_ERROR = Reason(code="internal_error", message="The gateway hit an internal error. Tell the user.")
 _STILL_RUNNING = Reason(code="still_running", message="The call is still running. Do not send it again.")
 
@@ -60,7 +60,6 @@ class Gate:
     metrics: Metrics
     spans: Spans
     limits: Limits
-    _resources: Resources = field(default_factory=Resources)
     _tasks: set[asyncio.Task[Answer]] = field(default_factory=set)
     _stopping: bool = False
 
@@ -73,7 +72,7 @@ class Gate:
                         return earlier
                 if resource := call.resource(self.disclosure.keyring):
                     await until_the_outcome.enter_async_context(
-                        self._resources.turn(resource, self.limits.answer_seconds)
+                        self.ledger.resources.turn(resource, self.limits.answer_seconds)
                     )
                 with self._stage("facts"):
                     call.facts = facts = await self.executors.facts(call.grant, action)
@@ -140,7 +139,10 @@ class Gate:
                     if not answer or answer.status not in UNFINISHED or left <= 0 or self._stopping:
                         return await self._if_permitted(session, answer) if answer else None
                     with suppress(TimeoutError):
-                        await asyncio.wait_for(changed.wait(), left)
+                        # Nothing tells us of a change that another gateway makes.
+                        await asyncio.wait_for(
+                            changed.wait(), min(left, _POLL_SECONDS) if self.ledger.store.is_shared else left
+                        )
         finally:
             self.admission.leave(session.principal.id)
 
@@ -226,7 +228,7 @@ class Gate:
             except Unavailable as error:
                 self.metrics.store_failures.inc()
                 log.error("%s: %s, but not yet recorded: %s", call_id, outcome.status, error)
-                await asyncio.sleep(1)
+                await asyncio.sleep(0.5)
             except Conflict:  # A commit that reported a failure had landed after all.
                 return Answer(id=call_id, status="running", reasons=[_STILL_RUNNING])
             except Exception:

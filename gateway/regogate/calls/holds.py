@@ -46,9 +46,9 @@ def quorums_of(requirements: Iterable[Requirement]) -> dict[str, int]:
 
 def save(transaction: Transaction, hold: Hold) -> None:
     """Store a hold, or its new terms."""
-    transaction.run(
-        "INSERT OR REPLACE INTO holds VALUES (?, ?, ?, ?)", hold.call, hold.principal, hold.expires, wire.dumps(hold)
-    )
+    statement = """INSERT INTO holds VALUES (?, ?, ?, ?)
+                   ON CONFLICT (call_id) DO UPDATE SET expires = excluded.expires, terms = excluded.terms"""
+    transaction.run(statement, hold.call, hold.principal, hold.expires, wire.dumps(hold))
 
 
 def load(transaction: Transaction, call: Stored) -> Hold:

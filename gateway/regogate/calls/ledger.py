@@ -1,15 +1,18 @@
 """The transactions of the path. Each is atomic and durable, together with its audit record."""
 
+import logging
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from regogate.calls import limits, retries
+from regogate.calls import limits, restoring, retries
 from regogate.calls.call import Call, Permit
 from regogate.calls.disclosure import SafeOutcome, SafeVerdict
-from regogate.calls.lifecycle import Event
+from regogate.calls.lifecycle import Conflict, Event
 from regogate.calls.passes import Passes
 from regogate.calls.records import Records
+from regogate.calls.replicas import Replicas
+from regogate.calls.resources import Resources
 from regogate.identity.directory import Directory, Session
 from regogate.protocol.calls import UNFINISHED, Answer, Reason
 from regogate.protocol.wire import JsonObject
@@ -17,11 +20,17 @@ from regogate.provenance.lessons import Lesson
 from regogate.store import Store, Transaction
 from regogate.vault import payloads, values
 
+log = logging.getLogger(__name__)
+
+NOT_SENT = Reason(
+    code="not_dispatched", message="The store failed as this call was recorded, so nothing ran. Try again."
+)
 CRASHED = Reason(code="gateway_restarted", message="The gateway stopped while this call was running.")
 MAY_HAVE_RUN = Reason(
     code="outcome_unknown",
     message="The action may have been carried out. Do not repeat it; tell the user that it is being checked.",
 )
+_LATE: dict[Event, Event] = {"succeeded": "confirm", "failed": "refute"}
 
 
 @dataclass
@@ -31,11 +40,15 @@ class Ledger:
     store: Store
     records: Records
     directory: Directory
+    replicas: Replicas
     max_pending: int
     clock: Callable[[], float] = time.time
 
     def __post_init__(self) -> None:
-        self.passes = Passes(self.records, self.directory, self.max_pending)
+        self.resources = Resources(self.store, self.replicas.own)
+        self.passes = Passes(self.records, self.directory, self.resources, self.max_pending)
+        self._permitted: set[str] = set()
+        """The calls that this process is running. Any other that the store says it runs never got its permit."""
 
     async def replay(self, call: Call) -> Answer | None:
         """Answer a retry from its earlier call, with no need of the back end or OPA. `record` looks again."""
@@ -49,10 +62,16 @@ class Ledger:
     async def record(self, call: Call, verdict: SafeVerdict) -> Permit | Answer:
         """Put the verdict on disk. Returns a permit if the call is to run now, or else its answer."""
         decide = self.passes.second if call.approved else self.passes.first
-        answer = await self.store.write(lambda transaction: decide(transaction, call, verdict, self.clock()))
-        if answer.status == "running" and not answer.replayed and call.action:
-            return Permit(call.session, call.grant, call.action, call.facts, call.history)
-        return answer
+
+        def write(transaction: Transaction) -> Permit | Answer:
+            answer = decide(transaction, call, verdict, self.clock())
+            if answer.status != "running" or answer.replayed or not call.action:
+                return answer
+            self._permitted.add(call.id)
+            transaction.on_rollback(lambda: self._permitted.discard(call.id))
+            return Permit(call.session, call.grant, call.action, call.facts, call.history, time.time())
+
+        return await self.store.write(write)
 
     async def finish(self, call_id: str, safe: SafeOutcome, event: Event, record: JsonObject) -> Answer:
         """Put an outcome on disk, settle the call's limits, and return its answer."""
@@ -61,7 +80,15 @@ class Ledger:
 
         def write(transaction: Transaction) -> None:
             stored = self.records.load(transaction, call_id)
-            self.records.advance(transaction, stored, event, reasons, self.clock(), record)
+            # Other gateways may have taken this one for dead, while it still knows how the call ended.
+            self.records.advance(
+                transaction,
+                stored,
+                _LATE.get(event, event) if stored.status == "unknown" else event,
+                reasons,
+                self.clock(),
+                record,
+            )
             if safe.deposit:
                 values.put(transaction, keyring, safe.deposit)
             # Whatever was withheld or settled by hand teaches nothing, but its tool has run all the same.
@@ -72,7 +99,12 @@ class Ledger:
             if safe.hints:
                 payloads.put(transaction, keyring, stored.tenant, call_id, "hints", safe.hints)
 
-        await self.store.write(write)
+        try:
+            await self.store.write(write)
+        except Conflict:
+            self._permitted.discard(call_id)
+            raise
+        self._permitted.discard(call_id)
         return Answer(id=call_id, status=outcome.status, reasons=reasons, result=outcome.result, hints=safe.hints)
 
     async def collect(self, session: Session, call_id: str) -> Answer | None:
@@ -87,19 +119,35 @@ class Ledger:
             return await self.store.write(lambda transaction: self.passes.deliver(transaction, session, call_id))
         return answer
 
-    async def recover(self) -> int:
-        """Close the calls that an earlier process left running, and return how many writes are now `unknown`."""
+    async def start(self) -> None:
+        """Deal with a restored backup, and with what an earlier process left."""
+        if await self.store.write(lambda each: restoring.take_stock(each, self.records, self.clock(), MAY_HAVE_RUN)):
+            log.warning("THE STORE IS A RESTORED BACKUP, so writes are frozen; see `regogate calls list`")
+        await self.recover()
+
+    async def recover(self) -> None:
+        """Show that this gateway is alive, and close the running calls that no gateway is running."""
 
         def write(transaction: Transaction) -> int:
-            # The store admits one gateway at a time, so every running call was a dead process's.
-            running = list(transaction.rows("SELECT id, writes FROM calls WHERE status = 'running'"))
-            for call_id, writes in running:
-                stored, reasons = self.records.load(transaction, call_id), [CRASHED, MAY_HAVE_RUN][: 1 + writes]
-                event: Event = "unknown" if writes else "failed"
+            self.replicas.beat(transaction)
+            alive, lost = self.replicas.alive(transaction), 0
+            self.resources.sweep(transaction, alive)
+            for call_id, writes, replica in list(
+                transaction.rows("SELECT id, writes, replica FROM calls WHERE status = 'running'")
+            ):
+                event: Event = "failed"
+                if replica not in alive:
+                    event, reasons = ("unknown", [CRASHED, MAY_HAVE_RUN]) if writes else ("failed", [CRASHED])
+                elif replica == self.replicas.own and call_id not in self._permitted:
+                    reasons = [NOT_SENT]  # Its commit was reported as failed, and had landed.
+                else:
+                    continue
+                stored, lost = self.records.load(transaction, call_id), lost + (event == "unknown")
                 self.records.advance(transaction, stored, event, reasons, self.clock(), {"event": "outcome"})
-            return sum(writes for _, writes in running)
+            return lost
 
-        return await self.store.write(write)
+        if lost := await self.store.write(write):
+            log.warning("%d writes were running when their gateway stopped, and are now `unknown`", lost)
 
     async def sweep(self) -> None:
         """Expire the holds whose time is up, and take lapsed reservations off their counters."""

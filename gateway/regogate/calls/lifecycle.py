@@ -9,6 +9,7 @@ Event = (
     Literal["allow", "deny", "hold"]  # Policy's verdict.
     | Literal["release", "go_stale", "reject", "expire"]  # The end of a hold.
     | Literal["succeeded", "failed", "unknown"]  # The executor's report, or the lack of one.
+    | Literal["lose"]  # A backup was restored, so what became of a hold is not known.
     | Literal["confirm", "refute"]  # What was found out later.
 )
 
@@ -20,6 +21,7 @@ NEXT: dict[tuple[Status | None, Event], Status] = {
     ("pending", "go_stale"): "denied",
     ("pending", "reject"): "rejected",
     ("pending", "expire"): "expired",
+    ("pending", "lose"): "unknown",
     ("running", "succeeded"): "succeeded",
     ("running", "failed"): "failed",
     ("running", "unknown"): "unknown",

@@ -49,8 +49,8 @@ def reserve(transaction: Transaction, call: str, claims: Sequence[Claim], now: f
     for claim in {claim.counter: claim for claim in tightest_last if claim.limit.amount}.values():
         limit = claim.limit
         transaction.run(
-            """INSERT INTO counters VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE
-               SET used = used + excluded.used, max = excluded.max, on_exceed = excluded.on_exceed""",
+            """INSERT INTO counters VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO UPDATE
+               SET used = counters.used + excluded.used, max = excluded.max, on_exceed = excluded.on_exceed""",
             *(claim.counter, claim.tenant, claim.label, limit.window_seconds, limit.max, limit.on_exceed, limit.amount),
         )
         row = (call, claim.counter, limit.amount, now + limit.window_seconds)
@@ -76,9 +76,10 @@ def used(transaction: Transaction, counter: str, now: float) -> int:
 
 def standings(transaction: Transaction, tenants: frozenset[str] | None, now: float) -> list[JsonObject]:
     """Return the counters of `tenants`, and global ones if that means all: first those that deny, fullest first."""
-    query = f"""SELECT tenant, label, {_IN_USE} AS in_use, max, window_seconds, on_exceed FROM counters
-                WHERE in_use > 0 AND (?2 IS NULL OR tenant IN (SELECT value FROM json_each(?2)))
-                ORDER BY on_exceed, in_use * 1.0 / max(max, 1) DESC, label LIMIT 1000"""  # noqa: S608
+    query = f"""SELECT * FROM (
+                    SELECT tenant, label, {_IN_USE} AS in_use, max, window_seconds, on_exceed FROM counters
+                    WHERE CAST(?2 AS TEXT) IS NULL OR tenant IN (SELECT value FROM json_each(?2))
+                ) AS own WHERE in_use > 0 ORDER BY on_exceed, in_use * 1.0 / (max + 1e-9) DESC, label LIMIT 1000"""  # noqa: S608
     rows = transaction.rows(query, now, None if tenants is None else wire.dumps([*tenants]).decode())
     names = ("tenant", "key", "used", "max", "window_seconds", "on_exceed")
     return [dict(zip(names, row, strict=True)) | {"left": max(row[3] - row[2], 0)} for row in rows]
@@ -96,6 +97,6 @@ def _take_off(transaction: Transaction, which: str, *parameters: object) -> int:
     for counter, amount in amounts.items():
         transaction.run("UPDATE counters SET used = used - ? WHERE id = ?", amount, counter)
         transaction.run("DELETE FROM counters WHERE id = ? AND used = 0", counter)
-    gone = "DELETE FROM reservations WHERE (call_id, counter) IN (SELECT column1, column2 FROM (VALUES {rows}))"
+    gone = "DELETE FROM reservations WHERE (call_id, counter) IN (SELECT column1, column2 FROM (VALUES {rows}) AS gone)"
     transaction.run_rows(gone, [row[:2] for row in rows])
     return len(rows)

@@ -16,6 +16,7 @@ from regogate.calls.disclosure import SafeVerdict
 from regogate.calls.holds import Hold
 from regogate.calls.lifecycle import Event
 from regogate.calls.records import Records, Stored
+from regogate.calls.resources import Resources
 from regogate.identity.directory import Directory, Session
 from regogate.policy.decision import Requirement, also_held
 from regogate.protocol.calls import UNFINISHED, Answer, Reason
@@ -47,6 +48,7 @@ class Passes:
 
     records: Records
     directory: Directory
+    resources: Resources
     max_pending: int
 
     def expire(self, transaction: Transaction, now: float) -> None:
@@ -148,7 +150,7 @@ class Passes:
             return waits(Reason(code="more_approvals_needed", message=f"Policy now needs {missing}."))
         if stored.writes and freezes.stops(transaction, stored.tenant, stored.principal, stored.tool):
             return waits(freezes.FROZEN)
-        if resources.in_doubt(transaction, stored.resource):
+        if self.resources.in_doubt(transaction, stored.resource):
             return waits(resources.BUSY)
         # Approval waives a `hold` limit, which still counts the amount, but never a `deny` limit.
         verdict = _past_limits(replace(verdict, effect="allow"), over, "deny")
@@ -166,7 +168,7 @@ class Passes:
             return verdict
         if call.tool.writes and freezes.stops(transaction, call.principal.tenant, call.principal.id, verdict.tool):
             return replace(verdict, effect="deny", reasons=[freezes.FROZEN])
-        if resources.in_doubt(transaction, call.resource(self.records.keyring)):
+        if self.resources.in_doubt(transaction, call.resource(self.records.keyring)):
             return replace(verdict, effect="deny", reasons=[resources.BUSY])
         verdict = within_limits(verdict, used)
         if verdict.effect == "hold" and holds.count(transaction, call.principal.id) >= self.max_pending:
@@ -185,7 +187,8 @@ class Passes:
             verdict.effect,
             verdict.reasons[0].code if verdict.reasons else "none",
         )
-        statement = "INSERT INTO tallies VALUES (?, ?, ?, ?, ?, 1) ON CONFLICT DO UPDATE SET count = count + 1"
+        statement = """INSERT INTO tallies VALUES (?, ?, ?, ?, ?, 1)
+                       ON CONFLICT (start, tenant, tool, effect, reason) DO UPDATE SET count = tallies.count + 1"""
         transaction.run(statement, int(now - now % TALLY_SECONDS), call.principal.tenant, *labels)
         transaction.on_commit(partial(self.records.metrics.decided, *labels))
 

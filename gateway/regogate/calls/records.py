@@ -56,7 +56,7 @@ def as_text(reasons: list[Reason]) -> str:
 class Records:
     """Reads and changes stored calls. No status changes without its audit record."""
 
-    instance: str
+    replica: str
     audit: AuditLog
     keyring: Keyring
     webhook: Webhook
@@ -73,7 +73,7 @@ class Records:
     def insert(self, transaction: Transaction, call: Stored, reasons: list[Reason], now: float) -> None:
         """Store a new call."""
         times = (now, now if call.status == "running" else None)
-        row = (*call, as_text(reasons), self.instance, *times)
+        row = (*call, as_text(reasons), self.replica, *times)
         transaction.run("INSERT INTO calls VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, NULL)", *row)
 
     def advance(
@@ -87,8 +87,9 @@ class Records:
     ) -> Status:
         """Move a call on, or raise `Conflict`. `record` names the audit event, and adds to it."""
         status = lifecycle.advance(call.status, event)
-        statement = f"UPDATE calls SET status = ?, reasons = ?, {_TIMES.get(status, 'finished = ?')} WHERE id = ?"  # noqa: S608
-        transaction.run(statement, status, as_text(reasons), now, call.id)
+        changes = f"status = ?, reasons = ?, replica = ?, {_TIMES.get(status, 'finished = ?')}"
+        statement = f"UPDATE calls SET {changes} WHERE id = ?"  # noqa: S608
+        transaction.run(statement, status, as_text(reasons), self.replica, now, call.id)
         if call.status == "pending":
             transaction.run("DELETE FROM holds WHERE call_id = ?", call.id)
         if call.status != "running":

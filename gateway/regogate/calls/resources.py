@@ -2,37 +2,57 @@
 
 import asyncio
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from weakref import WeakValueDictionary
 
 from regogate.protocol.calls import Reason, Refusal
-from regogate.store import Transaction
+from regogate.store import Store, Transaction, Unavailable
 
 BUSY = Reason(code="resource_busy", message="Another change to this object has not ended, so nothing ran. Try later.")
 
-
-def in_doubt(transaction: Transaction, resource: str | None) -> bool:
-    """Whether a write to the resource is `unknown`. It could still land, so no fact about it can be trusted."""
-    query = "SELECT 1 FROM calls WHERE status = 'unknown' AND resource = ?"
-    return resource is not None and transaction.one(query, resource) is not None
+_POLL_SECONDS = 0.05
+_TAKE = """INSERT INTO turns VALUES (?, ?) ON CONFLICT (resource) DO UPDATE SET replica = excluded.replica
+           WHERE turns.replica = excluded.replica OR turns.replica NOT IN (SELECT id FROM replicas)"""
 
 
 class Resources:
-    """A lock for each resource in use."""
+    """A lock for each resource in use. Between gateways it is a row of `turns`."""
 
-    def __init__(self) -> None:
+    def __init__(self, store: Store, replica: str) -> None:
+        self._store, self._replica = store, replica
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
     @asynccontextmanager
     async def turn(self, resource: str, patience: float) -> AsyncIterator[None]:
         """Hold the resource, or raise `Refusal` if it does not come free in time."""
-        lock = self._locks.setdefault(resource, asyncio.Lock())
-        try:
-            async with asyncio.timeout(patience):
-                await lock.acquire()
-        except TimeoutError:
-            raise Refusal(BUSY.code, BUSY.message) from None
-        try:
+        async with AsyncExitStack() as stack:
+            try:
+                async with asyncio.timeout(patience):
+                    await stack.enter_async_context(self._locks.setdefault(resource, asyncio.Lock()))
+                    if self._store.is_shared:
+                        stack.push_async_callback(self._give_back, resource)
+                        while not await self._store.write(lambda each: each.run(_TAKE, resource, self._replica)):  # noqa: ASYNC110
+                            await asyncio.sleep(_POLL_SECONDS)
+            except TimeoutError:
+                raise Refusal(BUSY.code, BUSY.message) from None
             yield
-        finally:
-            lock.release()
+
+    def in_doubt(self, transaction: Transaction, resource: str | None) -> bool:
+        """Whether facts about the resource can't be trusted: a write to it could still land, or our turn was lost."""
+        if resource is None:
+            return False
+        ours = "SELECT 1 FROM turns WHERE resource = ? AND replica = ?"
+        if transaction.is_shared and not transaction.one(ours, resource, self._replica):
+            return True
+        return transaction.one("SELECT 1 FROM calls WHERE status = 'unknown' AND resource = ?", resource) is not None
+
+    def sweep(self, transaction: Transaction, alive: set[str]) -> None:
+        """Free the turns of dead gateways, and those of ours that an outage kept us from giving back."""
+        for resource, replica in list(transaction.rows("SELECT resource, replica FROM turns")):
+            if replica not in alive or (replica == self._replica and resource not in self._locks):
+                transaction.run("DELETE FROM turns WHERE resource = ?", resource)
+
+    async def _give_back(self, resource: str) -> None:
+        statement = "DELETE FROM turns WHERE resource = ? AND replica = ?"
+        with suppress(Unavailable):
+            await self._store.write(lambda transaction: transaction.run(statement, resource, self._replica))

@@ -62,7 +62,8 @@ def link(transaction: Transaction, keyring: Keyring, call: Call, call_id: str, *
     if key:
         transaction.run("UPDATE attempts SET key = NULL WHERE session = ? AND key = ?", call.session.id, key)
     transaction.run(
-        "INSERT INTO attempts VALUES (?, ?, ?, ?, FALSE) ON CONFLICT DO UPDATE SET key = coalesce(excluded.key, key)",
+        "INSERT INTO attempts VALUES (?, ?, ?, ?, FALSE) ON CONFLICT (call_id, session)"
+        " DO UPDATE SET key = coalesce(excluded.key, attempts.key)",
         *(call.session.id, call_id, call.identity(keyring) if joinable or key else None, key),
     )
 

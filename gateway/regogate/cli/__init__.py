@@ -7,6 +7,7 @@ from importlib.metadata import entry_points
 from regogate.cli import (
     approvals,
     audit,
+    backup,
     bridge,
     calls,
     keys,
@@ -31,6 +32,7 @@ def main() -> None:
     app.callback()(setup.options)
     commands: list[Callable[..., None]] = [setup.init, running.up, running.serve, running.executor, calls.call]
     commands += [bridge.mcp, setup.doctor, oversight.limits, oversight.freeze, oversight.unfreeze]
+    commands += [backup.backup, backup.restore]
     for command in commands:
         app.command()(command)
     for entry in entry_points(group=ENTRY_POINTS):

@@ -142,7 +142,7 @@ def _search(config: Path, **filters: Any) -> tuple[list[dict[str, Any]], bool]:
         raise RegogateError(f"--{error.errors()[0]['loc'][0]}: {error.errors()[0]['msg']}") from None
     settings = load(config)
     keyring = Keyring.load(settings.secrets_folder)
-    with snapshot(settings.store.path) as view:
+    with snapshot(settings.store.location) as view:
         keyring.check(view)
         page = search.search(view, keyring, query)
     return page.records[::-1], page.next is not None

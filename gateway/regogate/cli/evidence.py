@@ -47,7 +47,7 @@ def verify(
         if files := [*(file or ()), *(more or ())]:
             sources.from_files(verifier, files, excerpt=excerpt)
         else:
-            with snapshot(load(config).store.path) as view:
+            with snapshot(load(config).store.location) as view:
                 sources.from_store(verifier, view)
         report = verifier.finish()
     for chain, seq in report.starts_after.items() if from_start else ():
@@ -72,7 +72,7 @@ def export(
 
     settings = load(config)
     keyring = Keyring.load(settings.secrets_folder)
-    with snapshot(settings.store.path) as view, ExitStack() as stack:
+    with snapshot(settings.store.location) as view, ExitStack() as stack:
         keyring.check(view)
         stream = stack.enter_context(output.open("xb")) if output else sys.stdout.buffer
         stream.writelines(line + b"\n" for line in stored.export(view, keyring, time.time()))
@@ -83,7 +83,7 @@ def latest_checkpoint(config: ConfigPath = DEFAULT_CONFIG) -> None:
     from regogate.audit import stored
     from regogate.store import snapshot
 
-    with snapshot(load(config).store.path) as view:
+    with snapshot(load(config).store.location) as view:
         if not (line := stored.latest_checkpoint(view)):
             raise RegogateError("the store holds no checkpoint; run `regogate audit verify`")
     print(line)

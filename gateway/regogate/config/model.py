@@ -4,7 +4,7 @@ import ssl
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 from yarl import URL
 
 from regogate.config.audit import AuditConfig, RetentionConfig
@@ -86,10 +86,28 @@ class OperatorPort(Listener):
     public_url: HttpUrl | None = None
 
 
+def _postgres_url(url: str) -> str:
+    if not url.startswith(("postgresql://", "postgres://")):
+        raise ValueError("must be like postgresql://USER@HOST/DATABASE; for SQLite, give `path` instead")
+    return url
+
+
 class StoreConfig(Section):
     """Where calls and the audit log are kept."""
 
     path: LocalPath = Path("state/regogate.db")
+    url: Annotated[str, AfterValidator(_postgres_url)] | None = None
+    password_file: LocalPath | None = None
+
+    @property
+    def location(self) -> Path | tuple[str, str | None]:
+        """The SQLite file, or PostgreSQL's URL and password. Raises `SetupError`."""
+        if not self.url:
+            return self.path
+        try:
+            return self.url, self.password_file.read_text("utf-8-sig").strip() if self.password_file else None
+        except (OSError, UnicodeDecodeError) as error:
+            raise SetupError(f"store.password_file: can't read {self.password_file} as UTF-8 text: {error}") from None
 
 
 class Limits(Section):

@@ -95,6 +95,7 @@ class Logins:
         if row := await self.operations.store.read(lambda view: view.one(query, fingerprint(cookie), time.time())):
             if not row[0].startswith(OPERATOR):
                 return self.operations.directory.operator_by_hash(row[0])
+            await self.operations.directory.refresh()
             if operator := self.operations.directory.active_operator(row[0]):
                 return operator
         raise Unauthenticated

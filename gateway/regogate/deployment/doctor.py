@@ -28,7 +28,7 @@ from regogate.protocol.calls import Refusal
 from regogate.protocol.errors import RegogateError
 from regogate.protocol.manifest import Manifest
 from regogate.runtime.programs import OPA
-from regogate.store import snapshot
+from regogate.store import NoStore, snapshot
 from regogate.vault.keyring import Keyring
 
 Level = Literal["ok", "warning", "error"]
@@ -101,10 +101,12 @@ async def _identity(config: Config) -> Notes:
 async def _secrets(config: Config) -> Notes:
     keyring = Keyring.load(config.secrets_folder)
     notes: Notes = [("ok", "the keyring is readable")]
-    if config.store.path.exists():
-        with snapshot(config.store.path) as view:
+    try:
+        with snapshot(config.store.location) as view:
             keyring.check(view)
         notes = [("ok", "the keyring opens the store")]
+    except NoStore as error:
+        notes.append(("ok", str(error)))
     if config.secrets_folder.stat().st_mode & 0o007:
         notes.append(("warning", f"other users can enter {config.secrets_folder}; run `chmod 700` on it"))
     return notes

@@ -134,6 +134,11 @@ class Directory:
         finally:
             self._owners = owners
 
+    async def refresh(self) -> None:
+        """Learn what other gateways have seen of the provider's agents and operators."""
+        if self.provider and self.provider.is_shared:
+            await self.provider.roster.refresh()
+
     def principal(self, key: str) -> Principal:
         """Return the agent that holds `key`, or raise `Unauthenticated`."""
         if found := self.principals.get(self._owners.get(api_keys.fingerprint(key), "")):

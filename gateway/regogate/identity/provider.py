@@ -38,6 +38,7 @@ class Provider:
 
     def __init__(self, config: IdentityConfig, issuer: Issuer, seen: Seen, store: Store, console_url: str) -> None:
         self._config, self._seen, self._store = config, seen, store
+        self.is_shared = store.is_shared
         self.keys, self.roster = KeySet(config, issuer), Roster(config, seen, store)
         self.client = Client(config, config.console, issuer, self.keys, console_url) if config.console else None
 

@@ -22,11 +22,11 @@ _REFUSED = "refused/"
 
 # No name in the config holds a slash. Closing a session makes its held calls stale.
 _START_AFRESH = (
-    """UPDATE sessions SET expires = 0 WHERE (instr(principal, '/') OR instr(opened_by, '/')) AND (
-        expires >= CAST(strftime('%s') AS REAL) OR id IN (SELECT session FROM holds JOIN calls ON calls.id = call_id)
+    """UPDATE sessions SET expires = 0 WHERE (principal LIKE '%/%' OR opened_by LIKE '%/%') AND (
+        expires >= ? OR id IN (SELECT session FROM holds JOIN calls ON calls.id = call_id)
     )""",
-    "UPDATE reviews SET approved = 0 WHERE instr(operator, '/') AND call_id IN (SELECT call_id FROM holds)",
-    "DELETE FROM console_logins WHERE instr(key_hash, '/')",
+    "UPDATE reviews SET approved = FALSE WHERE operator LIKE '%/%' AND call_id IN (SELECT call_id FROM holds)",
+    "DELETE FROM console_logins WHERE key_hash LIKE '%/%'",
     "DELETE FROM identities",
 )
 
@@ -40,8 +40,13 @@ DELETE FROM identities WHERE lapses <= ?1 AND id NOT IN (
     UNION SELECT principal FROM sessions WHERE expires > ?1
     UNION SELECT opened_by FROM sessions WHERE expires > ?1 AND opened_by IS NOT NULL
     UNION SELECT key_hash FROM console_logins WHERE expires > ?1
-) RETURNING id
+)
 """
+_SET = "INSERT INTO meta VALUES (?, ?) ON CONFLICT (name) DO UPDATE SET value = excluded.value"
+# Two gateways can each get a token at once, and the older must not win by being the slower.
+_SAVE = """INSERT INTO identities VALUES (?, ?, ?, ?, ?) ON CONFLICT (id) DO UPDATE
+    SET lapses = excluded.lapses, sighting = excluded.sighting, issued = excluded.issued, change = excluded.change
+    WHERE excluded.issued >= identities.issued"""
 
 
 class Roster:
@@ -50,6 +55,7 @@ class Roster:
     def __init__(self, config: IdentityConfig, seen: Seen, store: Store) -> None:
         self._config, self._seen, self._store = config, seen, store
         self._changing = asyncio.Lock()
+        self._change = 0
         meaning = config.model_dump(include={"issuer", "subject_claim", "agents", "operators"})
         self._basis = hashlib.sha256(json.dumps(meaning, sort_keys=True, default=sorted).encode()).hexdigest()
 
@@ -57,12 +63,24 @@ class Roster:
         """Read what earlier runs saw. What was mapped by other rules than today's counts as lapsed."""
         if await self._store.write(self._adopt_subjects):
             log.warning("identity.issuer or a subject_claim changed: the provider's sessions and logins have ended")
-        for (text,) in await self._store.read(lambda view: list(view.rows("SELECT sighting FROM identities"))):
+        await self.refresh()
+
+    async def refresh(self, *, whole: bool = False) -> None:
+        """Take in what was stored since the last time. Only `whole` notices entries that another gateway forgot."""
+        query, known = "SELECT sighting, change FROM identities WHERE change > ? ORDER BY change", set(self._seen.by_id)
+        rows = await self._store.read(lambda view: list(view.rows(query, 0 if whole else self._change)))
+        for text, change in rows:
             fields = json.loads(text)
-            fields |= {name: frozenset(fields[name]) for name in ("grants", "tenants")}
-            if fields.pop("basis") != self._basis:
-                fields["lapses"] = 0
-            self._seen.put(Sighting(**fields))
+            known.discard(fields["id"])
+            if change > self._change:
+                self._change = change
+                fields |= {name: frozenset(fields[name]) for name in ("grants", "tenants")}
+                if fields.pop("basis") != self._basis:
+                    fields["lapses"] = 0
+                self._seen.drop(fields["id"])
+                self._seen.put(Sighting(**fields))
+        for name in known if whole else ():
+            self._seen.drop(name)
 
     def _adopt_subjects(self, transaction: Transaction) -> bool:
         """End all that rests on subjects which can't be compared with today's, and return whether there were such."""
@@ -72,12 +90,14 @@ class Roster:
         if changed := any(before.get(name, value) != value for name, value in today.items()):
             before = {}
             for statement in _START_AFRESH:
-                transaction.run(statement)
-        transaction.run("INSERT OR REPLACE INTO meta VALUES ('subjects', ?)", json.dumps(before | today))
+                transaction.run(statement, *[time.time()] * statement.count("?"))
+        transaction.run(_SET, "subjects", json.dumps(before | today))
         return changed
 
     async def note(self, sighting: Sighting) -> None:
         """Take in a token's claims, or raise if its holder can't be told apart or kept."""
+        if self._store.is_shared:
+            await self.refresh()
         if not self._news(sighting):
             return
         async with self._changing:
@@ -96,6 +116,7 @@ class Roster:
     async def withdraw(self, side: str, subject: str, issued: float) -> None:
         """Take note of a genuine token by which the subject is no longer an `AGENT`, or no longer an `OPERATOR`."""
         async with self._changing:
+            await self.refresh()
             changes = [_stripped(each, issued) for each in self._outdated(side, subject, issued)]
             known, evicted = self._seen.by_id.get(name := _REFUSED + side + subject), []
             if not known or known.issued < issued:
@@ -110,8 +131,8 @@ class Roster:
     async def forget_lapsed(self) -> None:
         """Make room for other identities."""
         async with self._changing:
-            for (name,) in await self._store.write(lambda transaction: list(transaction.rows(_FORGET, time.time()))):
-                self._seen.drop(name)
+            await self._store.write(lambda transaction: transaction.run(_FORGET, time.time()))
+            await self.refresh(whole=True)
 
     def _under(self, prefix: str) -> list[Sighting]:
         return [each for name, each in self._seen.by_id.items() if name.startswith(prefix)]
@@ -151,15 +172,16 @@ class Roster:
         def write(transaction: Transaction) -> None:
             for name in evicted:
                 transaction.run("DELETE FROM identities WHERE id = ?", name)
-            for each in sightings:
+            last = int((transaction.one("SELECT value FROM meta WHERE name = 'identities'") or (0,))[0])
+            transaction.run(_SET, "identities", str(last + len(sightings)))
+            for change, each in enumerate(sightings, start=last + 1):
                 text = json.dumps(asdict(each) | {"basis": self._basis}, default=sorted)
-                transaction.run("INSERT OR REPLACE INTO identities VALUES (?, ?, ?)", each.id, each.lapses, text)
+                transaction.run(_SAVE, each.id, each.lapses, text, each.issued, change)
 
         await self._store.write(write)
         for name in evicted:
             self._seen.drop(name)
-        for each in sightings:
-            self._seen.put(each)
+        await self.refresh()
 
 
 def _side(name: str) -> str:

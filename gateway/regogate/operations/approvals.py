@@ -38,6 +38,7 @@ class Approvals:
 
     async def pending(self, operator: Operator) -> list[JsonObject]:
         """Return the held calls that concern the operator, oldest first, with real values."""
+        await self._ledger.directory.refresh()
 
         def read(view: Transaction) -> list[JsonObject]:
             now = self._ledger.clock()
@@ -51,6 +52,7 @@ class Approvals:
 
     async def show(self, operator: Operator, call_id: str) -> JsonObject:
         """Return one held call with real values."""
+        await self._ledger.directory.refresh()
         described = await self._store.read(
             lambda view: self._describe(view, operator, self._hold(view, operator, call_id))
         )
@@ -58,6 +60,7 @@ class Approvals:
 
     async def approve(self, operator: Operator, call_id: str, digest: str, note: str) -> Answer:
         """Record an approval. The last one sends the call down the path again, and returns how it ended."""
+        await self._ledger.directory.refresh()
         call, note, deposit = await self._with_note(operator, call_id, note)
 
         def vote(transaction: Transaction) -> tuple[Hold, str | None]:
@@ -66,9 +69,8 @@ class Approvals:
                 raise Forbidden(_OWN_REQUEST)
             if stored.writes and freezes.stops(transaction, stored.tenant, stored.principal, stored.tool):
                 raise Conflict("This action is frozen. It stays pending, and can be approved after the unfreeze.")
-            statement = (
-                "INSERT INTO reviews VALUES (?, ?, TRUE) ON CONFLICT DO UPDATE SET approved = TRUE WHERE NOT approved"
-            )
+            statement = """INSERT INTO reviews VALUES (?, ?, TRUE)
+                           ON CONFLICT (call_id, operator) DO UPDATE SET approved = TRUE WHERE NOT reviews.approved"""
             if transaction.run(statement, call_id, operator.id) or note:
                 values.put(transaction, self._records.keyring, deposit)
                 record = {"event": "approved", "operator": operator.id, "digest": hold.digest, "note": note}

@@ -24,7 +24,7 @@ from regogate.protocol.ids import new_id
 from regogate.protocol.wire import JsonObject
 from regogate.store import Transaction
 
-_OF_TENANTS = "(?1 IS NULL OR tenant IN (SELECT value FROM json_each(?1)))"
+_OF_TENANTS = "(CAST(?1 AS TEXT) IS NULL OR tenant IN (SELECT value FROM json_each(?1)))"
 
 
 def _tenants(operator: Operator) -> str | None:
@@ -72,7 +72,7 @@ class Oversight:
         # The status is written into the query, since only then does SQLite use that status's index.
         literal = {"unknown": "'unknown'", "running": "'running'"}[status]
         query = f"""SELECT id, tenant, principal, tool, status, reasons, created FROM calls
-                    WHERE status = {literal} AND {_OF_TENANTS} ORDER BY +id LIMIT 1000"""  # noqa: S608
+                    WHERE status = {literal} AND {_OF_TENANTS} ORDER BY id || '' LIMIT 1000"""  # noqa: S608
         return [
             dict(zip(("id", "tenant", "principal", "tool", "status"), row, strict=False))
             | {"reasons": orjson.loads(row[5]), "created": timestamp(row[6])}

@@ -16,6 +16,7 @@ from regogate.audit.checkpoints import Heads, Opening
 from regogate.audit.marks import Marks
 from regogate.audit.verify import Verifier
 from regogate.protocol.errors import RegogateError
+from regogate.runtime.files import sync
 from regogate.store import Transaction
 from regogate.vault.keyring import Keyring
 
@@ -108,7 +109,7 @@ def write(view: Transaction, keyring: Keyring, batch: Batch, folder: Path, insta
             os.fsync(file.fileno())
         partial.replace(path)
         for each in (folder, *(each.parent for each in made)):
-            _sync(each)
+            sync(each)
     except OSError as error:
         with suppress(OSError):
             partial.unlink()
@@ -116,11 +117,3 @@ def write(view: Transaction, keyring: Keyring, batch: Batch, folder: Path, insta
             f"retention.archive_folder: can't write to {folder}: {error.strerror}. Nothing more is pruned"
         ) from None
     return path
-
-
-def _sync(folder: Path) -> None:
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)

@@ -19,6 +19,7 @@ from regogate.audit.chain import CLEARED, PRUNED, timestamp
 from regogate.audit.checkpoints import Heads
 from regogate.audit.log import AuditLog
 from regogate.calls.lifecycle import Conflict
+from regogate.calls.replicas import Replicas
 from regogate.config import Config
 from regogate.identity.directory import Forbidden, Operator
 from regogate.metrics import Metrics
@@ -73,11 +74,12 @@ class Keeper:
     def _is_on(self) -> bool:
         return bool(self.config.retention.audit_days or self.config.retention.data_days)
 
-    async def run_regularly(self) -> None:
+    async def run_regularly(self, replicas: Replicas) -> None:
         """Run at each interval. A failure is logged, and tried again next time."""
         pause = min(self.config.retention.every_seconds, FIRST_RUN_SECONDS)
         while self._is_on:
             await asyncio.sleep(pause)
+            await replicas.until_leading()
             pause = self.config.retention.every_seconds
             try:
                 await self.run()
@@ -147,7 +149,7 @@ class Keeper:
         await self._apply(run, rules.MENTIONS, (run.now, as_in_an_id, None))
 
     def _archive(self, before: float) -> tuple[Batch, Path] | None:
-        with snapshot(self.config.store.path) as view:
+        with snapshot(self.config.store.location) as view:
             if not (batch := archive.due(view, self.keyring, before)):
                 return None
             folder = self.config.retention.archive_folder

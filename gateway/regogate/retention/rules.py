@@ -37,7 +37,7 @@ class Rule:
         statement = f"DELETE FROM {self.table} WHERE {self._between('>=')} RETURNING {next(iter(self.key))}"  # noqa: S608
         gone = list(transaction.rows(statement, *moments, *first, *last))
         for statement in self.and_then:
-            transaction.run_rows(statement.replace("{gone}", "(VALUES {rows})"), gone)
+            transaction.run_rows(statement.replace("{gone}", "(SELECT column1 FROM (VALUES {rows}) AS gone)"), gone)
         return len(gone)
 
     def look(self, view: Transaction, moments: Row, after: Row, rows: int) -> tuple[list[Row], Row | None]:

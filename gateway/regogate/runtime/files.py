@@ -22,8 +22,13 @@ def write_atomically(path: Path, data: bytes, *, mode: int = 0o600) -> None:
         os.fchmod(file.fileno(), mode)
         os.fsync(file.fileno())
     Path(file.name).replace(path)
-    with _opened(path.parent) as folder:
-        os.fsync(folder)
+    sync(path.parent)
+
+
+def sync(path: Path) -> None:
+    """Put a file, or a folder's entries, on disk."""
+    with _opened(path) as descriptor:
+        os.fsync(descriptor)
 
 
 @contextlib.contextmanager

@@ -52,7 +52,13 @@ class Custody:
             section = "identity.operators" if operator.id.startswith(OPERATOR) else f"operators.{operator.id}"
             raise Forbidden(f'The key serves every tenant, so this needs {section}.tenants to be ["*"].')
         record = {"event": "key_rotated", "id": new_id("act"), "operator": operator.id}
+
+        def write(transaction: Transaction) -> None:
+            if transaction.one("SELECT 1 FROM replicas LIMIT 1 OFFSET 1"):
+                raise Forbidden("Other gateways would not have the new key. Stop all but one first.")
+            self.audit.append(transaction, time.time(), record)
+
         async with self._busy:
-            await self.store.write(lambda transaction: self.audit.append(transaction, time.time(), record))
+            await self.store.write(write)
             rows = await self.upkeep.rotate()
         return {"key": self.upkeep.keyring.encryption[-1].id.hex(), "rows": rows}

@@ -30,6 +30,7 @@ class Sessions:
         now, closings = time.time(), self._closings
         if key.startswith(KEY_PREFIX):
             slot = api_keys.fingerprint(key)
+            await self._directory.refresh()
             session = self._cache.get(slot) or await self._store.read(lambda view: self._by_key(view, slot))
             if session.expires <= now:
                 raise Unauthenticated("This session has ended. An operator must open a new one.")
@@ -44,11 +45,14 @@ class Sessions:
             principal = await provider.principal(key) if provider else self._directory.principal(key)
             slot = f"standing {principal.id}"
             cached = self._cache.get(slot)
+            if self._store.is_shared:
+                cached = await self._store.read(lambda view: _find_standing(view, principal, now))
             # Activity is written down only now and then, to keep a commit off most requests.
             if cached and cached.expires - now > self._idle - min(60, self._idle / 10):
                 return _acting_as(cached, principal)
             session = await self._store.write(lambda transaction: self._standing(transaction, principal, now))
-        if closings == self._closings:  # Otherwise what was just read may already be out of date.
+        # Otherwise what was just read may be out of date already, or soon and without our knowing.
+        if closings == self._closings and not self._store.is_shared:
             if len(self._cache) >= _CACHED:
                 self._cache.clear()
             self._cache[slot] = session
@@ -68,12 +72,17 @@ class Sessions:
 
     def _standing(self, transaction: Transaction, principal: Principal, now: float) -> Session:
         session = Session(new_id("ses"), principal, None, now + self._idle)
-        query = "SELECT id FROM sessions WHERE principal = ? AND key_hash IS NULL AND expires > ? AND tenant = ?"
-        if row := transaction.one(query, principal.id, now, principal.tenant):
-            transaction.run("UPDATE sessions SET expires = ? WHERE id = ?", session.expires, row[0])
-            return replace(session, id=row[0])
+        if found := _find_standing(transaction, principal, now):
+            transaction.run("UPDATE sessions SET expires = ? WHERE id = ?", session.expires, found.id)
+            return replace(session, id=found.id)
         insert(transaction, session, None, now)
         return session
+
+
+def _find_standing(view: Transaction, principal: Principal, now: float) -> Session | None:
+    query = "SELECT id, expires FROM sessions WHERE principal = ? AND key_hash IS NULL AND expires > ? AND tenant = ?"
+    row = view.one(query, principal.id, now, principal.tenant)
+    return Session(row[0], principal, None, row[1]) if row else None
 
 
 def _acting_as(session: Session, principal: Principal) -> Session:

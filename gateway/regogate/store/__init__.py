@@ -1,5 +1,7 @@
-"""Durable state. Other packages own their tables' SQL and run it in the store's transactions."""
+"""Durable state, in SQLite or PostgreSQL. Other packages own their tables' SQL, in the subset that both take."""
 
-from regogate.store.sqlite import MAX_ROWS, Row, Store, Transaction, Unavailable, snapshot
+from regogate.store.engine import Location, Store, snapshot
+from regogate.store.schema import NoStore
+from regogate.store.transaction import MAX_ROWS, Row, Transaction, Unavailable
 
-__all__ = ["MAX_ROWS", "Row", "Store", "Transaction", "Unavailable", "snapshot"]
+__all__ = ["MAX_ROWS", "Location", "NoStore", "Row", "Store", "Transaction", "Unavailable", "snapshot"]

@@ -1,6 +1,5 @@
-"""Numbered migrations. SQLite's `user_version` holds the number of the last one applied."""
+"""Numbered migrations. They are written for SQLite, and `dialect` respells them for PostgreSQL."""
 
-import sqlite3
 from pathlib import Path
 
 from regogate.protocol.errors import SetupError
@@ -8,19 +7,20 @@ from regogate.protocol.errors import SetupError
 MIGRATIONS = sorted((Path(__file__).parent / "migrations").glob("[0-9]*.sql"))
 
 
-def version(connection: sqlite3.Connection, path: Path) -> int:
-    """Return the store's version, or raise if a later Regogate wrote it."""
-    found: int = connection.execute("PRAGMA user_version").fetchone()[0]
-    if found > len(MIGRATIONS):
-        raise SetupError(f"{path} was written by a newer Regogate (store version {found}); upgrade this one")
-    return found
+class NoStore(SetupError):
+    """No gateway has made the store yet."""
 
 
-def migrate(connection: sqlite3.Connection, path: Path) -> None:
-    """Apply each missing migration, whole or not at all."""
-    current = version(connection, path)
-    for number, script in enumerate(MIGRATIONS[current:], start=current + 1):
-        try:
-            connection.executescript(f"BEGIN IMMEDIATE; {script.read_text()}; PRAGMA user_version = {number}; COMMIT")
-        finally:
-            connection.rollback()
+def missing(version: int, name: object) -> list[tuple[int, str]]:
+    """Return the number and script of each migration that a store lacks. Raises if a later Regogate wrote it."""
+    if version > len(MIGRATIONS):
+        raise SetupError(f"{name} was written by a newer Regogate (store version {version}); upgrade this one")
+    return [(number, path.read_text()) for number, path in enumerate(MIGRATIONS[version:], start=version + 1)]
+
+
+def require_current(version: int, name: object) -> None:
+    """Raise unless a command can read a store of this version."""
+    if not version:
+        raise NoStore(f"there is no store in {name} yet; the gateway makes it when it first starts")
+    if missing(version, name):
+        raise SetupError(f"{name} is from an older Regogate; start the gateway once to migrate it")

@@ -133,5 +133,5 @@ class Keyring(_Keys):
         self.check(transaction)
         proof = self.seal(self.digest("keyring", b""), "keyring").hex()
         transaction.run(
-            "INSERT INTO meta VALUES ('keyring', ?) ON CONFLICT DO UPDATE SET value = excluded.value", proof
+            "INSERT INTO meta VALUES ('keyring', ?) ON CONFLICT (name) DO UPDATE SET value = excluded.value", proof
         )

@@ -14,7 +14,7 @@ from regogate.config.tokens import TokensConfig
 from regogate.identity.directory import Session
 from regogate.protocol import wire
 from regogate.protocol.wire import Json
-from regogate.store import MAX_ROWS, Store, Transaction
+from regogate.store import MAX_ROWS, Row, Store, Transaction
 from regogate.vault import values
 from regogate.vault.keyring import Keyring
 from regogate.vault.lexicon import Lexicon
@@ -36,6 +36,8 @@ class _Memory:
 
     lexicon: Lexicon = field(default_factory=Lexicon)
     is_loaded: bool = False
+    version: Row | None = None
+    """On a shared store, how its rows stood when they were read."""
 
     def add(self, learned: list[Value]) -> None:
         for value in learned:
@@ -48,7 +50,6 @@ class Vault:
     def __init__(self, config: TokensConfig, store: Store, keyring: Keyring) -> None:
         self._config, self._store, self._keyring = config, store, keyring
         self.scanner = Scanner(config)
-        # One gateway writes the store, so what it has learned for a session is all there is.
         self._learned: OrderedDict[str, _Memory] = OrderedDict()
 
     async def issued(self, session: Session, holder: Json) -> Issued:
@@ -61,6 +62,10 @@ class Vault:
 
     async def tokenizer(self, session: Session, *, result_of: str | None = None) -> Tokenizer:
         """Return a tokenizer for the session. For a tool's result, that tool's own settings apply."""
+        if self._store.is_shared:  # Another gateway may have learned a value since, or erased one.
+            version = await self._store.read(lambda view: values.learned_version(view, session.id))
+            if self._learned.get(session.id, _Memory()).version != version:
+                self._learned[session.id] = _Memory(version=version)
         memory = self._learned.setdefault(session.id, _Memory())
         self._learned.move_to_end(session.id)
         if len(self._learned) > _CACHED_SESSIONS:

@@ -91,6 +91,12 @@ def learned(transaction: Transaction, keyring: Keyring, session: str) -> list[Va
     return opened(keyring, transaction.rows(query, session))
 
 
+def learned_version(transaction: Transaction, session: str) -> Row | None:
+    """Return something that changes whenever `learned` would."""
+    query = "SELECT count(*), sum(CAST(used * 1000 AS BIGINT)) FROM issued WHERE session = ? AND learned"
+    return transaction.one(query, session)
+
+
 def possible_names(
     transaction: Transaction, keyring: Keyring, spellings: Collection[str], *, with_networks: bool = True
 ) -> list[str]:

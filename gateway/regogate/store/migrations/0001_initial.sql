@@ -5,6 +5,7 @@ CREATE TABLE meta (
 ) WITHOUT ROWID;
 
 -- `identity` is a keyed hash of who asked for what, and `resource` one of what it changes, if its tool names that.
+-- `replica` is the gateway process that dispatched it.
 -- `next_check` is when to ask about an unknown outcome, and stays set once it is known.
 CREATE TABLE calls (
     id         TEXT PRIMARY KEY,
@@ -12,18 +13,18 @@ CREATE TABLE calls (
     principal  TEXT NOT NULL,
     session    TEXT NOT NULL,
     tool       TEXT NOT NULL,
-    writes     INTEGER NOT NULL,
+    writes     BOOLEAN NOT NULL,
     identity   TEXT,
     resource   TEXT,
     status     TEXT NOT NULL,
     reasons    TEXT NOT NULL,
-    instance   TEXT NOT NULL,
+    replica    TEXT NOT NULL,
     created    REAL NOT NULL,
     dispatched REAL,
     finished   REAL,
     next_check REAL
 ) WITHOUT ROWID;
-CREATE INDEX calls_running ON calls (instance) WHERE status = 'running';
+CREATE INDEX calls_running ON calls (replica) WHERE status = 'running';
 CREATE INDEX calls_ever_unknown ON calls (identity) WHERE next_check IS NOT NULL;
 CREATE INDEX calls_unknown_on ON calls (resource) WHERE status = 'unknown';
 CREATE INDEX calls_to_check ON calls (next_check) WHERE status = 'unknown';
@@ -36,7 +37,7 @@ CREATE TABLE attempts (
     call_id  TEXT NOT NULL,
     identity TEXT,
     key      TEXT,
-    unread   INTEGER NOT NULL,
+    unread   BOOLEAN NOT NULL,
     PRIMARY KEY (call_id, session)
 ) WITHOUT ROWID;
 CREATE INDEX attempts_session ON attempts (session);
@@ -57,7 +58,7 @@ CREATE INDEX holds_expiry ON holds (expires);
 CREATE TABLE reviews (
     call_id  TEXT NOT NULL,
     operator TEXT NOT NULL,
-    approved INTEGER NOT NULL,
+    approved BOOLEAN NOT NULL,
     PRIMARY KEY (call_id, operator)
 ) WITHOUT ROWID;
 
@@ -165,7 +166,7 @@ CREATE TABLE vault (
 CREATE TABLE issued (
     session TEXT NOT NULL,
     name    TEXT NOT NULL,
-    learned INTEGER NOT NULL,
+    learned BOOLEAN NOT NULL,
     used    REAL NOT NULL,
     PRIMARY KEY (name, session)
 ) WITHOUT ROWID;
@@ -207,7 +208,8 @@ CREATE TABLE audit (
     tenant    TEXT    AS (json_extract(line, '$.tenant')),
     principal TEXT    AS (json_extract(line, '$.principal')),
     tool      TEXT    AS (json_extract(line, '$.tool')),
-    status    TEXT    AS (json_extract(line, '$.status'))
+    status    TEXT    AS (json_extract(line, '$.status')),
+    hash      TEXT    AS (json_extract(line, '$.hash'))
 );
 CREATE UNIQUE INDEX audit_chain ON audit (chain, seq);
 CREATE INDEX audit_subject ON audit (subject);
@@ -219,3 +221,33 @@ CREATE TABLE checkpoints (
     line   TEXT NOT NULL
 );
 CREATE INDEX checkpoints_record ON checkpoints (record);
+
+-- The latest claims seen for each agent and operator of the identity provider. `sighting` is JSON.
+-- `change` numbers the writes, so that other gateways can follow them.
+CREATE TABLE identities (
+    id       TEXT PRIMARY KEY,
+    lapses   REAL NOT NULL,
+    sighting TEXT NOT NULL,
+    issued   REAL NOT NULL,
+    change   INTEGER NOT NULL
+) WITHOUT ROWID;
+CREATE INDEX identities_change ON identities (change);
+
+-- Hashes of the `state` of finished sign-ins, until they would have expired anyway.
+CREATE TABLE spent_states (
+    id      TEXT PRIMARY KEY,
+    expires REAL NOT NULL
+) WITHOUT ROWID;
+
+-- With a provider there can be thousands of standing sessions to find one among.
+CREATE INDEX sessions_standing ON sessions (principal, expires) WHERE key_hash IS NULL;
+
+-- The gateway processes on a shared store, and the resources whose turn each of them has.
+CREATE TABLE replicas (
+    id    TEXT PRIMARY KEY,
+    beats INTEGER NOT NULL
+) WITHOUT ROWID;
+CREATE TABLE turns (
+    resource TEXT PRIMARY KEY,
+    replica  TEXT NOT NULL
+) WITHOUT ROWID;

@@ -1,0 +1,67 @@
+"""Copying a live SQLite store, and putting a copy back."""
+
+import sqlite3
+import tempfile
+import time
+from contextlib import closing
+from pathlib import Path
+
+from regogate.audit.chain import timestamp
+from regogate.calls.restoring import MARK
+from regogate.config import Config
+from regogate.protocol.errors import RegogateError
+from regogate.runtime.files import sync
+from regogate.store import Store, Transaction, snapshot
+from regogate.store.sqlite import Sqlite
+from regogate.vault.keyring import Keyring
+
+
+def back_up(config: Config, target: Path) -> None:
+    """Write a consistent copy, marked so that a gateway knows it for one however it is put back."""
+    path = _file_of(config, "back it up with pg_dump or your provider's snapshots")
+    if target.exists():
+        raise RegogateError(f"{target} already exists; name a new file")
+    with snapshot(path):  # Says why if there is no usable store.
+        _copy(path, target)
+
+
+def restore(config: Config, backup: Path) -> None:
+    """Put a copy in place of a store that is gone, or was moved away."""
+    path = _file_of(config, "restore it with its own tools, then run `regogate restore` with no file")
+    if not backup.is_file():
+        raise RegogateError(f"{backup}: no such file")
+    with Sqlite(path).locked():
+        if left := [each.name for suffix in ("", "-wal", "-shm") if (each := Path(f"{path}{suffix}")).exists()]:
+            raise RegogateError(f"first move {', '.join(left)} out of {path.parent}, and keep them as evidence")
+        _copy(backup, path, Keyring.load(config.secrets_folder))
+
+
+async def mark_restored(config: Config) -> None:
+    """Have the next gateway treat a store that was restored by other means as a backup."""
+    async with Store(config.store.location) as store:
+        await store.write(Keyring.load(config.secrets_folder).check)
+        await store.write(lambda transaction: transaction.run(MARK, "an unknown time"))
+
+
+def _file_of(config: Config, otherwise: str) -> Path:
+    if config.store.url:
+        raise RegogateError(f"the store is in PostgreSQL; {otherwise}")
+    return config.store.path
+
+
+def _copy(source: Path, target: Path, keyring: Keyring | None = None) -> None:
+    with tempfile.TemporaryDirectory(dir=target.parent, prefix=".regogate-") as scratch:
+        (partial := Path(scratch, "copy.db")).touch(mode=0o600)
+        try:
+            with closing(Sqlite(source).connect("ro")) as original:
+                original.execute("VACUUM INTO ?", [str(partial)])
+            with closing(Sqlite(partial).connect("rw")) as copy:
+                if not copy.execute("SELECT 1 FROM meta WHERE name = 'backup'").fetchone():
+                    copy.execute(MARK, [timestamp(time.time())])
+                if keyring:
+                    keyring.check(Transaction(copy))
+        except sqlite3.Error as error:
+            raise RegogateError(f"can't copy {source}: {error}") from None
+        sync(partial)
+        partial.replace(target)
+    sync(target.parent)

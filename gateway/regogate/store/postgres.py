@@ -1,0 +1,196 @@
+"""A PostgreSQL database, which any number of gateways can share.
+
+Their transactions take turns on one row's lock, as those of one gateway do on SQLite. So each sees all
+before it, and rows are numbered in the order of their commits.
+"""
+
+import math
+import socket
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass, field
+from itertools import count
+from typing import Any
+
+import psycopg
+from psycopg.conninfo import conninfo_to_dict
+from psycopg.types.numeric import IntLoader
+
+from regogate.protocol.errors import SetupError
+from regogate.store import dialect, schema
+from regogate.store.transaction import Connection, Row
+
+PATIENCE_SECONDS = 4
+"""For any one statement on the path of a call. A server that has stopped closes no connection."""
+_RETRY_SECONDS = 0.2
+_MIGRATING = 0x7265676F
+
+# The planner would take a new table for small, and keep that plan as it grows. Every query here has its index.
+_SETTINGS = """SET enable_seqscan = off; SET jit = off; SET client_min_messages = error;
+    SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'"""
+# A gateway that stalls in its turn loses it before the others give up waiting.
+_WRITING = """BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = 2000;
+    SET LOCAL lock_timeout = 3500; SELECT version FROM regogate FOR UPDATE"""
+
+
+class _Connection:
+    """Connects again whenever it must. While the server is away, it fails at once."""
+
+    is_shared = True
+    errors: type[Exception] = psycopg.Error
+    fatal_errors: type[Exception] = psycopg.OperationalError
+
+    def __init__(self, database: "Postgres", patience: float) -> None:
+        self._database, self._patience = database, patience
+        self._link: psycopg.Connection[Row] | None = None
+        self._socket: socket.socket | None = None
+        self._deadline, self._not_before, self._cursors = math.inf, 0.0, count()
+        self._closed = threading.Event()
+        if patience < math.inf:
+            threading.Thread(target=self._watch, name="store-watchdog", daemon=True).start()
+
+    def begin(self, *, writing: bool) -> None:
+        was_idle = self._link is not None
+        try:
+            cursor = self.script(_WRITING if writing else "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
+        except psycopg.OperationalError:
+            if not was_idle or self._link or time.monotonic() < self._not_before:
+                raise
+            return self.begin(writing=writing)  # The connection had died while idle, and nothing was lost.
+        while cursor.nextset():
+            pass
+        if writing and cursor.fetchone() != (len(schema.MIGRATIONS),):
+            raise psycopg.OperationalError("a newer Regogate has migrated the store; upgrade this one")
+        return None
+
+    def execute(self, sql: str, parameters: Sequence[Any] = (), /) -> Any:
+        with self._in_time() as link:
+            return link.execute(*_translated(sql, parameters))
+
+    def stream(self, sql: str, parameters: Sequence[Any]) -> Iterator[Row]:
+        name = f"rows_{next(self._cursors)}"
+        self.execute(f"DECLARE {name} NO SCROLL CURSOR FOR {sql}", parameters)
+        while rows := self.script(f"FETCH 200 FROM {name}").fetchall():
+            yield from rows
+
+    def script(self, sql: str) -> Any:
+        with self._in_time() as link:
+            return link.execute(sql.encode(), prepare=False)
+
+    def commit(self) -> None:
+        if not self._link or self.script("COMMIT").statusmessage != "COMMIT":
+            raise psycopg.OperationalError("the transaction had failed")
+
+    def rollback(self) -> None:
+        if self._link and self._link.info.transaction_status != psycopg.pq.TransactionStatus.IDLE:
+            with suppress(psycopg.OperationalError):  # A lost connection has rolled back by itself.
+                self.script("ROLLBACK")
+
+    def close(self) -> None:
+        self._closed.set()
+        self._drop()
+
+    @contextmanager
+    def _in_time(self) -> Iterator[psycopg.Connection[Row]]:
+        link = self._link or self._connect()
+        self._deadline = time.monotonic() + self._patience
+        try:
+            yield link
+        except psycopg.Error as error:
+            if not link.closed:
+                raise
+            self._drop()
+            if time.monotonic() > self._deadline:
+                self._not_before = time.monotonic() + _RETRY_SECONDS
+            raise psycopg.OperationalError(str(error)) from None
+        finally:
+            self._deadline = math.inf
+
+    def _connect(self) -> psycopg.Connection[Row]:
+        if time.monotonic() < self._not_before:
+            raise psycopg.OperationalError("the server does not answer")
+        try:
+            self._link = link = self._database.connect()
+        except psycopg.Error:
+            self._not_before = time.monotonic() + _RETRY_SECONDS
+            raise
+        self._socket = socket.socket(fileno=socket.dup(link.fileno()))
+        link.adapters.register_loader("numeric", IntLoader)  # All our sums are of integers.
+        self.script(_SETTINGS)
+        return link
+
+    def _drop(self) -> None:
+        if self._link and self._socket:
+            self._link.close()
+            self._socket.close()
+        self._link = self._socket = None
+
+    def _watch(self) -> None:
+        while not self._closed.wait(_RETRY_SECONDS):
+            if (stuck := self._socket) and time.monotonic() > self._deadline:
+                with suppress(OSError):
+                    stuck.shutdown(socket.SHUT_RDWR)
+
+
+def _translated(sql: str, parameters: Sequence[Any]) -> tuple[bytes, list[Any]]:
+    text, places = dialect.statement(sql)
+    values = (parameters[place] for place in places)
+    return text.encode(), [each.replace("\0", "\ufffd") if isinstance(each, str) else each for each in values]
+
+
+@dataclass(frozen=True)
+class Postgres:
+    """The database at `url`."""
+
+    url: str
+    password: str | None = field(repr=False)
+
+    def __str__(self) -> str:
+        return "PostgreSQL"
+
+    def connect(self) -> psycopg.Connection[Row]:
+        """Return a bare connection."""
+        options: dict[str, Any] = {"connect_timeout": 2, "application_name": "regogate", **conninfo_to_dict(self.url)}
+        options |= {"client_encoding": "UTF8"} | ({"password": self.password} if self.password else {})
+        return psycopg.connect(autocommit=True, cursor_factory=psycopg.RawCursor, **options)
+
+    @contextmanager
+    def writer(self) -> Iterator[Connection]:
+        """Yield a connection that writes, with the schema up to date. Raises `SetupError`."""
+        with self._bare() as link, link.transaction():
+            if link.info.parameter_status("server_encoding") != "UTF8":
+                raise SetupError("store.url: the database must have the encoding UTF8")
+            # Gateways that start together take turns here, and all but the first find nothing to do.
+            link.execute("SELECT pg_advisory_xact_lock($1)", [_MIGRATING])
+            if not (version := _version(link)):
+                link.execute("CREATE TABLE regogate (version INTEGER NOT NULL); INSERT INTO regogate VALUES (0)")
+            for number, script in schema.missing(version, "the database"):
+                link.execute("UPDATE regogate SET version = $1", [number])
+                link.execute(dialect.migration(script).encode())
+        with closing(_Connection(self, PATIENCE_SECONDS)) as connection:
+            yield connection
+
+    def reader(self, *, patient: bool) -> Connection:
+        """Return a connection that only reads, or raise `SetupError`."""
+        with self._bare() as link:
+            schema.require_current(_version(link), "the database")
+        return _Connection(self, 60 if patient else PATIENCE_SECONDS)
+
+    def scrub(self) -> None:
+        """Old rows linger until the server's own vacuum, and in its write-ahead log."""
+
+    @contextmanager
+    def _bare(self) -> Iterator[psycopg.Connection[Row]]:
+        try:
+            with self.connect() as link:
+                yield link
+        except psycopg.Error as error:
+            raise SetupError(f"store.url: can't use the database: {str(error).splitlines()[0]}") from None
+
+
+def _version(link: psycopg.Connection[Row]) -> int:
+    if link.execute("SELECT to_regclass('regogate')").fetchone() == (None,):
+        return 0
+    return int((link.execute("SELECT version FROM regogate").fetchone() or (0,))[0])

@@ -1,0 +1,40 @@
+"""Lets the same tests run on either store. `pytest --store postgres` sets `server`."""
+
+import sqlite3
+from contextlib import closing, contextmanager
+
+import psycopg
+
+from regogate.store import dialect
+
+server = None
+
+
+def section():
+    """Return the config's `store`, for a new one."""
+    return {"url": server.new_database()} if server else {}
+
+
+class _Link:
+    def __init__(self, link):
+        self._link = link
+
+    def execute(self, sql, parameters=()):
+        if sql == "BEGIN IMMEDIATE":
+            return self._link.execute("BEGIN; LOCK regogate IN EXCLUSIVE MODE")
+        tables = "information_schema.tables WHERE table_schema = 'public' AND table_name != 'regogate'"
+        sql = sql.replace("name FROM sqlite_master WHERE type = 'table'", f"table_name FROM {tables}")
+        return self._link.execute(dialect.statement(sql)[0], parameters or None)
+
+    executescript = execute
+
+
+@contextmanager
+def connected(config):
+    """Yield a connection behind the gateway's back, which takes what one to SQLite does."""
+    if not config.store.url:
+        with closing(sqlite3.connect(config.store.path, isolation_level=None)) as link:
+            yield link
+    else:
+        with psycopg.connect(config.store.url, autocommit=True, cursor_factory=psycopg.RawCursor) as link:
+            yield _Link(link)
