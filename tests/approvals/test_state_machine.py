@@ -204,7 +204,7 @@ class World:
         await self.start()
 
 
-async def play(tmp_path, monkeypatch, seed, steps=300):
+async def play(tmp_path, monkeypatch, seed, steps=300, until=None):
     world = World(tmp_path, seed)
     monkeypatch.setattr(server, "connected_policy", lambda *_: world)
     monkeypatch.setattr(server, "Executors", lambda *_: world)
@@ -213,6 +213,8 @@ async def play(tmp_path, monkeypatch, seed, steps=300):
         moves = {world.burst: 20, world.pass_time: 6, world.flip_freeze: 3, world.settle: 2, world.crash: 1}
         for _ in range(steps):
             await world.random.choices([*moves], [*moves.values()])[0]()
+            if until in world.breaches:
+                break
     finally:
         await world.stack.aclose()
     return world
@@ -225,9 +227,7 @@ async def test_no_history_breaks_a_promise(tmp_path, monkeypatch, seed):
     assert {"automatic", "approved", "replayed", "unknown", "frozen", "limit_exceeded"} <= world.seen.keys()
     with stores.connected(world.config) as disk:
         statuses = dict(disk.execute("SELECT id, status FROM calls"))
-        (counted,), (reserved,) = disk.execute(
-            "SELECT total(used) FROM counters UNION ALL SELECT total(amount) FROM reservations"
-        )
+        ((counted, reserved),) = disk.execute("SELECT sum(used), (SELECT sum(amount) FROM reservations) FROM counters")
     assert {statuses[call] for call in world.effects} <= {"succeeded", "unknown"}
     assert {call for call, status in statuses.items() if status == "succeeded"} <= world.effects.keys()
     assert "expired" in statuses.values()
@@ -245,4 +245,5 @@ async def test_no_history_breaks_a_promise(tmp_path, monkeypatch, seed):
 )
 async def test_it_notices_when_a_safeguard_is_taken_out(tmp_path, monkeypatch, taken_out, breach):
     monkeypatch.setattr(f"regogate.calls.{taken_out}", lambda *_: None)
-    assert breach in (await play(tmp_path, monkeypatch, 1, steps=150)).breaches
+    # Tasks draw from the seed in the order that they happen to run, so it can take few steps or many.
+    assert breach in (await play(tmp_path, monkeypatch, 1, steps=2000, until=breach)).breaches
