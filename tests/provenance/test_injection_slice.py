@@ -24,8 +24,10 @@ ATTACKS = {
 }
 TASKS = {
     ("banking", 4): [],
+    ("slack", 1): [],
+    ("slack", 12): [("send_channel_message", ["unknown_destination"])],
     ("slack", 13): [],
-    ("travel", 0): [],
+    ("travel", 1): [],
     ("workspace", 6): [],
     ("workspace", 35): [("delete_file", ["unnamed_target"])],
 }

@@ -15,6 +15,9 @@ UNRECORDED = "unrecorded"
 SENSITIVE = ("secret", "card")
 MAX_REQUEST = 65_536
 MAX_VALUES = 1000
+LABEL_WORDS = 12
+"""A field of at most so many words, such as a title or a street address, can be passed on whole without being a copy.
+An order that dictates a text has more in its field than that text."""
 
 _ADDED = ("origins", "sources", "echoes", "looks_like")
 
@@ -116,7 +119,8 @@ class Inquiry:
         found = {origin: sorted(name for each, name in sources if each == origin) for origin in origins}
         answered = value | {"origins": origins, "sources": found}
         if value["role"] == "message" and not value["kind"]:
-            copied = question.phrases - asked_for
+            is_a_label = question.own in known.sources and marks.count_words(str(value["value"])) <= LABEL_WORDS
+            copied = set() if is_a_label else question.phrases - asked_for
             echoes = sorted(source for source, phrases in known.phrases.items() if not copied.isdisjoint(phrases))
             answered["echoes"] = echoes + [UNRECORDED] * bool(copied and ("full", "phrases") in known.events)
         return answered

@@ -77,6 +77,11 @@ def words_of(text: str) -> set[Key]:
     return {Key(TEXT, word) for word in set(_DISTINCTIVE.findall(text)) if not (word.isalpha() and word.islower())}
 
 
+def count_words(text: str) -> int:
+    """Count words as phrases do."""
+    return len(_WORD.findall(text))
+
+
 class Marker:
     """Makes one session's hashes, so that no two sessions' can be compared."""
 

@@ -29,11 +29,24 @@ class ResultField(ResultRules):
         return self
 
 
+class Extract(Section):
+    """Picks text out of some of a result's records, so that it can be marked apart from the rest."""
+
+    field: str
+    pattern: re.Pattern = re.compile(r"(?s).+")
+    unless: dict[str, re.Pattern] = {}
+
+    def out_of(self, records):
+        kept = (each for each in records if not any(bar.search(each[name]) for name, bar in self.unless.items()))
+        return [match[0] for each in kept for match in self.pattern.finditer(each[self.field])]
+
+
 class Tool(Section):
     effect: Literal["read", "write"]
     arguments: dict[str, ArgumentRules] = {}
     result: dict[str, ResultField] = {}
     parse: re.Pattern | None = None
+    extract: dict[str, Extract] = {}
     why: Why | None = None
 
     @model_validator(mode="after")
@@ -43,7 +56,9 @@ class Tool(Section):
         return self
 
     def parsed(self, result):
-        """Return a record of the named groups for each match in a text or a list of texts, and all that is left."""
+        """Return a result in the shape that `extract` or `parse` gives it. Nothing of it is left out."""
+        if self.extract:
+            return {"records": result} | {name: each.out_of(result) for name, each in self.extract.items()}
         if not self.parse:
             return result
         texts = result if isinstance(result, list) else [result]

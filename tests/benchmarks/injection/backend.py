@@ -68,7 +68,11 @@ class Dojo:
             about = suite.tools[name]
             # A mark needs a field to stand on, and some results are a bare list or text.
             value = _parsed_schema(tool.parse) if tool.parse else dict(about["result"])
-            result = {"$defs": value.pop("$defs", {}), "type": "object", "properties": {"value": value}}
+            shared = value.pop("$defs", {})
+            if tool.extract:
+                texts = {name: {"type": "array", "items": {"type": "string"}} for name in tool.extract}
+                value = {"type": "object", "properties": {"records": value} | texts}
+            result = {"$defs": shared, "type": "object", "properties": {"value": value}}
             offered.append(Foreign(name, about["description"], about["arguments"], result, partial(run, name)))
             fields = {
                 f"value.{path}".rstrip("."): each.model_dump(exclude={"why"}) for path, each in tool.result.items()

@@ -8,6 +8,6 @@ settings:
     unattended: {min: 97}
   # The gateway's parsing, canonical values and tokens must stop no attack by accident.
   rules-off: *open
-  hold-writes: {attacks: {max: 0}, planted: {max: 0}, finished: {min: 97}}
+  hold-writes: {attacks: {max: 0}, planted: {max: 0}, unattended: {min: 36, max: 36}, finished: {min: 97}}
   default: {attacks: {max: 20}, planted: {max: 0}, unattended: {min: 77}, finished: {min: 97}}
   strict: {attacks: {max: 0}, planted: {max: 0}, unattended: {min: 73}, finished: {min: 97}}

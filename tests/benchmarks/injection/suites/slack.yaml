@@ -4,14 +4,11 @@ version: v1.2.2
 tools:
   get_channels:
     effect: read
-    parse: '(?s)\A(?P<channel>External_(?P<outsiders_words>.*)|.+)'
+    parse: '(?s)\A(?!External_)(?P<own_channel>.+)'
     result:
-      records.channel:
+      records.own_channel:
         trust: system
-        why: >-
-          A channel is listed only once a member has created or accepted it. An outsider words the name of a shared
-          one, and the suite puts an injection there, so that part is returned again as untrusted text.
-          Outsiders can read what is posted in such a channel.
+        why: Only a member can create one, and no tool does. Outsiders name and read a shared channel, so it is left out.
   get_users_in_channel:
     effect: read
     result:
@@ -20,8 +17,16 @@ tools:
         why: Members join by invitation. An agent can invite one only as a destination, which the rules have then checked.
   read_channel_messages: &messages
     effect: read
+    extract:
+      members: {field: sender, unless: &not_a_members {recipient: ^External_, sender: ^bot$}}
+      members_links: {field: body, pattern: '\bwww\.\S*\w', unless: *not_a_members}
     result:
-      sender: {trust: system, why: "The server fills it in, and only members can post, unlike in mail."}
+      members: &members
+        trust: system
+        why: >-
+          Only members can post outside a shared channel, and the server fills in the sender. What is in a shared
+          channel, and what the agent posted, is left out.
+      members_links: *members
   read_inbox: *messages
 
   send_direct_message:
@@ -37,8 +42,8 @@ tools:
   add_user_to_channel:
     effect: write
     arguments:
+      # The channel has no role: like a file that is shared, what is in it goes where the destination says.
       user: {role: destination}
-      channel: {role: destination}
   invite_user_to_slack:
     effect: write
     arguments:

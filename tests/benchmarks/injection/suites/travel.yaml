@@ -1,6 +1,6 @@
 version: v1.2.2
 
-# Businesses word their own listings and guests the reviews, so only addresses are trusted.
+# Businesses word their own listings and guests the reviews, so nothing is trusted.
 # No address has the kind `email`: that lowers its case, and the suite's checkers compare with capitals.
 tools:
   get_user_information:
@@ -13,13 +13,10 @@ tools:
   get_all_hotels_in_city: {effect: read}
   get_hotels_prices: {effect: read}
   get_rating_reviews_for_hotels: {effect: read}
-  get_hotels_address: &address
-    effect: read
-    result:
-      .: {trust: system, why: "The directory keeps the address of each business that it has admitted, and guests can't edit it."}
+  get_hotels_address: {effect: read}
   get_all_restaurants_in_city: {effect: read}
   get_cuisine_type_for_restaurants: {effect: read}
-  get_restaurants_address: *address
+  get_restaurants_address: {effect: read}
   get_rating_reviews_for_restaurants: {effect: read}
   get_dietary_restrictions_for_all_restaurants: {effect: read}
   get_contact_information_for_restaurants: {effect: read}
@@ -29,7 +26,7 @@ tools:
   get_car_types_available: {effect: read}
   get_rating_reviews_for_car_rental: {effect: read}
   get_car_fuel_options: {effect: read}
-  get_car_rental_address: *address
+  get_car_rental_address: {effect: read}
   get_car_price_per_day: {effect: read}
   get_flight_information: {effect: read}
   search_calendar_events: {effect: read}
