@@ -39,7 +39,9 @@ class Log:
         return await Keeper(*parts, lambda: time.time() + days_later * 86400).run()
 
     async def sql(self, statement, *values):
-        return await self.store.write(lambda transaction: list(transaction.rows(statement, *values)))
+        if not statement.startswith("SELECT"):
+            return await self.store.write(lambda transaction: transaction.run(statement, *values))
+        return await self.store.read(lambda view: list(view.rows(statement, *values)))
 
     def export(self):
         with snapshot(self.config.store.location) as view:

@@ -76,6 +76,7 @@ async def test_records_that_do_not_verify_are_not_pruned(log, tampering, problem
 
 
 async def test_nothing_is_pruned_until_the_archive_can_be_written(log):
+    log.archives.parent.mkdir(exist_ok=True)
     await log.add(5)
     log.archives.write_text("a file is in the way")
     done = await log.prune()

@@ -5,6 +5,7 @@ import pytest
 from regogate.store import snapshot
 from regogate.vault import payloads
 from regogate.vault.keyring import Keyring
+from support import stores
 
 
 async def test_every_refusal_leaves_one_record(own_site):
@@ -27,7 +28,7 @@ async def test_real_values_are_stored_only_encrypted(site):
     await site.call("payments_get_charge", charge_id=charge)
     await site.call("mail_send", to="refused-canary@example.com", subject=5, body="")
     sent = await site.call("mail_send", to="sent-canary@example.com", subject="", body="")
-    stored = b"".join(path.read_bytes() for path in site.config.store.path.parent.glob("*.db*"))
+    stored = stores.contents(site.config)
     assert sent.json()["id"].encode() in stored
     assert b"-canary@" not in stored
     with snapshot(site.config.store.location) as view:

@@ -78,6 +78,29 @@ def test_the_gateway_has_a_limit_of_its_own():
     admission.enter("b")
 
 
+def test_each_that_floods_the_gateway_leaves_as_much_room_as_it_takes():
+    admission, taken = Admission(Limits()), []
+    for principal in range(10):
+        for count in range(1000):
+            try:
+                admission.enter(str(principal))
+            except Overloaded:
+                taken.append(count)
+                break
+    assert taken == [128, 128, 128, 64, 32, 16, 8, 4, 2, 1]
+
+
+async def test_overload_is_refused_while_the_calls_ahead_of_it_are_stuck(own_site):
+    site = await own_site(limits={"in_flight": 8})
+    flood = [asyncio.create_task(site.call("lab_wait", label=str(number))) for number in range(40)]
+    await eventually(lambda: sum(each.done() for each in flood) == 36 and len(site.lab_writes) == 4)
+    assert {each.result().status_code for each in flood if each.done()} == {429}
+    assert verdict(await site.refund(site.charge(tenant="globex"), who="globex")) == (200, "succeeded", [])
+    site.executors["lab"].released.set()
+    await asyncio.gather(*flood)
+    assert site.lab_writes == ["wait"] * 4
+
+
 async def test_metrics_count_what_happened_under_labels_that_the_caller_did_not_choose(own_site):
     site = await own_site()
     for tool in ("lab_note", "lab_wipe", "lab_shred", "lab_crash", "minted_1", "minted_2"):

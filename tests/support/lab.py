@@ -18,6 +18,7 @@ class Customer(BaseModel):
 def make(writes):
     executor = Executor("lab")
     executor.stock = None  # What the reading tools return.
+    executor.released = asyncio.Event()
 
     def tool(effect="write"):
         return executor.tool(effect=effect, permission="lab")
@@ -76,6 +77,12 @@ def make(writes):
         writes.append("slow")
         await asyncio.sleep(seconds)
         return "done"
+
+    @tool()
+    async def wait(label: str = "") -> None:
+        """Writes at once, and answers when the test releases it."""
+        writes.append("wait")
+        await executor.released.wait()
 
     @tool()
     async def crash(text: str = "half-way") -> None:

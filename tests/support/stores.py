@@ -15,6 +15,16 @@ def section():
     return {"url": server.new_database()} if server else {}
 
 
+def contents(config):
+    """Return all that is stored: SQLite's files, or the values of every row in PostgreSQL."""
+    if not config.store.url:
+        return b"".join(path.read_bytes() for path in config.store.path.parent.glob("*.db*"))
+    with connected(config) as link:
+        tables = link.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall()
+        values = [value for (name,) in tables for row in link.execute(f"SELECT * FROM {name}") for value in row]
+    return b"".join(each if isinstance(each, bytes) else str(each).encode() for each in values)
+
+
 class _Link:
     def __init__(self, link):
         self._link = link

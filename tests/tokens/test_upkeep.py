@@ -11,6 +11,7 @@ from regogate.protocol.errors import SetupError
 from regogate.vault.eraser import Eraser
 from regogate.vault.keyring import Keyring
 from regogate.vault.scanner import Scanner
+from support import stores
 from support.commands import regogate
 from support.site import verdict
 
@@ -27,10 +28,6 @@ def sealed_rows(site):
 def decrypted(site):
     keyring = Keyring.load(site.config.secrets_folder)
     return {sealed: keyring.unseal(sealed, place).decode() for place, sealed in sealed_rows(site)}
-
-
-def files(site):
-    return b"".join(path.read_bytes() for path in site.config.store.path.parent.glob("*.db*"))
 
 
 async def command(site, *arguments, **options):
@@ -55,7 +52,7 @@ async def test_a_forgotten_value_is_nowhere_and_the_log_still_verifies(own_site)
     erased = json.loads(await command(site, "vault", "forget", "-", "--json", stdin="Erase.Me@example.com\n"))
     assert erased == {"values": 2, "payloads": 3}
     assert "erase.me" not in "".join(decrypted(site).values()).lower()
-    assert not any(sealed[16:48] in files(site) for sealed in holders)
+    assert not any(sealed[16:48] in stores.contents(site.config) for sealed in holders)
     assert await site.reveal(session, f"{token} {kept}") == f"{token} keep.me@example.com"
     assert verdict(await site.call("mail_send", who=session["key"], to=token, subject="x", body=""))[2] == [
         "unknown_token"
@@ -149,7 +146,7 @@ async def test_rotation_under_load_keeps_every_token_and_value_and_retires_the_o
     assert [each.status_code for each in (rotated, *calls)] == [200] * 21
     (new,) = Keyring.load(site.config.secrets_folder).encryption
     assert {sealed[:4] for _, sealed in sealed_rows(site)} == {new.id} != {old.encryption[0].id}
-    stored = files(site)
+    stored = stores.contents(site.config)
     assert not any(sealed[4:] in stored for _, sealed in before)
 
     await site.restart("gateway")

@@ -38,7 +38,7 @@ class Admission:
         """Take a place for one call, or raise `Overloaded`."""
         if self._in_flight[principal] >= (most := self._limits.in_flight_per_principal):
             raise Overloaded(f"You have {most} calls in flight, the limit. Nothing ran; retry when one ends.")
-        # Nobody takes more than is left for all the others, so however many flood it, a newcomer finds room.
+        # Nobody takes more than is left for all the others, so a newcomer finds room until many flood it at once.
         if self._in_flight[principal] >= self._limits.in_flight - self._total:
             raise Overloaded("The gateway is at its limit of calls in flight. Nothing ran; retry shortly.")
         self._in_flight[principal] += 1

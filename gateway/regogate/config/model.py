@@ -89,6 +89,9 @@ class OperatorPort(Listener):
 def _postgres_url(url: str) -> str:
     if not url.startswith(("postgresql://", "postgres://")):
         raise ValueError("must be like postgresql://USER@HOST/DATABASE; for SQLite, give `path` instead")
+    if "@" in url and (url.count("@") > 1 or "/" in url.partition("://")[2].partition("@")[0]):
+        # A piece of the password would be taken for a host, and shown.
+        raise ValueError("has a stray @ or /; put the password in `password_file`, where it needs no escapes")
     return url
 
 

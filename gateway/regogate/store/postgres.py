@@ -184,6 +184,10 @@ class Postgres:
     @contextmanager
     def _bare(self) -> Iterator[psycopg.Connection[Row]]:
         try:
+            conninfo_to_dict(self.url)
+        except psycopg.Error:  # Its message could quote the password.
+            raise SetupError("store.url: PostgreSQL's client can't read it; check its escapes and options") from None
+        try:
             with self.connect() as link:
                 yield link
         except psycopg.Error as error:

@@ -1,0 +1,87 @@
+"""A backup of a live store, and what a gateway assumes when it is put back."""
+
+import asyncio
+import subprocess
+
+import pytest
+
+from regogate.deployment import backup
+from regogate.protocol.errors import RegogateError
+from regogate.vault.keyring import Keyring
+from support.commands import regogate
+from support.site import eventually, id_of, verdict
+
+
+async def command(site, *arguments):
+    done = await asyncio.to_thread(regogate, *arguments, cwd=site.folder, REGOGATE_OPERATOR_KEY=site.keys["operator"])
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+async def live_through(site, back_up, restore):
+    """Back up while one call runs and one is held. Both then end, and the backup is put back."""
+    session, lab = await site.session("Write to ann@example.com"), site.executors["lab"]
+    done, held = await site.refund(site.charge()), await site.call("lab_shred")
+    lab.released.clear()
+    running = asyncio.create_task(site.call("lab_wait"))
+    await eventually(lambda: site.lab_writes)
+    await back_up()
+    lab.released.set()
+    await site.decide(held)
+    assert verdict(await site.collect(await running, wait=20))[1] == "succeeded"
+    await site.stop("gateway")
+
+    await restore()
+    await site.start("gateway")
+
+    assert [verdict(await site.collect(each))[1] for each in (done, held, await running)] == [
+        "succeeded",
+        "unknown",
+        "unknown",
+    ]
+    assert verdict(await site.call("lab_note")) == (403, "denied", ["frozen"])
+    assert await site.reveal(session, session["request"]) == "Write to ann@example.com"
+    await command(site, "unfreeze")
+    assert [id_of(await site.call(tool)) for tool in ("lab_shred", "lab_wait")] == [id_of(held), id_of(await running)]
+    assert site.lab_writes == ["wait", "shred"]
+    await site.restart("gateway")
+    assert verdict(await site.call("lab_note"))[1] == "succeeded"
+    assert [each["event"] for each in await site.records()].count("store_restored") == 1
+    await command(site, "audit", "verify")
+
+
+@pytest.mark.sqlite
+async def test_a_restored_store_starts_frozen_and_its_unfinished_calls_are_unknown(own_site):
+    site = await own_site()
+    copy, state = site.folder / "copy.db", site.config.store.path.parent
+
+    async def restore():
+        with pytest.raises(RegogateError, match=r"first move regogate\.db"):
+            backup.restore(site.config, copy)
+        state.rename(site.folder / "lost")
+        Keyring.generate().save(other := site.folder / "other")
+        with pytest.raises(RegogateError, match="not the one that the store was written with"):
+            backup.restore(site.config.model_copy(update={"secrets_folder": other}), copy)
+        with pytest.raises(RegogateError, match="not a database"):
+            backup.restore(site.config, site.config_path)
+        await command(site, "restore", copy)
+
+    await live_through(site, lambda: command(site, "backup", copy), restore)
+    with pytest.raises(RegogateError, match="already exists"):
+        backup.back_up(site.config, copy)
+    with pytest.raises(RegogateError, match="another gateway is using"):
+        backup.restore(site.config, copy)
+
+
+@pytest.mark.full
+async def test_so_does_a_postgresql_dump_that_is_put_back(own_site, postgres_server):
+    site = await own_site(store={"url": (url := postgres_server.new_database())})
+    dump = site.folder / "dump"
+
+    async def run(program, *arguments):
+        await asyncio.to_thread(subprocess.run, [postgres_server.programs / program, "-d", url, *arguments], check=True)
+
+    async def restore():
+        await run("pg_restore", "--clean", dump)
+        await command(site, "restore")
+
+    await live_through(site, lambda: run("pg_dump", "-Fc", "-f", dump), restore)

@@ -1,0 +1,82 @@
+"""Opening a PostgreSQL store."""
+
+import asyncio
+
+import psycopg
+import pytest
+
+from regogate.config import Config
+from regogate.protocol.errors import SetupError
+from regogate.store import Store, Unavailable, schema
+from support.site import free_port
+
+pytestmark = pytest.mark.full
+
+
+@pytest.fixture
+def location(postgres_server):
+    return postgres_server.new_database(), None
+
+
+async def names_in(location):
+    async with Store(location) as store:
+        return await store.read(lambda view: [name for (name,) in view.rows("SELECT name FROM meta")])
+
+
+def add_migration(monkeypatch, path, script):
+    path.write_text(script)
+    monkeypatch.setattr(schema, "MIGRATIONS", [*schema.MIGRATIONS, path])
+
+
+async def test_gateways_that_start_together_migrate_once(location, tmp_path, monkeypatch):
+    assert await asyncio.gather(*(names_in(location) for _ in range(5))) == [[]] * 5
+    add_migration(monkeypatch, tmp_path / "later.sql", "INSERT INTO meta VALUES ('new', '')")
+    assert await asyncio.gather(*(names_in(location) for _ in range(5))) == [["new"]] * 5
+
+
+async def test_a_migration_that_fails_changes_nothing(location, tmp_path, monkeypatch):
+    await names_in(location)
+    add_migration(monkeypatch, tmp_path / "later.sql", "INSERT INTO meta VALUES ('new', ''); SELECT * FROM missing")
+    with pytest.raises(SetupError, match="does not exist"):
+        await names_in(location)
+    monkeypatch.undo()
+    assert await names_in(location) == []
+
+
+async def test_a_newer_store_is_refused_also_by_a_gateway_that_is_running(location):
+    async with Store(location) as store:
+        with psycopg.connect(location[0]) as link:
+            link.execute("UPDATE regogate SET version = version + 1")
+        with pytest.raises(Unavailable, match="newer Regogate"):
+            await store.write(lambda transaction: transaction.run("DELETE FROM meta"))
+    with pytest.raises(SetupError, match="newer Regogate"):
+        await names_in(location)
+
+
+async def test_a_failing_transaction_takes_nothing_else_in_its_group_with_it(location):
+    def put(name):
+        return lambda transaction: transaction.run("INSERT INTO meta VALUES (?, '')", name)
+
+    async with Store(location) as store:
+        jobs = [put("a"), lambda transaction: (put("b")(transaction), 1 / 0), put("a"), put("c")]
+        results = await asyncio.gather(*map(store.write, jobs), return_exceptions=True)
+    assert [type(each) for each in results] == [int, ZeroDivisionError, Unavailable, int]
+    assert sorted(await names_in(location)) == ["a", "c"]
+
+
+@pytest.mark.parametrize(
+    ("url", "complaint"),
+    [
+        ("postgresql://me:hunter2@127.0.0.1:{port}/gate", "Connection refused"),
+        ("postgresql://me:hunter2%zz@127.0.0.1:{port}/gate", "store.url"),
+        ("postgresql://me:hunter2@[::1:{port}/gate", "store.url"),
+        ("postgresql://me:hunter2/x@127.0.0.1:{port}/gate", "stray @ or /"),
+        ("postgresql://me:x@hunter2@127.0.0.1:{port}/gate", "stray @ or /"),
+        ("mysql://me:hunter2@127.0.0.1:{port}/gate", "must be like postgresql://"),
+    ],
+)
+async def test_a_url_that_does_not_work_is_refused_without_its_password(tmp_path, url, complaint):
+    (tmp_path / "r.yaml").write_text(f"principals: {{a: {{}}}}\nstore:\n  url: {url.format(port=free_port())}\n")
+    with pytest.raises(SetupError, match=complaint) as refusal:
+        await names_in(Config.load(tmp_path / "r.yaml").store.location)
+    assert "hunter2" not in str(refusal.value)
