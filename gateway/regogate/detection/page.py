@@ -23,7 +23,7 @@ _DISGUISES = (
     r"|(?P<quote>\\{1,7}[\"/])"
     r"|(?P<backslash>\\\\)"
     r"|(?P<control>\\[nrt]|#01[125])"
-    r"|(?P<code>\\u[0-9a-fA-F]{4}|\\x[0-7][0-9a-fA-F])"
+    r"|(?P<code>\\u(?i:d[89ab][0-9a-f]{2})\\u(?i:d[c-f][0-9a-f]{2})|\\u[0-9a-fA-F]{4}|\\x[0-7][0-9a-fA-F])"
     r"|(?P<fang>[\[({](?:\.|dot|DOT|@|at|AT)[\])}]|\[:\]|\[://\])"
     r"|(?P<scheme>h(?:xx|XX)p(?=s?\[?:))"
     r"|(?P<entity>&(?:lt|gt|quot|commat|period);)"
@@ -142,7 +142,8 @@ def _plain(match: re.Match[str]) -> str:
         case "numbered":
             return chr(int(written[3:-1], 16) if written[2] in "xX" else int(written[2:-1]))
         case "code":
-            return chr(int(written[2:], 16))
+            # Half of a surrogate pair is no character, and a value that held one could not be hashed or stored.
+            return bytes.fromhex(written.replace("\\u", "").replace("\\x", "00")).decode("utf-16-be", "replace")
         case "fang":
             return _SPELLED.get(written[1:-1].lower(), written[1:-1])
         case "scheme":

@@ -14,6 +14,7 @@ _NEXT_BYTE = f"%[89ABab]{_HEX}"
 _ESCAPE = re.compile(
     rf"%(?:[0-7]{_HEX}|[CDcd]{_HEX}{_NEXT_BYTE}|[Ee]{_HEX}(?:{_NEXT_BYTE}){{2}}|[Ff][0-4](?:{_NEXT_BYTE}){{3}})"
     r"|(?:\x1b|\\u001[Bb]|\\x1[Bb]|\\033)\[[0-9;]{0,20}m"
+    rf"|\\\\?u[Dd][89ABab]{_HEX}{{2}}\\\\?u[Dd][C-Fc-f]{_HEX}{{2}}"
     rf"|\\(?:\\?u(?![Dd][89A-Fa-f]){_HEX}{{4}}|[nrt])"
     rf"|&(?:#[0-9]{{1,6}}|#[Xx]{_HEX}{{1,5}}|[A-Za-z]{{2,8}});"
     r"|\u00ad|\u200b|\u200c|\u200d|\u2060|\ufeff"
@@ -47,7 +48,7 @@ def _plain(escape: str) -> str:
     elif escape[0] == "&":
         plain = html.unescape(escape)
     elif "u" in escape and "[" not in escape:
-        plain = chr(int(escape[-4:], 16))
+        plain = bytes.fromhex(escape.replace("\\", "").replace("u", "")).decode("utf-16-be")
     else:
         plain = escape if len(escape) == 1 else " "
     return "" if plain in _INVISIBLE else plain
