@@ -8,7 +8,7 @@ REGAL = $$($(BIN)/python -m regogate.runtime.programs regal)
 SUDO = $$(test "$$(id -u)" = 0 || echo sudo)
 SYSTEM_PACKAGES := chromium iproute2 iputils-ping nftables wireguard-go wireguard-tools
 
-.PHONY: demo test test-full lint format bench bench-injection bench-policy bench-tokens lock clean opa
+.PHONY: demo test test-full lint format bench bench-injection bench-policy bench-tokens chaos lock clean opa
 
 demo: opa
 	@$(BIN)/regogate demo
@@ -53,6 +53,9 @@ bench-policy: opa
 bench-tokens: opa
 	PYTHONPATH=tests $(BIN)/python -m benchmarks.large_results
 	PYTHONPATH=tests $(BIN)/python -m benchmarks.hostile_text
+
+chaos: opa
+	PYTHONPATH=tests $(BIN)/python -m chaos
 
 # Run after changing dependencies. Needs uv.
 lock:
