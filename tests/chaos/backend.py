@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from aiohttp import web
 
 from chaos.evidence import Send
+from regogate.detection import Detector
 from regogate_agents.payments.sandbox import PaymentsSandbox
 
 KEY = "sk_test_chaos"
@@ -30,7 +31,7 @@ class Backend:
     def __init__(self, ledger, evidence, is_allowed):
         self.ledger, self._evidence, self._is_allowed = ledger, evidence, is_allowed
         self.sandbox = PaymentsSandbox(KEY, ledger)
-        self._wanted = None
+        self._wanted, self._detector = None, Detector()
 
     def application(self):
         app = self.sandbox.application()
@@ -39,7 +40,10 @@ class Backend:
 
     def charge(self, tenant, currency, amount=1_000_000):
         form = {"amount": str(amount), "currency": currency, "metadata[tenant]": tenant}
-        return self.sandbox.create_charge(form)["id"]
+        while True:
+            # About one random id in 30,000 holds a valid IBAN, and would be a token in the log.
+            if not self._detector.find(charge := self.sandbox.create_charge(form)["id"]):
+                return charge
 
     @asynccontextmanager
     async def holding(self, *, after_effect):
