@@ -1,6 +1,7 @@
 """What is said and recorded when the back end, the executor or the store lets us down."""
 
 import asyncio
+import gc
 
 import httpx
 import pytest
@@ -8,6 +9,7 @@ from aiohttp import web
 
 from regogate.executor import Executor
 from regogate.runtime.serving import listening
+from regogate.store import Unavailable
 from regogate.vault import grant_keys
 from regogate_agents.faults import Fault
 from support.site import eventually, verdict
@@ -159,3 +161,31 @@ async def test_an_unwritable_store_runs_nothing_and_loses_no_outcome(own_site, m
     later = await site.agent("GET", f"/v1/calls/{(await in_flight).json()['id']}", params={"wait": 30})
     assert verdict(later) == (200, "succeeded", [])
     assert [record["seq"] for record in await site.records()] == [1, 2]
+
+
+async def test_a_refusal_that_nobody_waits_for_is_logged_once(site, monkeypatch, caplog):
+    reached, gone = asyncio.Event(), asyncio.Event()
+
+    async def outage(call):
+        reached.set()
+        await gone.wait()
+        raise Unavailable("a stand-in for an outage")
+
+    monkeypatch.setattr(site.gate.ledger, "replay", outage)
+    submit = site.gate.submit
+
+    async def until_the_client_goes(call):
+        try:
+            return await submit(call)
+        finally:
+            gone.set()
+
+    monkeypatch.setattr(site.gate, "submit", until_the_client_goes)
+    client = asyncio.create_task(site.call("lab_note"))
+    await reached.wait()
+    client.cancel()
+    await eventually(lambda: "could not be recorded" in caplog.text)
+    await site.agent("GET", "/healthz")
+    gc.collect()
+    assert "never retrieved" not in caplog.text
+    assert site.lab_writes == []

@@ -114,7 +114,7 @@ class Gate:
         dispatched = asyncio.get_running_loop().create_future()
         task = asyncio.create_task(self._accounted(call, dispatched))
         self._tasks.add(task)
-        task.add_done_callback(self._tasks.discard)
+        task.add_done_callback(self._ended)
         await asyncio.wait([task], timeout=self.limits.answer_seconds)
         if not task.done():
             # `running` is a promise that the call is on record, so a verdict is always waited for.
@@ -157,6 +157,12 @@ class Gate:
             await asyncio.wait(self._tasks, timeout=seconds)
         for task in self._tasks:
             task.cancel()
+
+    def _ended(self, task: asyncio.Task[Answer]) -> None:
+        self._tasks.discard(task)
+        # Its client may have hung up, and asyncio would then report even a refusal as a crash.
+        if not task.cancelled() and (error := task.exception()) and not isinstance(error, Conflict | Unavailable):
+            log.error("a call ended in an internal error", exc_info=error)
 
     async def _if_permitted(self, session: Session, answer: Answer) -> Answer:
         # All tokens of a provider's agent share one session, however little each of them grants.
