@@ -1,6 +1,7 @@
 """Makes faults under load, and compares the sandbox's ledger with the audit log. Exits 1 on any breach."""
 
 import argparse
+import asyncio
 import shutil
 import signal
 import sys
@@ -24,6 +25,12 @@ def passes(evidence, fault_count, calls):
     return not found and not shortfalls
 
 
+async def until_stopped(work):
+    """Unwind on SIGTERM as on Ctrl-C, so that no stalled process and no PostgreSQL is left behind."""
+    asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, asyncio.current_task().cancel)
+    return await work
+
+
 def on_store(store, options):
     folder, began = Path(tempfile.mkdtemp(prefix="regogate-chaos-")), time.monotonic()
     print(f"{store}, seed {options.seed}, in {folder}", flush=True)
@@ -35,7 +42,11 @@ def on_store(store, options):
         )
 
     sizes = {"fault_count": options.faults, "calls": options.calls}
-    passed = passes(uvloop.run(run(folder, store=store, seed=options.seed, progress=progress, **sizes)), **sizes)
+    try:
+        evidence = uvloop.run(until_stopped(run(folder, store=store, seed=options.seed, progress=progress, **sizes)))
+    except (asyncio.CancelledError, KeyboardInterrupt):
+        sys.exit(f"Stopped, with nothing compared. The logs are in {folder}")
+    passed = passes(evidence, **sizes)
     print(f"{store} {'passed' if passed else 'FAILED'} in {time.monotonic() - began:.0f} s", flush=True)
     if passed and not options.keep:
         shutil.rmtree(folder)
@@ -54,8 +65,6 @@ def main():
     options = parser.parse_args()
     if options.faults < 1 or options.calls < 1:
         parser.error("--faults and --calls must be at least 1")
-    # As for Ctrl-C, so that no stalled process and no PostgreSQL is left behind.
-    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
     results = [on_store(store, options) for store in ([options.store] if options.store else faults.KINDS)]
     return 0 if all(results) else 1
 

@@ -165,7 +165,6 @@ _ANY_STORE = {
     kill_gateway: 0,
     kill_opa: 0,
     kill_executor: 0,
-    kill_everything: 0,
     stall_gateway: _PAST_A_TIMEOUT,
     stall_opa: _PAST_A_TIMEOUT,
     stall_executor: _PAST_A_TIMEOUT,
@@ -202,12 +201,13 @@ class Planned:
 
 
 def plan(seed, store, count):
-    """Return rounds that have each kind once. Every other round is aimed, and every fifth is long."""
-    chance, kinds, planned = random.Random(f"{seed} faults"), KINDS[store], []
-    for turn in range(-(-count // len(kinds))):
+    """Return rounds that have each kind once. Every other is aimed. Every fifth is long, and also kills everything."""
+    chance, planned = random.Random(f"{seed} faults"), []
+    for turn in range(-(-count // len(KINDS[store]))):
+        is_long = turn % _LONG_EVERY == 2
+        kinds = KINDS[store] | ({kill_everything: 0} if is_long else {})
         for make in chance.sample(list(kinds), len(kinds)):
-            long = kinds[make] if turn % _LONG_EVERY == 2 else 0
-            seconds = 0 if make in _INSTANT else long or chance.uniform(0.05, 0.4)
+            seconds = 0 if make in _INSTANT else (is_long and kinds[make]) or chance.uniform(0.05, 0.4)
             aimed = make in _ALWAYS_AIMED or (turn % 2 == 0 and make not in _NEVER_AIMED)
             planned.append(Planned(make, seconds, aimed, chance.random() < 0.5, chance.random()))
     return planned[:count]

@@ -123,6 +123,6 @@ def test_a_seed_gives_one_plan_with_every_kind(store):
     plan = faults.plan(1, store, 200)
     assert plan == faults.plan(1, store, 200) != faults.plan(2, store, 200)
     assert len(plan) == 200
-    assert {each.make for each in plan if each.seconds == faults.KINDS[store][each.make] > 0} == {
-        make for make, longest in faults.KINDS[store].items() if longest
-    }
+    assert {each.make for each in plan} == {*faults.KINDS[store], faults.kill_everything}
+    long_forms = {(make, seconds) for make, seconds in faults.KINDS[store].items() if seconds}
+    assert long_forms <= {(each.make, each.seconds) for each in plan}

@@ -1,4 +1,4 @@
-"""Each kind of fault once, on each store. Recovery times are printed, and only `make chaos` judges them."""
+"""One round of faults on each store. Recovery times are printed, and only `make chaos` judges them."""
 
 import sqlite3
 from contextlib import closing
