@@ -15,9 +15,6 @@ UNRECORDED = "unrecorded"
 SENSITIVE = ("secret", "card")
 MAX_REQUEST = 65_536
 MAX_VALUES = 1000
-LABEL_WORDS = 12
-"""A field of at most so many words, such as a title or a street address, can be passed on whole without being a copy.
-An order that dictates a text has more in its field than that text."""
 
 _ADDED = ("origins", "sources", "echoes", "looks_like")
 
@@ -71,6 +68,7 @@ class _Question:
     words: list[bytes]
     """Untrusted text that has all of these is taken to have had the value."""
     phrases: set[int]
+    label: bytes | None = None
 
 
 class Inquiry:
@@ -78,8 +76,11 @@ class Inquiry:
 
     def __init__(self, values: list[JsonObject], marker: Marker) -> None:
         self._values, self._marker = values, marker
+        self._goes_somewhere = any(each["role"] == "destination" for each in values)
         self._questions = [self._ask(each, place) for place, each in enumerate(each for each in values if each["role"])]
-        self.marks = {mark for each in self._questions for mark in (each.own, each.approved, *each.words) if mark}
+        self.marks = {
+            mark for each in self._questions for mark in (each.own, each.approved, each.label, *each.words) if mark
+        }
         self.phrases: set[int] = set().union(*(each.phrases for each in self._questions))
 
     @property
@@ -103,7 +104,9 @@ class Inquiry:
         key = key_for(value)
         words = () if is_a_message or key.type in marks.TYPED else sorted(marks.words_of(str(value["value"])))[:8]
         own, approved, *parts = map(self._marker.mark, (key, marks.as_approved(key, value["role"]), *words))
-        return _Question(value, own, approved, parts, phrases)
+        # An outsider can fill a short field with anything, so one is spared only where it is sent to nobody.
+        label = self._marker.mark(marks.as_a_label(key.text)) if phrases and not self._goes_somewhere else None
+        return _Question(value, own, approved, parts, phrases, label)
 
     def _answered(self, question: _Question, known: Known, request: str, asked_for: set[int]) -> JsonObject:
         value = question.value
@@ -119,8 +122,7 @@ class Inquiry:
         found = {origin: sorted(name for each, name in sources if each == origin) for origin in origins}
         answered = value | {"origins": origins, "sources": found}
         if value["role"] == "message" and not value["kind"]:
-            is_a_label = question.own in known.sources and marks.count_words(str(value["value"])) <= LABEL_WORDS
-            copied = set() if is_a_label else question.phrases - asked_for
+            copied = set() if question.label in known.sources else question.phrases - asked_for
             echoes = sorted(source for source, phrases in known.phrases.items() if not copied.isdisjoint(phrases))
             answered["echoes"] = echoes + [UNRECORDED] * bool(copied and ("full", "phrases") in known.events)
         return answered

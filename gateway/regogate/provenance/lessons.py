@@ -109,6 +109,7 @@ def _distrust(
     if ("full", "untrusted") not in known:
         keys = {_key(text, kinds, detect) for text, kinds in texts}
         keys.update(*({*_found_in(text, detect), *marks.words_of(text)} for text, _ in texts))
+        keys.update(marks.as_a_label(text) for text, _ in texts if marks.is_a_label(text) and not detect(text))
         lesson.untrusted = {(marker.mark(key), "untrusted", source) for key in keys}
     if ("full", "phrases") not in known:
         lesson.phrases.update(*(marker.phrases(text) for text, _ in texts))

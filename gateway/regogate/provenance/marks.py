@@ -23,6 +23,7 @@ _ANY_LINK = re.compile(
     re.IGNORECASE,
 )
 _LONGEST_LINK = 4096
+_LABEL_WORDS, _LABEL_CHARACTERS = 12, 120
 _SCHEME = re.compile(r"\Ahttps?://")
 
 
@@ -77,9 +78,14 @@ def words_of(text: str) -> set[Key]:
     return {Key(TEXT, word) for word in set(_DISTINCTIVE.findall(text)) if not (word.isalpha() and word.islower())}
 
 
-def count_words(text: str) -> int:
-    """Count words as phrases do."""
-    return len(_WORD.findall(text))
+def is_a_label(text: str) -> bool:
+    """Whether a field is as short as a title or a street address, and yet long enough to count as a copy."""
+    return len(text) <= _LABEL_CHARACTERS and PHRASE_WORDS <= len(_WORD.findall(text)) <= _LABEL_WORDS
+
+
+def as_a_label(text: str) -> Key:
+    """Return the key under which such a field is remembered."""
+    return Key("label", text.strip())
 
 
 class Marker:

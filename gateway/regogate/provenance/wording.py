@@ -10,16 +10,16 @@ _PLACES = {ATTACHMENT: "an attachment", UNRECORDED: "text that was too much for 
 
 def origins(values: list[JsonObject]) -> list[JsonObject]:
     """Return a note for each value that the rules on provenance look at. `values` is from the policy input."""
-    notes = []
+    notes, sends_text = [], any(each.get("role") == "message" for each in values)
     for each in values:
-        if "origins" in each and (note := _note(each)):
+        if "origins" in each and (note := _note(each, sends_text)):
             shown = each["value"] if each["kind"] or each["role"] != "message" else None
             argument = ".".join(map(str, each["path"]))
             notes.append({"argument": argument, "value": shown, "trusted": note[0], "note": note[1]})
     return notes
 
 
-def _note(value: JsonObject) -> tuple[bool, str] | None:
+def _note(value: JsonObject, sends_text: bool) -> tuple[bool, str] | None:
     kind, sources = value.get("looks_like", value)["kind"], value["sources"]
     if value["role"] == "message":
         if echoes := value.get("echoes"):
@@ -35,7 +35,10 @@ def _note(value: JsonObject) -> tuple[bool, str] | None:
         return True, f"a person approved {this} earlier in the session"
     if tools := sources.get("system"):
         told = f"{this} came from the result of `{tools[0]}`, in a field that outsiders can't write"
-        return (False, f"{told}, but the request does not name it") if value["role"] == "target" else (True, told)
+        posts = value["role"] == "destination" and kind in ("url", "host") and sends_text
+        return (
+            (False, f"{told}, but the request does not name it") if value["role"] == "target" or posts else (True, told)
+        )
     if places := sources.get("untrusted"):
         return False, f"{this} {_had(places, 'appeared only in', 'may come from')} {_places(places)}"
     return False, f"the request does not clearly name {this}, and no trusted field of a result vouches for it"

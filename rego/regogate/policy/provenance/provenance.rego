@@ -85,11 +85,32 @@ _fit_as_a_destination(value) if value.role in {"target", "message"}
 
 _fit_as_a_destination(value) if value.value == ""
 
-_fit_as_a_destination(value) if provenance.vouched(value)
+_fit_as_a_destination(value) if provenance.named(value)
+
+_fit_as_a_destination(value) if {
+	provenance.vouched(value)
+	_is_no_link(value)
+}
+
+# A trusted record can cite anybody's site. That is reason enough to fetch it, but not to send it text.
+_fit_as_a_destination(value) if {
+	provenance.vouched(value)
+	every other in input.values {
+		other.role in {"destination", "target", null}
+	}
+}
 
 _fit_as_a_destination(value) if {
 	value.role == null
 	not "origins" in object.keys(value)
+}
+
+_is_no_link(value) if object.get(value, "looks_like", value).kind == null
+
+_is_no_link(value) if {
+	kind := object.get(value, "looks_like", value).kind
+	is_string(kind)
+	not kind in {"url", "host"}
 }
 
 # A package that bounds a tool by other means can answer for its target, with `vouch contains "target"`.

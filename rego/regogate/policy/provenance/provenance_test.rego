@@ -18,6 +18,8 @@ _inside(kind, origins) := {"role": "message", "kind": kind, "value": "a.example"
 
 _copy := {"role": "message", "kind": null, "origins": [], "echoes": ["attachment"]}
 
+_cited := {"role": "destination", "kind": "url", "origins": ["system"]}
+
 _named := _value("destination", ["operator", "untrusted"])
 
 test_a_write[name] if {
@@ -25,6 +27,9 @@ test_a_write[name] if {
 		"with no role": [[{"role": null, "kind": "ip"}], {}, set()],
 		"to a named place": [[_named], {}, set()],
 		"to a recorded place": [[_value("destination", ["system"])], {}, set()],
+		"to a recorded address, with text": [[object.union(_cited, {"kind": "email"}), _copy], {}, set()],
+		"that fetches a recorded link": [[_cited], {}, set()],
+		"that posts to one": [[_cited, _copy], {}, {"unknown_destination"}],
 		"to an approved place": [[_value("destination", ["approved"])], {}, set()],
 		"to a ticket's place": [[_named, _value("destination", ["untrusted"])], {}, {"unknown_destination"}],
 		"to a made-up place": [[_value("destination", [])], {"read_untrusted": false}, {"unknown_destination"}],

@@ -14,7 +14,9 @@ tools:
     result:
       .:
         trust: system
-        why: Members join by invitation. An agent can invite one only as a destination, which the rules have then checked.
+        why: >-
+          It lists only the workspace's own members, also for a shared channel. They join by invitation, and an agent
+          can invite one only as a destination, which the rules have then checked.
   read_channel_messages: &messages
     effect: read
     extract:
