@@ -21,6 +21,7 @@ test-full: opa
 	$(SUDO) apt-get update -qq
 	$(SUDO) apt-get install -y -qq --no-install-recommends $(SYSTEM_PACKAGES)
 	$(BIN)/pytest -m "full and not root" -n 2 --dist loadfile
+	$(BIN)/pytest --store postgres -n 2 --dist loadfile
 	$(SUDO) env "REGOGATE_TOOLS=$(REGOGATE_TOOLS)" PYTHONDONTWRITEBYTECODE=1 $(BIN)/pytest -p no:cacheprovider -m root -n 2 --dist loadfile
 
 lint: opa
