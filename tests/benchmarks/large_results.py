@@ -44,10 +44,11 @@ async def one_result(session, url, lines):
 
 
 async def measure(folder):
-    async with rig.running(folder) as (config, _, session):
-        await one_result(session, config.agent_port.url, 100)
+    async with rig.running(folder) as running:
+        session, url = running.session, running.url
+        await one_result(session, url, 100)
         return [
-            [await one_result(session, config.agent_port.url, lines) for lines in (SMALL, LARGE)] for _ in range(ROUNDS)
+            [await one_result(session, url, lines) for lines in (SMALL, LARGE)] for _ in range(ROUNDS)
         ]
 
 

@@ -9,18 +9,18 @@ from pathlib import Path
 import uvloop
 
 from benchmarks import rig
-from benchmarks.whole_path import load, over_mcp
+from benchmarks.load import caller_of, over_mcp
 
 COUNTS, ROUNDS, SECONDS, TARGET = (5, 500), 30, 0.25, 1.1
 
 
 async def measure(few, many):
     async with rig.running(few, tools=COUNTS[0]) as small, rig.running(many, tools=COUNTS[1]) as large:
-        sends = [partial(over_mcp, session, config.agent_port.url) for config, _, session in (small, large)]
+        callers = [await caller_of(each, over_mcp) for each in (small, large)]
         medians = [[], []]
         for turn in range(ROUNDS + 2):
             for side in (turn % 2, 1 - turn % 2):
-                medians[side].append(statistics.median((await load(sends[side], 1, SECONDS))[1]))
+                medians[side].append(statistics.median((await callers[side].run(1, SECONDS))[1]))
     return [found[2:] for found in medians]  # The first rounds are a warm-up.
 
 

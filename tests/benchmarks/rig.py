@@ -1,14 +1,17 @@
-"""The processes that the benchmarks measure: the gateway with its OPA, one executor, and a bare proxy to it."""
+"""The processes that the benchmarks measure: the gateway with its OPA, one executor, and the rivals in front of it."""
 
 import json
 import os
 import shutil
 import sys
 from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 
 import aiohttp
 import orjson
+import psutil
 
 from benchmarks import servers
 from regogate.catalog import pins
@@ -17,10 +20,15 @@ from regogate.deployment import scaffold
 from regogate.deployment.processes import accepts
 from regogate.identity import api_keys
 from regogate.runtime.children import Child, regogate_command
+from regogate.runtime.programs import OPA
+from support.environments import environment_for
 from support.site import free_port
 
+_SERVERS = [sys.executable, "-m", "benchmarks.servers"]
 
-def deploy(folder, tools):
+
+def deploy(folder, tools=0):
+    """Write a deployment, and return its config and the agent's key."""
     settings = {
         "agent_port": {"listen": free_port()},
         "operator_port": {"listen": free_port()},
@@ -37,20 +45,55 @@ def deploy(folder, tools):
     return config, api_keys.add(config.keys_file, "agent")
 
 
-@asynccontextmanager
-async def running(folder, tools=2):
-    """Yield the config, the proxy's URL, and a client with the agent's key."""
-    config, key = deploy(folder, tools)
-    proxy, executor = Address("127.0.0.1", free_port()), config.executors["bench"]
-    script = [sys.executable, "-m", "benchmarks.servers"]
-    plan = {
-        "executor": ([*script, "executor", str(folder / "regogate.yaml"), str(tools)], executor.address),
-        "proxy": ([*script, "proxy", str(proxy.port), f"{executor.url}/plain"], proxy),
-        "gateway": (regogate_command("serve", "--config", folder / "regogate.yaml"), config.agent_port.listen),
-    }
-    async with AsyncExitStack() as stack:
-        for name, (command, address) in plan.items():
-            child = await stack.enter_async_context(Child(name, command, os.environ))
+@dataclass
+class Rig:
+    folder: Path
+    config: Config
+    session: aiohttp.ClientSession
+    """A client with the agent's key."""
+    stack: AsyncExitStack
+    gateway: psutil.Process = None
+
+    @property
+    def url(self):
+        return self.config.agent_port.url
+
+    async def start(self, name, command, address, **variables):
+        child = await self.stack.enter_async_context(Child(name, command, os.environ | variables))
+        if address:
             await child.until(partial(accepts, address))
-        session = aiohttp.ClientSession(headers={"Authorization": f"Bearer {key}"}, json_serialize_bytes=orjson.dumps)
-        yield config, f"http://{proxy}", await stack.enter_async_context(session)
+        return child
+
+    async def proxy(self):
+        """Start a bare aiohttp proxy to the executor, and return its URL."""
+        address = Address("127.0.0.1", free_port())
+        await self.start("proxy", [*_SERVERS, "proxy", str(address.port), self._upstream], address)
+        return f"http://{address}"
+
+    async def assembled(self):
+        """Start FastMCP in front of the executor, and return its URL. The gateway's OPA takes no other queries."""
+        policy, socket, address = self.folder / "small.rego", self.folder / "opa", Address("127.0.0.1", free_port())
+        policy.write_text(servers.SMALL_POLICY)
+        options = ["--server", "--skip-version-check", "--log-level=error", "--addr", f"unix://{socket}"]
+        await self.start("OPA", [str(await OPA.find()), "run", *options, str(policy)], None)
+        script = [environment_for("fastmcp") / "python", "-I", Path(__file__).with_name("assembled.py")]
+        command = [*map(str, (*script, address.port, socket, self._upstream))]
+        await self.start("FastMCP", command, address, FASTMCP_CHECK_FOR_UPDATES="off")
+        return f"http://{address}"
+
+    @property
+    def _upstream(self):
+        return f"{self.config.executors['bench'].url}/plain"
+
+
+@asynccontextmanager
+async def running(folder, tools=0, deployed=None):
+    config, key = deployed or deploy(folder, tools)
+    headers = {"Authorization": f"Bearer {key}", "Accept": "application/json, text/event-stream"}
+    async with AsyncExitStack() as stack:
+        rig, path = Rig(folder, config, None, stack), str(folder / "regogate.yaml")
+        await rig.start("executor", [*_SERVERS, "executor", path, str(tools)], config.executors["bench"].address)
+        gateway = await rig.start("gateway", regogate_command("serve", "--config", path), config.agent_port.listen)
+        rig.gateway = psutil.Process(gateway.pid)
+        async with aiohttp.ClientSession(headers=headers, json_serialize_bytes=orjson.dumps) as rig.session:
+            yield rig

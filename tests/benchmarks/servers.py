@@ -19,16 +19,48 @@ POLICY = """package regogate.policy.bench
 
 import data.regogate.check
 
-allow contains "write" if check.positive_integer(input.call.bench.write.arguments.amount)
+write := input.call.bench.write
+
+allow contains "write" if check.positive_integer(write.arguments.amount)
+
+limit contains {"key": "writes", "amount": 1, "max": 1000000000, "window_seconds": 86400} if write
+
+allow contains "checked" if check.own(input.call.bench.checked.facts.account)
 
 allow contains "log" if input.call.bench.log
+
+allow contains "contact" if input.call.bench.contact
 """
+SMALL_POLICY = """package small
+
+allow if {
+	input.tool == "bench_write"
+	input.arguments.amount > 0
+}
+"""
+Address = Annotated[str, Kind("email"), Role("destination")]
 
 
 @executor.tool
-async def write(to: Annotated[str, Kind("email"), Role("destination")], amount: int) -> dict[str, int]:
+async def write(to: Address, amount: int) -> dict[str, int]:
     """A write with no back end, so that what is measured is the path to it."""
     return {"amount": amount}
+
+
+async def account() -> dict[str, str]:
+    return {"tenant": "default"}
+
+
+@executor.tool(permission="bench.write", facts=[account])
+async def checked(to: Address, amount: int) -> dict[str, int]:
+    """The same, judged on a fact."""
+    return {"amount": amount}
+
+
+@executor.tool(effect="read", permission="bench.log")
+async def contact() -> Annotated[str, Kind("email")]:
+    """An address, so that the agent has a token to send."""
+    return "jane@example.com"
 
 
 @executor.tool(effect="read")
@@ -49,7 +81,7 @@ def with_tools(count):
 
     padded = Executor("bench")
     adopt(padded, WrapperSettings(), map(filler, range(count - len(executor.tools))))
-    padded.tools |= {name: executor.tools[name] for name in ("log", "write")}
+    padded.tools |= {name: executor.tools[name] for name in ("log", "contact", "checked", "write")}
     return padded
 
 

@@ -1,101 +1,84 @@
-"""Calls a second and latency for the whole path, beside a bare aiohttp proxy to the same executor.
+"""Calls a second and latency for the whole path, beside FastMCP with OPA, and a bare proxy. Fails below the bar.
 
-Everything is a process of its own on loopback. The contenders take turns, so that a noisy
-machine slows them alike. Every reply is checked, and so is the number of audit records.
+Everything is a process of its own on loopback. The contenders take turns, so that a noisy machine slows them alike.
 """
 
 import argparse
-import asyncio
 import itertools
 import os
 import statistics
+import sys
 import tempfile
-import time
 from collections import defaultdict
 from functools import partial
 from pathlib import Path
 
-import orjson
 import uvloop
 
 from benchmarks import rig
+from benchmarks.load import Caller, caller_of, check_the_audit_log, over_http, over_mcp
 from regogate.cli.common import print_table
-from regogate.store import snapshot
 
-PROXY = "bare aiohttp proxy"
-amounts = itertools.count(1)
-
-
-async def over_http(session, url, arguments):
-    async with session.post(f"{url}/v1/calls", json={"tool": "bench_write", "arguments": arguments}) as response:
-        return orjson.loads(await response.read())
-
-
-async def over_mcp(session, url, arguments):
-    body = {
-        "jsonrpc": "2.0",
-        "id": 1,
-        "method": "tools/call",
-        "params": {"name": "bench_write", "arguments": arguments},
-    }
-    async with session.post(f"{url}/mcp", json=body) as response:
-        return orjson.loads(await response.read())["result"]["structuredContent"]
-
-
-async def load(send, connections, seconds):
-    latencies, started = [], time.perf_counter()
-
-    async def caller():
-        while (before := time.perf_counter()) < started + seconds:
-            amount = next(amounts)
-            answer = await send({"to": "jane@example.com", "amount": amount})
-            latencies.append(time.perf_counter() - before)
-            if (answer.get("status"), answer.get("result")) != ("succeeded", {"amount": amount}):
-                raise SystemExit(f"wrong reply: {answer}")
-
-    await asyncio.gather(*(caller() for _ in range(connections)))
-    return len(latencies) / (time.perf_counter() - started), latencies
+HTTP, MCP, FASTMCP, PROXY = "Regogate over HTTP", "Regogate over MCP", "FastMCP with OPA", "bare aiohttp proxy"
+TIMES_FASTMCP, OF_THE_PROXY = 2.5, 0.25
 
 
 async def measure(folder, rounds, seconds):
-    rates, latencies, gated = defaultdict(list), defaultdict(list), 0
-    async with rig.running(folder) as (config, proxy, session):
-        contenders = {
-            "Regogate over HTTP": partial(over_http, session, config.agent_port.url),
-            "Regogate over MCP": partial(over_mcp, session, config.agent_port.url),
-            PROXY: partial(over_http, session, proxy),
+    rates, medians, tails = defaultdict(list), defaultdict(list), defaultdict(list)
+    async with rig.running(folder) as running:
+        ours = {
+            HTTP: await caller_of(running),
+            MCP: await caller_of(running, over_mcp),
+            "Regogate, with facts": await caller_of(running, tool="bench_checked"),
+            "Regogate, denied": await caller_of(running, is_denied=True),
         }
-        for turn, connections, name in itertools.product(range(rounds + 1), (1, 32), contenders):
-            rate, times = await load(contenders[name], connections, seconds if turn else seconds / 4)
-            gated += len(times) * (name != PROXY)
+        rivals = {
+            FASTMCP: Caller(partial(over_mcp, running.session, await running.assembled()), "jane@example.com"),
+            PROXY: Caller(partial(over_http, running.session, await running.proxy()), "jane@example.com"),
+        }
+        for turn, connections, (name, caller) in itertools.product(range(rounds + 1), (1, 32), (ours | rivals).items()):
+            rate, latencies = await caller.run(connections, seconds)
             if turn:  # The first is a warm-up.
                 rates[connections, name].append(rate)
-                latencies[connections, name] += times
-    with snapshot(config.store.location) as view:
-        (records,) = view.one("SELECT count(*) FROM audit")
-    if records != 2 * gated:
-        raise SystemExit(f"{gated} calls left {records} audit records")
-    return rates, latencies, gated
+                medians[connections, name].append(statistics.median(latencies))
+                tails[connections, name] += latencies
+    check_the_audit_log(running.config, ours.values())
+    return rates, medians, tails
+
+
+def ratio(figures, connections, name, rival):
+    """Return the median of each round's ratio."""
+    pairs = zip(figures[connections, name], figures[connections, rival], strict=True)
+    return statistics.median(ours / theirs for ours, theirs in pairs)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--seconds", type=float, default=2)
+    parser.add_argument("--rounds", type=int, default=7)
+    parser.add_argument("--seconds", type=float, default=1.5)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        rates, latencies, gated = uvloop.run(measure(Path(folder), options.rounds, options.seconds))
-    rows = []
-    for (connections, name), found in rates.items():
-        rate, cuts = statistics.median(found), statistics.quantiles(latencies[connections, name], n=100)
-        share = rate / statistics.median(rates[connections, PROXY])
-        rows.append(
-            (connections, name, f"{rate:,.0f}", f"{share:.2f}", f"{cuts[49] * 1e3:.2f}", f"{cuts[98] * 1e3:.2f}")
+        rates, medians, tails = uvloop.run(measure(Path(folder), options.rounds, options.seconds))
+    rows = [
+        (
+            *each,
+            f"{statistics.median(rates[each]):,.0f}",
+            *(f"{ratio(rates, *each, rival):.2f}" for rival in (FASTMCP, PROXY)),
+            f"{statistics.median(medians[each]) * 1e3:.2f}",
+            f"{statistics.quantiles(tails[each], n=100)[98] * 1e3:.2f}",
         )
-    print_table(("CONNECTIONS", "PATH", "CALLS/S", "OF PROXY", "P50 MS", "P99 MS"), rows)
-    print(
-        f"{gated:,} calls through the gateway, each checked, each with its two audit records; {os.cpu_count()} cores."
-    )
+        for each in rates
+    ]
+    print_table(("CONNECTIONS", "PATH", "CALLS/S", "OF FASTMCP", "OF PROXY", "P50 MS", "P99 MS"), rows)
+    print(f"Every reply was right, and so was the number of audit records; {os.cpu_count()} cores.")
+    missed = []
+    for name in (HTTP, MCP):
+        for rival, least in ((FASTMCP, TIMES_FASTMCP), (PROXY, OF_THE_PROXY)):
+            if (found := ratio(rates, 32, name, rival)) < least:
+                missed.append(f"MISSED: {name} makes {found:.2f} of the calls of {rival}, and should make {least}")
+        if (found := ratio(medians, 1, name, FASTMCP)) > 1:
+            missed.append(f"MISSED: at one connection, {name} has {found:.2f} times the p50 of {FASTMCP}")
+    sys.exit("\n".join(missed) or None)
 
 
 if __name__ == "__main__":
