@@ -15,7 +15,7 @@ from regogate.provenance import lessons
 from regogate.provenance.lessons import Lesson
 from regogate.provenance.marks import Marker
 from regogate.vault.keyring import Keyring
-from regogate.vault.service import Vault
+from regogate.vault.service import Vault, is_small
 from regogate.vault.tokenizer import Tokenizer
 from regogate.vault.values import Deposit
 
@@ -37,6 +37,7 @@ class SafeVerdict:
     deposit: Deposit | None = None
     claims: list[Claim] = field(default_factory=list)
     approvals: list[Requirement] = field(default_factory=list)
+    is_small: bool = False
 
     @classmethod
     def withheld(cls, call: Call) -> "SafeVerdict":
@@ -53,6 +54,7 @@ class SafeOutcome:
     hints: dict[str, str] = field(default_factory=dict)
     deposit: Deposit | None = None
     lesson: Lesson | None = None
+    is_small: bool = False
 
     @classmethod
     def withheld(cls, outcome: Outcome) -> "SafeOutcome":
@@ -93,9 +95,8 @@ class Disclosure:
             for limit, label in zip(verdict.limits, labels, strict=True)
         ]
         deposit = await self.vault.deposit(call.session, call.id, tokenizer)
-        return SafeVerdict(
-            verdict.effect, reasons, name, arguments, detail, verdict.revision, deposit, claims, verdict.approvals
-        )
+        grounds = (detail, verdict.revision, deposit, claims, verdict.approvals)
+        return SafeVerdict(verdict.effect, reasons, name, arguments, *grounds, is_small(subject))
 
     async def outcome(self, permit: Permit, outcome: Outcome) -> SafeOutcome:
         """Return what is recorded and said about an outcome, and what the session learns from it."""
@@ -113,9 +114,9 @@ class Disclosure:
             lesson = lessons.of_outcome(marker, for_result.detected, action, outcome, permit.history)
             return Outcome(status=outcome.status, reasons=reasons, result=result), lesson
 
-        hidden, lesson = await self.vault.scan(hide, [outcome.result, outcome.reasons, action.values, facts])
+        hidden, lesson = await self.vault.scan(hide, subject := [outcome.result, outcome.reasons, action.values, facts])
         deposit = await self.vault.deposit(session, permit.grant.call, for_result, for_reasons)
-        return SafeOutcome(hidden, for_result.hints() | for_reasons.hints(), deposit, lesson)
+        return SafeOutcome(hidden, for_result.hints() | for_reasons.hints(), deposit, lesson, is_small(subject))
 
     async def note(self, call: Recalled, tool: Tool | None, text: str) -> tuple[str, Deposit]:
         """Return a note on a call. Its writer saw the real arguments and facts, and may quote them."""

@@ -4,6 +4,7 @@ import logging
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 from regogate.calls import limits, restoring, retries
 from regogate.calls.call import Call, Permit
@@ -52,10 +53,8 @@ class Ledger:
 
     async def replay(self, call: Call) -> Answer | None:
         """Answer a retry from its earlier call, with no need of the back end or OPA. `record` looks again."""
-        keyring = self.records.keyring
-        if call.approved or not await self.store.read(
-            lambda view: retries.earlier_call(view, keyring, call, self.clock())
-        ):
+        look = partial(retries.earlier_call, keyring=self.records.keyring, call=call, now=self.clock())
+        if call.approved or not await self.store.read(look, brief=True):
             return None
         return await self.store.write(lambda transaction: self.passes.join(transaction, call, self.clock()))
 
@@ -71,7 +70,7 @@ class Ledger:
             transaction.on_rollback(lambda: self._permitted.discard(call.id))
             return Permit(call.session, call.grant, call.action, call.facts, call.history, time.time())
 
-        return await self.store.write(write)
+        return await self.store.write(write, brief=verdict.is_small)
 
     async def finish(self, call_id: str, safe: SafeOutcome, event: Event, record: JsonObject) -> Answer:
         """Put an outcome on disk, settle the call's limits, and return its answer."""
@@ -100,7 +99,7 @@ class Ledger:
                 payloads.put(transaction, keyring, stored.tenant, call_id, "hints", safe.hints)
 
         try:
-            await self.store.write(write)
+            await self.store.write(write, brief=safe.is_small)
         except Conflict:
             self._permitted.discard(call_id)
             raise

@@ -13,6 +13,7 @@ from pydantic import ValidationError
 
 from regogate.config import PolicyConfig
 from regogate.metrics import Metrics
+from regogate.policy.batches import Batches
 from regogate.policy.decision import Decision
 from regogate.protocol import tracing, wire
 from regogate.protocol.calls import Refusal
@@ -98,8 +99,11 @@ class _Client(AsyncOpaClient):
 class Policy:
     """The gateway's connection to OPA. Use it with `async with`."""
 
-    def __init__(self, url: str, token: str | None, config: PolicyConfig, metrics: Metrics) -> None:
+    def __init__(
+        self, url: str, token: str | None, config: PolicyConfig, metrics: Metrics, *, takes_batches: bool = False
+    ) -> None:
         self._client = _Client(url, token, trusting(config.ca_file))
+        self._batches = Batches(self._query_batch) if takes_batches else None
         self._timeout = config.timeout_seconds
         self._metrics = metrics
         self._last_asked = 0.0
@@ -149,11 +153,16 @@ class Policy:
         if time.monotonic() - self._last_asked > 0.5:
             await self.answers()
 
+    async def _query_batch(self, questions: Json) -> Json:
+        async with asyncio.timeout(self._timeout):
+            return await self._client.query_rule(questions, "system.batch", "decisions", _PARAMETERS)
+
     async def _ask(self, question: JsonObject) -> tuple[Decision, str | None]:
         self._last_asked = time.monotonic()
         try:
             async with asyncio.timeout(self._timeout):
-                answer: Json = await self._client.query_rule(question, "regogate", "decision", _PARAMETERS)
+                answer: Json = await self._batches.answer(question) if self._batches else None
+                answer = answer or await self._client.query_rule(question, "regogate", "decision", _PARAMETERS)
         except TimeoutError:
             raise _failure("policy_unreachable", f"OPA did not answer within {self._timeout:g} s") from None
         except (aiohttp.ClientError, OSError) as error:

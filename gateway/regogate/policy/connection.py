@@ -20,7 +20,7 @@ async def connected_policy(config: Config, metrics: Metrics) -> AsyncIterator[Po
         enter = stack.enter_async_context
         if not settings.url:
             opa = await enter(managed_opa(settings, metrics, history=history_of(config)))
-            yield await enter(Policy(opa.url, opa.token, settings, metrics))
+            yield await enter(Policy(opa.url, opa.token, settings, metrics, takes_batches=True))
             return
         policy = await enter(Policy.at_url(settings, metrics))
         if settings.bundle:

@@ -34,6 +34,9 @@ _LONG_POLL_SECONDS = 20
 _MAX_SOCKET_PATH = 100
 _CONTENT_TYPE = "application/vnd.openpolicyagent.bundles"  # Tells OPA that long polling is supported.
 
+# Nothing of ours, which `opa.runtime()` would show to policies. With so small a heap, Go would collect all the time.
+_ENVIRONMENT = {"GOGC": "400"}
+
 _QUERIES_ONLY = """
 package system.authz
 
@@ -41,10 +44,18 @@ default allow := false
 
 allow if {
 	input.method == "POST"
-	input.path == ["v1", "data", "regogate", "decision"]
+	input.path in {["v1", "data", "regogate", "decision"], ["v1", "data", "system", "batch", "decisions"]}
 	object.keys(input.params) == {"provenance", "strict-builtin-errors"}
 	crypto.sha256(input.identity) == "%s"
 }
+"""
+_BATCH = """
+package system.batch
+
+decisions := [found |
+	some question in input
+	found := [decision | decision := data.regogate.decision with input as question]
+]
 """
 
 
@@ -107,8 +118,7 @@ async def managed_opa(
         bundle_port = await stack.enter_async_context(listening(app, "127.0.0.1", 0, drain=0.01))
         url = f"http://127.0.0.1:{port}" if port else f"unix://{scratch}/opa.sock"
         command = [str(opa), *_arguments(scratch, url, token, bundle_port, bundles.token, source.public_key)]
-        # No environment at all: `opa.runtime()` would show it to policies.
-        process = await stack.enter_async_context(OpaProcess("OPA", command, {}, output))
+        process = await stack.enter_async_context(OpaProcess("OPA", command, _ENVIRONMENT, output))
         async with Policy(url, token, config, metrics) as policy:
 
             async def has_bundle() -> bool:
@@ -135,8 +145,9 @@ def _arguments(
 ) -> list[str]:
     # The access rules are a bundle with a root of their own, so that no policy can replace them.
     (scratch / "authz").mkdir()
-    (scratch / "authz/.manifest").write_text(json.dumps({"roots": ["system/authz"]}))
+    (scratch / "authz/.manifest").write_text(json.dumps({"roots": ["system/authz", "system/batch"]}))
     (scratch / "authz/authz.rego").write_text(_QUERIES_ONLY % hashlib.sha256(token.encode()).hexdigest())
+    (scratch / "authz/batch.rego").write_text(_BATCH)
     service = {
         "url": f"http://127.0.0.1:{bundle_port}",
         "credentials": {"bearer": {"token": bundle_token}},

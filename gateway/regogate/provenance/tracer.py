@@ -13,6 +13,8 @@ from regogate.vault import payloads
 from regogate.vault.keyring import Keyring
 from regogate.vault.service import Vault
 
+_FEW_MARKS = 64
+
 
 @dataclass
 class Tracer:
@@ -33,5 +35,5 @@ class Tracer:
                 known.request = payloads.get(view, self.keyring, session.id, "request") or ""
             return known
 
-        known = await self.store.read(read)
+        known = await self.store.read(read, brief=not asked.phrases and len(asked.marks) <= _FEW_MARKS)
         return await self.vault.scan(lambda: asked.answer(known), [values, known.request]), known.events

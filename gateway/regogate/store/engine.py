@@ -1,13 +1,16 @@
-"""Runs transactions off the event loop.
+"""Runs transactions, and keeps the event loop from waiting for the disk.
 
-A transaction is a plain function of a `Transaction`. One thread runs them all, one after another,
-so each sees everything before it. Those that queue up during a commit share the next commit, each
-under a savepoint of its own. `write` returns only when that commit is on disk.
+A transaction is a plain function of a `Transaction`. Those that write run one after another, so each
+sees everything before it. Those that queue up during a commit share the next commit, each under a
+savepoint of its own. `write` returns only when that commit is on disk.
+
+Commits always run in a thread. On SQLite the statements of `brief` work don't: each gives up the
+interpreter, and getting it back from a busy event loop takes far longer than the statement itself.
 """
 
 import asyncio
-import queue
-import threading
+import time
+from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
@@ -26,6 +29,7 @@ Location = Path | tuple[str, str | None]
 """A SQLite file, or the URL and password of a PostgreSQL database."""
 
 _LARGEST_GROUP = 128
+_ON_THE_LOOP_SECONDS = 0.02
 
 
 def _database(location: Location) -> "Sqlite | Postgres":
@@ -41,6 +45,7 @@ class _Job:
     work: Callable[[Transaction], Any]
     transaction: Transaction
     future: asyncio.Future[Any]
+    is_brief: bool
     result: Any = None
     error: Exception | None = None
 
@@ -63,38 +68,98 @@ class _Reader:
         self._connection.close()
 
 
+class _Group:
+    """Jobs that share one commit."""
+
+    def __init__(self, writer: Connection, jobs: list[_Job], database: object) -> None:
+        self._writer, self._jobs, self._database = writer, jobs, database
+        self._waiting, self._has_begun = deque(jobs), False
+        self._failure: Exception | None = None
+
+    def start(self) -> None:
+        """Do as much as can be done on the event loop."""
+        deadline = time.monotonic() + _ON_THE_LOOP_SECONDS
+        try:
+            self._has_begun = self._waiting[0].is_brief and self._writer.begin_at_once()
+            while self._has_begun and self._waiting and self._waiting[0].is_brief and time.monotonic() < deadline:
+                self._attempt(self._waiting.popleft())
+        except Exception as error:
+            self._failure = error
+
+    def finish(self) -> None:
+        """Do the rest, and commit."""
+        writer = self._writer
+        try:
+            try:
+                if self._failure:
+                    raise self._failure
+                if not self._has_begun:
+                    writer.rollback()  # In case the last group's own rollback failed.
+                    writer.begin(writing=True)
+                while self._waiting:
+                    self._attempt(self._waiting.popleft())
+                writer.commit()
+            finally:
+                writer.rollback()
+        except Exception as error:
+            for job in reversed(self._jobs):
+                job.transaction._rolled_back()
+                job.error = Unavailable(f"can't write to {self._database}: {_first_line(error)}")
+
+    def _attempt(self, job: _Job) -> None:
+        writer = self._writer
+        writer.execute("SAVEPOINT job")
+        try:
+            job.result = job.work(job.transaction)
+        except writer.fatal_errors:
+            raise  # A full or failing disk ends the whole transaction, not only this job's part.
+        except Exception as error:
+            writer.execute("ROLLBACK TO job")
+            job.transaction._rolled_back()
+            job.error = Unavailable(_first_line(error)) if isinstance(error, writer.errors) else error
+        writer.execute("RELEASE job")
+
+
 class Store:
     """The gateway's connections to its database. Use it with `async with`."""
 
     def __init__(self, location: Location) -> None:
         self._database = _database(location)
-        self._jobs: queue.SimpleQueue[_Job | None] = queue.SimpleQueue()
-        self._turn = 0
+        self._jobs: deque[_Job] = deque()
+        self._writing: asyncio.Task[None] | None = None
+        self._turn, self._is_open = 0, False
         self.is_shared = not isinstance(location, Path)
         """Whether other gateways can write to it too, so that nothing read earlier can be relied on."""
 
     async def __aenter__(self) -> Self:
         self._loop = asyncio.get_running_loop()
         await asyncio.to_thread(self._open)
-        self._thread = threading.Thread(target=self._write_until_closed, name="store-writer", daemon=True)
-        self._thread.start()
+        self._is_open = True
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        self._jobs.put(None)
-        await asyncio.to_thread(self._thread.join)
+        self._is_open = False
+        if self._writing:
+            await asyncio.wait([self._writing])
         self._resources.close()
 
-    async def write(self, work: Callable[[Transaction], T]) -> T:
-        """Run `work` atomically and durably. Its own exceptions undo it; the store's become `Unavailable`."""
-        if not self._thread.is_alive():
+    async def write(self, work: Callable[[Transaction], T], *, brief: bool = False) -> T:
+        """Run `work` atomically and durably. Its own exceptions undo it; the store's become `Unavailable`.
+
+        `brief` promises that it touches only a few small rows, by their keys.
+        """
+        if not self._is_open:
             raise Unavailable("the store is closed")
         future: asyncio.Future[T] = self._loop.create_future()
-        self._jobs.put(_Job(work, Transaction(self._writer), future))
+        self._jobs.append(_Job(work, Transaction(self._writer), future, brief))
+        self._writing = self._writing or self._loop.create_task(self._write_all())
         return await future
 
-    async def read(self, work: Callable[[Transaction], T]) -> T:
+    async def read(self, work: Callable[[Transaction], T], *, brief: bool = False) -> T:
         """Run `work` on one consistent view of what is committed. It never holds up a write."""
+        if brief and self._at_hand:
+            with _view(self._at_hand) as view:
+                return work(view)
         return await self._quick.run(work)
 
     async def browse(self, work: Callable[[Transaction], T]) -> T:
@@ -111,47 +176,23 @@ class Store:
             self._quick, self._slow = (
                 stack.enter_context(closing(_Reader(self._database.reader(patient=each)))) for each in (False, True)
             )
+            self._at_hand = (
+                None if self.is_shared else stack.enter_context(closing(self._database.reader(patient=False)))
+            )
+            self._thread = stack.enter_context(ThreadPoolExecutor(1, "store-writer"))
             self._resources = stack.pop_all()
 
-    def _write_until_closed(self) -> None:
-        while True:
-            waiting = [self._jobs.get()]
-            waiting += [self._jobs.get() for _ in range(min(self._jobs.qsize(), _LARGEST_GROUP))]
-            if jobs := [job for job in waiting if job]:
-                self._commit(jobs)
-                self._loop.call_soon_threadsafe(_settle, jobs)
-            if len(jobs) < len(waiting):
-                return
-
-    def _commit(self, jobs: list[_Job]) -> None:
-        writer = self._writer
-        self._turn += writer.is_shared
-        try:
-            writer.rollback()  # In case the last group's own rollback failed.
-            try:
-                writer.begin(writing=True)
-                for job in jobs:
-                    self._attempt(job)
-                writer.commit()
-            finally:
-                writer.rollback()
-        except writer.errors as error:
-            for job in reversed(jobs):
-                job.transaction._rolled_back()
-                job.error = Unavailable(f"can't write to {self._database}: {_first_line(error)}")
-
-    def _attempt(self, job: _Job) -> None:
-        writer, job.transaction.turn = self._writer, self._turn
-        writer.execute("SAVEPOINT job")
-        try:
-            job.result = job.work(job.transaction)
-        except writer.fatal_errors:
-            raise  # A full or failing disk ends the whole transaction, not only this job's part.
-        except Exception as error:
-            writer.execute("ROLLBACK TO job")
-            job.transaction._rolled_back()
-            job.error = Unavailable(_first_line(error)) if isinstance(error, writer.errors) else error
-        writer.execute("RELEASE job")
+    async def _write_all(self) -> None:
+        while self._jobs:
+            jobs = [self._jobs.popleft() for _ in range(min(len(self._jobs), _LARGEST_GROUP))]
+            self._turn += self.is_shared
+            for job in jobs:
+                job.transaction.turn = self._turn
+            group = _Group(self._writer, jobs, self._database)
+            group.start()
+            await self._loop.run_in_executor(self._thread, group.finish)
+            _settle(jobs)
+        self._writing = None
 
 
 def _settle(jobs: list[_Job]) -> None:

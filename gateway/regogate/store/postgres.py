@@ -65,6 +65,9 @@ class _Connection:
             raise psycopg.OperationalError("a newer Regogate has migrated the store; upgrade this one")
         return None
 
+    def begin_at_once(self) -> bool:
+        return False
+
     def execute(self, sql: str, parameters: Sequence[Any] = (), /) -> Any:
         with self._in_time() as link:
             return link.execute(*_translated(sql, parameters))

@@ -33,6 +33,16 @@ class _Connection(sqlite3.Connection):
     def begin(self, *, writing: bool) -> None:
         self.execute("BEGIN IMMEDIATE" if writing else "BEGIN")
 
+    def begin_at_once(self) -> bool:
+        self.execute("PRAGMA busy_timeout = 0")
+        try:
+            self.begin(writing=True)
+        except sqlite3.Error:
+            return False
+        finally:
+            self.execute(f"PRAGMA busy_timeout = {BUSY_SECONDS * 1000}")
+        return True
+
     def stream(self, sql: str, parameters: Sequence[Any]) -> Iterator[Row]:
         return self.execute(sql, parameters)
 

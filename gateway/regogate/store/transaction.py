@@ -27,6 +27,9 @@ class Connection(Protocol):
     def begin(self, *, writing: bool) -> None:
         """Start a transaction. Those that write take turns, among all gateways."""
 
+    def begin_at_once(self) -> bool:
+        """Start a transaction that writes, if neither that nor its statements would wait for another process."""
+
     def execute(self, sql: str, parameters: Sequence[Any] = (), /) -> Any:
         """Return a cursor."""
 

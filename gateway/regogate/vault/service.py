@@ -25,6 +25,7 @@ from regogate.vault.values import Deposit
 T = TypeVar("T")
 
 _INLINE_BYTES = 4096
+_FEW = 16
 _CACHED_SESSIONS = 1024
 # Few, since they share one interpreter; more than one, so that a huge result does not hold up a modest one.
 _SCANNING = ThreadPoolExecutor(2, "tokenizer")
@@ -55,9 +56,8 @@ class Vault:
     async def issued(self, session: Session, holder: Json) -> Issued:
         """Return the session's values for the tokens anywhere in `holder`."""
         names = tokens.names_in(holder if isinstance(holder, str) else wire.dumps(holder).decode())
-        found = (
-            await self._store.read(lambda view: values.issued(view, self._keyring, session.id, names)) if names else []
-        )
+        read = partial(values.issued, keyring=self._keyring, session=session.id, names=names)
+        found = await self._store.read(read, brief=len(names) <= _FEW) if names else []
         return Issued({value.name: value for value in found}, self.scanner.custom_kinds)
 
     async def tokenizer(self, session: Session, *, result_of: str | None = None) -> Tokenizer:
@@ -77,7 +77,7 @@ class Vault:
 
     async def scan(self, work: Callable[[], T], subject: Json) -> T:
         """Run `work` on `subject`, in a thread unless that is small, so that other calls keep being answered."""
-        if len(wire.dumps(subject)) <= _INLINE_BYTES:
+        if is_small(subject):
             return work()
         return await asyncio.get_running_loop().run_in_executor(_SCANNING, work)
 
@@ -107,6 +107,11 @@ class Vault:
         # The cache may have been dropped and read again since the call learned these.
         if memory := self._learned.get(session):
             memory.add(learned)
+
+
+def is_small(subject: Json) -> bool:
+    """Whether work on `subject` is too little to be worth a thread."""
+    return len(wire.dumps(subject)) <= _INLINE_BYTES
 
 
 def _gather(session: Session, subject: str, tokenizers: Sequence[Tokenizer]) -> Deposit:
