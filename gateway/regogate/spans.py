@@ -4,14 +4,31 @@ A span holds names and ids, never an argument, a result or an exception's text.
 """
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+import time
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
 from regogate.protocol import tracing
 from regogate.protocol.errors import SetupError
 
 ENDPOINTS = ("OTEL_EXPORTER_OTLP_ENDPOINT", "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT")
+
+
+class Stage:
+    """A timed block. What is put in the dict that it yields becomes its span's attributes."""
+
+    def __init__(self, took: Callable[[float], None], span: AbstractContextManager[dict[str, str]] | None) -> None:
+        self._took, self._span = took, span
+
+    def __enter__(self) -> dict[str, str]:
+        self._started = time.perf_counter()
+        return self._span.__enter__() if self._span else {}
+
+    def __exit__(self, *_: object) -> None:
+        if self._span:
+            self._span.__exit__(None, None, None)
+        self._took(time.perf_counter() - self._started)
 
 
 class Spans:
@@ -36,13 +53,13 @@ class Spans:
         self._tracer, self._context_of = self._provider.get_tracer("regogate"), set_span_in_context
         self._propagator = TraceContextTextMapPropagator()
 
+    def stage(self, name: str, took: Callable[[float], None]) -> Stage:
+        """Return a stage that tells `took` its seconds, under a child of the current span."""
+        return Stage(took, self._span(f"regogate.{name}") if self._provider else None)
+
     @contextmanager
-    def span(self, name: str) -> Iterator[dict[str, str]]:
-        """Cover the block with a child of the current span. What is put in the yielded dict becomes its attributes."""
+    def _span(self, name: str) -> Iterator[dict[str, str]]:
         attributes: dict[str, str] = {}
-        if not self._provider:
-            yield attributes
-            return
         span, carrier = self._tracer.start_span(name, self._propagator.extract(tracing.headers())), dict[str, str]()
         self._propagator.inject(carrier, self._context_of(span))
         outer = tracing.current.set(carrier.get("traceparent"))

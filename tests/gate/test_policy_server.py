@@ -181,3 +181,28 @@ async def test_the_managed_opa_answers_only_our_query(site, tmp_path):
             ("GET", "/v1/config"),
         ]
         assert [await status(*other) for other in others] == [401] * 4
+
+
+async def test_calls_that_share_a_request_to_opa_each_get_their_own_verdict(own_site, monkeypatch):
+    site = await own_site()
+    rules = """package regogate.policy.numbers
+
+deny contains "odd" if to_number(input.call.lab.note.arguments.text) % 2 == 1
+"""
+    await site.edit_policy("numbers.rego", rules)
+    await site.call("lab_note", text="0")
+    question, policy = await site.question((await site.records())[-1]["call"]), site.gate.policy
+    paths, query = [], policy._client.query_rule
+    monkeypatch.setattr(policy._client, "query_rule", lambda *each: paths.append(each[1]) or query(*each))
+
+    async def effects(*texts):
+        calls = ({"lab": {"note": {"arguments": {"text": text}, "facts": {}}}} for text in texts)
+        answers = await asyncio.gather(
+            *(policy.decide(question | {"call": each}) for each in calls), return_exceptions=True
+        )
+        return [each.reason.code if isinstance(each, Exception) else (each[0].effect, each[1]) for each in answers]
+
+    allowed, denied = ("allow", policy.revision), ("deny", policy.revision)
+    assert await effects("1", "2", "2", "3") == [denied, allowed, allowed, denied]
+    assert paths == ["system.batch"]
+    assert await effects("1", "no number", "2") == [denied, "policy_error", allowed]

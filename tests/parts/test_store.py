@@ -19,25 +19,38 @@ def names(view):
     return {name for (name,) in view.rows("SELECT name FROM meta")}
 
 
-async def test_a_failing_transaction_takes_nothing_else_in_its_group_with_it(tmp_path):
+@pytest.mark.parametrize("brief", [False, True])
+async def test_a_failing_transaction_takes_nothing_else_in_its_group_with_it(tmp_path, brief):
     async with Store(tmp_path / "s.db") as store:
         jobs = [put("a"), lambda transaction: (put("b")(transaction), 1 / 0), put("a"), put("c")]
-        results = await asyncio.gather(*map(store.write, jobs), return_exceptions=True)
+        results = await asyncio.gather(*(store.write(job, brief=brief) for job in jobs), return_exceptions=True)
         assert [type(each) for each in results] == [int, ZeroDivisionError, Unavailable, int]
         assert await store.read(names) == {"a", "c"}
         assert await store.write(lambda transaction: transaction.one("PRAGMA synchronous")) == (2,)
 
 
-async def test_on_a_full_disk_exactly_what_was_acknowledged_is_kept(tmp_path):
+@pytest.mark.parametrize("brief", [False, True])
+async def test_on_a_full_disk_exactly_what_was_acknowledged_is_kept(tmp_path, brief):
     async with Store(tmp_path / "s.db") as store:
         await store.write(lambda transaction: transaction.run("PRAGMA max_page_count = 30"))
         kept = set()
         for start in range(0, 1000, 20):
             group = [str(number) for number in range(start, start + 20)]
-            results = await asyncio.gather(*(store.write(put(name)) for name in group), return_exceptions=True)
+            results = await asyncio.gather(
+                *(store.write(put(name), brief=brief) for name in group), return_exceptions=True
+            )
             kept |= {name for name, result in zip(group, results, strict=True) if not isinstance(result, Unavailable)}
         assert 0 < len(kept) < 1000
         assert await store.read(names) == kept
+
+
+async def test_brief_work_that_meets_a_lock_leaves_the_event_loop_free_to_lift_it(tmp_path):
+    async with Store(tmp_path / "s.db") as store:
+        with closing(sqlite3.connect(tmp_path / "s.db", isolation_level=None)) as other:
+            other.execute("BEGIN IMMEDIATE")
+            asyncio.get_running_loop().call_later(0.01, other.rollback)
+            await store.write(put("a"), brief=True)
+        assert await store.read(names, brief=True) == {"a"}
 
 
 async def test_migrations_apply_once_and_whole(tmp_path, monkeypatch):

@@ -9,7 +9,6 @@ from pydantic import BaseModel
 
 from regogate.executor import Executor, Failed, Kind, Role, System, Tokens
 from regogate.provenance.naming import names
-from regogate.vault import payloads
 from support.commands import REPOSITORY, regogate
 from support.site import id_of, running_site, verdict
 
@@ -78,10 +77,7 @@ class Agent:
         return await self.held_for("mail_send", to=to, subject="Hi", body=body)
 
     async def question(self):
-        keyring = self.site.gate.disclosure.keyring
-        return await self.site.gate.ledger.store.read(
-            lambda view: payloads.get(view, keyring, id_of(self.last), "input")
-        )
+        return await self.site.question(self.last)
 
 
 @pytest.fixture

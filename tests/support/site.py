@@ -19,7 +19,7 @@ from regogate.executor import application
 from regogate.identity import api_keys
 from regogate.runtime.serving import listening
 from regogate.server import gateway
-from regogate.vault import grant_keys
+from regogate.vault import grant_keys, payloads
 from regogate_agents import mail, payments
 from regogate_agents.mail.sandbox import MailSandbox
 from regogate_agents.payments.sandbox import PaymentsSandbox
@@ -209,6 +209,11 @@ class Site:
     async def records(self, response=None, **query):
         query = ({"call": response.json()["id"]} if response else {"limit": 1000}) | query
         return (await self.operator("GET", "/v1/audit", params=query)).raise_for_status().json()["records"]
+
+    async def question(self, call):
+        """Return the call's policy input."""
+        keyring = self.gate.disclosure.keyring
+        return await self.gate.ledger.store.read(lambda view: payloads.get(view, keyring, id_of(call), "input"))
 
     async def samples(self, name):
         families = text_string_to_metric_families((await self.operator("GET", "/metrics")).text)

@@ -39,6 +39,7 @@ class Call:
     history: set[Event] = field(default_factory=set)
     """The session's, as policy saw it."""
     policy_input: JsonObject | None = None
+    _identity: str | None = field(default=None, init=False)
 
     @property
     def principal(self) -> Principal:
@@ -52,9 +53,9 @@ class Call:
 
     def identity(self, keyring: Keyring) -> str | None:
         """Return what a retry of this call has in common with it."""
-        if not self.action:
-            return None
-        return identity_of(keyring, self.principal, self.action.tool.name, self.action.arguments)
+        if self.action and not self._identity:
+            self._identity = identity_of(keyring, self.principal, self.action.tool.name, self.action.arguments)
+        return self._identity
 
     def resource(self, keyring: Keyring) -> str | None:
         """Return a keyed hash of what the call changes, if its tool names that."""

@@ -10,8 +10,7 @@ Invariants:
 import asyncio
 import logging
 import time
-from collections.abc import Iterator
-from contextlib import AsyncExitStack, contextmanager, suppress
+from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass, field, replace
 
 from regogate.calls.admission import Admission, Overloaded
@@ -34,7 +33,7 @@ from regogate.protocol.calls import UNFINISHED, Answer, Reason, Refusal
 from regogate.protocol.execution import Outcome
 from regogate.provenance import inquiry
 from regogate.provenance.tracer import Tracer
-from regogate.spans import Spans
+from regogate.spans import Spans, Stage
 from regogate.store import Unavailable
 from regogate.vault.service import Vault
 
@@ -62,6 +61,9 @@ class Gate:
     limits: Limits
     _tasks: set[asyncio.Task[Answer]] = field(default_factory=set)
     _stopping: bool = False
+
+    def __post_init__(self) -> None:
+        self.metrics.in_flight.set_function(lambda: len(self._tasks))
 
     async def _path(self, call: Call, dispatched: asyncio.Future[None]) -> Answer:
         async with AsyncExitStack() as until_the_outcome:
@@ -174,7 +176,7 @@ class Gate:
 
     async def _accounted(self, call: Call, dispatched: asyncio.Future[None]) -> Answer:
         try:
-            with self.metrics.in_flight.track_inprogress(), self._stage("total", span="call") as about:
+            with self._stage("total", span="call") as about:
                 answer = await self._path(call, dispatched)
                 about |= {"regogate.call": answer.id, "regogate.status": answer.status}
                 about |= {
@@ -190,10 +192,8 @@ class Gate:
             if not call.approved:
                 self.admission.leave(call.principal.id)
 
-    @contextmanager
-    def _stage(self, name: str, span: str | None = None) -> Iterator[dict[str, str]]:
-        with self.metrics.stage[name].time(), self.spans.span(f"regogate.{span or name}") as attributes:
-            yield attributes
+    def _stage(self, name: str, span: str | None = None) -> Stage:
+        return self.spans.stage(span or name, self.metrics.stage[name].observe)
 
     async def _action(self, call: Call) -> Action:
         approved, arguments = call.approved, call.request.arguments

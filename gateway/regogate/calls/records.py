@@ -44,7 +44,7 @@ class Stored(NamedTuple):
 
     def about(self) -> JsonObject:
         """Return the fields that each of the call's audit records has."""
-        return {"call": self.id} | {name: getattr(self, name) for name in ("tenant", "principal", "session", "tool")}
+        return dict(zip(("call", "tenant", "principal", "session", "tool"), self, strict=False))
 
 
 def as_text(reasons: list[Reason]) -> str:

@@ -150,11 +150,8 @@ def build(folder: Path, opa: Path) -> Bundle:
 
 def sources(folder: Path) -> list[Path]:
     """Return the files that a bundle may be made of: all but the tests and the scenarios."""
-    return [
-        path
-        for path in visible_files(folder)
-        if not path.name.endswith("_test.rego") and not path.is_relative_to(folder / SCENARIOS)
-    ]
+    depth, files = len(folder.parts), visible_files(folder)
+    return [path for path in files if not path.name.endswith("_test.rego") and path.parts[depth] != SCENARIOS]
 
 
 def visible_files(folder: Path) -> list[Path]:

@@ -51,16 +51,19 @@ def of_outcome(marker: Marker, detect: Detect, action: Action, outcome: Outcome,
     """Return what the agent is about to read. `known` is the session's history so far."""
     tool = action.tool.name
     lesson = Lesson({("tool", tool)} if outcome.status != "failed" else set())
-    leaves = list(_leaves(outcome.result, Place([action.tool.result])))
+    leaves = dict.fromkeys(_leaves(outcome.result, Place.at_the_top(action.tool.result)))
     sent = set(_scalars([*action.arguments.values()])) if leaves else set()
-    # An argument that comes back says nothing about where it is from, however it is spelt.
-    echoed = {key for text in sent for key in (_key(text, (), detect), *_found_in(text, detect))}
-    echoed |= {marks.key_of([each["kind"]], str(each["value"])) for each in action.values if each["kind"]}
-    loosely = set(map(_bare, sent))
+    echoed: set[Key] | None = None
+    loosely = set(map(_bare, sent)) if any(is_trusted for *_, is_trusted in leaves) else set()
     foreign: list[tuple[str, tuple[str, ...]]] = [(reason.message, ()) for reason in outcome.reasons]
-    for text, kinds, is_trusted in dict.fromkeys(leaves):
-        if text.strip() in sent or (key := _key(text, kinds, detect)) in echoed:
+    for text, kinds, is_trusted in leaves:
+        # An argument that comes back says nothing about where it is from, however it is spelt.
+        if text.strip() in sent:
             continue
+        if (key := _key(text, kinds, detect)).type != marks.TEXT:
+            echoed = _keys_of(action, sent, detect) if echoed is None else echoed
+            if key in echoed:
+                continue
         if is_trusted and _bare(text) in loosely:  # A back end may tidy a name up before it gives it back.
             continue
         if not is_trusted:
@@ -113,6 +116,11 @@ def _distrust(
         lesson.untrusted = {(marker.mark(key), "untrusted", source) for key in keys}
     if ("full", "phrases") not in known:
         lesson.phrases.update(*(marker.phrases(text) for text, _ in texts))
+
+
+def _keys_of(action: Action, sent: set[str], detect: Detect) -> set[Key]:
+    found = {key for text in sent for key in (_key(text, (), detect), *_found_in(text, detect))}
+    return found | {marks.key_of([each["kind"]], str(each["value"])) for each in action.values if each["kind"]}
 
 
 def _bare(text: str) -> str:

@@ -74,7 +74,13 @@ class Keyring(_Keys):
 
     def digest(self, purpose: str, data: bytes) -> bytes:
         """Return a keyed hash. A plain one would not do: there are few enough IPv4 addresses to try them all."""
-        return hmac.digest(self.digest_key, purpose.encode() + b"\0" + data, "sha256")
+        mac = self._mac.copy()
+        mac.update(purpose.encode() + b"\0" + data)
+        return mac.digest()
+
+    @cached_property
+    def _mac(self) -> hmac.HMAC:
+        return hmac.new(self.digest_key, digestmod="sha256")  # Setting the key up costs more than a short text.
 
     @cached_property
     def _ciphers(self) -> dict[bytes, AESGCM]:

@@ -1,6 +1,7 @@
 """What the schema, and the keys that lead there, say about one place in a JSON value."""
 
 import re
+from functools import lru_cache
 
 from regogate import detection
 from regogate.catalog.shape import Shape
@@ -17,6 +18,7 @@ _LABELS = ("name", "key", "Name", "Key")
 # Under other keys, such as `pass` or `token`, a small number is a count.
 _NEVER_A_COUNT = re.compile(r"(?:password|passwd|pwd|passcode|otp|cvv|cvc)\Z", re.IGNORECASE)
 _MAX_REMEMBERED = 256
+_MAX_KEPT = 1024
 
 
 class Place:
@@ -35,6 +37,15 @@ class Place:
         choices = (each for form in self._forms for each in (form.schema.get("const"), *form.schema.get("enum", ())))
         self._fixed = {each for each in choices if isinstance(each, str) and not self._declared}
         self._inner: dict[tuple[object, ...], Place] = {}
+        self._top: Place = parent._top if parent else self
+        self._size = 0
+
+    @staticmethod
+    def at_the_top(shape: Shape | None) -> "Place":
+        """Return the place of a whole value. Calls share it, and the places within, until there are too many."""
+        if (top := _top(shape))._size > _MAX_KEPT:
+            _top.cache_clear()
+        return top
 
     def member(self, name: str, holder: JsonObject) -> "Place":
         """Return the place of a member of `holder`, the object that is here."""
@@ -77,4 +88,10 @@ class Place:
             place = Place(shapes, self, key)
             if len(self._inner) < _MAX_REMEMBERED:
                 self._inner[key, *shapes] = place
+                self._top._size += 1 + len(key) // 64
         return place
+
+
+@lru_cache(maxsize=64)
+def _top(shape: Shape | None) -> Place:
+    return Place([shape] if shape else [])

@@ -1,9 +1,9 @@
 """Swaps the real values in JSON for tokens. It does no I/O, so a large result can go to a thread."""
 
-import json
 from collections.abc import Iterator, Sequence
 from itertools import count
-from urllib.parse import quote, quote_plus
+from json.encoder import encode_basestring_ascii
+from urllib.parse import quote
 
 from regogate import detection
 from regogate.catalog import kinds, tokens
@@ -65,12 +65,13 @@ class Tokenizer:
     def insist(self, kind: str, text: str) -> None:
         """Hide this value wherever it turns up: inside a word, escaped, or though its kind is shown."""
         self._passing.add(kind, text)
-        for spelling in {text, quote(text, safe=""), quote_plus(text), json.dumps(text)[1:-1]} - {""}:
+        encoded = quote(text, safe="")
+        for spelling in {text, encoded, encoded.replace("%20", "+"), encode_basestring_ascii(text)[1:-1]} - {""}:
             self._insisted.add(spelling, kind, text)
 
     def notice(self, value: Json, shape: Shape) -> None:
         """Know the declared fields of `value`, which does not itself go out, in case a message quotes them."""
-        for of, leaf in self._leaves(value, Place([shape])):
+        for of, leaf in self._leaves(value, Place.at_the_top(shape)):
             if of:
                 self._passing.add(*reading(of, leaf))
 
@@ -78,7 +79,7 @@ class Tokenizer:
         """Return `value` with tokens."""
         if EVERY_KIND in self._shown and not self._insisted.meanings:
             return value
-        place = Place([shape] if shape else [])
+        place = Place.at_the_top(shape)
         # First learn, then replace, so that a name is hidden in text that comes before its field.
         for of, leaf in self._leaves(value, place):
             if of:
