@@ -244,6 +244,6 @@ async def test_no_history_breaks_a_promise(tmp_path, monkeypatch, seed):
     ],
 )
 async def test_it_notices_when_a_safeguard_is_taken_out(tmp_path, monkeypatch, taken_out, breach):
-    monkeypatch.setattr(f"regogate.calls.{taken_out}", lambda *_: None)
+    monkeypatch.setattr(f"regogate.calls.{taken_out}", lambda *_, **__: None)
     # Tasks draw from the seed in the order that they happen to run, so it can take few steps or many.
     assert breach in (await play(tmp_path, monkeypatch, 1, steps=2000, until=breach)).breaches
