@@ -43,6 +43,7 @@ format: opa
 bench: opa
 	PYTHONPATH=tests $(BIN)/python -m benchmarks.whole_path
 	PYTHONPATH=tests $(BIN)/python -m benchmarks.many_tools
+	PYTHONPATH=tests $(BIN)/python -m benchmarks.endurance
 
 bench-injection: opa
 	PYTHONPATH=tests $(BIN)/python -m benchmarks.injection

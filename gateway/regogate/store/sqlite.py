@@ -20,7 +20,7 @@ _SETTINGS = """
     PRAGMA fullfsync = ON;
     PRAGMA secure_delete = ON;          -- An erased value must not linger in a free page.
     PRAGMA temp_store = MEMORY;         -- Savepoints need no file.
-    PRAGMA cache_size = -16000;         -- Tokens are hashes, so a large result touches pages all over.
+    PRAGMA cache_size = -6000;          -- Tokens are hashes, so a large result touches pages all over.
     PRAGMA wal_autocheckpoint = 8000;
 """
 
