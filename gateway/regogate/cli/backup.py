@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from regogate.cli.common import DEFAULT_CONFIG, ConfigPath, load
+from regogate.cli.common import DEFAULT_CONFIG, ConfigPath, load, run_async
 
 
 def backup(file: Annotated[Path, typer.Argument(help="A new file.")], config: ConfigPath = DEFAULT_CONFIG) -> None:
@@ -21,12 +21,10 @@ def restore(
     config: ConfigPath = DEFAULT_CONFIG,
 ) -> None:
     """Put a backup in place, while no gateway runs. The next one starts frozen."""
-    import asyncio
-
     from regogate.deployment import backup
 
     if file:
         backup.restore(load(config), file)
     else:
-        asyncio.run(backup.mark_restored(load(config)))
+        run_async(backup.mark_restored(load(config)))
     print("The next gateway starts frozen. Settle what `regogate calls list` shows, then run `regogate unfreeze`.")

@@ -9,7 +9,6 @@ import typer
 
 from regogate.cli.common import DEFAULT_CONFIG, AsJson, ConfigPath, print_json, printable
 from regogate.cli.remote import AgentKey, AgentUrl, Port
-from regogate.protocol.calls import UNFINISHED
 from regogate.protocol.errors import RegogateError
 
 _EXIT_CODES = {
@@ -41,6 +40,8 @@ def call(
 
     Exits 0 if it succeeded, 3 if it was refused, 4 if it is unfinished, 5 if it failed, 6 if that is unknown.
     """
+    from regogate.protocol.calls import UNFINISHED
+
     port = Port("agent", config, url, key)
     body = json.dumps({"tool": tool, "arguments": parse_arguments(arguments or [])})
     headers = {b"Content-Type": b"application/json"}

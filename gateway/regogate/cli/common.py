@@ -4,10 +4,10 @@ import json
 import os
 import re
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Coroutine, Iterable, Sequence
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
 
@@ -16,6 +16,8 @@ from regogate.protocol.text import BLANK
 
 if TYPE_CHECKING:
     from regogate.config import Config
+
+T = TypeVar("T")
 
 CONFIG_VARIABLE = "REGOGATE_CONFIG"
 DEFAULT_CONFIG = Path("regogate.yaml")
@@ -41,6 +43,13 @@ def load(path: Path) -> "Config":
     from regogate.config import Config
 
     return Config.load(path)
+
+
+def run_async(work: Coroutine[Any, Any, T]) -> T:
+    """Like `asyncio.run`, whose import `--help` should not wait for."""
+    import asyncio
+
+    return asyncio.run(work)
 
 
 def use_config(path: Path) -> None:

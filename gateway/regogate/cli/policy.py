@@ -1,6 +1,5 @@
 """`regogate policy`: the commands that need only the policy's own files."""
 
-import asyncio
 from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
@@ -8,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from regogate.cli.common import DEFAULT_CONFIG, AsJson, ConfigPath, group, load, print_json, printable
+from regogate.cli.common import DEFAULT_CONFIG, AsJson, ConfigPath, group, load, print_json, printable, run_async
 from regogate.protocol.errors import RegogateError
 
 if TYPE_CHECKING:
@@ -31,7 +30,7 @@ def workspace_of(config: Path, source: Path | None) -> "Workspace":
 
     if source and not source.exists():
         raise RegogateError(f"{source}: no such folder or file")
-    opa = asyncio.run(OPA.find())
+    opa = run_async(OPA.find())
     if source and config == DEFAULT_CONFIG and not config.exists():
         return Workspace(source, None, opa)
     settings = load(config)
@@ -68,7 +67,7 @@ def scaffold(source: Source = None, config: ConfigPath = DEFAULT_CONFIG, as_json
     """
     from regogate.authoring.scaffold import scaffold as write
 
-    written = asyncio.run(write(workspace_of(config, source)))
+    written = run_async(write(workspace_of(config, source)))
     if as_json:
         print_json({"written": written})
     elif written:
@@ -82,7 +81,7 @@ def check(source: Source = None, config: ConfigPath = DEFAULT_CONFIG, as_json: A
     """Compile strictly, and find misspelt tools, arguments, facts, settings and rule heads. Exits 1 at an error."""
     from regogate.authoring.check import check as examine
 
-    findings = asyncio.run(examine(workspace_of(config, source)))
+    findings = run_async(examine(workspace_of(config, source)))
     if as_json:
         print_json({"ok": not findings.errors, **asdict(findings)})
     else:
@@ -113,7 +112,7 @@ def run_tests(
         written = stand_ins.write_scenario(from_call, expect, workspace, workspace.config or load(config))
         if not as_json:
             say(f"Wrote {written}. Read it before you commit it: a name in free text may have gone unnoticed.")
-    results = asyncio.run(testing.run_all(workspace))
+    results = run_async(testing.run_all(workspace))
     if not results.tests and not results.scenarios:
         results.failures.append(f"{workspace.folder} has no *_test.rego, and no scenario in scenarios/")
     if results.coverage is not None and results.coverage < threshold:
@@ -130,7 +129,7 @@ def probe(source: Source = None, config: ConfigPath = DEFAULT_CONFIG, as_json: A
     """Drop, null and retype each field of each scenario. Exits 1 if that lets more through, or loses a limit."""
     from regogate.authoring.probe import probe as spoil
 
-    results = asyncio.run(spoil(workspace_of(config, source)))
+    results = run_async(spoil(workspace_of(config, source)))
     if not results.scenarios:
         raise RegogateError("no scenario is denied, held or limited by policy, so there is nothing to probe; add one")
     if as_json:
@@ -179,7 +178,7 @@ def build(
     from regogate.runtime.files import write_atomically
 
     workspace = workspace_of(config, source)
-    if problems := asyncio.run(examine(workspace)).errors or asyncio.run(testing.run_all(workspace)).failures:
+    if problems := run_async(examine(workspace)).errors or run_async(testing.run_all(workspace)).failures:
         raise RegogateError("\n".join(["nothing was built, because the policy does not pass:", *problems]))
     bundle = signed(workspace.bundle, key, workspace.opa)
     write_atomically(output, bundle.archive, mode=0o644)

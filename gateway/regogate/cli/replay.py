@@ -1,6 +1,5 @@
 """`regogate policy explain` and `replay`: the commands that read recorded calls. They print no real value."""
 
-import asyncio
 import json
 import sys
 from dataclasses import asdict
@@ -9,7 +8,17 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from regogate.cli.calls import Arguments, parse_arguments
-from regogate.cli.common import DEFAULT_CONFIG, WHEN, AsJson, ConfigPath, load, moment, print_json, print_table
+from regogate.cli.common import (
+    DEFAULT_CONFIG,
+    WHEN,
+    AsJson,
+    ConfigPath,
+    load,
+    moment,
+    print_json,
+    print_table,
+    run_async,
+)
 from regogate.cli.policy import Source, counted, say, workspace_of
 from regogate.protocol.errors import RegogateError
 
@@ -40,9 +49,7 @@ def explain(
     if what.startswith("call_") and not arguments and what not in workspace.pinned:
         if caller or fact:
             raise RegogateError("--caller and --fact are for a made-up call")
-        found = asyncio.run(
-            explaining.recorded(what, workspace, workspace.config or load(config), as_it_was=not source)
-        )
+        found = run_async(explaining.recorded(what, workspace, workspace.config or load(config), as_it_was=not source))
     else:
         made_up = {
             "tool": what,
@@ -50,7 +57,7 @@ def explain(
             "arguments": parse_arguments(arguments or []),
             "facts": _facts(fact or []),
         }
-        found = asyncio.run(explaining.made_up(made_up, workspace))
+        found = run_async(explaining.made_up(made_up, workspace))
     if as_json:
         was = found.was and found.was.as_json()
         rules = [asdict(rule) for rule in found.rules]
@@ -106,7 +113,7 @@ def replay(
         History(workspace.config or load(config)),
         Selection(moment(since), moment(until), tool, tenant),
     )
-    tally = asyncio.run(
+    tally = run_async(
         _shadow(workspace, history, selection, as_json) if follow else _replay(workspace, history, selection)
     )
     if as_json:

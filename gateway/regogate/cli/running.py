@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from regogate.cli.common import DEFAULT_CONFIG, ConfigPath, load
+from regogate.cli.common import DEFAULT_CONFIG, ConfigPath, load, run_async
 
 if TYPE_CHECKING:
     from regogate.config import Config
@@ -64,19 +64,17 @@ def executor(
     check: Annotated[bool, typer.Option("--check", help="See that it could start and reach its back end.")] = False,
 ) -> None:
     """Run one executor."""
-    import asyncio
-
     from regogate.deployment import executors
 
     settings = load(config)
     if manifest or check:
         with contextlib.redirect_stdout(sys.stderr):  # The executor's code may print as it loads.
             loaded = executors.load(config, settings, name)
-            found = asyncio.run(executors.manifest_of(loaded, config, name))
+            found = run_async(executors.manifest_of(loaded, config, name))
         if check:
             executors.server_for(loaded, config, settings, name)
             with contextlib.redirect_stdout(sys.stderr):
-                asyncio.run(executors.try_back_end(loaded, config, name))
+                run_async(executors.try_back_end(loaded, config, name))
         print(found.model_dump_json(indent=2) if manifest else f"{name} can start")
     else:
         os.dup2(2, 1)  # Under `up`, standard output may be the audit stream, and the executor's code may print.

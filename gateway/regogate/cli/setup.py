@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 import regogate
-from regogate.cli.common import DEFAULT_CONFIG, AsJson, ConfigPath, load, print_json, printable, use_config
+from regogate.cli.common import DEFAULT_CONFIG, AsJson, ConfigPath, load, print_json, printable, run_async, use_config
 
 
 def _print_version(asked: bool) -> None:
@@ -30,11 +30,9 @@ def options(
 
 def init(folder: Annotated[Path, typer.Argument(help="Where to create it.")] = Path(), as_json: AsJson = False) -> None:
     """Create a config, keys, policy and an example tool."""
-    import asyncio
-
     from regogate.deployment import scaffold
 
-    keys = asyncio.run(scaffold.create(folder))
+    keys = run_async(scaffold.create(folder))
     if as_json:
         print_json({"config": (folder / DEFAULT_CONFIG).absolute(), "keys": keys})
         return
@@ -65,13 +63,11 @@ def doctor(config: ConfigPath = DEFAULT_CONFIG, as_json: AsJson = False) -> None
 
     Exits 1 if anything is in error. A process that is not running is only a warning.
     """
-    import asyncio
-
     from regogate.deployment.doctor import Finding, examine
     from regogate.protocol.errors import SetupError
 
     try:
-        findings = [Finding("config", "ok", f"{config} is valid"), *asyncio.run(examine(config, load(config)))]
+        findings = [Finding("config", "ok", f"{config} is valid"), *run_async(examine(config, load(config)))]
     except SetupError as error:
         findings = [Finding("config", "error", str(error))]
     healthy = all(finding.level != "error" for finding in findings)

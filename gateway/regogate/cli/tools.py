@@ -4,7 +4,17 @@ from typing import Annotated
 
 import typer
 
-from regogate.cli.common import DEFAULT_CONFIG, AsJson, ConfigPath, group, load, print_json, print_table, printable
+from regogate.cli.common import (
+    DEFAULT_CONFIG,
+    AsJson,
+    ConfigPath,
+    group,
+    load,
+    print_json,
+    print_table,
+    printable,
+    run_async,
+)
 from regogate.protocol.errors import RegogateError
 
 app = group("List the tools, and pin their definitions.")
@@ -54,12 +64,10 @@ def pin(
     as_json: AsJson = False,
 ) -> None:
     """Record the executors' present tool definitions as the accepted ones."""
-    import asyncio
-
     from regogate.deployment import pinning
 
     settings = load(config)
-    changes = asyncio.run(pinning.pin(config, settings, executors or (), write=not check))
+    changes = run_async(pinning.pin(config, settings, executors or (), write=not check))
     if as_json:
         print_json(
             {
