@@ -138,9 +138,8 @@ class AgentApi:
         return {"policy": policy, "store": store}
 
     async def _store_takes_writes(self) -> bool:
-        statement = "INSERT INTO meta VALUES ('probe', ?) ON CONFLICT (name) DO UPDATE SET value = excluded.value"
         try:
-            await self.store.write(lambda transaction: transaction.run(statement, str(time.time())))
+            await self.store.write(lambda transaction: transaction.set_meta("probe", str(time.time())))
         except Unavailable:
             return False
         return True

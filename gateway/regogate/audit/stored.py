@@ -52,10 +52,7 @@ def prune(transaction: Transaction, keyring: Keyring, record: int, last: Heads, 
     if not transaction.one("SELECT 1 FROM audit WHERE id <= ? LIMIT 1", record):
         return 0  # Another gateway got there first, and the start must never move back.
     transaction.run("DELETE FROM checkpoints WHERE record < ?", record)
-    transaction.run(
-        "INSERT INTO meta VALUES ('audit_start', ?) ON CONFLICT (name) DO UPDATE SET value = excluded.value",
-        checkpoints.sign_opening(keyring, Opening("store", last), now),
-    )
+    transaction.set_meta("audit_start", checkpoints.sign_opening(keyring, Opening("store", last), now))
     return transaction.run("DELETE FROM audit WHERE id <= ?", record)
 
 

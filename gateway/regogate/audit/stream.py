@@ -139,16 +139,13 @@ class _Stream:
         return bytes(data), _Place(last[0], last[1], heads)
 
     def _save(self, transaction: Transaction) -> None:
-        statement = (
-            "INSERT INTO meta VALUES ('audit_stream', ?) ON CONFLICT (name) DO UPDATE SET value = excluded.value"
-        )
-        transaction.run(statement, wire.dumps(self._written).decode())
+        transaction.set_meta("audit_stream", wire.dumps(self._written).decode())
 
 
 def _saved_place(view: Transaction) -> _Place:
-    if not (row := view.one("SELECT value FROM meta WHERE name = 'audit_stream'")):
+    if (saved := view.meta("audit_stream")) is None:
         return _Place()
-    place = orjson.loads(row[0])
+    place = orjson.loads(saved)
     return replace(_Place(**place), heads=checkpoints.heads_from(place["heads"]))
 
 

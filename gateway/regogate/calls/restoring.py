@@ -8,14 +8,14 @@ from regogate.protocol.calls import Reason
 from regogate.protocol.ids import new_id
 from regogate.store import Transaction
 
-MARK = "INSERT INTO meta VALUES ('backup', ?) ON CONFLICT (name) DO UPDATE SET value = excluded.value"
-"""Marks a copy with the time at which it was made."""
+MARK = "backup"
+"""The name in `meta` under which a copy holds the time at which it was made."""
 RESTORED = Reason(code="store_restored", message="The gateway's records were restored from before this call ended.")
 
 
 def take_stock(transaction: Transaction, records: Records, now: float, *more: Reason) -> bool:
     """If the store is a marked copy, freeze it, make its unfinished writes `unknown`, and return True."""
-    if not (made := transaction.one("DELETE FROM meta WHERE name = 'backup' RETURNING value")):
+    if not (made := transaction.one("DELETE FROM meta WHERE name = ? RETURNING value", MARK)):
         return False
     note = f"Restored from a backup of {made[0]}. Calls since then are not counted against limits."
     row = (ANY, ANY, ANY, "regogate", note, now)

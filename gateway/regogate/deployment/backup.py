@@ -40,7 +40,7 @@ async def mark_restored(config: Config) -> None:
     """Have the next gateway treat a store that was restored by other means as a backup."""
     async with Store(config.store.location) as store:
         await store.write(Keyring.load(config.secrets_folder).check)
-        await store.write(lambda transaction: transaction.run(MARK, "an unknown time"))
+        await store.write(lambda transaction: transaction.set_meta(MARK, "an unknown time"))
 
 
 def _file_of(config: Config, otherwise: str) -> Path:
@@ -56,10 +56,11 @@ def _copy(source: Path, target: Path, keyring: Keyring | None = None) -> None:
             with closing(Sqlite(source).connect("ro")) as original:
                 original.execute("VACUUM INTO ?", [str(partial)])
             with closing(Sqlite(partial).connect("rw")) as copy:
-                if not copy.execute("SELECT 1 FROM meta WHERE name = 'backup'").fetchone():
-                    copy.execute(MARK, [timestamp(time.time())])
+                transaction = Transaction(copy)
+                if transaction.meta(MARK) is None:
+                    transaction.set_meta(MARK, timestamp(time.time()))
                 if keyring:
-                    keyring.check(Transaction(copy))
+                    keyring.check(transaction)
         except sqlite3.Error as error:
             raise RegogateError(f"can't copy {source}: {error}") from None
         sync(partial)

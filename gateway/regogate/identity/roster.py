@@ -42,7 +42,6 @@ DELETE FROM identities WHERE lapses <= ?1 AND id NOT IN (
     UNION SELECT key_hash FROM console_logins WHERE expires > ?1
 )
 """
-_SET = "INSERT INTO meta VALUES (?, ?) ON CONFLICT (name) DO UPDATE SET value = excluded.value"
 # Two gateways can each get a token at once, and the older must not win by being the slower.
 _SAVE = """INSERT INTO identities VALUES (?, ?, ?, ?, ?) ON CONFLICT (id) DO UPDATE
     SET lapses = excluded.lapses, sighting = excluded.sighting, issued = excluded.issued, change = excluded.change
@@ -85,13 +84,12 @@ class Roster:
     def _adopt_subjects(self, transaction: Transaction) -> bool:
         """End all that rests on subjects which can't be compared with today's, and return whether there were such."""
         today = {"issuer": [self._config.issuer]} | {k: list(v) for k, v in self._config.subject_claims.items()}
-        row = transaction.one("SELECT value FROM meta WHERE name = 'subjects'")
-        before = json.loads(row[0]) if row else {}
+        before = json.loads(transaction.meta("subjects") or "{}")
         if changed := any(before.get(name, value) != value for name, value in today.items()):
             before = {}
             for statement in _START_AFRESH:
                 transaction.run(statement, *[time.time()] * statement.count("?"))
-        transaction.run(_SET, "subjects", json.dumps(before | today))
+        transaction.set_meta("subjects", json.dumps(before | today))
         return changed
 
     async def note(self, sighting: Sighting) -> None:
@@ -172,8 +170,8 @@ class Roster:
         def write(transaction: Transaction) -> None:
             for name in evicted:
                 transaction.run("DELETE FROM identities WHERE id = ?", name)
-            last = int((transaction.one("SELECT value FROM meta WHERE name = 'identities'") or (0,))[0])
-            transaction.run(_SET, "identities", str(last + len(sightings)))
+            last = int(transaction.meta("identities") or 0)
+            transaction.set_meta("identities", str(last + len(sightings)))
             for change, each in enumerate(sightings, start=last + 1):
                 text = json.dumps(asdict(each) | {"basis": self._basis}, default=sorted)
                 transaction.run(_SAVE, each.id, each.lapses, text, each.issued, change)

@@ -87,6 +87,15 @@ class Transaction:
         """Like `rows`, for more of them than fit in memory."""
         return self._connection.stream(sql, parameters)
 
+    def meta(self, name: str) -> str | None:
+        """Return one of the store's named values, if it is set."""
+        row = self.one("SELECT value FROM meta WHERE name = ?", name)
+        return row[0] if row else None
+
+    def set_meta(self, name: str, value: str) -> None:
+        """Set one of the store's named values."""
+        self.run("INSERT INTO meta VALUES (?, ?) ON CONFLICT (name) DO UPDATE SET value = excluded.value", name, value)
+
     def on_rollback(self, undo: Callable[[], None]) -> None:
         """Call `undo` if this transaction's changes are not known to be kept, so that memory can follow the disk."""
         self._undo.append(undo)

@@ -126,9 +126,9 @@ class Keyring(_Keys):
 
     def check(self, transaction: Transaction) -> None:
         """Raise `SetupError` if the store was written with other keys."""
-        if row := transaction.one("SELECT value FROM meta WHERE name = 'keyring'"):
+        if (proof := transaction.meta("keyring")) is not None:
             try:
-                matches = self.unseal(bytes.fromhex(row[0]), "keyring") == self.digest("keyring", b"")
+                matches = self.unseal(bytes.fromhex(proof), "keyring") == self.digest("keyring", b"")
             except Unreadable:
                 matches = False
             if not matches:
@@ -137,7 +137,4 @@ class Keyring(_Keys):
     def claim(self, transaction: Transaction) -> None:
         """Check the keyring against the store, and tie the store to the keys in use."""
         self.check(transaction)
-        proof = self.seal(self.digest("keyring", b""), "keyring").hex()
-        transaction.run(
-            "INSERT INTO meta VALUES ('keyring', ?) ON CONFLICT (name) DO UPDATE SET value = excluded.value", proof
-        )
+        transaction.set_meta("keyring", self.seal(self.digest("keyring", b""), "keyring").hex())
