@@ -15,6 +15,7 @@ import idna
 import phonenumbers
 
 from regogate.catalog import addresses
+from regogate.detection.banking import passes_luhn, passes_mod_97
 from regogate.protocol.wire import JsonObject
 
 _OCTET = r"(?:25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])"
@@ -103,15 +104,14 @@ def _phone(text: str) -> str:
 def _iban(text: str) -> str:
     iban = re.sub(r"[\s-]", "", text).upper()
     _require(re.fullmatch(r"[A-Z]{2}[0-9]{2}[A-Z0-9]{11,30}", iban))
-    _require(int("".join(str(int(character, 36)) for character in iban[4:] + iban[:4])) % 97 == 1)
+    _require(passes_mod_97(iban))
     return iban
 
 
 def _card(text: str) -> str:
     number = re.sub(r"[\s-]", "", text)
     _require(re.fullmatch(r"[0-9]{12,19}", number))
-    luhn = sum(sum(divmod(int(digit) * (1 + place % 2), 10)) for place, digit in enumerate(reversed(number)))
-    _require(luhn % 10 == 0)
+    _require(passes_luhn(number))
     return number
 
 

@@ -48,10 +48,18 @@ _IBAN_REST = {
 }
 
 
-def _is_issued(digits: str) -> bool:
-    if not _ISSUED.fullmatch(digits):
-        return False
+def passes_luhn(digits: str) -> bool:
+    """Return whether the last digit is the right check digit."""
     return sum(sum(divmod(int(digit) * (1 + place % 2), 10)) for place, digit in enumerate(digits[::-1])) % 10 == 0
+
+
+def passes_mod_97(iban: str) -> bool:
+    """Return whether an IBAN's check digits are right. Separators after them are passed over."""
+    return int("".join(str(int(character, 36)) for character in iban[4:] + iban[:4] if character.isalnum())) % 97 == 1
+
+
+def _is_issued(digits: str) -> bool:
+    return bool(_ISSUED.fullmatch(digits)) and passes_luhn(digits)
 
 
 def is_card(number: int) -> bool:
@@ -79,7 +87,6 @@ def ibans(page: Page) -> Iterator[Hit]:
     for match in _IBAN_START.finditer(page.lower):
         start = match.start() - 2
         pattern = _IBAN_REST.get(page.lower[start : start + 2])
-        if pattern and (rest := pattern.match(page.lower, match.end())):
-            rotated = rest[0] + page.lower[start : match.end()]
-            if int("".join(str(int(character, 36)) for character in rotated if character.isalnum())) % 97 == 1:
-                yield start, rest.end(), "iban", page.text[start : rest.end()]
+        rest = pattern.match(page.lower, match.end()) if pattern else None
+        if rest and passes_mod_97(page.lower[start : rest.end()]):
+            yield start, rest.end(), "iban", page.text[start : rest.end()]
