@@ -1,14 +1,13 @@
 """The folder of configs, and the executor's notes beside each one."""
 
-import os
 import re
-import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
 from regogate.executor import Failed
+from regogate.protocol.files import replacing
 from regogate_agents.wireguard.config import Config
 
 INTERFACE = r"[A-Za-z0-9_][A-Za-z0-9_=+.-]{0,14}"
@@ -99,18 +98,5 @@ def _read(path: Path) -> bytes | None:
 
 
 def _write(path: Path, data: bytes) -> None:
-    path = path.resolve()  # A link stays a link.
-    descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=".regogate-")  # With mode 600.
-    try:
-        with os.fdopen(descriptor, "wb") as file:
-            file.write(data)
-            file.flush()
-            os.fsync(descriptor)
-        Path(draft).replace(path)
-    finally:
-        Path(draft).unlink(missing_ok=True)
-    folder = os.open(path.parent, os.O_RDONLY)
-    try:
-        os.fsync(folder)
-    finally:
-        os.close(folder)
+    with replacing(path.resolve()) as file:  # A link stays a link.
+        file.write(data)

@@ -10,7 +10,7 @@ from regogate.audit.chain import timestamp
 from regogate.calls.restoring import MARK
 from regogate.config import Config
 from regogate.protocol.errors import RegogateError
-from regogate.runtime.files import sync
+from regogate.protocol.files import sync
 from regogate.store import Store, Transaction, snapshot
 from regogate.store.sqlite import Sqlite
 from regogate.vault.keyring import Keyring

@@ -4,8 +4,7 @@ An archive ends at a checkpoint, and its age is that checkpoint's signed time. S
 that the gateway had not signed for, and nobody can have a record pruned early by editing the store.
 """
 
-import os
-from contextlib import closing, suppress
+from contextlib import closing
 from dataclasses import dataclass
 from itertools import takewhile
 from pathlib import Path
@@ -16,7 +15,7 @@ from regogate.audit.checkpoints import Heads, Opening
 from regogate.audit.marks import Marks
 from regogate.audit.verify import Verifier
 from regogate.protocol.errors import RegogateError
-from regogate.runtime.files import sync
+from regogate.protocol.files import replacing, sync
 from regogate.store import Transaction
 from regogate.vault.keyring import Keyring
 
@@ -101,18 +100,13 @@ def write(view: Transaction, keyring: Keyring, batch: Batch, folder: Path, insta
     try:
         made = [each for each in (folder, *folder.parents) if not each.exists()]
         folder.mkdir(parents=True, exist_ok=True, mode=0o700)
-        with open(partial, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+        with replacing(path, draft=partial) as file:
             file.write(checkpoints.sign_opening(keyring, batch.opening, now).encode() + b"\n")
             for entry in takewhile(lambda entry: entry <= batch.last, stored.entries(view)):
                 file.write(entry.line + b"\n")
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
-        for each in (folder, *(each.parent for each in made)):
-            sync(each)
+        for each in made:
+            sync(each.parent)
     except OSError as error:
-        with suppress(OSError):
-            partial.unlink()
         raise NotArchived(
             f"retention.archive_folder: can't write to {folder}: {error.strerror}. Nothing more is pruned"
         ) from None

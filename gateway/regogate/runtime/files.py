@@ -4,9 +4,10 @@ import asyncio
 import contextlib
 import fcntl
 import os
-import tempfile
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator
 from pathlib import Path
+
+from regogate.protocol.files import replacing
 
 POLL_SECONDS = 0.2
 
@@ -16,36 +17,20 @@ _Fingerprint = list[tuple[Path, int, int, int]]
 def write_atomically(path: Path, data: bytes, *, mode: int = 0o600) -> None:
     """Replace `path` with `data`, durably. No reader sees half of it."""
     path.parent.mkdir(parents=True, exist_ok=True, mode=0o700 if mode == 0o600 else 0o777)
-    with tempfile.NamedTemporaryFile(dir=path.parent, prefix=f".{path.name}.", delete=False) as file:
+    with replacing(path) as file:
         file.write(data)
-        file.flush()
         os.fchmod(file.fileno(), mode)
-        os.fsync(file.fileno())
-    Path(file.name).replace(path)
-    sync(path.parent)
-
-
-def sync(path: Path) -> None:
-    """Put a file, or a folder's entries, on disk."""
-    with _opened(path) as descriptor:
-        os.fsync(descriptor)
 
 
 @contextlib.contextmanager
 def editing(path: Path) -> Iterator[None]:
     """Keep other Regogate commands from changing `path` between our read and our write."""
-    with _opened(path.parent) as folder:
+    folder = os.open(path.parent, os.O_RDONLY)
+    try:
         fcntl.flock(folder, fcntl.LOCK_EX)
         yield
-
-
-@contextlib.contextmanager
-def _opened(folder: Path) -> Iterator[int]:
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        yield descriptor
     finally:
-        os.close(descriptor)
+        os.close(folder)
 
 
 class Watcher:
