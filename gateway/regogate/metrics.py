@@ -12,7 +12,6 @@ from prometheus_client import (
 )
 
 STAGES = ("validate", "facts", "policy", "record", "execute", "finish", "total")
-POLICY_FAILURES = ("policy_unreachable", "policy_undefined", "policy_error", "policy_not_accepted")
 MAX_REASON_CODES = 200
 
 _BUCKETS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30)
@@ -55,8 +54,6 @@ class Metrics:
             "regogate_stage_seconds", "Time in each stage.", ["stage"], registry=registry, buckets=_BUCKETS
         )
         self.stage = {name: stages.labels(name) for name in STAGES}
-        for reason in POLICY_FAILURES:
-            self.policy_failures.labels(reason)
         self._reason_codes: set[str] = set()
         self._live_revision: str | None = None
 

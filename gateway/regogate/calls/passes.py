@@ -18,6 +18,7 @@ from regogate.calls.lifecycle import Event
 from regogate.calls.records import Records, Stored
 from regogate.calls.resources import Resources
 from regogate.identity.directory import Directory, Session
+from regogate.policy.client import FAILURES
 from regogate.policy.decision import Requirement, also_held
 from regogate.protocol.calls import UNFINISHED, Answer, Reason
 from regogate.protocol.wire import JsonObject
@@ -26,10 +27,7 @@ from regogate.store import Transaction
 from regogate.vault import payloads, values
 
 TALLY_SECONDS = 300
-OUTAGES = frozenset(
-    {"policy_unreachable", "policy_undefined", "policy_error", "policy_not_accepted"}
-    | {"facts_unavailable", "internal_error", "resource_busy"}
-)
+OUTAGES = FAILURES | {"facts_unavailable", "internal_error", "resource_busy"}
 
 STALE = Reason(code="approval_stale", message="Things changed while this call waited, so it did not run. Look again.")
 EXPIRED = Reason(code="approval_expired", message="Nobody decided in time. Tell the user before you ask again.")

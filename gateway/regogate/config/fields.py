@@ -3,10 +3,13 @@
 import ipaddress
 import re
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, PlainValidator, model_validator
 from yarl import URL
+
+from regogate.protocol.errors import SetupError
 
 
 class Section(BaseModel):
@@ -54,6 +57,14 @@ def http_url(value: str) -> str:
     if url.scheme not in ("http", "https") or not url.host or not url.port or url.user or url.query_string:
         raise ValueError("must be an http:// or https:// URL with no password or query, such as http://127.0.0.1:8710")
     return value.rstrip("/")
+
+
+def secret_in(path: Path | None, key: str) -> str | None:
+    """Return what the file named by the config's `key` holds, if it names one. Raises `SetupError`."""
+    try:
+        return path.read_text("utf-8-sig").strip() if path else None
+    except (OSError, UnicodeDecodeError) as error:
+        raise SetupError(f"{key}: can't read {path} as UTF-8 text: {error}") from None
 
 
 def _matching(pattern: str, rule: str) -> AfterValidator:

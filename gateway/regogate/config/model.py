@@ -19,6 +19,7 @@ from regogate.config.fields import (
     Section,
     Tenants,
     Variable,
+    secret_in,
 )
 from regogate.config.identity import IdentityConfig
 from regogate.config.policy import PolicyConfig
@@ -107,10 +108,7 @@ class StoreConfig(Section):
         """The SQLite file, or PostgreSQL's URL and password. Raises `SetupError`."""
         if not self.url:
             return self.path
-        try:
-            return self.url, self.password_file.read_text("utf-8-sig").strip() if self.password_file else None
-        except (OSError, UnicodeDecodeError) as error:
-            raise SetupError(f"store.password_file: can't read {self.password_file} as UTF-8 text: {error}") from None
+        return self.url, secret_in(self.password_file, "store.password_file")
 
 
 class Limits(Section):

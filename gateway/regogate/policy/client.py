@@ -12,12 +12,12 @@ from opa_client import AsyncOpaClient
 from pydantic import ValidationError
 
 from regogate.config import PolicyConfig
+from regogate.config.fields import secret_in
 from regogate.metrics import Metrics
 from regogate.policy.batches import Batches
 from regogate.policy.decision import Decision
 from regogate.protocol import tracing, wire
 from regogate.protocol.calls import Refusal
-from regogate.protocol.errors import SetupError
 from regogate.protocol.settings import trusting
 from regogate.protocol.wire import Json, JsonObject
 
@@ -30,6 +30,8 @@ _NEXT_STEPS = {
     "policy_not_accepted": "The policy server runs a policy that was not accepted, so nothing ran. Tell the user.",
     "policy_error": "Policy could not be evaluated, so nothing ran. Tell the user that an operator must look at it.",
 }
+FAILURES = frozenset(_NEXT_STEPS)
+"""The reason codes that mean that OPA gave no verdict."""
 _PROBE: JsonObject = {
     "principal": {"id": "probe", "tenant": "probe", "permissions": []},
     "tool": dict.fromkeys(("name", "executor", "service", "operation", "permission"), "probe") | {"effect": "read"},
@@ -106,6 +108,8 @@ class Policy:
         self._batches = Batches(self._query_batch) if takes_batches else None
         self._timeout = config.timeout_seconds
         self._metrics = metrics
+        for code in _NEXT_STEPS:  # From zero, so that the first failure shows as a rise.
+            metrics.policy_failures.labels(code)
         self._last_asked = 0.0
         self.accepted: Container[str] | None = config.revisions
         """If set, an answer from any other revision is a refusal."""
@@ -115,11 +119,7 @@ class Policy:
     @classmethod
     def at_url(cls, config: PolicyConfig, metrics: Metrics) -> Self:
         """Return a connection to the OPA that the config names."""
-        try:
-            token = config.token_file.read_text("utf-8-sig").strip() if config.token_file else None
-        except (OSError, UnicodeDecodeError) as error:
-            raise SetupError(f"policy.token_file: can't read {config.token_file} as UTF-8 text: {error}") from None
-        return cls(config.url or "", token, config, metrics)
+        return cls(config.url or "", secret_in(config.token_file, "policy.token_file"), config, metrics)
 
     async def __aenter__(self) -> Self:
         await self._client._init_session()
