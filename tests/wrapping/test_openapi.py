@@ -199,6 +199,7 @@ async def test_only_chosen_operations_exist_and_bytes_are_withheld(pets):
         ({"tools": ["remov"]}, "did you mean `remove`"),
         ({"tools": None}, "list the operations"),
         ({"url": "http://api.example.com"}, "must be https://"),
+        ({"url": "https://:pw@api.example.com"}, "no user name or password"),
         ({"headers": {"X": "${HOME}"}}, "listed under `credentials`"),
         ({"document": "missing.yaml"}, "can't read"),
     ],

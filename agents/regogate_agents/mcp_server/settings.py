@@ -1,12 +1,12 @@
 """What the config says about an MCP server."""
 
 from pathlib import Path
-from string import Template
 from typing import Self
 
 from pydantic import ConfigDict, Field, HttpUrl, ValidationInfo, field_validator, model_validator
 
-from regogate.executor import LocalPath, WrapperSettings, is_loopback
+from regogate.executor import LocalPath, WrapperSettings
+from regogate_agents.endpoints import check_endpoint
 
 
 class Settings(WrapperSettings):
@@ -44,15 +44,6 @@ class Settings(WrapperSettings):
 
     @model_validator(mode="after")
     def _keeps_credentials_private(self) -> Self:
-        if not self.url:
-            return self
-        if self.url.username or self.url.password:
-            raise ValueError("`url` must hold no user name or password; use `headers` and `credentials`")
-        if self.credentials and self.url.scheme == "http" and not is_loopback(self.url.host):
-            raise ValueError("an http:// `url` would send the credentials in clear; it is allowed only on loopback")
-        for name, value in self.headers.items():
-            if not Template(value).is_valid():
-                raise ValueError(f"the header {name} has a stray `$`; write ${{NAME}} for a credential, or $$")
-            if unlisted := set(Template(value).get_identifiers()) - set(self.credentials):
-                raise ValueError(f"the header {name} uses {min(unlisted)}, which is not listed under `credentials`")
+        if self.url:
+            check_endpoint(self.url, self.headers, self.credentials)
         return self

@@ -17,10 +17,10 @@ from regogate.executor import (
     SetupError,
     WrapperSettings,
     adopt,
-    is_loopback,
     trusting,
 )
 from regogate.protocol.errors import did_you_mean
+from regogate_agents.endpoints import check_endpoint
 from regogate_agents.openapi import requests
 from regogate_agents.openapi.document import Document, Unsupported
 
@@ -41,13 +41,9 @@ class Settings(WrapperSettings):
             raise ValueError("list the operations to offer under `tools`, by their operationId")
         if any(rules.errors_change_nothing for rules in self.tools.values()):
             raise ValueError("`errors_change_nothing` is for MCP servers; here the reply's status decides")
-        if self.url.query or self.url.fragment or self.url.username:
-            raise ValueError("`url` can have a path, but no query or user name")
-        if self.credentials and self.url.scheme != "https" and not is_loopback(self.url.host):
-            raise ValueError("`url` must be https://, unless it is on loopback, because a credential is sent to it")
-        for name, template in ((name, Template(value)) for name, value in self.headers.items()):
-            if not template.is_valid() or set(template.get_identifiers()) - set(self.credentials):
-                raise ValueError(f"the header {name} can use only ${{NAMES}} that are listed under `credentials`")
+        if self.url.query or self.url.fragment:
+            raise ValueError("`url` can have a path, but no query")
+        check_endpoint(self.url, self.headers, self.credentials)
         return self
 
 
