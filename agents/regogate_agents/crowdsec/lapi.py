@@ -2,10 +2,12 @@
 
 import asyncio
 import re
+from collections.abc import Callable
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
+from functools import cache
 from ipaddress import IPv4Network, IPv6Network, ip_network
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, TypeVar, cast
 from urllib.parse import quote
 
 import httpx
@@ -226,8 +228,11 @@ def _accepted(response: httpx.Response) -> httpx.Response:
     return response
 
 
+_adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
+
+
 def _read(shape: type[Shape], response: httpx.Response) -> Shape:
     try:
-        return TypeAdapter(shape).validate_json(response.content)
+        return cast(Shape, _adapter(shape).validate_json(response.content))
     except ValidationError:
         raise Unknown("The reply is not in CrowdSec's format.") from None
