@@ -12,7 +12,7 @@ import pytest
 
 from regogate.retention import rules
 from regogate.retention.keeper import Keeper
-from support.commands import regogate
+from support.commands import as_operator, regogate
 from support.site import codes, eventually, id_of, running_site, verdict
 
 YEAR = 365 * 86400
@@ -208,9 +208,7 @@ async def test_only_an_admin_of_every_tenant_runs_it_on_demand(site):
     await site.call("lab_wipe")
     with site.database() as database:
         database.execute("UPDATE calls SET created = created - ?", (2 * rules.DAY,))
-    key = {"REGOGATE_OPERATOR_KEY": site.keys["operator"]}
-    done = await asyncio.to_thread(regogate, "audit", "prune", cwd=site.folder, **key)
-    assert (done.returncode, done.stdout) == (0, "Rows removed: calls 1.\n")
+    assert (await as_operator(site, "audit", "prune")).stdout == "Rows removed: calls 1.\n"
     assert [(each["event"], each["operator"]) for each in await site.records(order="desc", limit=1)] == [
         ("data_cleared", "operator")
     ]

@@ -8,13 +8,8 @@ import pytest
 from regogate.deployment import backup
 from regogate.protocol.errors import RegogateError
 from regogate.vault.keyring import Keyring
-from support.commands import regogate
+from support.commands import as_operator
 from support.site import eventually, id_of, verdict
-
-
-async def command(site, *arguments):
-    done = await asyncio.to_thread(regogate, *arguments, cwd=site.folder, REGOGATE_OPERATOR_KEY=site.keys["operator"])
-    assert done.returncode == 0, done.stdout + done.stderr
 
 
 async def live_through(site, back_up, restore):
@@ -40,13 +35,13 @@ async def live_through(site, back_up, restore):
     ]
     assert verdict(await site.call("lab_note")) == (403, "denied", ["frozen"])
     assert await site.reveal(session, session["request"]) == "Write to ann@example.com"
-    await command(site, "unfreeze")
+    await as_operator(site, "unfreeze")
     assert [id_of(await site.call(tool)) for tool in ("lab_shred", "lab_wait")] == [id_of(held), id_of(await running)]
     assert site.lab_writes == ["wait", "shred"]
     await site.restart("gateway")
     assert verdict(await site.call("lab_note"))[1] == "succeeded"
     assert [each["event"] for each in await site.records()].count("store_restored") == 1
-    await command(site, "audit", "verify")
+    await as_operator(site, "audit", "verify")
 
 
 @pytest.mark.sqlite
@@ -63,9 +58,9 @@ async def test_a_restored_store_starts_frozen_and_its_unfinished_calls_are_unkno
             backup.restore(site.config.model_copy(update={"secrets_folder": other}), copy)
         with pytest.raises(RegogateError, match="not a database"):
             backup.restore(site.config, site.config_path)
-        await command(site, "restore", copy)
+        await as_operator(site, "restore", copy)
 
-    await live_through(site, lambda: command(site, "backup", copy), restore)
+    await live_through(site, lambda: as_operator(site, "backup", copy), restore)
     with pytest.raises(RegogateError, match="already exists"):
         backup.back_up(site.config, copy)
     with pytest.raises(RegogateError, match="another gateway is using"):
@@ -82,6 +77,6 @@ async def test_so_does_a_postgresql_dump_that_is_put_back(own_site, postgres_ser
 
     async def restore():
         await run("pg_restore", "--clean", dump)
-        await command(site, "restore")
+        await as_operator(site, "restore")
 
     await live_through(site, lambda: run("pg_dump", "-Fc", "-f", dump), restore)

@@ -9,7 +9,7 @@ from itertools import cycle
 
 import pytest
 
-from support.commands import is_ready, regogate, started
+from support.commands import as_operator, is_ready, started
 from support.replicas import another, joined
 from support.site import eventually, id_of, verdict
 
@@ -92,9 +92,9 @@ async def test_a_closed_session_and_a_freeze_count_everywhere_at_once(fleet):
     (await first.operator("DELETE", f"/v1/sessions/{session['id']}")).raise_for_status()
     assert (await second.call("lab_note", session["key"])).status_code == 401
 
-    await command(first, "freeze")
+    await as_operator(first, "freeze")
     frozen = await second.call("lab_note")
-    await command(second, "unfreeze")
+    await as_operator(second, "unfreeze")
     assert (verdict(frozen), first.lab_writes) == ((403, "denied", ["frozen"]), [])
 
 
@@ -144,12 +144,5 @@ async def test_a_silent_gateways_write_becomes_unknown_until_it_comes_back(fleet
 
 async def test_the_key_is_not_rotated_under_other_gateways_and_their_one_log_verifies(fleet):
     await asyncio.gather(*(site.call("lab_wipe") for site in fleet * 10))
-    assert "Stop all but one" in (await command(fleet[0], "vault", "rotate", expect=1)).stderr
-    await command(fleet[1], "audit", "verify")
-
-
-async def command(site, *arguments, expect=0):
-    options = {"cwd": site.folder, "REGOGATE_OPERATOR_KEY": site.keys["operator"]}
-    done = await asyncio.to_thread(regogate, *arguments, "--config", site.config_path, **options)
-    assert done.returncode == expect, done.stdout + done.stderr
-    return done
+    assert "Stop all but one" in (await as_operator(fleet[0], "vault", "rotate", expect=1)).stderr
+    await as_operator(fleet[1], "audit", "verify")

@@ -1,5 +1,6 @@
 """Running the `regogate` command as a user would."""
 
+import asyncio
 import json
 import os
 import subprocess
@@ -26,6 +27,14 @@ def regogate(*arguments, cwd=None, stdin=None, **env):
     return subprocess.run(
         command, cwd=cwd, env=environment(**env), input=stdin, capture_output=True, text=True, timeout=120
     )
+
+
+async def as_operator(site, *arguments, expect=0, **options):
+    """Run a command in the site's folder, off the loop that serves it. With `expect=None` any exit code will do."""
+    options |= {"REGOGATE_OPERATOR_KEY": site.keys["operator"], "REGOGATE_CONFIG": str(site.config_path)}
+    done = await asyncio.to_thread(regogate, *arguments, cwd=site.folder, **options)
+    assert expect in (None, done.returncode), done.stdout + done.stderr
+    return done
 
 
 def wait_for(condition, seconds=60):

@@ -12,7 +12,7 @@ from regogate.vault.eraser import Eraser
 from regogate.vault.keyring import Keyring
 from regogate.vault.scanner import Scanner
 from support import stores
-from support.commands import regogate
+from support.commands import as_operator
 from support.site import verdict
 
 ADDRESS = "erase.me@example.com"
@@ -30,14 +30,6 @@ def decrypted(site):
     return {sealed: keyring.unseal(sealed, place).decode() for place, sealed in sealed_rows(site)}
 
 
-async def command(site, *arguments, **options):
-    done = await asyncio.to_thread(
-        regogate, *arguments, cwd=site.folder, REGOGATE_OPERATOR_KEY=site.keys["operator"], **options
-    )
-    assert done.returncode == 0, done.stderr
-    return done.stdout
-
-
 async def test_a_forgotten_value_is_nowhere_and_the_log_still_verifies(own_site):
     site = await own_site()
     session = await site.session(f"Write to {ADDRESS} and keep.me@example.com", f"https://example.com/?to={ADDRESS}")
@@ -45,11 +37,13 @@ async def test_a_forgotten_value_is_nowhere_and_the_log_still_verifies(own_site)
     sent = await site.call("mail_send", who=session["key"], to=token, subject="", body="cc erase.me%40example.com")
     site.executors["lab"].stock = {"notes": "only policy saw ERASE.ME@example.com", "name": "x"}
     await site.call("lab_customer", quote=True)
-    story = await command(site, "audit", "show", sent.json()["id"], "--reveal")
+    story = (await as_operator(site, "audit", "show", sent.json()["id"], "--reveal")).stdout
     assert f'"to": "{ADDRESS}"' in story
     holders = [sealed for sealed, text in decrypted(site).items() if "erase.me" in text.lower()]
 
-    erased = json.loads(await command(site, "vault", "forget", "-", "--json", stdin="Erase.Me@example.com\n"))
+    erased = json.loads(
+        (await as_operator(site, "vault", "forget", "-", "--json", stdin="Erase.Me@example.com\n")).stdout
+    )
     assert erased == {"values": 2, "payloads": 3}
     assert "erase.me" not in "".join(decrypted(site).values()).lower()
     assert not any(sealed[16:48] in stores.contents(site.config) for sealed in holders)
@@ -57,8 +51,8 @@ async def test_a_forgotten_value_is_nowhere_and_the_log_still_verifies(own_site)
     assert verdict(await site.call("mail_send", who=session["key"], to=token, subject="x", body=""))[2] == [
         "unknown_token"
     ]
-    assert "Verified" in await command(site, "audit", "verify")
-    assert "value_forgotten" in await command(site, "audit", "list", "--value", ADDRESS)
+    assert "Verified" in (await as_operator(site, "audit", "verify")).stdout
+    assert "value_forgotten" in (await as_operator(site, "audit", "list", "--value", ADDRESS)).stdout
 
 
 async def test_forgetting_stays_within_the_operators_tenants_and_the_exact_value(own_site):
@@ -166,5 +160,7 @@ async def test_a_rotation_that_was_cut_short_loses_nothing(own_site, monkeypatch
         assert (await site.operator("POST", "/v1/vault/rotate")).status_code == 500
     await site.restart("gateway")
     assert set(decrypted(site).values()) == {"a@example.com", '"a@example.com"'}
-    assert "2 rows are now under" in await command(site, "vault", "rotate")
-    assert await command(site, "sessions", "reveal", session["id"], session["request"]) == "a@example.com\n"
+    assert "2 rows are now under" in (await as_operator(site, "vault", "rotate")).stdout
+    assert (
+        await as_operator(site, "sessions", "reveal", session["id"], session["request"])
+    ).stdout == "a@example.com\n"

@@ -1,6 +1,5 @@
 """Real tunnels, made and cut through the gateway."""
 
-import asyncio
 import json
 import logging
 import os
@@ -11,7 +10,7 @@ import pytest
 
 from regogate.protocol.execution import Outcome
 from regogate_agents.wireguard import keys
-from support.commands import regogate
+from support.commands import as_operator
 from support.site import codes, eventually, id_of, verdict
 
 pytestmark = pytest.mark.root
@@ -25,20 +24,15 @@ def outcome(response):
     return response.json()["status"], codes(response)
 
 
-async def command(vpn, *words):
-    key = vpn.site.keys["operator"]
-    return await asyncio.to_thread(regogate, *words, cwd=vpn.site.folder, REGOGATE_OPERATOR_KEY=key)
-
-
 async def test_a_client_connects_with_the_config_that_an_operator_reveals(vpn):
     await vpn.create()
     added = await vpn.do("add_client", name="ann")
     token = added.json()["result"]["config"]
     assert re.fullmatch(r"SECRET_\w{12}", token)
 
-    story = await command(vpn, "audit", "show", id_of(added))
+    story = await as_operator(vpn.site, "audit", "show", id_of(added))
     session = re.search(r"session +(\S+)", story.stdout)[1]
-    config = (await command(vpn, "sessions", "reveal", session, token)).stdout
+    config = (await as_operator(vpn.site, "sessions", "reveal", session, token)).stdout
     vpn.connect(config)
     assert await vpn.works()
     assert setting(config, "Address") == f"{vpn.net}.2/32"
@@ -327,7 +321,7 @@ async def test_a_lost_reply_is_reconciled(vpn, monkeypatch):
 
 async def test_doctor_finds_a_config_that_cannot_be_read(vpn):
     async def finding():
-        lines = (await command(vpn, "doctor")).stdout.splitlines()
+        lines = (await as_operator(vpn.site, "doctor", expect=None)).stdout.splitlines()
         return next(line for line in lines if "executor wireguard" in line)
 
     await vpn.create()

@@ -1,18 +1,15 @@
 """A real Prometheus behind the openapi executor, with the config that the manual shows."""
 
-import asyncio
 import json
-import os
 import re
 import shutil
 import subprocess
-from pathlib import Path
 
 import httpx
 import pytest
-import rattler
 
 from support.commands import REPOSITORY, is_ready, regogate, started, wait_for
+from support.conda import installed
 from support.site import free_port
 
 pytestmark = pytest.mark.full
@@ -20,18 +17,9 @@ pytestmark = pytest.mark.full
 RULE = 'package regogate.policy.prometheus\n\nallow contains "any" if input.call.prometheus\n'
 
 
-async def install(prefix):
-    records = await rattler.solve(
-        ["conda-forge"], ["prometheus ==2.34.0"], virtual_packages=rattler.VirtualPackage.detect()
-    )
-    await rattler.install(records, prefix, show_progress=False)
-
-
 @pytest.fixture
 def prometheus(tmp_path):
-    prefix = Path(os.environ.get("REGOGATE_TOOLS") or REPOSITORY / ".tools") / "prometheus-2.34.0"
-    if not (prefix / "bin/prometheus").exists():
-        asyncio.run(install(prefix))
+    programs = installed("prometheus", "2.34.0")
     address = f"127.0.0.1:{free_port()}"
     scrape = {"job_name": "self", "scrape_interval": "1s", "static_configs": [{"targets": [address]}]}
     (tmp_path / "scrape.json").write_text(json.dumps({"scrape_configs": [scrape]}))
@@ -41,7 +29,7 @@ def prometheus(tmp_path):
         "--web.enable-admin-api",
         "--log.level=error",
     ]
-    with subprocess.Popen([prefix / "bin/prometheus", *flags], cwd=tmp_path) as process:
+    with subprocess.Popen([programs / "prometheus", *flags], cwd=tmp_path) as process:
         try:
             yield f"http://{address}"
         finally:
