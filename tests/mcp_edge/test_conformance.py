@@ -1,22 +1,21 @@
 """The official conformance suite, against a real gateway and OPA."""
 
 import asyncio
-import fcntl
 import json
 import os
 import re
-import shutil
+import subprocess
 from contextlib import asynccontextmanager
 from pathlib import Path
 from subprocess import DEVNULL, PIPE, STDOUT
 
 import aiohttp
 import pytest
-import rattler
 from aiohttp import web
 
 from regogate.runtime.serving import listening
-from support.commands import REPOSITORY
+from support import conda
+from support.environments import made_once
 
 NODE = "22.22.3"
 STABLE, ALPHA = "0.1.16", "0.2.0-alpha.12"
@@ -47,27 +46,18 @@ async def run(*command, env, check=True):
     return output.decode()
 
 
-async def installed():
-    """Return a folder with Node and both versions of the suite, made once and kept."""
-    tools = Path(os.environ.get("REGOGATE_TOOLS") or REPOSITORY / ".tools").resolve()
-    folder = tools / f"mcp-conformance-{STABLE}-{ALPHA}-node-{NODE}"
-    tools.mkdir(parents=True, exist_ok=True)
-    with (tools / "mcp-conformance.lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        if not (folder / ".ready").exists():
-            shutil.rmtree(folder, ignore_errors=True)
-            machine = rattler.VirtualPackage.detect()
-            records = await rattler.solve(["conda-forge"], [f"nodejs =={NODE}"], virtual_packages=machine)
-            await rattler.install(records, folder / "node", show_progress=False)
-            quiet = ["--no-audit", "--no-fund", "--no-update-notifier", "--no-package-lock"]
-            await run(
-                *(folder / "node/bin/npm", "install", "--prefix", folder, "--ignore-scripts", *quiet),
-                f"--before={PUBLISHED_BEFORE}",
-                *(f"suite-{each}@npm:@modelcontextprotocol/conformance@{each}" for each in (STABLE, ALPHA)),
-                env=os.environ | {"PATH": f"{folder / 'node/bin'}:{os.environ['PATH']}"},
-            )
-            (folder / ".ready").touch()
-    return folder
+def installed():
+    """Return Node, and a folder with both versions of the suite."""
+    programs = conda.installed("nodejs", NODE)
+
+    def install(folder):
+        quiet = ["--no-audit", "--no-fund", "--no-update-notifier", "--no-package-lock"]
+        suites = [f"suite-{each}@npm:@modelcontextprotocol/conformance@{each}" for each in (STABLE, ALPHA)]
+        options = ["--prefix", folder, "--ignore-scripts", *quiet, f"--before={PUBLISHED_BEFORE}"]
+        env = os.environ | {"PATH": f"{programs}:{os.environ['PATH']}"}
+        subprocess.run([programs / "npm", "install", *options, *suites], env=env, check=True, timeout=300)
+
+    return programs / "node", made_once(f"mcp-conformance-{STABLE}-{ALPHA}-node-{NODE}", install)
 
 
 @asynccontextmanager
@@ -103,12 +93,12 @@ def shortfalls(scenario, revision, checks):
 
 @pytest.mark.full
 async def test_each_scenario_passes_or_is_excluded(edge, tmp_path):
-    folder = await installed()
+    node, folder = await asyncio.to_thread(installed)
     short, ran = {}, set()
 
     async def suite(version, *arguments, check=True):
         program = folder / f"node_modules/suite-{version}/dist/index.js"
-        return await run(folder / "node/bin/node", program, *arguments, env={}, check=check)
+        return await run(node, program, *arguments, env={}, check=check)
 
     async with key_adding_forwarder(edge) as url:
         for version, revision in RUNS:
