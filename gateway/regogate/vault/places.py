@@ -25,7 +25,7 @@ class Place:
     """Where a schema has alternatives, a field is hidden if any of them says so, and trusted if all do."""
 
     def __init__(self, shapes: list[Shape], parent: "Place | None" = None, key: str = "") -> None:
-        self._shapes, self._key = shapes, key
+        self._key = key
         self._forms = [form for shape in shapes for form in shape.forms]
         declared = tuple(kind for shape in shapes for kind in shape.kinds or ("binary",) * shape.is_encoded)
         self._declared: tuple[str, ...] = declared or (parent._declared if parent else ())
