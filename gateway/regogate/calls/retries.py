@@ -17,6 +17,10 @@ from regogate.vault.keyring import Keyring
 
 RECENT_SECONDS = 300
 _LATEST = 20
+_UNKNOWN_OR_UNHEARD = """SELECT status, id FROM calls WHERE next_check IS NOT NULL AND identity = ? AND (
+    status = 'unknown'
+    OR status = 'succeeded' AND finished > ? AND EXISTS (SELECT 1 FROM attempts WHERE call_id = id AND unread)
+)"""
 
 
 def earlier_call(transaction: Transaction, keyring: Keyring, call: Call, now: float) -> str | None:
@@ -34,16 +38,9 @@ def earlier_call(transaction: Transaction, keyring: Keyring, call: Call, now: fl
             return str(row[0])
 
     if action.tool.writes:
-        doubtful = "SELECT id FROM calls WHERE next_check IS NOT NULL AND identity = ?"
-        if row := transaction.one(f"{doubtful} AND status = 'unknown'", identity):
-            return str(row[0])
-        unheard = (
-            "status = 'succeeded' AND finished > ? AND EXISTS (SELECT 1 FROM attempts WHERE call_id = id AND unread)"
-        )
-        if not call.idempotency_key and (
-            row := transaction.one(f"{doubtful} AND {unheard}", identity, now - RECENT_SECONDS)
-        ):
-            return str(row[0])
+        once_unknown = dict(transaction.rows(_UNKNOWN_OR_UNHEARD, identity, now - RECENT_SECONDS))
+        if found := once_unknown.get("unknown") or (not call.idempotency_key and once_unknown.get("succeeded")):
+            return str(found)
     if call.idempotency_key:
         return None
     query = f"{select} WHERE attempts.session = ? AND attempts.identity = ? ORDER BY call_id DESC LIMIT {_LATEST}"

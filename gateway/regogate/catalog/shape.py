@@ -113,7 +113,11 @@ class Shape:
 
     def keyword(self, name: str) -> Json:
         """Return a keyword's value from the first alternative that has it."""
-        return next((form.schema[name] for form in self.forms if name in form.schema), None)
+        return self._keywords.get(name)
+
+    @cached_property
+    def _keywords(self) -> JsonObject:
+        return {name: value for form in reversed(self.forms) for name, value in form.schema.items()}
 
     @cached_property
     def kinds(self) -> tuple[str, ...]:

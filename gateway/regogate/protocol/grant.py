@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 import jwt
+import orjson
+from jwt.algorithms import HMACAlgorithm
 
 from regogate.protocol.errors import RegogateError
 
@@ -16,6 +18,19 @@ Scope = Literal["run", "facts", "reconcile", "manifest", "check"]
 
 LIFETIME_SECONDS = 30
 CLOCK_SKEW_SECONDS = 2
+
+
+class _Hs256(HMACAlgorithm):
+    """For keys that we generated. Making sure that one is no public key would cost more than each signature."""
+
+    def prepare_key(self, key: str | bytes) -> bytes:
+        if not key or not isinstance(key, bytes):
+            raise jwt.InvalidKeyError("a grant key is a string of random bytes")
+        return key
+
+
+_JWS = jwt.PyJWS(algorithms=[])
+_JWS.register_algorithm("HS256", _Hs256(HMACAlgorithm.SHA256))
 
 
 class GrantRefused(RegogateError):
@@ -47,7 +62,7 @@ class Grant:
             "iat": now,
             "exp": now + LIFETIME_SECONDS,
         }
-        return jwt.encode(claims, key, algorithm="HS256")
+        return _JWS.encode(orjson.dumps(claims), key, algorithm="HS256")
 
 
 class GrantTaker:

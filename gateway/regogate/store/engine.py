@@ -13,7 +13,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar
@@ -65,6 +65,36 @@ class _Reader:
 
     def close(self) -> None:
         self._thread.shutdown()
+        self._connection.close()
+
+
+class _Glance:
+    """A read-only connection on the event loop. The reads of one turn of the loop share a view."""
+
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+        self._view: Transaction | None = None
+
+    def run(self, work: Callable[[Transaction], T]) -> T:
+        try:
+            if not self._view:
+                self._connection.begin(writing=False)
+                self._view = Transaction(self._connection)
+                asyncio.get_running_loop().call_soon(self.look_away)
+            return work(self._view)
+        except self._connection.errors as error:
+            self.look_away()
+            raise _unreadable(error) from None
+
+    def look_away(self) -> None:
+        """Let the next read see all that is committed by then."""
+        if self._view:
+            self._view = None
+            with suppress(self._connection.errors):  # The next read would report it.
+                self._connection.rollback()
+
+    def close(self) -> None:
+        self.look_away()
         self._connection.close()
 
 
@@ -158,8 +188,7 @@ class Store:
     async def read(self, work: Callable[[Transaction], T], *, brief: bool = False) -> T:
         """Run `work` on one consistent view of what is committed. It never holds up a write."""
         if brief and self._at_hand:
-            with _view(self._at_hand) as view:
-                return work(view)
+            return self._at_hand.run(work)
         return await self._quick.run(work)
 
     async def browse(self, work: Callable[[Transaction], T]) -> T:
@@ -177,7 +206,7 @@ class Store:
                 stack.enter_context(closing(_Reader(self._database.reader(patient=each)))) for each in (False, True)
             )
             self._at_hand = (
-                None if self.is_shared else stack.enter_context(closing(self._database.reader(patient=False)))
+                None if self.is_shared else stack.enter_context(closing(_Glance(self._database.reader(patient=False))))
             )
             self._thread = stack.enter_context(ThreadPoolExecutor(1, "store-writer"))
             self._resources = stack.pop_all()
@@ -191,6 +220,8 @@ class Store:
             group = _Group(self._writer, jobs, self._database)
             group.start()
             await self._loop.run_in_executor(self._thread, group.finish)
+            if self._at_hand:
+                self._at_hand.look_away()  # Whoever hears of this commit must be able to read it.
             _settle(jobs)
         self._writing = None
 
@@ -221,7 +252,11 @@ def _view(connection: Connection) -> Iterator[Transaction]:
         finally:
             connection.rollback()
     except connection.errors as error:
-        raise Unavailable(f"can't read the store: {_first_line(error)}") from None
+        raise _unreadable(error) from None
+
+
+def _unreadable(error: Exception) -> Unavailable:
+    return Unavailable(f"can't read the store: {_first_line(error)}")
 
 
 @contextmanager

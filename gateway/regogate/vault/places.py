@@ -14,7 +14,7 @@ _HOLDERS = {
     "host": ("value", "name"),
     "phone": ("value", "number"),
 }
-_LABELS = ("name", "key", "Name", "Key")
+_LABELS, _LABELLED = ("name", "key", "Name", "Key"), ("value", "Value")
 # Under other keys, such as `pass` or `token`, a small number is a count.
 _NEVER_A_COUNT = re.compile(r"(?:password|passwd|pwd|passcode|otp|cvv|cvc)\Z", re.IGNORECASE)
 _MAX_REMEMBERED = 256
@@ -37,6 +37,7 @@ class Place:
         choices = (each for form in self._forms for each in (form.schema.get("const"), *form.schema.get("enum", ())))
         self._fixed = {each for each in choices if isinstance(each, str) and not self._declared}
         self._inner: dict[tuple[object, ...], Place] = {}
+        self._pinned: dict[str, Place] = {}
         self._top: Place = parent._top if parent else self
         self._size = 0
 
@@ -49,8 +50,13 @@ class Place:
 
     def member(self, name: str, holder: JsonObject) -> "Place":
         """Return the place of a member of `holder`, the object that is here."""
+        if place := self._pinned.get(name):
+            return place
         shapes = [shape for form in self._forms if (shape := form.member(name)) and shape.says_anything]
-        return self._within(shapes, self._telling_key(name, holder))
+        place = self._within(shapes, self._telling_key(name, holder))
+        if name in self.pinned_keys and name not in _LABELLED:
+            self._pinned[name] = place
+        return place
 
     def item(self, index: int) -> "Place":
         """Return the place of an item of the list that is here."""
@@ -76,7 +82,7 @@ class Place:
     def _telling_key(self, name: str, holder: JsonObject) -> str:
         if detection.kind_of_key(name):
             return name
-        if name in ("value", "Value"):
+        if name in _LABELLED:
             for label in map(holder.get, _LABELS):
                 if isinstance(label, str) and detection.kind_of_key(label):
                     return label

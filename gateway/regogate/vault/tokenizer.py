@@ -77,7 +77,7 @@ class Tokenizer:
 
     def hide(self, value: Json, shape: Shape | None = None) -> Json:
         """Return `value` with tokens."""
-        if EVERY_KIND in self._shown and not self._insisted.meanings:
+        if value in (None, []) or (EVERY_KIND in self._shown and not self._insisted.meanings):
             return value
         place = Place.at_the_top(shape)
         # First learn, then replace, so that a name is hidden in text that comes before its field.

@@ -14,6 +14,8 @@ from regogate.store import Row, Transaction
 from regogate.vault.keyring import Keyring
 from regogate.vault.tokenizer import Collision, identify, reading
 
+_FEW = 2
+
 
 @dataclass(frozen=True, slots=True)
 class Deposit:
@@ -33,7 +35,26 @@ def put(transaction: Transaction, keyring: Keyring, deposit: Deposit) -> None:
     """Store the values, and issue their tokens to the session. Raises `Collision`."""
     if not (values := deposit.values):
         return
-    tenant, now = deposit.tenant, time.time()
+    now = time.time()
+    if len(values) > _FEW or not _are_fresh(transaction, deposit, now):
+        _issue(transaction, keyring, deposit, now)
+    mention_values(transaction, keyring, deposit.tenant, deposit.subject, values)
+    if deposit.remember and (new := [each for each in values if each.name in deposit.learned]):
+        transaction.on_commit(partial(deposit.remember, new))
+
+
+def _are_fresh(transaction: Transaction, deposit: Deposit, now: float) -> bool:
+    """Whether `_issue` would change nothing, as for the tokens that an agent sends back."""
+    query = """SELECT 1 FROM issued JOIN vault USING (name)
+               WHERE session = ? AND name = ? AND fingerprint = ? AND learned >= ? AND used >= ?"""
+    return all(
+        transaction.one(query, deposit.session, each.name, each.fingerprint, each.name in deposit.learned, now - 60)
+        for each in deposit.values
+    )
+
+
+def _issue(transaction: Transaction, keyring: Keyring, deposit: Deposit, now: float) -> None:
+    tenant, values = deposit.tenant, deposit.values
     rows = [
         (each.name, tenant, each.kind, each.fingerprint, keyring.seal(each.text.encode(), each.name)) for each in values
     ]
@@ -51,9 +72,6 @@ def put(transaction: Transaction, keyring: Keyring, deposit: Deposit) -> None:
            WHERE excluded.learned > issued.learned OR excluded.used > issued.used + 60""",
         [(deposit.session, each.name, each.name in deposit.learned, now) for each in values],
     )
-    mention_values(transaction, keyring, tenant, deposit.subject, values)
-    if deposit.remember and (new := [each for each in values if each.name in deposit.learned]):
-        transaction.on_commit(partial(deposit.remember, new))
 
 
 def mention_values(transaction: Transaction, keyring: Keyring, tenant: str, subject: str, values: list[Value]) -> None:
