@@ -11,7 +11,6 @@ from regogate.api.agent import AgentApi
 from regogate.api.operator import OperatorApi
 from regogate.audit import stream
 from regogate.audit.log import AuditLog
-from regogate.calls.admission import Admission
 from regogate.calls.disclosure import Disclosure
 from regogate.calls.dispatch import Executors
 from regogate.calls.gate import Gate
@@ -35,6 +34,7 @@ from regogate.provenance.tracer import Tracer
 from regogate.retention.keeper import Keeper
 from regogate.runtime.files import Watcher
 from regogate.runtime.serving import DRAIN_SECONDS, background, listening
+from regogate.sessions.admission import Admission
 from regogate.sessions.custody import Custody
 from regogate.sessions.desk import Desk
 from regogate.sessions.registry import Sessions
@@ -72,18 +72,18 @@ async def gateway(config: Config, config_path: Path) -> AsyncIterator[Gate]:
         audit = AuditLog(config.instance, store, keyring, config.audit)
         replicas = Replicas(store)
         stack.push_async_callback(replicas.leave)
-        await audit.start(is_alone=len(await store.read(replicas.alive)) == 1)
+        await audit.start()
         if stream_target is not None:
             await enter(stream.streaming(stream_target, store, keyring, metrics, lambda: replicas.leads))
         stack.push_async_callback(audit.sign_if_grown)
         webhook = Webhook(config, store, metrics)
         records = Records(replicas.own, audit, keyring, webhook, metrics, config.sessions)
         ledger = Ledger(store, records, directory, replicas, config.limits.pending_per_principal)
-        await ledger.start()
+        await ledger.recover()
 
-        vault, sessions = Vault(config.tokens, store, keyring), Sessions(config.sessions, directory, store)
-        disclosure, admission = Disclosure(vault, keyring), Admission(config.limits)
-        tracer = Tracer(store, vault, keyring)
+        vault, admission = Vault(config.tokens, store, keyring), Admission(config.limits)
+        sessions = Sessions(config.sessions, directory, store, admission)
+        disclosure, tracer = Disclosure(vault, keyring), Tracer(store, vault, keyring)
         gate = Gate(
             catalog, executors, policy, vault, disclosure, tracer, ledger, admission, metrics, spans, config.limits
         )
@@ -130,6 +130,9 @@ async def _regularly(chore: Callable[[], Awaitable[None]], is_ours: Callable[[],
                 await chore()
         except Unavailable:
             continue  # Calls and /readyz report this, and the work keeps until the next turn.
+        except SetupError as error:
+            log.critical("%s", error)
+            raise
         except Exception:
             log.exception("a regular chore failed, and will be tried again")
 

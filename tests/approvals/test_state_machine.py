@@ -133,9 +133,9 @@ class World:
         self.gate = await self.stack.enter_async_context(server.gateway(self.config, self.path))
         ledger = self.gate.ledger
         ledger.clock = lambda: self.now
-        self.session = await Sessions(self.config.sessions, ledger.directory, ledger.store).authenticate(
-            self.keys["agent"]
-        )
+        self.session = await Sessions(
+            self.config.sessions, ledger.directory, ledger.store, self.gate.admission
+        ).authenticate(self.keys["agent"])
         self.people = [ledger.directory.operator(self.keys[name]) for name in ("one", "two")]
         self.approvals, self.oversight = Approvals(self.gate), Oversight(self.gate)
 

@@ -4,9 +4,9 @@ import asyncio
 
 import pytest
 
-from regogate.calls.admission import Admission, Overloaded
 from regogate.config import Limits
 from regogate.metrics import MAX_REASON_CODES, Metrics
+from regogate.sessions.admission import Admission, Overloaded
 from support.site import eventually, verdict
 
 

@@ -1,15 +1,23 @@
 """A backup of a live store, and what a gateway assumes when it is put back."""
 
 import asyncio
+import json
 import subprocess
+from functools import partial
 
 import pytest
 
+from regogate.config import Config
 from regogate.deployment import backup
 from regogate.protocol.errors import RegogateError
 from regogate.vault.keyring import Keyring
+from support import stores
 from support.commands import as_operator
 from support.site import eventually, id_of, verdict
+
+
+async def run_program(server, url, program, *arguments):
+    await asyncio.to_thread(subprocess.run, [server.programs / program, "-d", url, *arguments], check=True)
 
 
 async def live_through(site, back_up, restore):
@@ -72,11 +80,43 @@ async def test_so_does_a_postgresql_dump_that_is_put_back(own_site, postgres_ser
     site = await own_site(store={"url": (url := postgres_server.new_database())})
     dump = site.folder / "dump"
 
-    async def run(program, *arguments):
-        await asyncio.to_thread(subprocess.run, [postgres_server.programs / program, "-d", url, *arguments], check=True)
+    run = partial(run_program, postgres_server, url)
 
     async def restore():
         await run("pg_restore", "--clean", dump)
         await as_operator(site, "restore")
 
     await live_through(site, lambda: run("pg_dump", "-Fc", "-f", dump), restore)
+
+
+@pytest.mark.full
+async def test_a_gateway_that_outlives_a_restore_notices_it_and_runs_nothing_twice(own_site, postgres_server):
+    site = await own_site(store={"url": (url := postgres_server.new_database())})
+    lab, held = site.executors["lab"], await site.call("lab_shred")
+    digest = (await site.held(held))["digest"]
+    lab.released.clear()
+    finished = asyncio.create_task(site.call("lab_wait", label="finished"))
+    await eventually(lambda: site.lab_writes)
+    await run_program(postgres_server, url, "pg_dump", "-Fc", "-f", dump := site.folder / "dump")
+    lab.released.set()
+    await site.collect(await finished, wait=20)
+    await site.decide(held)
+    lab.released.clear()
+    forgotten = asyncio.create_task(site.call("lab_wait", label="forgotten"))
+    await eventually(lambda: len(site.lab_writes) == 3)
+
+    await run_program(postgres_server, url, "pg_restore", "--clean", "--single-transaction", dump)
+
+    await site.decide(held, digest=digest)
+    assert verdict(await site.call("lab_note")) == (403, "denied", ["frozen"])
+    await site.gate.ledger.recover()
+    lab.released.set()
+    assert verdict(await forgotten) == (200, "unknown", ["store_restored", "outcome_unknown"])
+    assert [verdict(await site.collect(each))[1] for each in (held, await finished)] == ["unknown"] * 2
+    assert site.lab_writes == ["wait", "shred", "wait"]
+
+
+async def test_a_store_that_no_gateway_has_used_is_not_taken_for_the_backup(tmp_path):
+    (path := tmp_path / "r.yaml").write_text(json.dumps({"principals": {"a": {}}, "store": stores.section()}))
+    with pytest.raises(RegogateError, match=r"put (it|the backup) (back|into it) first"):
+        await backup.mark_restored(Config.load(path))

@@ -4,11 +4,16 @@ import asyncio
 import json
 import re
 import signal
+import threading
 from collections import Counter
+from functools import partial
 from itertools import cycle
 
 import pytest
 
+from regogate.audit.log import AuditLog
+from regogate.protocol.errors import SetupError
+from regogate.vault import payloads
 from support.commands import as_operator, is_ready, started
 from support.replicas import another, joined
 from support.site import eventually, id_of, verdict
@@ -146,3 +151,55 @@ async def test_the_key_is_not_rotated_under_other_gateways_and_their_one_log_ver
     await asyncio.gather(*(site.call("lab_wipe") for site in fleet * 10))
     assert "Stop all but one" in (await as_operator(fleet[0], "vault", "rotate", expect=1)).stderr
     await as_operator(fleet[1], "audit", "verify")
+
+
+async def test_two_erasures_of_one_request_both_take_effect(fleet):
+    keyring = fleet[0].gate.disclosure.keyring
+    for number in range(6):
+        addresses = [f"{name}{number}@example.com" for name in ("cy", "di")]
+        session = await fleet[0].session(" and ".join(addresses))
+        erasures = (
+            site.operator("POST", "/v1/vault/forget", json={"value": each})
+            for site, each in zip(fleet, addresses, strict=False)
+        )
+        assert [each.json()["payloads"] for each in await asyncio.gather(*erasures)] == [1, 1]
+        left = await fleet[0].gate.ledger.store.read(
+            partial(payloads.get, keyring=keyring, subject=session["id"], part="request")
+        )
+        assert left == "[erased] and [erased]"
+
+
+async def test_a_gateway_does_not_start_with_a_key_that_was_rotated_meanwhile(own_site, postgres_server, monkeypatch):
+    site, start = await own_site(store={"url": postgres_server.new_database()}), AuditLog.start
+
+    async def rotate_first(log):
+        (await site.operator("POST", "/v1/vault/rotate")).raise_for_status()
+        await start(log)
+
+    monkeypatch.setattr(AuditLog, "start", rotate_first)
+    with pytest.raises(SetupError, match="not the one that the store was written with"):
+        await another(site).start("gateway")
+
+
+async def test_a_start_puts_on_record_what_it_signs_for_others(own_site, postgres_server):
+    site = await own_site(store={"url": postgres_server.new_database()}, audit={"checkpoint_seconds": 3600})
+    await site.call("lab_note")
+    async with joined(site):
+        assert [each["event"] for each in await site.records()] == ["decision", "outcome", "unsigned_records_adopted"]
+
+
+@pytest.mark.parametrize("limits", [{"requests_per_second": 3}, {"in_flight_per_principal": 3}])
+@pytest.mark.parametrize("in_a_session", [False, True])
+async def test_a_flood_is_refused_before_it_queues_for_the_store(own_site, postgres_server, limits, in_a_session):
+    site = await own_site(store={"url": postgres_server.new_database()}, limits=limits)
+    key = (await site.session())["key"] if in_a_session else "acme"
+    await site.call("lab_read", key)
+    reader_may_go_on = threading.Event()
+    stalled = asyncio.create_task(site.gate.ledger.store.read(lambda _: reader_may_go_on.wait(30)))
+    flood = [asyncio.create_task(site.agent("GET", "/v1/tools", key)) for _ in range(40)]
+    try:
+        await eventually(lambda: sum(each.done() for each in flood) >= 20)
+        assert {each.result().status_code for each in flood if each.done()} == {429}
+    finally:
+        reader_may_go_on.set()
+        await asyncio.gather(stalled, *flood)

@@ -72,6 +72,12 @@ async def test_a_failing_transaction_takes_nothing_else_in_its_group_with_it(loc
         ("postgresql://me:hunter2@[::1:{port}/gate", "store.url"),
         ("postgresql://me:hunter2/x@127.0.0.1:{port}/gate", "stray @ or /"),
         ("postgresql://me:x@hunter2@127.0.0.1:{port}/gate", "stray @ or /"),
+        ("postgresql://me:x?hunter2@127.0.0.1:{port}/gate", "stray @ or /"),
+        ("postgresql://me:hunter2%ff@127.0.0.1:{port}/gate", "store.url"),
+        ("postgresql://me@127.0.0.1:{port}/gate&password=hunter2", "an option before"),
+        ("postgresql://127.0.0.1:{port}/gate?user=me@example.com&password=hunter2", "Connection refused"),
+        ("", "`url` is empty"),
+        ("\n  path: postgresql://me:hunter2@127.0.0.1/gate", "goes under `url`"),
         ("mysql://me:hunter2@127.0.0.1:{port}/gate", "must be like postgresql://"),
     ],
 )

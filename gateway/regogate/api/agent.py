@@ -88,7 +88,6 @@ class AgentApi:
         if origin is not None and origin not in self.config.agent_port.origins and not _is_local(origin):
             raise Forbidden("Requests from this Origin are refused; list it under agent_port.origins.")
         session = await self.sessions.authenticate(http.bearer(request))
-        self.gate.admission.count_request(session.principal.id)
         tracing.current.set(tracing.accepted(request.headers.get("traceparent")))
         return session
 

@@ -10,13 +10,13 @@ from aiohttp.typedefs import Handler, Middleware
 from multidict import CIMultiDictProxy
 from pydantic import BaseModel, ValidationError
 
-from regogate.calls.admission import Overloaded
 from regogate.calls.lifecycle import Conflict
 from regogate.identity.directory import Forbidden, Unauthenticated
 from regogate.metrics import Metrics
 from regogate.protocol import wire
 from regogate.protocol.errors import Missing, RegogateError, SetupError
 from regogate.protocol.wire import Json
+from regogate.sessions.admission import Overloaded
 from regogate.store import Unavailable
 from regogate.vault.tokenizer import Collision
 

@@ -35,7 +35,7 @@ class AuditLog:
         transaction.on_rollback(self._forget_head)
         transaction.run("INSERT INTO audit (line) VALUES (?)", line)
 
-    async def start(self, *, is_alone: bool = True) -> None:
+    async def start(self) -> None:
         """Sign the log for the first time, first putting on record which part of it nobody had signed for."""
 
         def write(transaction: Transaction) -> None:
@@ -47,8 +47,8 @@ class AuditLog:
             pruned = stored.start(transaction, self._keys).get(self._chain, Head())
             if signed not in (Head(), pruned) and transaction.one(query, self._chain, signed.seq) != (signed.hash,):
                 log.error("THE AUDIT LOG DOES NOT MATCH ITS LAST CHECKPOINT; run `regogate audit verify`")
-            if head.seq > signed.seq and is_alone:  # Or else they are a running gateway's latest.
-                log.warning("audit records %d to %d were left unsigned, as after a crash", signed.seq + 1, head.seq)
+            if head.seq > signed.seq:
+                log.warning("audit records %d to %d were not signed yet, as after a crash", signed.seq + 1, head.seq)
                 self.append(transaction, time.time(), {"event": ADOPTED, "first": signed.seq + 1, "last": head.seq})
 
         await self._store.write(write)

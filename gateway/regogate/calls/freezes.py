@@ -1,7 +1,7 @@
 """The emergency stop. It is read inside the transaction that would let a write run, so it holds at once."""
 
 from regogate.protocol.calls import Reason
-from regogate.store import Transaction
+from regogate.store import BACKUP, Transaction
 
 ANY = ""
 FROZEN = Reason(
@@ -10,6 +10,7 @@ FROZEN = Reason(
 
 
 def stops(transaction: Transaction, tenant: str, principal: str, tool: str) -> bool:
-    """Whether a freeze covers this write."""
-    query = "SELECT 1 FROM freezes WHERE tenant IN ('', ?) AND principal IN ('', ?) AND tool IN ('', ?)"
-    return transaction.one(query, tenant, principal, tool) is not None
+    """Whether a freeze covers this write, or the store was restored and is about to be frozen."""
+    query = """SELECT 1 FROM freezes WHERE (tenant = '' OR tenant = ?) AND (principal = '' OR principal = ?)
+               AND (tool = '' OR tool = ?) UNION ALL SELECT 1 FROM meta WHERE name = ?"""
+    return transaction.one(query, tenant, principal, tool, BACKUP) is not None

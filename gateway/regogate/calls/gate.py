@@ -13,7 +13,6 @@ import time
 from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass, field, replace
 
-from regogate.calls.admission import Admission, Overloaded
 from regogate.calls.call import Call, Permit
 from regogate.calls.disclosure import Disclosure, SafeOutcome, SafeVerdict
 from regogate.calls.dispatch import Executors
@@ -33,6 +32,7 @@ from regogate.protocol.calls import UNFINISHED, Answer, Reason, Refusal
 from regogate.protocol.execution import Outcome
 from regogate.provenance import inquiry
 from regogate.provenance.tracer import Tracer
+from regogate.sessions.admission import Admission, Overloaded
 from regogate.spans import Spans, Stage
 from regogate.store import Unavailable
 from regogate.vault.service import Vault
@@ -133,8 +133,7 @@ class Gate:
     async def look_up(self, session: Session, call_id: str, wait: float) -> Answer | None:
         """Return one of the session's calls, waiting up to `wait` seconds for it to finish."""
         deadline = time.monotonic() + wait
-        self.admission.enter(session.principal.id)
-        try:
+        with self.admission.place(session.principal.id):
             while True:
                 with self.ledger.records.watching(call_id) as changed:
                     answer, left = await self.ledger.collect(session, call_id), deadline - time.monotonic()
@@ -145,8 +144,6 @@ class Gate:
                         await asyncio.wait_for(
                             changed.wait(), min(left, _POLL_SECONDS) if self.ledger.store.is_shared else left
                         )
-        finally:
-            self.admission.leave(session.principal.id)
 
     def stop_waiting(self) -> None:
         """Take no more calls, and answer those who only wait, so that they don't hold up a shutdown."""

@@ -6,22 +6,23 @@ from regogate.calls.records import Records
 from regogate.policy.decision import Limit
 from regogate.protocol.calls import Reason
 from regogate.protocol.ids import new_id
-from regogate.store import Transaction
+from regogate.store import BACKUP, Transaction
 
-MARK = "backup"
-"""The name in `meta` under which a copy holds the time at which it was made."""
 RESTORED = Reason(code="store_restored", message="The gateway's records were restored from before this call ended.")
 
 
 def take_stock(transaction: Transaction, records: Records, now: float, *more: Reason) -> bool:
     """If the store is a marked copy, freeze it, make its unfinished writes `unknown`, and return True."""
-    if not (made := transaction.one("DELETE FROM meta WHERE name = ? RETURNING value", MARK)):
+    if not (made := transaction.one("DELETE FROM meta WHERE name = ? RETURNING value", BACKUP)):
         return False
     note = f"Restored from a backup of {made[0]}. Calls since then are not counted against limits."
     row = (ANY, ANY, ANY, "regogate", note, now)
     transaction.run("INSERT INTO freezes VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING", *row)
     records.audit.append(transaction, now, {"event": "store_restored", "id": new_id("act"), "backup": made[0]})
-    transaction.run("DELETE FROM replicas")
+    for (call_id,) in list(transaction.rows("SELECT id FROM calls WHERE status = 'running'")):
+        call = records.load(transaction, call_id)
+        reasons = [RESTORED, *more] if call.writes else [RESTORED]
+        records.advance(transaction, call, "unknown" if call.writes else "failed", reasons, now, {"event": "outcome"})
     for hold in holds.every(transaction):
         call = records.load(transaction, hold.call)
         if call.writes:

@@ -1,5 +1,6 @@
 """Every key of `regogate.yaml`, with its default."""
 
+import re
 import ssl
 from pathlib import Path
 from typing import Annotated, Any, Self
@@ -90,7 +91,11 @@ class OperatorPort(Listener):
 def _postgres_url(url: str) -> str:
     if not url.startswith(("postgresql://", "postgres://")):
         raise ValueError("must be like postgresql://USER@HOST/DATABASE; for SQLite, give `path` instead")
-    if "@" in url and (url.count("@") > 1 or "/" in url.partition("://")[2].partition("@")[0]):
+    place, _, options = url.partition("://")[2].partition("?")
+    if "=" in place.rpartition("@")[2]:
+        raise ValueError("has an option before the `?` that must start them")
+    is_stray = "@" in options and not re.fullmatch(r"(?:[^@]*&)?user=[^&]*(?:&[^@]*)?", options)
+    if is_stray or place.count("@") > 1 or ("@" in place and "/" in place.partition("@")[0]):
         # A piece of the password would be taken for a host, and shown.
         raise ValueError("has a stray @ or /; put the password in `password_file`, where it needs no escapes")
     return url
@@ -102,6 +107,17 @@ class StoreConfig(Section):
     path: LocalPath = Path("state/regogate.db")
     url: Annotated[str, AfterValidator(_postgres_url)] | None = None
     password_file: LocalPath | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _not_half_postgres(cls, data: Any) -> Any:
+        # Replicas that fell back to SQLite would each have limits and approvals of their own.
+        given = data if isinstance(data, dict) else {}
+        if "://" in str(given.get("path")):
+            raise ValueError("`path` is a SQLite file; a database's address goes under `url`")
+        if not given.get("url") and ("url" in given or given.get("password_file")):
+            raise ValueError("`url` is empty; give PostgreSQL's, or leave out `url` and `password_file` for SQLite")
+        return data
 
     @property
     def location(self) -> Path | tuple[str, str | None]:

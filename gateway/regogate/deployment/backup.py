@@ -7,11 +7,10 @@ from contextlib import closing
 from pathlib import Path
 
 from regogate.audit.chain import timestamp
-from regogate.calls.restoring import MARK
 from regogate.config import Config
 from regogate.protocol.errors import RegogateError
 from regogate.protocol.files import sync
-from regogate.store import Store, Transaction, snapshot
+from regogate.store import BACKUP, UNDATED, Store, Transaction, snapshot
 from regogate.store.sqlite import Sqlite
 from regogate.vault.keyring import Keyring
 
@@ -21,6 +20,8 @@ def back_up(config: Config, target: Path) -> None:
     path = _file_of(config, "back it up with pg_dump or your provider's snapshots")
     if target.exists():
         raise RegogateError(f"{target} already exists; name a new file")
+    if not target.parent.is_dir():
+        raise RegogateError(f"there is no folder {target.parent}")
     with snapshot(path):  # Says why if there is no usable store.
         _copy(path, target)
 
@@ -37,10 +38,14 @@ def restore(config: Config, backup: Path) -> None:
 
 
 async def mark_restored(config: Config) -> None:
-    """Have the next gateway treat a store that was restored by other means as a backup."""
+    """Have gateways treat a store that was restored by other means as a backup."""
+    if not config.store.url and not config.store.path.exists():
+        raise RegogateError(f"there is no store at {config.store.path}; put it back first, or name a backup")
     async with Store(config.store.location) as store:
+        if await store.read(lambda view: view.meta("keyring")) is None:
+            raise RegogateError("no gateway has used this store; put the backup into it first")
         await store.write(Keyring.load(config.secrets_folder).check)
-        await store.write(lambda transaction: transaction.set_meta(MARK, "an unknown time"))
+        await store.write(lambda transaction: transaction.set_meta(BACKUP, UNDATED))
 
 
 def _file_of(config: Config, otherwise: str) -> Path:
@@ -57,8 +62,8 @@ def _copy(source: Path, target: Path, keyring: Keyring | None = None) -> None:
                 original.execute("VACUUM INTO ?", [str(partial)])
             with closing(Sqlite(partial).connect("rw")) as copy:
                 transaction = Transaction(copy)
-                if transaction.meta(MARK) is None:
-                    transaction.set_meta(MARK, timestamp(time.time()))
+                if transaction.meta(BACKUP) is None:
+                    transaction.set_meta(BACKUP, timestamp(time.time()))
                 if keyring:
                     keyring.check(transaction)
         except sqlite3.Error as error:

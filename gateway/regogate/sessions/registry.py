@@ -5,12 +5,14 @@ standing session, which rolls over when it has been idle for long.
 """
 
 import time
+from contextlib import nullcontext
 from dataclasses import replace
 
 from regogate.config.tokens import SessionsConfig
 from regogate.identity import api_keys, tokens
 from regogate.identity.directory import Directory, Principal, Session, Unauthenticated
 from regogate.protocol.ids import new_id
+from regogate.sessions.admission import Admission
 from regogate.store import Store, Transaction
 
 KEY_PREFIX = "rgs_"
@@ -18,45 +20,72 @@ _CACHED = 4096
 
 
 class Sessions:
-    """Finds the session of each request on the agent port."""
+    """Finds the session of each request on the agent port.
 
-    def __init__(self, config: SessionsConfig, directory: Directory, store: Store) -> None:
-        self._idle, self._directory, self._store = config.idle_seconds, directory, store
+    A request is admitted before it waits for the store, or one principal's flood would queue ahead of all others.
+    """
+
+    def __init__(self, config: SessionsConfig, directory: Directory, store: Store, admission: Admission) -> None:
+        self._idle, self._directory, self._store, self._admission = config.idle_seconds, directory, store, admission
         self._cache: dict[str, Session] = {}
         self._closings = 0
 
     async def authenticate(self, key: str) -> Session:
-        """Return the session of a session's key or an agent's own key or token, or raise `Unauthenticated`."""
-        now, closings = time.time(), self._closings
+        """Return the session of a session's key or an agent's own key or token.
+
+        Raises `Unauthenticated` or `Overloaded`.
+        """
+        closings = self._closings
         if key.startswith(KEY_PREFIX):
-            slot = api_keys.fingerprint(key)
-            await self._directory.refresh()
-            session = self._cache.get(slot) or await self._store.read(lambda view: self._by_key(view, slot))
-            if session.expires <= now:
-                raise Unauthenticated("This session has ended. An operator must open a new one.")
-            # A provider's claims can change or lapse while the session is cached.
-            if not (latest := self._directory.principals.get(session.principal.id)):
-                raise Unauthenticated
-            if session.opened_by and not self._directory.stands_behind(session.opened_by, session.tenant):
-                raise Unauthenticated("This session's opener has lost access. An operator must open a new one.")
-            session = _acting_as(session, latest)
+            session = await self._opened(slot := api_keys.fingerprint(key))
         else:
             provider = self._directory.provider if tokens.is_token(key) else None
             principal = await provider.principal(key) if provider else self._directory.principal(key)
-            slot = f"standing {principal.id}"
-            cached = self._cache.get(slot)
-            if self._store.is_shared:
-                cached = await self._store.read(lambda view: _find_standing(view, principal, now))
-            # Activity is written down only now and then, to keep a commit off most requests.
-            if cached and cached.expires - now > self._idle - min(60, self._idle / 10):
-                return _acting_as(cached, principal)
-            session = await self._store.write(lambda transaction: self._standing(transaction, principal, now))
-        # Otherwise what was just read may be out of date already, or soon and without our knowing.
-        if closings == self._closings and not self._store.is_shared:
+            session = await self._standing(principal, slot := f"standing {principal.id}")
+        if closings == self._closings:  # Otherwise what was just read may be out of date already.
             if len(self._cache) >= _CACHED:
                 self._cache.clear()
             self._cache[slot] = session
         return session
+
+    async def _opened(self, slot: str) -> Session:
+        if known := self._cache.get(slot):
+            self._admission.count_request(known.principal.id)
+        try:
+            session = known
+            if not session or self._store.is_shared:  # Another gateway may have closed it.
+                with self._admission.place(known.principal.id) if known else nullcontext():
+                    await self._directory.refresh()
+                    session = await self._store.read(lambda view: self._by_key(view, slot))
+            session = self._as_of_now(session)
+        except Unauthenticated:
+            self._cache.pop(slot, None)  # A key that has ended must not spend its principal's requests.
+            raise
+        if not known:
+            self._admission.count_request(session.principal.id)
+        return session
+
+    def _as_of_now(self, session: Session) -> Session:
+        if session.expires <= time.time():
+            raise Unauthenticated("This session has ended. An operator must open a new one.")
+        # A provider's claims can change or lapse while the session is cached.
+        if not (latest := self._directory.principals.get(session.principal.id)):
+            raise Unauthenticated
+        if session.opened_by and not self._directory.stands_behind(session.opened_by, session.tenant):
+            raise Unauthenticated("This session's opener has lost access. An operator must open a new one.")
+        return _acting_as(session, latest)
+
+    async def _standing(self, principal: Principal, slot: str) -> Session:
+        self._admission.count_request(principal.id)
+        now, found = time.time(), self._cache.get(slot)
+        if self._store.is_shared:
+            with self._admission.place(principal.id):
+                found = await self._store.read(lambda view: _find_standing(view, principal, now))
+        # Activity is written down only now and then, to keep a commit off most requests.
+        if found and found.expires - now > self._idle - min(60, self._idle / 10):
+            return _acting_as(found, principal)
+        with self._admission.place(principal.id):
+            return await self._store.write(lambda transaction: self._renew(transaction, principal, now))
 
     def closed(self) -> None:
         """Take note that a session was closed."""
@@ -70,7 +99,7 @@ class Sessions:
             raise Unauthenticated
         return Session(row[0], principal, row[3], row[4])
 
-    def _standing(self, transaction: Transaction, principal: Principal, now: float) -> Session:
+    def _renew(self, transaction: Transaction, principal: Principal, now: float) -> Session:
         session = Session(new_id("ses"), principal, None, now + self._idle)
         if found := _find_standing(transaction, principal, now):
             transaction.run("UPDATE sessions SET expires = ? WHERE id = ?", session.expires, found.id)

@@ -2,6 +2,17 @@
 
 from regogate.store.engine import Location, Store, snapshot
 from regogate.store.schema import NoStore
-from regogate.store.transaction import MAX_ROWS, Row, Transaction, Unavailable
+from regogate.store.transaction import BACKUP, MAX_ROWS, UNDATED, Row, Transaction, Unavailable
 
-__all__ = ["MAX_ROWS", "Location", "NoStore", "Row", "Store", "Transaction", "Unavailable", "snapshot"]
+__all__ = [
+    "BACKUP",
+    "MAX_ROWS",
+    "UNDATED",
+    "Location",
+    "NoStore",
+    "Row",
+    "Store",
+    "Transaction",
+    "Unavailable",
+    "snapshot",
+]

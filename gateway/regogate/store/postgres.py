@@ -1,7 +1,8 @@
 """A PostgreSQL database, which any number of gateways can share.
 
 Their transactions take turns on one row's lock, as those of one gateway do on SQLite. So each sees all
-before it, and rows are numbered in the order of their commits.
+before it, and rows are numbered in the order of their commits. That row counts the commits, so a gateway
+notices when a restore or a failover has taken some away.
 """
 
 import math
@@ -20,7 +21,7 @@ from psycopg.types.numeric import IntLoader
 
 from regogate.protocol.errors import SetupError
 from regogate.store import dialect, schema
-from regogate.store.transaction import Connection, Row
+from regogate.store.transaction import BACKUP, UNDATED, Connection, Row
 
 PATIENCE_SECONDS = 4
 """For any one statement on the path of a call. A server that has stopped closes no connection."""
@@ -32,7 +33,9 @@ _SETTINGS = """SET enable_seqscan = off; SET jit = off; SET client_min_messages 
     SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'"""
 # A gateway that stalls in its turn loses it before the others give up waiting.
 _WRITING = """BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = 2000;
-    SET LOCAL lock_timeout = 3500; SELECT version FROM regogate FOR UPDATE"""
+    SET LOCAL lock_timeout = 3500; UPDATE regogate SET commits = commits + 1 RETURNING version, commits"""
+_OWN_TABLE = """CREATE TABLE regogate (version INTEGER NOT NULL, commits BIGINT NOT NULL);
+    INSERT INTO regogate VALUES (0, 0)"""
 
 
 class _Connection:
@@ -47,6 +50,7 @@ class _Connection:
         self._link: psycopg.Connection[Row] | None = None
         self._socket: socket.socket | None = None
         self._deadline, self._not_before, self._cursors = math.inf, 0.0, count()
+        self._begun = self._committed = 0
         self._closed = threading.Event()
         if patience < math.inf:
             threading.Thread(target=self._watch, name="store-watchdog", daemon=True).start()
@@ -61,8 +65,12 @@ class _Connection:
             return self.begin(writing=writing)  # The connection had died while idle, and nothing was lost.
         while cursor.nextset():
             pass
-        if writing and cursor.fetchone() != (len(schema.MIGRATIONS),):
-            raise psycopg.OperationalError("a newer Regogate has migrated the store; upgrade this one")
+        if writing:
+            version, self._begun = cursor.fetchone() or (None, 0)
+            if version != len(schema.MIGRATIONS):
+                raise psycopg.OperationalError("a newer Regogate has migrated the store; upgrade this one")
+            if self._begun <= self._committed:
+                self.execute("INSERT INTO meta VALUES (?, ?) ON CONFLICT DO NOTHING", (BACKUP, UNDATED))
         return None
 
     def begin_at_once(self) -> bool:
@@ -85,6 +93,7 @@ class _Connection:
     def commit(self) -> None:
         if not self._link or self.script("COMMIT").statusmessage != "COMMIT":
             raise psycopg.OperationalError("the transaction had failed")
+        self._committed = self._begun
 
     def rollback(self) -> None:
         if self._link and self._link.info.transaction_status != psycopg.pq.TransactionStatus.IDLE:
@@ -168,7 +177,7 @@ class Postgres:
             # Gateways that start together take turns here, and all but the first find nothing to do.
             link.execute("SELECT pg_advisory_xact_lock($1)", [_MIGRATING])
             if not (version := _version(link)):
-                link.execute("CREATE TABLE regogate (version INTEGER NOT NULL); INSERT INTO regogate VALUES (0)")
+                link.execute(_OWN_TABLE)
             for number, script in schema.missing(version, "the database"):
                 link.execute("UPDATE regogate SET version = $1", [number])
                 link.execute(dialect.migration(script).encode())
@@ -188,7 +197,7 @@ class Postgres:
     def _bare(self) -> Iterator[psycopg.Connection[Row]]:
         try:
             conninfo_to_dict(self.url)
-        except psycopg.Error:  # Its message could quote the password.
+        except (psycopg.Error, UnicodeError):  # Its message could quote the password.
             raise SetupError("store.url: PostgreSQL's client can't read it; check its escapes and options") from None
         try:
             with self.connect() as link:

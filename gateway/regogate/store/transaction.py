@@ -9,6 +9,9 @@ from regogate.protocol.errors import RegogateError
 Row = tuple[Any, ...]
 
 MAX_ROWS = 2000
+BACKUP = "backup"
+"""The name in `meta` under which a copy holds the time at which it was made, until a gateway has taken stock."""
+UNDATED = "an unknown time"
 
 
 class Unavailable(RegogateError):

@@ -29,10 +29,12 @@ class _Table:
     place: str
     before_first: object
 
+    @property
+    def _select(self) -> str:
+        return f"SELECT {self.key}, {self.place}, tenant, sealed FROM {self.name}"  # noqa: S608
+
     async def batches(self, store: Store) -> AsyncIterator[list[Row]]:
-        query = (
-            f"SELECT {self.key}, {self.place}, tenant, sealed FROM {self.name} WHERE {self.key} > ? ORDER BY 1 LIMIT ?"  # noqa: S608
-        )
+        query = f"{self._select} WHERE {self.key} > ? ORDER BY 1 LIMIT ?"
 
         async def following(key: object) -> list[Row]:
             return await store.browse(lambda view: list(view.rows(query, key, _BATCH)))
@@ -42,15 +44,19 @@ class _Table:
             yield rows
             rows = await following(rows[-1][0])
 
-    async def rewrite(self, store: Store, keyring: Keyring, changed: list[tuple[Row, bytes]]) -> None:
+    async def rewrite(self, store: Store, keyring: Keyring, changed: list[tuple[Row, bytes]]) -> list[Row]:
+        """Store the changes. Rows that another gateway changed meanwhile are returned instead, as they are now."""
         statement = f"UPDATE {self.name} SET sealed = ? WHERE {self.key} = ? AND sealed = ?"  # noqa: S608
 
-        def write(transaction: Transaction) -> None:
-            for (key, place, _, old), data in changed:
-                transaction.run(statement, keyring.seal(data, place), key, old)
+        def write(transaction: Transaction) -> list[Row]:
+            return [
+                row
+                for (key, place, _, old), data in changed
+                if not transaction.run(statement, keyring.seal(data, place), key, old)
+                for row in transaction.rows(f"{self._select} WHERE {self.key} = ?", key)
+            ]
 
-        if changed:
-            await store.write(write)
+        return await store.write(write) if changed else []
 
 
 _VAULT = _Table("vault", "name", "name", "")
@@ -85,9 +91,10 @@ class Upkeep:
             names += [row[0] for row, _ in await asyncio.to_thread(holders, rows, False)]
         await self.store.write(lambda transaction: _delete(transaction, names))
         async for rows in _PAYLOADS.batches(self.store):
-            changed = await asyncio.to_thread(holders, rows, True)
-            await _PAYLOADS.rewrite(self.store, self.keyring, changed)
-            payloads += len(changed)
+            while rows:
+                changed = await asyncio.to_thread(holders, rows, True)
+                rows = await _PAYLOADS.rewrite(self.store, self.keyring, changed)
+                payloads += len(changed) - len(rows)
         await self.store.scrub()
         return names, payloads
 

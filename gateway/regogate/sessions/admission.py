@@ -2,7 +2,8 @@
 
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from regogate.config import Limits
 from regogate.protocol.errors import RegogateError
@@ -33,6 +34,15 @@ class Admission:
         if now - self._pruned > 60:  # A bucket that has rested for a second is full, and as good as none.
             self._buckets = {name: bucket for name, bucket in self._buckets.items() if now - bucket[1] < 1}
             self._pruned = now
+
+    @contextmanager
+    def place(self, principal: str) -> Iterator[None]:
+        """Hold a place while inside the block, or raise `Overloaded`."""
+        self.enter(principal)
+        try:
+            yield
+        finally:
+            self.leave(principal)
 
     def enter(self, principal: str) -> None:
         """Take a place for one call, or raise `Overloaded`."""
