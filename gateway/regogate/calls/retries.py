@@ -38,7 +38,7 @@ def earlier_call(transaction: Transaction, keyring: Keyring, call: Call, now: fl
             return str(row[0])
 
     if action.tool.writes:
-        once_unknown = dict(transaction.rows(_UNKNOWN_OR_UNHEARD, identity, now - RECENT_SECONDS))
+        once_unknown: dict[str, str] = dict(transaction.rows(_UNKNOWN_OR_UNHEARD, identity, now - RECENT_SECONDS))
         if found := once_unknown.get("unknown") or (not call.idempotency_key and once_unknown.get("succeeded")):
             return str(found)
     if call.idempotency_key:
