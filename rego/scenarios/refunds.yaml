@@ -1,7 +1,7 @@
 # Run with `regogate policy test`. They follow settings/data.yaml, so change them together.
 
 A small refund is paid:
-  caller: &acme {tenant: acme}
+  principal: &acme {tenant: acme}
   tool: payments_refund
   arguments: &refund {charge_id: ch_1, amount_minor: 4000, currency: usd}
   facts:
@@ -9,7 +9,7 @@ A small refund is paid:
   expect: allow
 
 A large refund waits for a person:
-  caller: *acme
+  principal: *acme
   tool: payments_refund
   arguments: {<<: *refund, amount_minor: 10001}
   facts: {charge: *charge}
@@ -17,7 +17,7 @@ A large refund waits for a person:
   reason: large_refund
 
 Small refunds on one charge add up:
-  caller: *acme
+  principal: *acme
   tool: payments_refund
   arguments: *refund
   facts: {charge: *charge}
@@ -26,7 +26,7 @@ Small refunds on one charge add up:
   reason: limit_exceeded
 
 A tenant stops at its daily cap:
-  caller: *acme
+  principal: *acme
   tool: payments_refund
   arguments: *refund
   facts: {charge: *charge}
@@ -35,7 +35,7 @@ A tenant stops at its daily cap:
   reason: limit_exceeded
 
 No more is refunded than is left:
-  caller: *acme
+  principal: *acme
   tool: payments_refund
   arguments: *refund
   facts: {charge: {<<: *charge, refundable_minor: 3999}}
@@ -43,7 +43,7 @@ No more is refunded than is left:
   reason: over_refund
 
 A disputed charge is not refunded:
-  caller: *acme
+  principal: *acme
   tool: payments_refund
   arguments: *refund
   facts: {charge: {<<: *charge, disputed: true}}
@@ -51,7 +51,7 @@ A disputed charge is not refunded:
   reason: charge_not_eligible
 
 A refund is in the currency of its charge:
-  caller: *acme
+  principal: *acme
   tool: payments_refund
   arguments: {<<: *refund, currency: eur}
   facts: {charge: *charge}
@@ -59,7 +59,7 @@ A refund is in the currency of its charge:
   reason: currency_mismatch
 
 Another tenant's charge can't be refunded:
-  caller: {tenant: globex}
+  principal: {tenant: globex}
   tool: payments_refund
   arguments: *refund
   facts: {charge: *charge}
@@ -67,7 +67,7 @@ Another tenant's charge can't be refunded:
   reason: not_found
 
 Another tenant's charge can't be read:
-  caller: {tenant: globex}
+  principal: {tenant: globex}
   tool: payments_get_charge
   arguments: {charge_id: ch_1}
   facts: {charge: *charge}

@@ -204,7 +204,7 @@ async def test_a_half_pruned_call_can_still_be_looked_at(site):
 
 async def test_only_an_admin_of_every_tenant_runs_it_on_demand(site):
     for who in ("requester", "globex-admin"):
-        assert (await site.operator("POST", "/v1/retention/run", who)).status_code == 403
+        assert (await site.operator("POST", "/v1/audit/prune", who)).status_code == 403
     await site.call("lab_wipe")
     with site.database() as database:
         database.execute("UPDATE calls SET created = created - ?", (2 * rules.DAY,))
@@ -216,7 +216,7 @@ async def test_only_an_admin_of_every_tenant_runs_it_on_demand(site):
 
 @pytest.mark.full
 async def test_it_is_off_unless_configured(own_site):
-    assert (await (await own_site()).operator("POST", "/v1/retention/run")).status_code == 409
+    assert (await (await own_site()).operator("POST", "/v1/audit/prune")).status_code == 409
 
 
 @pytest.mark.full

@@ -36,7 +36,7 @@ allow contains "x" if {
 """
 REFUND = """
 {title}:
-  caller: acme
+  principal: acme
   tool: payments_refund
   arguments: {{charge_id: ch_1, amount_minor: 500, currency: usd}}
   facts:
@@ -103,7 +103,7 @@ async def test_a_scenario_or_a_rego_test_fails_with_its_place(candidate):
             "payments_refnd",
             "2: A: there is no tool `payments_refnd`; did you mean `payments_refund`",
         ),
-        ("caller: acme", "caller: acmee", "did you mean `acme`"),
+        ("principal: acme", "principal: acmee", "did you mean `acme`"),
         ("    charge:", "    chrge:", "no fact `chrge`"),
         ("disputed:", "dispute:", "no field `dispute`"),
         ("captured: true", "captured: yes", "facts.charge.captured"),
@@ -143,7 +143,7 @@ async def test_probe_finds_the_known_traps_and_passes_the_safe_form(candidate):
     rules += f'small if data.regogate.check.at_most({amount}, 100)\nallow contains "x" if refund\n'
     text = "".join(
         REFUND.format(title=title, rest=f"now: 1970-01-0{day + 1}\n  expect: deny") for day, title in enumerate(traps)
-    ).replace("caller: acme", "caller: {tenant: acme, permissions: [payments.refund, p]}")
+    ).replace("principal: acme", "principal: {tenant: acme, permissions: [payments.refund, p]}")
     workspace = candidate(
         {
             "team.rego": PACKAGE + rules,

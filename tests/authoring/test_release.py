@@ -51,7 +51,7 @@ BAD = ["unsigned", "wrongly signed", "added to", "edited"]
 async def test_a_bad_bundle_leaves_the_last_good_one_live(tmp_path, bundles, caplog):
     (key, made), path = bundles, tmp_path / "release.tar.gz"
     path.write_bytes(made["good"].archive)
-    async with running_site(tmp_path, policy={"bundle": str(path), "public_key": str(key)}) as site:
+    async with running_site(tmp_path, policy={"bundle": str(path), "public_key_file": str(key)}) as site:
         (site.folder / "policy/wipe.rego").write_text(WIPE["wipe.rego"])
         for count, archive in enumerate([*(made[name].archive for name in BAD), made["next"].archive[:500]], start=1):
             write_atomically(path, archive)
@@ -74,7 +74,7 @@ async def test_a_bad_bundle_leaves_the_last_good_one_live(tmp_path, bundles, cap
 async def test_a_bad_or_unlisted_bundle_stops_the_start(tmp_path, bundles, name):
     key, made = bundles
     (tmp_path / "b").write_bytes(made[name].archive)
-    config = PolicyConfig(bundle=tmp_path / "b", public_key=key, revisions=[made["good"].revision])
+    config = PolicyConfig(bundle=tmp_path / "b", public_key_file=key, revisions=[made["good"].revision])
     with pytest.raises(SetupError, match="does not list" if name == "next" else "not signed"):
         await Source(config, await OPA.find(), Metrics()).load()
 
@@ -83,7 +83,7 @@ async def test_opa_itself_refuses_what_the_gateway_should_not_have_served(tmp_pa
     (key, made), path, log = bundles, tmp_path / "b", tmp_path / "opa.log"
     path.write_bytes(made["good"].archive)
     monkeypatch.setattr(signing, "verified", lambda path, *_: Bundle.from_archive(path))
-    config = PolicyConfig(bundle=path, public_key=key)
+    config = PolicyConfig(bundle=path, public_key_file=key)
     with log.open("wb") as output:
         async with (
             managed_opa(config, Metrics(), output=output) as opa,
@@ -102,7 +102,7 @@ async def test_an_opa_that_others_run_decides_only_with_an_accepted_revision(tmp
     async with managed_opa(PolicyConfig(folder=theirs), Metrics()) as opa:
         (tmp_path / "token").write_text(opa.token)
         for number, accepted in enumerate(
-            [{"revisions": [made["good"].revision]}, {"bundle": str(tmp_path / "b"), "public_key": str(key)}]
+            [{"revisions": [made["good"].revision]}, {"bundle": str(tmp_path / "b"), "public_key_file": str(key)}]
         ):
             (tmp_path / str(number)).mkdir()
             policy = {"url": opa.url, "token_file": str(tmp_path / "token")} | accepted

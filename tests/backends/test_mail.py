@@ -40,7 +40,7 @@ async def test_the_password_goes_only_to_a_verified_server(tmp_path):
     tls, sandbox = self_signed(tmp_path), MailSandbox("right", tmp_path / "ledger")
     base = {"host": "127.0.0.1", "username": "u", "sender": "u@example.com"}
     async with sandbox.listening(starttls=Tls(**tls).context()) as port, sandbox.listening() as plain_port:
-        trusted = Settings(**base, port=port, ca_file=tls["cert"])
+        trusted = Settings(**base, port=port, ca_file=tls["cert_file"])
         for settings, password in [
             (Settings(**base, port=port), "right"),
             (Settings(**base, port=plain_port), "right"),

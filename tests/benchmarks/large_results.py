@@ -47,9 +47,7 @@ async def measure(folder):
     async with rig.running(folder) as running:
         session, url = running.session, running.url
         await one_result(session, url, 100)
-        return [
-            [await one_result(session, url, lines) for lines in (SMALL, LARGE)] for _ in range(ROUNDS)
-        ]
+        return [[await one_result(session, url, lines) for lines in (SMALL, LARGE)] for _ in range(ROUNDS)]
 
 
 def main():

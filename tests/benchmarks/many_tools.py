@@ -3,7 +3,6 @@
 import statistics
 import sys
 import tempfile
-from functools import partial
 from pathlib import Path
 
 import uvloop

@@ -104,14 +104,16 @@ async def test_keys_follow_their_file_and_a_broken_file_locks_everyone_out(own_s
 
 async def test_every_listener_can_serve_tls(own_site, tmp_path):
     tls = self_signed(tmp_path)
-    lab = {"url": f"https://127.0.0.1:{free_port()}", "tls": tls, "ca_file": tls["cert"]}
+    lab = {"url": f"https://127.0.0.1:{free_port()}", "tls": tls, "ca_file": tls["cert_file"]}
     untrusted = {"url": f"https://127.0.0.1:{free_port()}", "tls": tls}
     site = await own_site(
         agent_port={"tls": tls}, operator_port={"tls": tls}, executors={"lab": lab, "mail": untrusted}
     )
     with pytest.raises(httpx.ConnectError, match="CERTIFICATE_VERIFY_FAILED"):
         await site.call("lab_note")
-    async with httpx.AsyncClient(verify=ssl.create_default_context(cafile=tls["cert"]), trust_env=False) as site.http:
+    async with httpx.AsyncClient(
+        verify=ssl.create_default_context(cafile=tls["cert_file"]), trust_env=False
+    ) as site.http:
         assert verdict(await site.call("lab_note")) == (200, "succeeded", [])
         assert len(await site.records()) == 2
         mailed = await site.call("mail_send", to="a@example.com", subject="", body="")

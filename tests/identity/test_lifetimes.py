@@ -69,7 +69,7 @@ async def test_unknown_key_ids_share_one_fetch_over_tls_that_is_verified(tmp_pat
         async with Issuer(config := IdentityConfig(**provider.config())) as issuer:
             with pytest.raises(ProviderError, match="Certificate"):
                 await KeySet(config, issuer).fetch()
-        async with Issuer(config := IdentityConfig(**provider.config(ca_file=files["cert"]))) as issuer:
+        async with Issuer(config := IdentityConfig(**provider.config(ca_file=files["cert_file"]))) as issuer:
             keys = KeySet(config, issuer)
             assert not any(await asyncio.gather(*(keys.find(str(number)) for number in range(50))))
             assert (len(await keys.find("rsa")), provider.fetches) == (1, 1)

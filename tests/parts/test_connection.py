@@ -18,7 +18,7 @@ from support.site import free_port
 async def appliance(tmp_path):
     files, seen = self_signed(tmp_path), []
     context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
-    context.load_cert_chain(files["cert"], files["key"])
+    context.load_cert_chain(files["cert_file"], files["key_file"])
 
     async def answer(request):
         seen.append(request.path)
@@ -27,7 +27,7 @@ async def appliance(tmp_path):
     app = web.Application()
     app.router.add_get("/", answer)
     async with listening(app, "127.0.0.1", 0, context, drain=0.05) as port:
-        yield port, files["cert"], seen
+        yield port, files["cert_file"], seen
 
 
 async def status(**settings):

@@ -23,4 +23,4 @@ def self_signed(folder):
     (folder / "key.pem").write_bytes(
         key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
     )
-    return {"cert": str(folder / "cert.pem"), "key": str(folder / "key.pem")}
+    return {"cert_file": str(folder / "cert.pem"), "key_file": str(folder / "key.pem")}

@@ -107,7 +107,7 @@ async def test_an_unannounced_change_is_found(tmp_path, web):
 
 async def test_a_certificate_must_be_trusted(tmp_path):
     files = self_signed(tmp_path)
-    server = WebServer(tmp_path, ssl_certfile=files["cert"], ssl_keyfile=files["key"])
+    server = WebServer(tmp_path, ssl_certfile=files["cert_file"], ssl_keyfile=files["key_file"])
     await server.start()
     url = server.url.replace("http:", "https:")
     try:

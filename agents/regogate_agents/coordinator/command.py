@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from regogate.cli.common import DEFAULT_CONFIG, AsJson, ConfigPath, load, print_json, printable, read_text
-from regogate.cli.remote import OperatorKey, Port
+from regogate.cli.remote import Port
 from regogate.cli.sessions import Attachments
 from regogate.protocol.errors import RegogateError
 
@@ -37,7 +37,9 @@ def ask(
     model: Annotated[str | None, typer.Option(envvar="REGOGATE_MODEL", help="The model's id.")] = None,
     base_url: Annotated[str | None, typer.Option(envvar="ANTHROPIC_BASE_URL", help="The model's API.")] = None,
     max_steps: Annotated[int | None, typer.Option(min=1, help="The most replies that the model may make.")] = None,
-    key: OperatorKey = None,
+    key: Annotated[
+        str | None, typer.Option("--operator-key", envvar="REGOGATE_OPERATOR_KEY", help="An operator's API key.")
+    ] = None,
     url: Annotated[str | None, typer.Option(envvar="REGOGATE_URL", help="The agent port.")] = None,
     operator_url: Annotated[str | None, typer.Option(envvar="REGOGATE_OPERATOR_URL", help="The operator port.")] = None,
     config: ConfigPath = DEFAULT_CONFIG,

@@ -33,7 +33,7 @@ async def whole_range(stage: Stage) -> None:
     async with stage.seen_by("netops") as netops:
         held = await netops.call("opnsense_block_ip", "pending", "network_change", address="203.0.113.0/24")
         await stage.run("approvals", "reject", held.id, "--note", "A colleague works from there", by="approver-1")
-        await netops.call("regogate_wait", "rejected", "rejected", call_id=held.id)
+        await netops.call("regogate_wait", "rejected", "approval_rejected", call_id=held.id)
     if len(firewall.writes) != before or firewall.drops(COLLEAGUE):
         raise Wrong("expected the firewall to be untouched")
     stage.say("firewall", f"still lets {COLLEAGUE} in")

@@ -21,7 +21,7 @@ FORBIDDEN = "backend_forbidden"
 _POLL_SECONDS = 0.5
 _TURNED_AWAY = {
     400: ("backend_error", "The firewall could not read the request for {}."),
-    401: ("backend_credential", "The firewall refused the API key. An operator must check the executor's credentials."),
+    401: ("credential_refused", "The firewall refused the API key. An operator must check the executor's credentials."),
     403: (FORBIDDEN, "The API key has no privilege for {}. An operator must grant it."),
     404: ("backend_error", "The firewall has no {}. It may lack a plugin, or be another release."),
 }

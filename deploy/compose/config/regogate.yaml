@@ -14,7 +14,7 @@ store:
 policy:
   url: http://opa:8181
   bundle: policy.tar.gz
-  public_key: policy.pub
+  public_key_file: policy.pub
 
 principals:
   support:

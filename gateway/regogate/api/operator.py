@@ -94,7 +94,7 @@ class OperatorApi:
                 web.post("/v1/sessions/{id}/reveal", self._reveal),
                 web.post("/v1/vault/forget", self._forget),
                 web.post("/v1/vault/rotate", self._rotate),
-                web.post("/v1/retention/run", self._run_retention),
+                web.post("/v1/audit/prune", self._run_retention),
             ]
         )
         return app

@@ -71,7 +71,7 @@ class Past(Section):
 class Call(Section):
     """A made-up call."""
 
-    caller: Annotated[Caller, BeforeValidator(lambda who: {"id": who} if isinstance(who, str) else who)] = Caller()
+    principal: Annotated[Caller, BeforeValidator(lambda who: {"id": who} if isinstance(who, str) else who)] = Caller()
     tool: str
     arguments: dict[str, Any] = Field(default_factory=dict)
     facts: dict[str, Any] = Field(default_factory=dict)

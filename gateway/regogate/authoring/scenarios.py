@@ -79,16 +79,16 @@ class Trial:
 
     @property
     def _is_configured(self) -> bool:
-        return self.call.caller.model_fields_set == {"id"}
+        return self.call.principal.model_fields_set == {"id"}
 
     def _principal(self) -> Principal:
-        caller = self.call.caller
+        caller = self.call.principal
         if not self._is_configured:
             default = frozenset({self.tool.definition.permission})
             return Principal(caller.id, caller.tenant, default if caller.permissions is None else caller.permissions)
         known = principals(self.workspace.config) if self.workspace.config else {}
         if caller.id not in known:
-            advice = did_you_mean(caller.id, [*known]) or "; to make one up, write `caller: {tenant: NAME}`"
+            advice = did_you_mean(caller.id, [*known]) or "; to make one up, write `principal: {tenant: NAME}`"
             raise ValueError(f"the config has no principal `{caller.id}`{advice}")
         return known[caller.id]
 

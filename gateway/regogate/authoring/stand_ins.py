@@ -107,7 +107,7 @@ def _made_up(call: Recorded, workspace: Workspace, config: Config) -> JsonObject
         name: value._replace(text=f"<{value.kind}:{value.text}>") if tokenizer.values[name][:2] in embedded else value
         for name, value in plain.items()
     }
-    made: JsonObject = {"caller": question["principal"], "tool": tool.name}
+    made: JsonObject = {"principal": question["principal"], "tool": tool.name}
     made |= {"arguments": _filled(arguments, marked), "facts": _filled(facts, plain)}
     past = {key: value for key, value in question["session"].items() if key not in ("id", "opened_by") and value}
     past |= {"origins": _filled(origins, plain), "echoes": any(each.get("echoes") for each in question["values"])}

@@ -109,7 +109,7 @@ def prune(
     key: OperatorKey = None, url: OperatorUrl = None, config: ConfigPath = DEFAULT_CONFIG, as_json: AsJson = False
 ) -> None:
     """Have the gateway apply its `retention` settings now."""
-    done = Port("operator", config, url, key).request("POST", "/v1/retention/run", timeout=None)
+    done = Port("operator", config, url, key).request("POST", "/v1/audit/prune", timeout=None)
     if as_json:
         print_json(done)
     else:

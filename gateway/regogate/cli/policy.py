@@ -150,7 +150,9 @@ def probe(source: Source = None, config: ConfigPath = DEFAULT_CONFIG, as_json: A
 
 
 @app.command()
-def keygen(name: Annotated[Path, typer.Argument(help="The files become NAME.key and NAME.pub.")]) -> None:
+def keygen(
+    name: Annotated[Path, typer.Argument(help="The files become NAME.key and NAME.pub.")], as_json: AsJson = False
+) -> None:
     """Make a key pair for signing bundles."""
     from regogate.policy.signing import new_key_pair
     from regogate.runtime.files import write_atomically
@@ -160,7 +162,10 @@ def keygen(name: Annotated[Path, typer.Argument(help="The files become NAME.key 
         raise RegogateError(f"{taken[0]} already exists; choose another name")
     for path, key, mode in zip((private, public), new_key_pair(), (0o600, 0o644), strict=True):
         write_atomically(path, key, mode=mode)
-    say(f"{private} signs: keep it away from the gateway, and out of git.\n{public} is for policy.public_key.")
+    if as_json:
+        print_json({"private_key_file": str(private), "public_key_file": str(public)})
+        return
+    say(f"{private} signs: keep it away from the gateway, and out of git.\n{public} is for policy.public_key_file.")
 
 
 @app.command()

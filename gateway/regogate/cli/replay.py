@@ -33,7 +33,7 @@ def explain(
         str, typer.Argument(metavar="CALL_OR_TOOL", help="A recorded call's id, or a tool to make one up.")
     ],
     arguments: Arguments = None,
-    caller: Annotated[str | None, typer.Option(help="The principal that makes it.")] = None,
+    principal: Annotated[str | None, typer.Option(help="The principal that makes it.")] = None,
     fact: Annotated[list[str] | None, typer.Option(metavar="NAME=JSON", help="One of the tool's facts.")] = None,
     source: Source = None,
     config: ConfigPath = DEFAULT_CONFIG,
@@ -47,13 +47,13 @@ def explain(
 
     workspace = workspace_of(config, source)
     if what.startswith("call_") and not arguments and what not in workspace.pinned:
-        if caller or fact:
-            raise RegogateError("--caller and --fact are for a made-up call")
+        if principal or fact:
+            raise RegogateError("--principal and --fact are for a made-up call")
         found = run_async(explaining.recorded(what, workspace, workspace.config or load(config), as_it_was=not source))
     else:
         made_up = {
             "tool": what,
-            "caller": caller,
+            "principal": principal,
             "arguments": parse_arguments(arguments or []),
             "facts": _facts(fact or []),
         }

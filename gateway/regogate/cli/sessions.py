@@ -62,11 +62,15 @@ def list_sessions(
 
 @app.command()
 def close(
-    session: SessionId, key: OperatorKey = None, url: OperatorUrl = None, config: ConfigPath = DEFAULT_CONFIG
+    session: SessionId,
+    key: OperatorKey = None,
+    url: OperatorUrl = None,
+    config: ConfigPath = DEFAULT_CONFIG,
+    as_json: AsJson = False,
 ) -> None:
     """End a session. Closing a standing one resets it."""
-    Port("operator", config, url, key).request("DELETE", f"/v1/sessions/{quote(session, safe='')}")
-    print(f"closed {session}")
+    closed = Port("operator", config, url, key).request("DELETE", f"/v1/sessions/{quote(session, safe='')}")
+    print_json(closed) if as_json else print(f"closed {session}")
 
 
 @app.command()
@@ -76,8 +80,12 @@ def reveal(
     key: OperatorKey = None,
     url: OperatorUrl = None,
     config: ConfigPath = DEFAULT_CONFIG,
+    as_json: AsJson = False,
 ) -> None:
     """Print text with the session's real values. This is recorded."""
     revealed = Port("operator", config, url, key).reveal(session, read_text(Path("-")) if text == "-" else text)
+    if as_json:
+        print_json({"text": revealed})
+        return
     shown = printable(revealed, keep="\n\t") if sys.stdout.isatty() else revealed
     print(shown, end="" if text == "-" else "\n")

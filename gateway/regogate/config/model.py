@@ -37,17 +37,17 @@ _EMPTY: Any = {}
 class Tls(Section):
     """A server's certificate chain and private key, in PEM files."""
 
-    cert: LocalPath
-    key: LocalPath
+    cert_file: LocalPath
+    key_file: LocalPath
 
     def context(self) -> ssl.SSLContext:
         """Return the server's TLS context, or raise `SetupError`."""
         context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
         try:
-            context.load_cert_chain(self.cert, self.key, password="")
+            context.load_cert_chain(self.cert_file, self.key_file, password="")
         except OSError as error:
             raise SetupError(
-                f"tls: can't load {self.cert} with {self.key} ({error.strerror}); "
+                f"tls: can't load {self.cert_file} with {self.key_file} ({error.strerror}); "
                 "they must be a PEM certificate and its unencrypted key"
             ) from None
         return context

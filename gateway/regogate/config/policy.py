@@ -25,7 +25,7 @@ class PolicyConfig(Section):
 
     folder: LocalPath = Path("policy")
     bundle: LocalPath | None = None
-    public_key: LocalPath | None = None
+    public_key_file: LocalPath | None = None
     revisions: Annotated[frozenset[Annotated[str, AfterValidator(_revision)]], Field(min_length=1)] | None = None
     """If given, no other revision decides a call."""
     url: Annotated[str, AfterValidator(_opa_url)] | None = None
@@ -35,6 +35,6 @@ class PolicyConfig(Section):
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
-        if (self.bundle is None) != (self.public_key is None):
-            raise ValueError("`bundle` and `public_key` go together; give both or neither")
+        if (self.bundle is None) != (self.public_key_file is None):
+            raise ValueError("`bundle` and `public_key_file` go together; give both or neither")
         return self

@@ -55,7 +55,8 @@ class Roster:
         self._config, self._seen, self._store = config, seen, store
         self._changing = asyncio.Lock()
         self._change = 0
-        meaning = config.model_dump(include={"issuer", "subject_claim", "agents", "operators"})
+        # Without defaults, so that a key which a later release adds lapses nobody.
+        meaning = config.model_dump(include={"issuer", "subject_claim", "agents", "operators"}, exclude_defaults=True)
         self._basis = hashlib.sha256(json.dumps(meaning, sort_keys=True, default=sorted).encode()).hexdigest()
 
     async def load(self) -> None:

@@ -93,7 +93,7 @@ class Approvals:
         advice = (
             f"The approver's note: {note}" if note else "The approver left no note. Do not ask again; tell the user."
         )
-        reasons = [Reason(code="rejected", message=advice)]
+        reasons = [Reason(code="approval_rejected", message=advice)]
 
         def write(transaction: Transaction) -> None:
             self._hold(transaction, operator, call_id, digest)

@@ -72,7 +72,7 @@ def verified(path: Path, key: str, opa: Path) -> Bundle:
             run(opa, "build", "--bundle", "policy.tar.gz", *verification, "--output", "unused.tar.gz", cwd=scratch)
         except SetupError as error:
             cause = str(error).rpartition("policy.tar.gz: ")[2].partition(" (want")[0]
-            raise SetupError(f"{path} was changed, or was not signed for policy.public_key ({cause})") from None
+            raise SetupError(f"{path} was changed, or was not signed for policy.public_key_file ({cause})") from None
     return bundle
 
 

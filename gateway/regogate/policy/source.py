@@ -35,7 +35,7 @@ class Source:
     def __init__(self, config: PolicyConfig, opa: Path, metrics: Metrics, history: Path | None = None) -> None:
         self._config, self._opa, self._metrics, self._history = config, opa, metrics, history
         self._watcher = Watcher(lambda: [config.bundle] if config.bundle else bundle.sources(config.folder))
-        self.public_key = signing.public_key(config.public_key) if config.public_key else None
+        self.public_key = signing.public_key(config.public_key_file) if config.public_key_file else None
         self.changed = asyncio.Event()
         self.revisions: set[str] = set()
         """Those of every bundle that was found good."""

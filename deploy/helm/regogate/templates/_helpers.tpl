@@ -47,7 +47,7 @@ capabilities: {drop: [ALL]}
 {{- mergeOverwrite (deepCopy .Values.config) (dict
   "agent_port" (dict "listen" "0.0.0.0:8700")
   "operator_port" (dict "listen" "0.0.0.0:8701")
-  "policy" (dict "bundle" "policy.tar.gz" "public_key" "policy.pub")
+  "policy" (dict "bundle" "policy.tar.gz" "public_key_file" "policy.pub")
   "secrets_folder" "/run/secrets"
   "store" $store
   "executors" $executors

@@ -1,7 +1,7 @@
 # Run with `regogate policy test`.
 
 The agent may read a balance:
-  caller: agent
+  principal: agent
   tool: credits_balance
   arguments: {account: ada}
   expect: allow
