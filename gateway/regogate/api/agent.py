@@ -3,13 +3,12 @@
 import asyncio
 import time
 from dataclasses import dataclass
-from typing import Annotated, Literal
 
 from aiohttp import web
-from pydantic import BaseModel, ConfigDict, Field
 from yarl import URL
 
 from regogate.api import http, mcp
+from regogate.api.requests import CallQuery, ToolsQuery
 from regogate.calls.call import Call
 from regogate.calls.gate import Gate
 from regogate.catalog.formats import FORMATS
@@ -26,16 +25,6 @@ from regogate.store import Store, Unavailable
 MAX_WAIT_SECONDS = 60
 _CALLERS_MISTAKES = {"unknown_tool", "invalid_arguments", "unknown_token", "token_not_allowed"}
 _READINESS_SECONDS = 0.1
-
-
-class _CallQuery(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-    wait: Annotated[float, Field(ge=0, allow_inf_nan=False)] = 0
-
-
-class _ToolsQuery(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-    format: Literal["anthropic", "openai", "mcp"] = "mcp"
 
 
 def status_of(answer: Answer) -> int:
@@ -103,14 +92,14 @@ class AgentApi:
 
     async def _look_up(self, request: web.Request) -> web.Response:
         session = await self._caller(request)
-        wait = min(http.query(_CallQuery, request).wait, MAX_WAIT_SECONDS)
+        wait = min(http.query(CallQuery, request).wait, MAX_WAIT_SECONDS)
         if not (answer := await self.gate.look_up(session, request.match_info["id"], wait)):
             raise Missing("This session has no call with this id.")
         return http.reply(answer, status_of(answer))
 
     async def _tools(self, request: web.Request) -> web.Response:
         tools = self.gate.catalog.open_to((await self._caller(request)).principal)
-        return http.reply({"tools": list(map(FORMATS[http.query(_ToolsQuery, request).format], tools))})
+        return http.reply({"tools": list(map(FORMATS[http.query(ToolsQuery, request).format], tools))})
 
     async def _mcp(self, request: web.Request) -> web.Response:
         session = await self._caller(request)

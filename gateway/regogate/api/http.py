@@ -39,7 +39,7 @@ _STATUSES: dict[type[Exception], tuple[int, str]] = {
     wire.TooLarge: (413, "too_large"),
     Overloaded: (429, "overloaded"),
     Collision: (409, "tokenizing_failed"),
-    SetupError: (500, "setup"),
+    SetupError: (500, "setup_error"),
     Unavailable: (503, "store_unavailable"),
 }
 _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "1"}, 503: {"Retry-After": "1"}}

@@ -2,64 +2,23 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Annotated, Literal
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
 from prometheus_client.exposition import choose_encoder
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from regogate.api import http
+from regogate.api.requests import CallsQuery, Erasure, Freezing, Scope, Settlement, Text, Vote
 from regogate.audit import search
 from regogate.calls.gate import Gate
 from regogate.identity import tokens
 from regogate.identity.directory import Operator
 from regogate.operations import Operations
 from regogate.protocol.calls import UNFINISHED
-from regogate.protocol.wire import Message
 from regogate.sessions.desk import Opening
 from regogate.store import Transaction, Unavailable
 
-Note = Annotated[str | None, Field(max_length=2000)]
 _TOKEN_HOLDER = web.RequestKey("token_holder", Operator)
-
-
-class _Text(Message):
-    text: str
-
-
-def _distinctive(value: str) -> str:
-    if sum(map(str.isalnum, value)) < 3:
-        raise ValueError("must have three or more letters or digits")
-    return value.strip()
-
-
-class _Forget(Message):
-    value: Annotated[str, Field(max_length=65_536), AfterValidator(_distinctive)]
-
-
-class _Vote(Message):
-    digest: str
-    note: Note = None
-
-
-class _Settlement(Message):
-    status: Literal["succeeded", "failed"]
-    note: Note = None
-
-
-class _Scope(Message):
-    principal: Annotated[str, Field(min_length=1)] | None = None
-    tool: Annotated[str, Field(min_length=1)] | None = None
-
-
-class _Freeze(_Scope):
-    note: Note = None
-
-
-class _CallsQuery(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-    status: Literal["unknown", "running"] = "unknown"
 
 
 @dataclass
@@ -78,6 +37,7 @@ class OperatorApi:
                 web.get("/metrics", self._metrics),
                 web.get("/v1/audit", self._records),
                 web.get("/v1/audit/checkpoint", self._checkpoint),
+                web.post("/v1/audit/prune", self._prune),
                 web.get("/v1/approvals", self._pending),
                 web.get("/v1/approvals/{id}", self._held_call),
                 web.post("/v1/approvals/{id}/approve", self._approve),
@@ -94,7 +54,6 @@ class OperatorApi:
                 web.post("/v1/sessions/{id}/reveal", self._reveal),
                 web.post("/v1/vault/forget", self._forget),
                 web.post("/v1/vault/rotate", self._rotate),
-                web.post("/v1/audit/prune", self._run_retention),
             ]
         )
         return app
@@ -146,7 +105,7 @@ class OperatorApi:
         return http.reply(await self.operations.approvals.show(self._caller(request), request.match_info["id"]))
 
     async def _approve(self, request: web.Request) -> web.Response:
-        operator, vote = self._caller(request), await self._body(_Vote, request)
+        operator, vote = self._caller(request), await self._body(Vote, request)
         answer = await self.operations.approvals.approve(
             operator, request.match_info["id"], vote.digest, vote.note or ""
         )
@@ -155,17 +114,17 @@ class OperatorApi:
         )
 
     async def _reject(self, request: web.Request) -> web.Response:
-        operator, vote = self._caller(request), await self._body(_Vote, request)
+        operator, vote = self._caller(request), await self._body(Vote, request)
         return http.reply(
             await self.operations.approvals.reject(operator, request.match_info["id"], vote.digest, vote.note or "")
         )
 
     async def _calls(self, request: web.Request) -> web.Response:
-        operator, query = self._caller(request), http.query(_CallsQuery, request)
+        operator, query = self._caller(request), http.query(CallsQuery, request)
         return http.reply({"calls": await self.operations.oversight.calls(operator, query.status)})
 
     async def _settle(self, request: web.Request) -> web.Response:
-        operator, body = self._caller(request), await self._body(_Settlement, request)
+        operator, body = self._caller(request), await self._body(Settlement, request)
         return http.reply(
             await self.operations.oversight.settle(operator, request.match_info["id"], body.status, body.note or "")
         )
@@ -177,13 +136,13 @@ class OperatorApi:
         return http.reply({"freezes": await self.operations.oversight.freezes(self._caller(request))})
 
     async def _freeze(self, request: web.Request) -> web.Response:
-        operator, body = self._caller(request), await self._body(_Freeze, request)
+        operator, body = self._caller(request), await self._body(Freezing, request)
         return http.reply(
             {"freezes": await self.operations.oversight.freeze(operator, body.principal, body.tool, body.note or "")}
         )
 
     async def _unfreeze(self, request: web.Request) -> web.Response:
-        operator, body = self._caller(request), await self._body(_Scope, request)
+        operator, body = self._caller(request), await self._body(Scope, request)
         return http.reply({"freezes": await self.operations.oversight.unfreeze(operator, body.principal, body.tool)})
 
     async def _open_session(self, request: web.Request) -> web.Response:
@@ -197,15 +156,15 @@ class OperatorApi:
         return http.reply({"id": request.match_info["id"], "closed": True})
 
     async def _reveal(self, request: web.Request) -> web.Response:
-        operator, body = self._caller(request), await self._body(_Text, request)
+        operator, body = self._caller(request), await self._body(Text, request)
         return http.reply({"text": await self.operations.desk.reveal(operator, request.match_info["id"], body.text)})
 
     async def _forget(self, request: web.Request) -> web.Response:
-        operator, body = self._caller(request), await self._body(_Forget, request)
+        operator, body = self._caller(request), await self._body(Erasure, request)
         return http.reply(await self.operations.custody.forget(operator, body.value))
 
     async def _rotate(self, request: web.Request) -> web.Response:
         return http.reply(await self.operations.custody.rotate(self._caller(request)))
 
-    async def _run_retention(self, request: web.Request) -> web.Response:
+    async def _prune(self, request: web.Request) -> web.Response:
         return http.reply(await self.operations.keeper.run_for(self._caller(request)))

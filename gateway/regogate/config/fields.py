@@ -76,7 +76,7 @@ def _matching(pattern: str, rule: str) -> AfterValidator:
     return AfterValidator(check)
 
 
-Listen = Annotated[Address, PlainValidator(_address)]
+Listen = Annotated[Address, PlainValidator(_address, json_schema_input_type=str | int)]
 HttpUrl = Annotated[str, AfterValidator(http_url)]
 Seconds = Annotated[float, Field(gt=0, le=10 * 365 * 86400)]
 Count = Annotated[int, Field(gt=0)]

@@ -23,7 +23,9 @@ ProtectedUrl = Annotated[str, AfterValidator(protected_url)]
 Text = Annotated[str, Field(min_length=1)]
 # A dot does not nest, since some providers name their claims with URLs.
 Claim = Annotated[
-    tuple[Text, ...], BeforeValidator(lambda name: [name] if isinstance(name, str) else name), Field(min_length=1)
+    tuple[Text, ...],
+    Field(min_length=1),
+    BeforeValidator(lambda name: [name] if isinstance(name, str) else name, json_schema_input_type=str | list[str]),
 ]
 
 

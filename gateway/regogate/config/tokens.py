@@ -43,7 +43,9 @@ class TokensConfig(Section):
 
     words: dict[KindName, list[str]] = Field(default_factory=dict)
     word_files: dict[KindName, LocalPath] = Field(default_factory=dict)
-    patterns: dict[KindName, Annotated[Any, PlainValidator(_pattern)]] = Field(default_factory=dict)
+    patterns: dict[KindName, Annotated[Any, PlainValidator(_pattern, json_schema_input_type=str)]] = Field(
+        default_factory=dict
+    )
     domains: list[Annotated[str, AfterValidator(lambda name: name.lower().strip("*."))]] = Field(default_factory=list)
     phone_regions: list[Annotated[str, AfterValidator(_region)]] = Field(default_factory=list)
     unsafe_show: ShownKinds = frozenset()
