@@ -8,7 +8,7 @@ REGAL = $$($(BIN)/python -m regogate.runtime.programs regal)
 SUDO = $$(test "$$(id -u)" = 0 || echo sudo)
 SYSTEM_PACKAGES := chromium iproute2 iputils-ping nftables wireguard-go wireguard-tools
 
-.PHONY: demo test test-full lint format bench bench-injection bench-policy bench-tokens chaos lock clean opa
+.PHONY: demo test test-full lint format bench bench-injection bench-policy bench-tokens chaos generate lock clean opa
 
 demo: opa
 	@$(BIN)/regogate demo
@@ -58,6 +58,10 @@ bench-tokens: opa
 
 chaos: opa
 	PYTHONPATH=tests $(BIN)/python -m chaos
+
+# Run after adding a public name. RECORD=1 also records this version's store; see docs/compatibility.md.
+generate: opa
+	PYTHONPATH=tests $(BIN)/python -m compatibility $(if $(RECORD),--record)
 
 # Run after changing dependencies. Needs uv.
 lock:

@@ -4,6 +4,8 @@ import sys
 from collections.abc import Callable
 from importlib.metadata import entry_points
 
+import typer
+
 from regogate.cli import (
     approvals,
     audit,
@@ -26,8 +28,8 @@ from regogate.protocol.errors import RegogateError
 ENTRY_POINTS = "regogate.commands"
 
 
-def main() -> None:
-    """Run the command line."""
+def application() -> typer.Typer:
+    """Return every command, with those that other packages add."""
     app = group("A gateway that judges an AI agent's tool calls with Open Policy Agent before they run.")
     app.callback()(setup.options)
     commands: list[Callable[..., None]] = [setup.init, running.up, running.serve, running.executor, calls.call]
@@ -50,8 +52,13 @@ def main() -> None:
         "audit": audit.app,
     }.items():
         app.add_typer(subcommands, name=name)
+    return app
+
+
+def main() -> None:
+    """Run the command line."""
     try:
-        app(prog_name="regogate")
+        application()(prog_name="regogate")
     except RegogateError as error:
         sys.exit(f"error: {printable(str(error), keep=chr(10) + chr(9))}")
     except OSError as error:

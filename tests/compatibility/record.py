@@ -1,0 +1,97 @@
+"""Runs `deployment/` on this version, and packs it with all that it stored into `releases/VERSION.tar.gz`."""
+
+import asyncio
+import hashlib
+import json
+import re
+import shutil
+import tarfile
+import tempfile
+from pathlib import Path
+
+import regogate
+from compatibility.running import running
+from regogate.config import Config
+from regogate.deployment import pinning, scaffold
+from regogate.identity import api_keys
+from regogate.store.schema import MIGRATIONS
+from support.commands import REPOSITORY
+
+SOURCE = Path(__file__).with_name("deployment")
+RELEASES = Path(__file__).with_name("releases")
+RECORDED_AT = 1_767_225_600  # 2026-01-01
+_LEFT_OUT = re.compile(r"__pycache__|\.log$|\.db\.lock$|_test\.rego$|/scenarios$|/\.regal$")
+
+
+def migrations():
+    """Return a digest of each migration, to which comments and spacing make no difference."""
+    scripts = {path.name: re.sub(r"--.*|\s", "", path.read_text()) for path in MIGRATIONS}
+    return {name: hashlib.sha256(script.encode()).hexdigest() for name, script in scripts.items()}
+
+
+def record():
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = shutil.copytree(SOURCE, Path(scratch, "deployment"))
+        shutil.copytree(scaffold.SHIPPED_POLICY, folder / "policy", dirs_exist_ok=True)
+        config = Config.load(folder / "regogate.yaml")
+        scaffold.generate_secrets(config)
+        asyncio.run(pinning.pin(folder / "regogate.yaml", config))
+        keys = {owner: api_keys.add(config.keys_file, owner) for owner in (*config.principals, *config.operators)}
+        with running(folder, keys, RECORDED_AT) as gateway:
+            seen = _use(gateway, keys)
+            (folder / "kept.jsonl").write_text(gateway.command("audit", "checkpoint"))
+            (folder / "export.jsonl").write_text(gateway.command("audit", "export"))
+            (folder / "audit.pub").write_text(gateway.command("audit", "public-key"))
+        seen |= {"time": RECORDED_AT, "test_only_keys": keys, "migrations": migrations()}
+        (folder / "seen.json").write_text(json.dumps(seen, indent=2))
+        return _pack(folder)
+
+
+def _use(gateway, keys):
+    """Leave some of everything in the store, and return what the gateway then says about it."""
+    opening = {"principal": "support", "request": "Credit ada@example.com", "attachments": ["Me too! eve@example.org"]}
+    session = gateway.request("operator", "POST", "/v1/sessions", json=opening)
+    keys["session"] = session["key"]
+    ada, eve = re.findall(r"EMAIL_\w+", session["request"] + " " + session["attachments"][0])
+    calls = {
+        "succeeded": gateway.call("session", "shop_credit", key="first", customer=ada, cents=500),
+        "denied": gateway.call("session", "shop_credit", customer=ada, cents=-1),
+        "pending": gateway.call("session", "shop_credit", customer=ada, cents=5000),
+        "unknown": gateway.call("session", "shop_notify", customer=ada),
+    }
+    assert [answer["status"] for answer in calls.values()] == list(calls), calls
+    standing = gateway.call("support", "shop_credit", customer="bob@example.com", cents=100)
+    held = f"/v1/approvals/{calls['pending']['id']}"
+    digest = gateway.request("approver-1", "GET", held)["digest"]
+    gateway.request("approver-1", "POST", f"{held}/approve", json={"digest": digest})
+    gateway.request("operator", "POST", "/v1/freeze", json={"tool": "shop_notify", "note": "Replies get lost"})
+    gateway.request("operator", "GET", "/v1/audit/checkpoint")
+
+    # Sessions are listed first, since using a standing one prolongs it.
+    reads = [("operator", f"/v1/{name}") for name in ("sessions", "calls", "limits", "freezes")]
+    reads += [("session", f"/v1/calls/{answer['id']}") for answer in calls.values()]
+    reads += [("support", f"/v1/calls/{standing['id']}"), ("approver-1", held)]
+    reads += [("operator", "/v1/audit?value=ada@example.com")]
+    records = gateway.request("operator", "GET", "/v1/audit")["records"]
+    reads += [("operator", f"/v1/audit?limit={len(records) - 1}")]  # Not all, so that there is always a next page.
+    return {
+        "session": session["id"],
+        "tokens": {"ada": ada, "eve": eve},
+        "calls": {status: answer["id"] for status, answer in calls.items()},
+        "digest": digest,
+        "reads": [[who, path, gateway.request(who, "GET", path)] for who, path in reads],
+    }
+
+
+def _pack(folder):
+    def anonymous(member):
+        if _LEFT_OUT.search(member.name):
+            return None
+        content = (folder / member.name).read_bytes() if member.isfile() else b""
+        assert not any(bytes(path) in content for path in (folder, REPOSITORY)), f"{member.name} holds a local path"
+        member.uid, member.gid, member.uname, member.gname, member.mtime = 0, 0, "", "", RECORDED_AT
+        return member
+
+    with tarfile.open(path := RELEASES / f"{regogate.__version__}.tar.gz", "w:gz") as archive:
+        archive.add(folder, ".", filter=anonymous)
+    return path

@@ -1,0 +1,233 @@
+"""The shapes of the replies that the gateway builds as plain JSON. test_schemas.py holds them to real ones."""
+
+from datetime import datetime
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, create_model
+
+from regogate.protocol import calls, manifest
+from regogate.protocol.calls import Reason, Status
+
+Object = dict[str, Any]
+
+
+def list_of(name, item):
+    return create_model(name.title(), **{name: list[item]})
+
+
+class Answer(calls.Answer):
+    """Where a call stands. `replayed` marks the earlier call of a retry, and `hints` describe some tokens."""
+
+    model_config = ConfigDict(json_schema_serialization_defaults_required=True)
+
+
+class Error(BaseModel):
+    """The request was turned away, and became no call."""
+
+    error: Reason
+
+
+Tools = list_of("tools", Object)
+
+
+class Health(BaseModel):
+    status: Literal["ok"]
+
+
+class Readiness(BaseModel):
+    status: Literal["ready", "not_ready"]
+    policy: bool
+    store: bool
+
+
+class ResourceMetadata(BaseModel):
+    """See RFC 9728."""
+
+    resource: str
+    authorization_servers: list[str]
+    bearer_methods_supported: list[str]
+    scopes_supported: list[str] = Field(default_factory=list)
+
+
+class RpcRequest(BaseModel):
+    """One JSON-RPC message. MCP defines the methods."""
+
+    jsonrpc: Literal["2.0"]
+    method: str
+    id: str | int = None
+    params: Object | None = None
+
+
+class RpcReply(BaseModel):
+    """Has either `result` or `error`."""
+
+    jsonrpc: Literal["2.0"]
+    id: str | int | None
+    result: Object = None
+    error: Object = None
+
+
+class Record(BaseModel):
+    """An audit record. Which other fields it has depends on its `event`; see docs/audit.md."""
+
+    model_config = ConfigDict(extra="allow")
+
+    v: int
+    chain: str
+    seq: int
+    time: datetime
+    event: str
+    prev: str
+    hash: str
+
+
+class Records(BaseModel):
+    """`next` is the `after` of the next page, if there is one."""
+
+    records: list[Record]
+    next: int | None
+
+
+class Checkpoint(BaseModel):
+    """An Ed25519 JWS that names the last record of every chain."""
+
+    checkpoint: str
+
+
+class Pruned(BaseModel):
+    removed: dict[str, int]
+    archives: list[str]
+    held_back_by: str | None
+    problem: str | None
+
+
+class Origin(BaseModel):
+    argument: str
+    value: Any
+    trusted: bool
+    note: str
+
+
+class Counter(BaseModel):
+    key: str
+    used: int
+    max: int
+    window_seconds: int
+    on_exceed: Literal["deny", "hold"]
+
+
+class Claim(Counter):
+    """A limit to which the call would add `amount`."""
+
+    amount: int
+
+
+class Standing(Counter):
+    """A global limit has no `tenant`."""
+
+    tenant: str | None
+    left: int
+
+
+class Need(BaseModel):
+    role: str
+    quorum: int
+    approved_by: list[str]
+
+
+class Approval(BaseModel):
+    """A held call, with real values. `id` is the call's, and `barred` says why this operator can't approve it."""
+
+    id: str
+    digest: str
+    tenant: str
+    principal: str
+    session: str
+    opened_by: str | None
+    request: str | None
+    tool: str
+    description: str
+    effect: manifest.Effect
+    arguments: Object
+    facts: Object
+    origins: list[Origin]
+    reasons: list[Reason]
+    limits: list[Claim]
+    needs: list[Need]
+    created: datetime
+    expires: datetime
+    frozen: bool
+    barred: str | None
+
+
+class Call(BaseModel):
+    id: str
+    tenant: str
+    principal: str
+    tool: str
+    status: Status
+    reasons: list[Reason]
+    created: datetime
+
+
+class Freeze(BaseModel):
+    """A null `tenant`, `principal` or `tool` stands for any."""
+
+    tenant: str | None
+    principal: str | None
+    tool: str | None
+    operator: str
+    note: str
+    since: datetime
+
+
+class Session(BaseModel):
+    """A standing session has no `opened_by`."""
+
+    id: str
+    tenant: str
+    principal: str
+    opened_by: str | None
+    opened: datetime
+    expires: datetime
+
+
+class Opened(BaseModel):
+    """`key` is for the agent, and is shown only here. The texts are tokenized."""
+
+    id: str
+    key: str
+    expires: datetime
+    request: str
+    attachments: list[str]
+    hints: dict[str, str]
+
+
+class Closed(BaseModel):
+    id: str
+    closed: Literal[True]
+
+
+class Revealed(BaseModel):
+    text: str
+
+
+class Forgotten(BaseModel):
+    """How many values were erased, and from how many payloads."""
+
+    values: int
+    payloads: int
+
+
+class Rotated(BaseModel):
+    """The new key's id, and how many rows were sealed again."""
+
+    key: str
+    rows: int
+
+
+Approvals = list_of("approvals", Approval)
+Calls = list_of("calls", Call)
+Limits = list_of("limits", Standing)
+Freezes = list_of("freezes", Freeze)
+Sessions = list_of("sessions", Session)

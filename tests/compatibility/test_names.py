@@ -1,0 +1,68 @@
+"""No public name goes away, and each new one is listed."""
+
+import re
+from typing import Annotated
+
+import pytest
+
+from compatibility import names
+from regogate.executor import Executor, Kind, Role
+from support.commands import REPOSITORY
+from support.site import running_site
+
+
+@pytest.fixture(scope="module")
+def present():
+    return names.present()
+
+
+def lines(pairs):
+    return "".join(f"\n  {owner}: {name}" for owner, name in sorted(pairs))
+
+
+def test_no_public_name_is_gone(present):
+    if gone := names.listed() - present:
+        pytest.fail(f"Programs rely on these, so put them back:{lines(gone)}", pytrace=False)
+
+
+def test_each_public_name_is_listed(present):
+    if new := present - names.listed():
+        pytest.fail(f"If these are to stay for good, run `make generate`:{lines(new)}", pytrace=False)
+
+
+@pytest.mark.parametrize(("page", "owners"), [("agents", "codes (gateway|errors)"), ("metrics", "metric .*")])
+def test_the_manual_has_each_code_and_metric(present, page, owners):
+    ours = [(owner, name) for owner, name in present if re.fullmatch(owners, owner)]
+    wanted = {owner.removeprefix("metric regogate_") if page == "metrics" else name for owner, name in ours}
+    documented = set(re.findall(r"`(\w+)`", (REPOSITORY / f"docs/{page}.md").read_text()))
+    assert wanted
+    assert wanted - documented <= {"grant_spent"}  # Only an executor says that, to the gateway.
+
+
+def fields(owner, value):
+    if isinstance(value, list):
+        return {pair for item in value for pair in fields(owner, item)}
+    if not isinstance(value, dict) or owner == "input.call":
+        return set()
+    return {pair for name, member in value.items() for pair in {(owner, name)} | fields(f"{owner}.{name}", member)}
+
+
+async def test_policy_is_really_given_each_listed_field(tmp_path):
+    executor = Executor("report")
+
+    @executor.tool(permission="lab")
+    async def send(
+        to: Annotated[str, Role("destination")],
+        about: Annotated[str, Kind("ip"), Role("target")],
+        body: Annotated[str, Role("message")],
+    ) -> None:
+        """Has a value of each sort."""
+
+    async with running_site(tmp_path, more={"report": (executor, {})}) as site:
+        session = await site.session("203.0.113.7", "Write to eve@example.org")
+        arguments = {"to": "eve@example.org", "about": session["request"], "body": "See https://example.com/a"}
+        question = await site.question(await site.call("report_send", session["key"], **arguments))
+    # One call can't have every origin.
+    other_origins = {("input.values.sources", origin) for origin in ("approved", "system")}
+    assert fields("input", question) | other_origins == {pair for pair in names.listed() if pair[0].startswith("input")}
+    assert question["call"]["report"]["send"].keys() == {"arguments", "facts"}

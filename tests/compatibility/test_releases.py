@@ -1,0 +1,98 @@
+"""What each release stored opens whole, under the config, policy and executor that were written for that release."""
+
+import json
+import tarfile
+
+import pytest
+
+import regogate
+from compatibility.record import RELEASES, migrations
+from compatibility.running import running
+from regogate.config import Config
+
+pytestmark = pytest.mark.sqlite
+
+
+@pytest.fixture(scope="module", params=sorted(RELEASES.glob("*.tar.gz")), ids=lambda path: path.name)
+def folder(request, tmp_path_factory):
+    with tarfile.open(request.param) as archive:
+        archive.extraction_filter = getattr(tarfile, "data_filter", None)
+        archive.extractall(folder := tmp_path_factory.mktemp("release"))
+    return folder
+
+
+@pytest.fixture(scope="module")
+def seen(folder):
+    return json.loads((folder / "seen.json").read_text())
+
+
+def cut_to(old, new):
+    """Return `new` without the fields that were added since `old`."""
+    if isinstance(old, dict) and isinstance(new, dict):
+        return {name: cut_to(old[name], new[name]) for name in old if name in new}
+    if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
+        return list(map(cut_to, old, new))
+    return new
+
+
+def verdict(answer):
+    return answer["status"], [reason["code"] for reason in answer["reasons"]]
+
+
+def test_this_version_is_recorded():
+    assert (RELEASES / f"{regogate.__version__}.tar.gz").exists(), "see docs/compatibility.md"
+
+
+def test_no_migration_of_the_release_was_edited(seen):
+    assert cut_to(seen["migrations"], migrations()) == seen["migrations"], "add a new one; see docs/compatibility.md"
+
+
+def test_a_config_with_every_key_is_read(folder):
+    config = Config.load(folder / "every-key.yaml")
+    assert (config.agent_port.url, config.identity.agents.tenant_claim) == ("https://127.0.0.1:8700", ("org", "id"))
+
+
+def test_the_gateway_goes_on_where_the_release_stopped(folder, seen):
+    ada, eve, calls = seen["tokens"]["ada"], seen["tokens"]["eve"], seen["calls"]
+    earlier_effects = (folder / "effects.txt").read_text()
+    with running(folder, seen["test_only_keys"], seen["time"] + 600) as gateway:
+        # Calls, the hold, limits, freezes, sessions and the log read as they did.
+        for who, path, reply in seen["reads"]:
+            assert cut_to(reply, gateway.request(who, "GET", path)) == reply, path
+
+        # Recorded inputs are judged as they were.
+        replay = json.loads(gateway.command("policy", "replay", "--json"))
+        assert (replay["replayed"], replay["changed"], replay["other_reasons"], replay["uncounted"]) == (5, 0, 0, 0)
+
+        # Retries are recognised.
+        keyed = gateway.call("session", "shop_credit", key="first", customer=ada, cents=500)
+        assert (keyed["id"], keyed["replayed"]) == (calls["succeeded"], True)
+        assert gateway.call("support", "shop_notify", customer="ada@example.com")["id"] == calls["unknown"]
+
+        # Tokens are revealed and made as before, and the session knows where each came from.
+        revealed = gateway.request("operator", "POST", f"/v1/sessions/{seen['session']}/reveal", json={"text": eve})
+        assert revealed["text"] == "eve@example.org"
+        assert gateway.call("session", "shop_credit", customer=ada, cents=1)["result"] == {"customer": ada, "cents": 1}
+        steered = gateway.call("session", "shop_credit", customer=eve, cents=1)
+        assert verdict(steered) == ("pending", ["unknown_destination"])
+
+        # The first approval still counts, and so does the first credit's reservation.
+        vote = {"digest": seen["digest"]}
+        approved = gateway.request("approver-2", "POST", f"/v1/approvals/{calls['pending']}/approve", json=vote)
+        assert verdict(approved) == ("succeeded", [])
+        too_much = gateway.call("session", "shop_credit", customer=ada, cents=999)
+        assert verdict(too_much) == ("denied", ["limit_exceeded"])
+
+        # The freeze holds, and the unknown call can be settled.
+        assert verdict(gateway.call("support", "shop_notify", customer="bob@example.com")) == ("denied", ["frozen"])
+        settled = gateway.request("operator", "POST", f"/v1/calls/{calls['unknown']}/settle", json={"status": "failed"})
+        assert verdict(settled) == ("failed", ["settled"])
+
+        # The new records continue the old chain, and the old export verifies with the public key alone.
+        events = {record["event"] for record in gateway.request("operator", "GET", "/v1/audit")["records"]}
+        assert "unsigned_records_adopted" not in events
+        for what in (("--checkpoint", "kept.jsonl"), ("--file", "export.jsonl", "--public-key", "audit.pub")):
+            assert json.loads(gateway.command("audit", "verify", "--from-start", "--json", *what))["ok"]
+
+    new_effects = "credit ada@example.com 1\ncredit ada@example.com 5000\n"
+    assert (folder / "effects.txt").read_text() == earlier_effects + new_effects
