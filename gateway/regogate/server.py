@@ -79,7 +79,7 @@ async def gateway(config: Config, config_path: Path) -> AsyncIterator[Gate]:
         webhook = Webhook(config, store, metrics)
         records = Records(replicas.own, audit, keyring, webhook, metrics, config.sessions)
         ledger = Ledger(store, records, directory, replicas, config.limits.pending_per_principal)
-        await ledger.recover()
+        await ledger.start()
 
         vault, admission = Vault(config.tokens, store, keyring), Admission(config.limits)
         sessions = Sessions(config.sessions, directory, store, admission)

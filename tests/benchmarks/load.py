@@ -59,8 +59,12 @@ async def caller_of(rig, way=over_http, **options):
 
 
 def check_the_audit_log(config, callers, earlier=0):
-    """Exit unless each call has its decision on record, and each that ran its outcome."""
+    """Exit unless each call has its decision on record, and each that ran its outcome and its reservation."""
     with snapshot(config.store.location) as view:
         (found,) = view.one("SELECT count(*) FROM audit WHERE tool != 'bench_contact'")
+        (counted,) = view.one("SELECT coalesce(sum(used), 0) FROM counters")
+    limited = sum(each.calls for each in callers if each.tool == "bench_write" and not each.is_denied)
+    if counted - earlier // 2 != limited:
+        raise SystemExit(f"the limit has counted {counted - earlier // 2} calls, and should have {limited}")
     if found - earlier != (due := sum(each.calls * (2 - each.is_denied) for each in callers)):
         raise SystemExit(f"there are {found - earlier} audit records, and should be {due}")

@@ -14,6 +14,7 @@ from regogate.runtime import serving
 from regogate.vault import grant_keys
 
 executor = Executor("bench")
+ADDRESS = "jane@example.com"
 
 POLICY = """package regogate.policy.bench
 
@@ -44,7 +45,7 @@ Address = Annotated[str, Kind("email"), Role("destination")]
 @executor.tool
 async def write(to: Address, amount: int) -> dict[str, int]:
     """A write with no back end, so that what is measured is the path to it."""
-    return {"amount": amount}
+    return {"amount": amount if to == ADDRESS else 0}
 
 
 async def account() -> dict[str, str]:
@@ -54,13 +55,13 @@ async def account() -> dict[str, str]:
 @executor.tool(permission="bench.write", facts=[account])
 async def checked(to: Address, amount: int) -> dict[str, int]:
     """The same, judged on a fact."""
-    return {"amount": amount}
+    return await write(to, amount)
 
 
 @executor.tool(effect="read", permission="bench.log")
 async def contact() -> Annotated[str, Kind("email")]:
     """An address, so that the agent has a token to send."""
-    return "jane@example.com"
+    return ADDRESS
 
 
 @executor.tool(effect="read")

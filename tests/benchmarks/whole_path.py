@@ -17,6 +17,7 @@ import uvloop
 
 from benchmarks import rig
 from benchmarks.load import Caller, caller_of, check_the_audit_log, over_http, over_mcp
+from benchmarks.servers import ADDRESS
 from regogate.cli.common import print_table
 
 HTTP, MCP, FASTMCP, PROXY = "Regogate over HTTP", "Regogate over MCP", "FastMCP with OPA", "bare aiohttp proxy"
@@ -33,8 +34,8 @@ async def measure(folder, rounds, seconds):
             "Regogate, denied": await caller_of(running, is_denied=True),
         }
         rivals = {
-            FASTMCP: Caller(partial(over_mcp, running.session, await running.assembled()), "jane@example.com"),
-            PROXY: Caller(partial(over_http, running.session, await running.proxy()), "jane@example.com"),
+            FASTMCP: Caller(partial(over_mcp, running.session, await running.assembled()), ADDRESS),
+            PROXY: Caller(partial(over_http, running.session, await running.proxy()), ADDRESS),
         }
         for turn, connections, (name, caller) in itertools.product(range(rounds + 1), (1, 32), (ours | rivals).items()):
             rate, latencies = await caller.run(connections, seconds)

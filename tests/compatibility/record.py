@@ -1,6 +1,7 @@
 """Runs `deployment/` on this version, and packs it with all that it stored into `releases/VERSION.tar.gz`."""
 
 import asyncio
+import dataclasses
 import hashlib
 import json
 import re
@@ -14,6 +15,8 @@ from compatibility.running import running
 from regogate.config import Config
 from regogate.deployment import pinning, scaffold
 from regogate.identity import api_keys
+from regogate.identity.seen import Sighting
+from regogate.store import dialect
 from regogate.store.schema import MIGRATIONS
 from support.commands import REPOSITORY
 
@@ -25,8 +28,9 @@ _LEFT_OUT = re.compile(r"__pycache__|\.log$|\.db\.lock$|_test\.rego$|/scenarios$
 
 def migrations():
     """Return a digest of each migration, to which comments and spacing make no difference."""
-    scripts = {path.name: re.sub(r"--.*|\s", "", path.read_text()) for path in MIGRATIONS}
-    return {name: hashlib.sha256(script.encode()).hexdigest() for name, script in scripts.items()}
+    scripts = {path.name: path.read_text() for path in MIGRATIONS}
+    scripts |= {f"{name} on PostgreSQL": dialect.migration(script) for name, script in scripts.items()}
+    return {name: hashlib.sha256(re.sub(r"--.*|\s", "", text).encode()).hexdigest() for name, text in scripts.items()}
 
 
 def record():
@@ -42,6 +46,11 @@ def record():
             (folder / "kept.jsonl").write_text(gateway.command("audit", "checkpoint"))
             (folder / "export.jsonl").write_text(gateway.command("audit", "export"))
             (folder / "audit.pub").write_text(gateway.command("audit", "public-key"))
+            gateway.command("backup", "backup.db")
+            gateway.command("policy", "keygen", "test-only")
+            built = gateway.command("policy", "build", "--key", "test-only.key", "--json")
+        seen["bundle"] = json.loads(built)["revision"]
+        seen["sighting"] = [field.name for field in dataclasses.fields(Sighting)]
         seen |= {"time": RECORDED_AT, "test_only_keys": keys, "migrations": migrations()}
         (folder / "seen.json").write_text(json.dumps(seen, indent=2))
         return _pack(folder)

@@ -1,5 +1,6 @@
 """What each release stored opens whole, under the config, policy and executor that were written for that release."""
 
+import dataclasses
 import json
 import tarfile
 
@@ -8,7 +9,14 @@ import pytest
 import regogate
 from compatibility.record import RELEASES, migrations
 from compatibility.running import running
+from regogate.calls import freezes
 from regogate.config import Config
+from regogate.config.model import StoreConfig
+from regogate.deployment import backup
+from regogate.identity.seen import Sighting
+from regogate.policy import signing
+from regogate.runtime.programs import OPA
+from regogate.store import Store
 
 pytestmark = pytest.mark.sqlite
 
@@ -50,6 +58,26 @@ def test_no_migration_of_the_release_was_edited(seen):
 def test_a_config_with_every_key_is_read(folder):
     config = Config.load(folder / "every-key.yaml")
     assert (config.agent_port.url, config.identity.agents.tenant_claim) == ("https://127.0.0.1:8700", ("org", "id"))
+
+
+async def test_its_signed_bundle_is_accepted(folder, seen):
+    key = signing.public_key(folder / "test-only.pub")
+    assert signing.verified(folder / "policy.tar.gz", key, await OPA.find()).revision == seen["bundle"]
+
+
+def test_the_claims_that_it_remembered_can_be_read(seen):
+    stored = {name: name for name in seen["sighting"]}
+    assert cut_to(stored, dataclasses.asdict(Sighting(**stored))) == stored
+
+
+async def test_its_backup_is_restored_frozen(folder, seen, tmp_path):
+    config = Config.load(folder / "regogate.yaml")
+    config = config.model_copy(update={"store": StoreConfig(path=tmp_path / "restored.db")})
+    backup.restore(config, folder / "backup.db")
+    async with Store(config.store.location) as store:
+        assert await store.read(lambda view: freezes.stops(view, "any", "any", "any"))
+        calls = await store.read(lambda view: dict(view.rows("SELECT id, status FROM calls")))
+    assert {calls[call]: call for call in seen["calls"].values()} == seen["calls"]
 
 
 def test_the_gateway_goes_on_where_the_release_stopped(folder, seen):

@@ -206,3 +206,17 @@ deny contains "odd" if to_number(input.call.lab.note.arguments.text) % 2 == 1
     assert await effects("1", "2", "2", "3") == [denied, allowed, allowed, denied]
     assert paths == ["system.batch"]
     assert await effects("1", "no number", "2") == [denied, "policy_error", allowed]
+
+
+async def test_a_question_that_takes_too_long_denies_no_other_in_its_batch(own_site):
+    site = await own_site(policy={"timeout_seconds": 3})
+    endless = "some a in numbers.range(1, 30000)\nsome b in numbers.range(1, 30000)\na * b < 0"
+    rule = f'deny contains "slow" if {{\ninput.call.lab.note.arguments.text == "slow"\n{endless}\n}}\n'
+    await site.edit_policy("slow.rego", f"package regogate.policy.slow\n\n{rule}")
+    question = await site.question(await site.call("lab_note"))
+
+    calls = ({"lab": {"note": {"arguments": {"text": text}, "facts": {}}}} for text in ("a", "slow", "b"))
+    asked = (site.gate.policy.decide(question | {"call": each}) for each in calls)
+    first, slow, last = await asyncio.gather(*asked, return_exceptions=True)
+
+    assert (first[0].effect, slow.reason.code, last[0].effect) == ("allow", "policy_unreachable", "allow")

@@ -2,17 +2,20 @@
 
 import asyncio
 import json
+import signal
 import subprocess
 from functools import partial
 
 import pytest
 
+from regogate.calls.ledger import Ledger
 from regogate.config import Config
 from regogate.deployment import backup
 from regogate.protocol.errors import RegogateError
 from regogate.vault.keyring import Keyring
 from support import stores
 from support.commands import as_operator
+from support.replicas import served
 from support.site import eventually, id_of, verdict
 
 
@@ -92,28 +95,52 @@ async def test_so_does_a_postgresql_dump_that_is_put_back(own_site, postgres_ser
 @pytest.mark.full
 async def test_a_gateway_that_outlives_a_restore_notices_it_and_runs_nothing_twice(own_site, postgres_server):
     site = await own_site(store={"url": (url := postgres_server.new_database())})
-    lab, held = site.executors["lab"], await site.call("lab_shred")
-    digest = (await site.held(held))["digest"]
-    lab.released.clear()
-    finished = asyncio.create_task(site.call("lab_wait", label="finished"))
-    await eventually(lambda: site.lab_writes)
-    await run_program(postgres_server, url, "pg_dump", "-Fc", "-f", dump := site.folder / "dump")
-    lab.released.set()
-    await site.collect(await finished, wait=20)
-    await site.decide(held)
-    lab.released.clear()
-    forgotten = asyncio.create_task(site.call("lab_wait", label="forgotten"))
-    await eventually(lambda: len(site.lab_writes) == 3)
+    lab, dump = site.executors["lab"], site.folder / "dump"
+    await site.stop("gateway")
+    async with served(site) as process:
+        digest = (await site.held(held := await site.call("lab_shred")))["digest"]
+        lab.released.clear()
+        running = asyncio.create_task(site.call("lab_wait"))
+        await eventually(lambda: site.lab_writes)
+        await run_program(postgres_server, url, "pg_dump", "-Fc", "-f", dump)
+        lab.released.set()
+        await site.collect(await running, wait=20)
+        await site.decide(held)
 
-    await run_program(postgres_server, url, "pg_restore", "--clean", "--single-transaction", dump)
+        process.send_signal(signal.SIGSTOP)  # To the gateway, this is a failover to a standby that lags.
+        with stores.connected(site.config) as link:
+            others = "datname = current_database() AND pid != pg_backend_pid()"
+            link.execute(f"SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE {others}")
+        await run_program(postgres_server, url, "pg_restore", "--clean", dump)
+        late = asyncio.gather(site.decide(held, digest=digest), site.call("lab_note"), return_exceptions=True)
+        process.send_signal(signal.SIGCONT)
+        await late
+        assert await eventually(process.poll, 60) == 1
+    assert "restored under this gateway" in (site.folder / "serve.log").read_text()
 
-    await site.decide(held, digest=digest)
+    await site.start("gateway")
     assert verdict(await site.call("lab_note")) == (403, "denied", ["frozen"])
-    await site.gate.ledger.recover()
+    assert [verdict(await site.collect(each))[1] for each in (held, await running)] == ["unknown"] * 2
+    assert site.lab_writes == ["wait", "shred"]
+    await as_operator(site, "audit", "verify")
+
+
+@pytest.mark.full
+async def test_no_write_runs_between_a_restore_and_the_stop(own_site, postgres_server, monkeypatch):
+    monkeypatch.setattr(Ledger, "recover", lambda _: asyncio.sleep(0))  # It would stop the tests' own process.
+    site = await own_site(store={"url": postgres_server.new_database()})
+    lab, held = site.executors["lab"], await site.call("lab_shred")
+    lab.released.clear()
+    forgotten = asyncio.create_task(site.call("lab_wait"))
+    await eventually(lambda: site.lab_writes)
+    with stores.connected(site.config) as link:  # A stand-in for a restore to before that call.
+        link.execute("UPDATE regogate SET commits = 0")
+        link.execute("DELETE FROM calls WHERE status = 'running'")
     lab.released.set()
+
     assert verdict(await forgotten) == (200, "unknown", ["store_restored", "outcome_unknown"])
-    assert [verdict(await site.collect(each))[1] for each in (held, await finished)] == ["unknown"] * 2
-    assert site.lab_writes == ["wait", "shred", "wait"]
+    assert verdict(await site.call("lab_note")) == (403, "denied", ["frozen"])
+    assert ((await site.decide(held)).status_code, site.lab_writes) == (409, ["wait"])
 
 
 async def test_a_store_that_no_gateway_has_used_is_not_taken_for_the_backup(tmp_path):

@@ -14,8 +14,8 @@ import pytest
 from regogate.audit.log import AuditLog
 from regogate.protocol.errors import SetupError
 from regogate.vault import payloads
-from support.commands import as_operator, is_ready, started
-from support.replicas import another, joined
+from support.commands import as_operator
+from support.replicas import another, joined, served
 from support.site import eventually, id_of, verdict
 
 pytestmark = pytest.mark.full
@@ -121,11 +121,7 @@ async def test_a_start_and_a_stop_leave_the_running_call_of_another_alone(fleet)
 async def test_a_silent_gateways_write_becomes_unknown_until_it_comes_back(fleet, blow, end):
     first, doomed, lab = fleet[0], another(fleet[0]), fleet[0].executors["lab"]
     session = await first.session("Wait")
-    serving = started(
-        "serve", "--config", doomed.config_path, cwd=first.folder, ready=lambda: is_ready(doomed.config.agent_port.url)
-    )
-    process = await asyncio.to_thread(serving.__enter__)
-    try:
+    async with served(doomed) as process:
         lab.released.clear()
         lost = asyncio.create_task(doomed.call("lab_wait", session["key"], label=blow.name))
         await eventually(lambda: first.lab_writes)
@@ -141,9 +137,6 @@ async def test_a_silent_gateways_write_becomes_unknown_until_it_comes_back(fleet
         assert (id_of(again), first.lab_writes) == (call, ["wait"])
         process.send_signal(signal.SIGCONT)
         await eventually(lambda: has(end))
-    finally:
-        process.send_signal(signal.SIGCONT)
-        await asyncio.to_thread(serving.__exit__, None, None, None)
     await asyncio.gather(lost, return_exceptions=True)
 
 

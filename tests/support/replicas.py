@@ -1,10 +1,13 @@
 """Further gateways on a site's store."""
 
+import asyncio
 import copy
 import json
+import signal
 from contextlib import asynccontextmanager
 
 from regogate.config import Config
+from support.commands import is_ready, started
 from support.site import free_port
 
 
@@ -25,3 +28,16 @@ async def joined(site):
         yield twin
     finally:
         await twin.stop("gateway")
+
+
+@asynccontextmanager
+async def served(site):
+    """Run the site's gateway as a process of its own, which the test can signal."""
+    url = site.config.agent_port.url
+    serving = started("serve", "--config", site.config_path, cwd=site.folder, ready=lambda: is_ready(url))
+    process = await asyncio.to_thread(serving.__enter__)
+    try:
+        yield process
+    finally:
+        process.send_signal(signal.SIGCONT)
+        await asyncio.to_thread(serving.__exit__, None, None, None)

@@ -12,7 +12,7 @@ from regogate.audit.chain import ADOPTED, Head, link
 from regogate.config.audit import AuditConfig
 from regogate.protocol.errors import SetupError
 from regogate.protocol.wire import JsonObject
-from regogate.store import Store, Transaction, Unavailable
+from regogate.store import BACKUP, Store, Transaction, Unavailable
 from regogate.vault.keyring import Keyring
 
 log = logging.getLogger(__name__)
@@ -90,7 +90,8 @@ class AuditLog:
             self._head = stored.heads(transaction, self._keys).get(self._chain, Head())
         elif transaction.turn != self._turn:  # Other gateways of the same name add to this chain too.
             latest = stored.head(transaction, self._chain)
-            self._head = latest if latest.seq > self._head.seq else self._head
+            if latest.seq > self._head.seq or (latest != self._head and transaction.meta(BACKUP)):
+                self._head = latest
         self._turn = transaction.turn
         return self._head
 

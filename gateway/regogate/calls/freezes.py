@@ -10,7 +10,7 @@ FROZEN = Reason(
 
 
 def stops(transaction: Transaction, tenant: str, principal: str, tool: str) -> bool:
-    """Whether a freeze covers this write, or the store was restored and is about to be frozen."""
+    """Whether a freeze covers this write, or the store was restored and will be frozen at the next start."""
     query = """SELECT 1 FROM freezes WHERE (tenant = '' OR tenant = ?) AND (principal = '' OR principal = ?)
                AND (tool = '' OR tool = ?) UNION ALL SELECT 1 FROM meta WHERE name = ?"""
     return transaction.one(query, tenant, principal, tool, BACKUP) is not None

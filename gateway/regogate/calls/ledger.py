@@ -16,10 +16,10 @@ from regogate.calls.replicas import Replicas
 from regogate.calls.resources import Resources
 from regogate.identity.directory import Directory, Session
 from regogate.protocol.calls import UNFINISHED, Answer, Reason
-from regogate.protocol.errors import Missing
+from regogate.protocol.errors import Missing, SetupError
 from regogate.protocol.wire import JsonObject
 from regogate.provenance.lessons import Lesson
-from regogate.store import Store, Transaction
+from regogate.store import BACKUP, Store, Transaction
 from regogate.vault import payloads, values
 
 log = logging.getLogger(__name__)
@@ -32,7 +32,6 @@ MAY_HAVE_RUN = Reason(
     code="outcome_unknown",
     message="The action may have been carried out. Do not repeat it; tell the user that it is being checked.",
 )
-_FROZEN_BACKUP = "THE STORE IS A RESTORED BACKUP, so writes are frozen; see `regogate calls list`"
 _LATE: dict[Event, Event] = {"succeeded": "confirm", "failed": "refute"}
 
 
@@ -124,16 +123,22 @@ class Ledger:
             return await self.store.write(lambda transaction: self.passes.deliver(transaction, session, call_id))
         return answer
 
+    async def start(self) -> None:
+        """Deal with a restored backup, and with what an earlier process left."""
+        if await self.store.write(lambda each: restoring.take_stock(each, self.records, self.clock(), MAY_HAVE_RUN)):
+            log.warning("THE STORE IS A RESTORED BACKUP, so writes are frozen; see `regogate calls list`")
+        await self.recover()
+
     async def recover(self) -> None:
         """Show that this gateway is alive, and close the running calls that no gateway is running.
 
-        Raises `SetupError` if another gateway has rotated the key meanwhile, since what this one seals would be lost.
+        Raises `SetupError` if the key was rotated or the store restored under this gateway, which must then stop.
         """
 
         def write(transaction: Transaction) -> int:
             self.records.keyring.check(transaction)
-            if restoring.take_stock(transaction, self.records, self.clock(), MAY_HAVE_RUN):
-                transaction.on_commit(partial(log.warning, _FROZEN_BACKUP))
+            if transaction.meta(BACKUP):  # Its places in the log, the stream and the roster are no longer true.
+                raise SetupError("the store was restored under this gateway; start it again, and it will be frozen")
             self.replicas.beat(transaction)
             alive, lost = self.replicas.alive(transaction), 0
             self.resources.sweep(transaction, alive)

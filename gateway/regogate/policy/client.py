@@ -154,7 +154,7 @@ class Policy:
             await self.answers()
 
     async def _query_batch(self, questions: Json) -> Json:
-        async with asyncio.timeout(self._timeout):
+        async with asyncio.timeout(self._timeout / 2):  # The rest is for asking each question alone.
             return await self._client.query_rule(questions, "system.batch", "decisions", _PARAMETERS)
 
     async def _ask(self, question: JsonObject) -> tuple[Decision, str | None]:
