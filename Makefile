@@ -6,6 +6,8 @@ export REGOGATE_TOOLS ?= $(CURDIR)/.tools
 OPA = $$($(BIN)/python -m regogate.runtime.programs opa)
 REGAL = $$($(BIN)/python -m regogate.runtime.programs regal)
 SUDO = $$(test "$$(id -u)" = 0 || echo sudo)
+# pip's output is shown only if it fails.
+install = $(BIN)/pip install --quiet --disable-pip-version-check $(1) > .venv/pip.log 2>&1 || { cat .venv/pip.log >&2; exit 1; }
 SYSTEM_PACKAGES := chromium iproute2 iputils-ping nftables wireguard-go wireguard-tools
 
 .PHONY: demo test test-full lint format bench bench-injection bench-policy bench-tokens chaos generate lock clean opa
@@ -71,13 +73,14 @@ lock:
 clean:
 	rm -rf .venv .tools dist
 
+# The link lets `regogate`, in the activated .venv, find this OPA and not download another.
 opa: $(READY)
-	@test -x "$(OPA)"
+	@opa="$(OPA)" && test -x "$$opa" && case "$$opa" in "$(REGOGATE_TOOLS)"/*) ln -sf "$$opa" $(BIN)/opa;; esac
 
 $(READY): requirements.txt pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: make PYTHON=python3.11")'
 	@echo "Setting up .venv, which takes about a minute the first time"
 	@test -x $(BIN)/pip || $(PYTHON) -m venv .venv
-	@$(BIN)/pip install --quiet --disable-pip-version-check --require-hashes -r requirements.txt
-	@$(BIN)/pip install --quiet --disable-pip-version-check --no-deps --no-build-isolation -e .
+	@$(call install,--require-hashes -r requirements.txt)
+	@$(call install,--no-deps --no-build-isolation -e .)
 	@touch $@
