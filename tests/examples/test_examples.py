@@ -47,6 +47,22 @@ def test_every_example_is_run():
     assert {path.stem for path in (REPOSITORY / "examples").glob("*.py")} == ENVIRONMENTS.keys()
 
 
+@pytest.mark.parametrize("example", ["anthropic_sdk", "mcp_sdk_2"])
+def test_the_demos_own_script_can_take_the_models_place(example, served, tmp_path):
+    charge = served.charge(SMALL)
+    environment = {
+        "HOME": str(tmp_path),
+        "REGOGATE_URL": served.info["gateway"],
+        "REGOGATE_KEY": served.info["keys"]["support-acme"],
+        "ANTHROPIC_BASE_URL": served.info["model"],
+        "ANTHROPIC_API_KEY": "none",
+    }
+    command = [sys.executable, REPOSITORY / f"examples/{example}.py", f"Refund {charge}"]
+    done = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=60)
+    assert done.stdout.startswith("Refunded 5.00 USD"), done.stderr
+    assert served.refunds(charge) == [SMALL]
+
+
 @pytest.mark.full
 @pytest.mark.parametrize("example", ENVIRONMENTS)
 async def test_an_allowed_a_denied_and_an_approved_call(example, served, stand_in, tmp_path):

@@ -97,6 +97,17 @@ def _job(messages: list[dict[str, Any]]) -> str:
     return "\n".join(block["text"] for block in messages[0]["content"])
 
 
+def _spelt_out(part: Block) -> Block:
+    """Undo the API's shorthands in a message or a tool result: text in place of blocks, and no `is_error`."""
+    content = part.get("content", [])
+    blocks = [say(content)] if isinstance(content, str) else content
+    return part | {
+        "content": [
+            {"is_error": False} | _spelt_out(block) if block["type"] == "tool_result" else block for block in blocks
+        ]
+    }
+
+
 class ScriptedModel:
     """Answers with its `script`, and keeps every byte that it was sent."""
 
@@ -112,10 +123,10 @@ class ScriptedModel:
 
     async def _reply(self, request: web.Request) -> web.Response:
         self.received.append(body := await request.read())
-        number = len(self.received)
+        number, messages = len(self.received), [_spelt_out(message) for message in json.loads(body)["messages"]]
         blocks = [
             block | {"id": f"toolu_{number}_{place}"} if block["type"] == "tool_use" else block
-            for place, block in enumerate(self.script(json.loads(body)["messages"]))
+            for place, block in enumerate(self.script(messages))
         ]
         return web.json_response(
             {
