@@ -44,7 +44,10 @@ async def test_removing_the_last_two_records_fails_against_a_kept_checkpoint(own
 
     with site.database() as database:
         database.executescript("DELETE FROM audit WHERE id > 2; DELETE FROM checkpoints WHERE id > 1")
-    assert "newer than any checkpoint" in (await run(site, "audit", "verify")).stdout
+    assert (await run(site, "audit", "verify")).stdout.splitlines() == [
+        "Verified 2 records against 1 signed checkpoint.",
+        "Chained but not yet signed, being newer than any checkpoint: 2 records.",
+    ]
     await site.start("gateway")
     assert "found records 1 to 2 of chain main unsigned" in (await run(site, "audit", "verify")).stdout
     failed = await run(site, "audit", "verify", "--checkpoint", "kept")

@@ -91,6 +91,11 @@ def period(seconds: int) -> str:
     return f"{seconds // size} {unit}"
 
 
+def counted(number: int, noun: str) -> str:
+    """Return a count with its noun."""
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
 def print_json(value: Any) -> None:
     """Print `value` for a script."""
     print(json.dumps(value, indent=2, default=str))

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from regogate.cli.common import DEFAULT_CONFIG, AsJson, ConfigPath, load, print_json, printable
+from regogate.cli.common import DEFAULT_CONFIG, AsJson, ConfigPath, counted, load, print_json, printable
 from regogate.protocol.errors import RegogateError
 
 if TYPE_CHECKING:
@@ -118,12 +118,12 @@ def _tell(report: "Report") -> None:
     if report.problems:
         print("\n".join(["The audit log does NOT verify:", *(f"  {printable(each)}" for each in report.problems)]))
         return
-    print(f"Verified {report.records:,} records against {report.checkpoints:,} signed checkpoints.")
+    print(f"Verified {counted(report.records, 'record')} against {counted(report.checkpoints, 'signed checkpoint')}.")
     for chain, seq in report.starts_after.items():
         print(f"Chain {printable(chain)} begins after record {seq}. Earlier records and checkpoints were not compared.")
     for span in report.adopted:
         print(f"A gateway found {printable(span)} unsigned at its start: left by a crash, or rewritten.")
     if report.unsigned:
-        print(f"The last {report.unsigned:,} are chained, but newer than any checkpoint.")
+        print(f"Chained but not yet signed, being newer than any checkpoint: {counted(report.unsigned, 'record')}.")
     if report.open_ended:
         print("This is a stream, which has no signed end. Only a later --checkpoint can show that it was cut off.")

@@ -7,7 +7,17 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from regogate.cli.common import DEFAULT_CONFIG, AsJson, ConfigPath, group, load, print_json, printable, run_async
+from regogate.cli.common import (
+    DEFAULT_CONFIG,
+    AsJson,
+    ConfigPath,
+    counted,
+    group,
+    load,
+    print_json,
+    printable,
+    run_async,
+)
 from regogate.protocol.errors import RegogateError
 
 if TYPE_CHECKING:
@@ -52,11 +62,6 @@ def _warn_if_behind(folder: Path, live: Path) -> None:
 def say(text: str, colour: str | None = None) -> None:
     """Print text that may quote a file."""
     typer.secho(printable(text, keep="\n\t"), fg=colour)
-
-
-def counted(number: int, noun: str) -> str:
-    """Return a count with its noun."""
-    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 @app.command()

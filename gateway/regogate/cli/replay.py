@@ -13,13 +13,14 @@ from regogate.cli.common import (
     WHEN,
     AsJson,
     ConfigPath,
+    counted,
     load,
     moment,
     print_json,
     print_table,
     run_async,
 )
-from regogate.cli.policy import Source, counted, say, workspace_of
+from regogate.cli.policy import Source, say, workspace_of
 from regogate.protocol.errors import RegogateError
 
 if TYPE_CHECKING:

@@ -46,14 +46,15 @@ def list_tools(
         return
     rows = [
         (
-            f"{tool.name}({', '.join(tool.definition.arguments.get('properties', ()))})",
+            tool.name,
             tool.definition.effect,
             tool.definition.permission,
             f"input.call.{tool.service}.{tool.operation}",
+            ", ".join(tool.definition.arguments.get("properties", ())),  # Last, since it can be very long.
         )
         for tool in tools
     ]
-    print_table(("TOOL", "EFFECT", "PERMISSION", "IN POLICY"), rows)
+    print_table(("TOOL", "EFFECT", "PERMISSION", "IN POLICY", "ARGUMENTS"), rows)
 
 
 @app.command()
