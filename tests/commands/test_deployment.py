@@ -151,5 +151,5 @@ def test_keys_and_tools_for_scripts(folder):
     assert as_json("keys", "list")["keys"] == others
     assert "add `stranger` to principals" in refusal("keys", "add", "stranger", cwd=folder)
     assert [tool["name"] for tool in as_json("tools", "list", "--principal", "agent")["tools"]] == ["credits_balance"]
-    _, row = regogate("tools", "list", cwd=folder).stdout.splitlines()
+    _, row = regogate("tools", "list", "--principal", "agent", cwd=folder).stdout.splitlines()
     assert row.split() == ["credits_balance", "read", "credits.balance", "input.call.credits.balance", "account"]

@@ -1,6 +1,8 @@
 """What a policy folder must be to go live."""
 
 import shutil
+import subprocess
+import sys
 
 import pytest
 
@@ -91,3 +93,9 @@ async def test_without_opa_the_message_says_what_to_do(monkeypatch, tmp_path):
     monkeypatch.setattr(type(OPA), "_download", offline)
     with pytest.raises(SetupError, match=r"no network\nInstall it yourself, then put it on PATH or set OPA_BIN"):
         await OPA.find()
+
+
+def test_make_shows_that_message_with_no_traceback(monkeypatch):
+    monkeypatch.setenv("OPA_BIN", "/nothing")
+    done = subprocess.run([sys.executable, "-m", "regogate.runtime.programs", "opa"], capture_output=True, text=True)
+    assert (done.returncode, done.stderr.startswith("error: OPA_BIN is /nothing")) == (1, True)

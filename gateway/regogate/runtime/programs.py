@@ -77,4 +77,7 @@ OPA = Program("opa", "1.17.0", "5dec2707f314ef85633a9c8e06e82b5fb6bb346b6e17fcff
 REGAL = Program("regal", "0.39.0", "f42887dbcc0f62e7c368c97aa4458da170e486d4d0e520284eec65e7d27fd40c")
 
 if __name__ == "__main__":
-    print(asyncio.run({"opa": OPA, "regal": REGAL}[sys.argv[1]].find()))
+    try:
+        print(asyncio.run({"opa": OPA, "regal": REGAL}[sys.argv[1]].find()))
+    except SetupError as error:
+        sys.exit(f"error: {error}")
