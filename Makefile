@@ -42,21 +42,20 @@ format: opa
 	$(BIN)/ruff format .
 	"$(OPA)" fmt --write rego gateway/regogate/policy
 
+# Runs each benchmark, also after one has missed its target.
+measure = status=0; for name in $(1); do PYTHONPATH=tests $(BIN)/python -m benchmarks.$$name || status=1; done; exit $$status
+
 bench: opa
-	PYTHONPATH=tests $(BIN)/python -m benchmarks.whole_path
-	PYTHONPATH=tests $(BIN)/python -m benchmarks.many_tools
-	PYTHONPATH=tests $(BIN)/python -m benchmarks.endurance
+	@$(call measure,whole_path many_tools endurance)
 
 bench-injection: opa
 	PYTHONPATH=tests $(BIN)/python -m benchmarks.injection
 
 bench-policy: opa
-	PYTHONPATH=tests $(BIN)/python -m benchmarks.replay_calls
-	PYTHONPATH=tests $(BIN)/python -m benchmarks.verify_log
+	@$(call measure,replay_calls verify_log)
 
 bench-tokens: opa
-	PYTHONPATH=tests $(BIN)/python -m benchmarks.large_results
-	PYTHONPATH=tests $(BIN)/python -m benchmarks.hostile_text
+	@$(call measure,large_results hostile_text)
 
 chaos: opa
 	PYTHONPATH=tests $(BIN)/python -m chaos
