@@ -12,6 +12,8 @@ import pytest
 from support.commands import demo, is_alive, is_ready, regogate, started, wait_for
 from support.site import verdict
 
+pytestmark = pytest.mark.full
+
 
 @pytest.fixture(scope="module")
 def shared(tmp_path_factory):
@@ -137,7 +139,6 @@ def test_a_held_call_suspends_ask_and_a_new_process_carries_on(shared, tmp_path)
     assert (shared.refunds(charge), saved.exists()) == ([11_000], False)
 
 
-@pytest.mark.full
 def test_a_hold_and_the_cap_outlast_a_kill_and_sigterm_drains(tmp_path):
     with demo(tmp_path) as running:
         url, held_charge = running.info["gateway"], running.charge(**{"metadata[tenant]": "globex"})
@@ -169,7 +170,6 @@ def test_a_hold_and_the_cap_outlast_a_kill_and_sigterm_drains(tmp_path):
         assert "succeeded" in regogate("audit", "show", held, cwd=tmp_path).stdout.splitlines()[0]
 
 
-@pytest.mark.full
 def test_a_retry_after_a_lost_answer_gets_its_result_though_opa_is_down(tmp_path):
     with demo(tmp_path) as running:
         charge, held = running.charge(4000), running.refund(other := running.charge(), 15_000).json()["id"]

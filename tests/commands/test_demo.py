@@ -45,6 +45,7 @@ def test_a_second_start_resumes_and_a_policy_that_lets_too_much_through_fails_th
     assert (done.returncode, done.stdout.count("WRONG")) == (1, 2)
 
 
+@pytest.mark.full
 def test_outages_can_be_tried(tmp_path):
     with demo(tmp_path) as running, ThreadPoolExecutor() as pool:
         pids, charge = running.info["pids"], running.charge()

@@ -12,6 +12,8 @@ import pytest
 from support.commands import children_of, is_ready, regogate, started
 from support.site import free_port
 
+pytestmark = pytest.mark.full
+
 PAYMENTS = """
   payments:
     type: payments
@@ -105,7 +107,6 @@ def test_an_executors_own_settings_are_checked_like_the_rest(folder):
     )
 
 
-@pytest.mark.full
 def test_only_its_own_executor_is_given_a_credential(folder, template):
     def environments(pid):
         below = {command: Path(f"/proc/{child}/environ").read_bytes() for child, command in children_of(pid).items()}

@@ -47,6 +47,7 @@ def test_every_example_is_run():
     assert {path.stem for path in (REPOSITORY / "examples").glob("*.py")} == ENVIRONMENTS.keys()
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("example", ["anthropic_sdk", "mcp_sdk_2"])
 def test_the_demos_own_script_can_take_the_models_place(example, served, tmp_path):
     charge = served.charge(SMALL)
