@@ -19,6 +19,7 @@ from regogate.config import Address, Config
 from regogate.deployment import scaffold
 from regogate.deployment.processes import accepts
 from regogate.identity import api_keys
+from regogate.policy import managed
 from regogate.runtime.children import Child, regogate_command
 from regogate.runtime.programs import OPA
 from support.environments import environment_for
@@ -75,7 +76,7 @@ class Rig:
         policy, socket, address = self.folder / "small.rego", self.folder / "opa", Address("127.0.0.1", free_port())
         policy.write_text(servers.SMALL_POLICY)
         options = ["--server", "--skip-version-check", "--log-level=error", "--addr", f"unix://{socket}"]
-        await self.start("OPA", [str(await OPA.find()), "run", *options, str(policy)], None, GOGC="400")
+        await self.start("OPA", [str(await OPA.find()), "run", *options, str(policy)], None, **managed._ENVIRONMENT)
         script = [environment_for("fastmcp") / "python", "-I", Path(__file__).with_name("assembled.py")]
         command = [*map(str, (*script, address.port, socket, self._upstream))]
         await self.start("FastMCP", command, address, FASTMCP_CHECK_FOR_UPDATES="off")

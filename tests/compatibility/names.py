@@ -24,6 +24,7 @@ from regogate.executor.definition import ToolOptions
 from regogate.identity import oidc
 from regogate.metrics import Metrics
 from regogate.policy.decision import Decision
+from regogate.protocol import wire
 from regogate_agents.opnsense import device
 from support.commands import REPOSITORY
 
@@ -55,9 +56,7 @@ def members(owner, schema, root=None):
     if not isinstance(schema, dict):
         return
     if reference := schema.get("$ref"):
-        schema = root
-        for part in reference.split("/")[1:]:
-            schema = schema[part]
+        schema = wire.pointed_at(root, reference)
     yield owner, [*schema.get("properties", ()), *(f"={value}" for value in schema.get("enum", ()))]
     for name, member in schema.get("properties", {}).items():
         yield from members(f"{owner}.{name}", member, root)

@@ -43,6 +43,25 @@ def approve(served, charge):
     served.request("operator", "approver-1", "POST", path, json={"digest": call["digest"]}).raise_for_status()
 
 
+def run_example(python, example, job, served, model_url, home, timeout=120):
+    # Nothing is inherited, so no real key, proxy or tracing setting can reach the example.
+    environment = {
+        "HOME": str(home),
+        "REGOGATE_URL": served.info["gateway"],
+        "REGOGATE_KEY": served.info["keys"]["support-acme"],
+        "ANTHROPIC_BASE_URL": model_url,
+        "ANTHROPIC_API_KEY": "stand-in",
+        "OPENAI_BASE_URL": f"{model_url}/v1",
+        "OPENAI_API_KEY": "stand-in",
+        "OPENAI_AGENTS_DISABLE_TRACING": "1",
+        "LANGSMITH_TRACING": "false",
+        "OTEL_SDK_DISABLED": "true",
+        "FASTMCP_CHECK_FOR_UPDATES": "off",
+    }
+    command = [python, REPOSITORY / "examples" / f"{example}.py", job]
+    return subprocess.run(command, cwd=home, env=environment, capture_output=True, text=True, timeout=timeout)
+
+
 def test_every_example_is_run():
     assert {path.stem for path in (REPOSITORY / "examples").glob("*.py")} == ENVIRONMENTS.keys()
 
@@ -51,15 +70,7 @@ def test_every_example_is_run():
 @pytest.mark.parametrize("example", ["anthropic_sdk", "mcp_sdk_2"])
 def test_the_demos_own_script_can_take_the_models_place(example, served, tmp_path):
     charge = served.charge(SMALL)
-    environment = {
-        "HOME": str(tmp_path),
-        "REGOGATE_URL": served.info["gateway"],
-        "REGOGATE_KEY": served.info["keys"]["support-acme"],
-        "ANTHROPIC_BASE_URL": served.info["model"],
-        "ANTHROPIC_API_KEY": "none",
-    }
-    command = [sys.executable, REPOSITORY / f"examples/{example}.py", f"Refund {charge}"]
-    done = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=60)
+    done = run_example(sys.executable, example, f"Refund {charge}", served, served.info["model"], tmp_path, timeout=60)
     assert done.stdout.startswith("Refunded 5.00 USD"), done.stderr
     assert served.refunds(charge) == [SMALL]
 
@@ -85,23 +96,8 @@ async def test_an_allowed_a_denied_and_an_approved_call(example, served, stand_i
         return "The script is over."
 
     stand_in.script = script
-    # Nothing is inherited, so no real key, proxy or tracing setting can reach the example.
-    environment = {
-        "HOME": str(tmp_path),
-        "REGOGATE_URL": served.info["gateway"],
-        "REGOGATE_KEY": served.info["keys"]["support-acme"],
-        "ANTHROPIC_BASE_URL": stand_in.url,
-        "ANTHROPIC_API_KEY": "stand-in",
-        "OPENAI_BASE_URL": f"{stand_in.url}/v1",
-        "OPENAI_API_KEY": "stand-in",
-        "OPENAI_AGENTS_DISABLE_TRACING": "1",
-        "LANGSMITH_TRACING": "false",
-        "OTEL_SDK_DISABLED": "true",
-        "FASTMCP_CHECK_FOR_UPDATES": "off",
-    }
-    command = [python, REPOSITORY / "examples" / f"{example}.py", "Refund these charges."]
     done = await asyncio.to_thread(
-        subprocess.run, command, cwd=tmp_path, env=environment, capture_output=True, text=True, timeout=120
+        run_example, python, example, "Refund these charges.", served, stand_in.url, tmp_path
     )
     assert done.returncode == 0, done.stderr
     await asyncio.gather(*approvals)

@@ -1,11 +1,11 @@
 """Each relative link in the README and the manual leads to a file, and to a heading in it."""
 
 import re
-from pathlib import Path
 
 import pytest
 
-REPOSITORY = Path(__file__).parents[2]
+from support.commands import REPOSITORY
+
 README = REPOSITORY / "README.md"
 MANUAL = sorted((REPOSITORY / "docs").glob("*.md"))
 

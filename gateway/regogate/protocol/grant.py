@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from typing import Literal
 
 import jwt
-import orjson
 from jwt.algorithms import HMACAlgorithm
 
+from regogate.protocol import wire
 from regogate.protocol.errors import RegogateError
 
 Scope = Literal["run", "facts", "reconcile", "manifest", "check"]
@@ -62,7 +62,7 @@ class Grant:
             "iat": now,
             "exp": now + LIFETIME_SECONDS,
         }
-        return _JWS.encode(orjson.dumps(claims), key, algorithm="HS256")
+        return _JWS.encode(wire.dumps(claims), key, algorithm="HS256")
 
 
 class GrantTaker:

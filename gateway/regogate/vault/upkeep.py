@@ -49,12 +49,11 @@ class _Table:
         statement = f"UPDATE {self.name} SET sealed = ? WHERE {self.key} = ? AND sealed = ?"  # noqa: S608
 
         def write(transaction: Transaction) -> list[Row]:
-            return [
-                row
-                for (key, place, _, old), data in changed
-                if not transaction.run(statement, keyring.seal(data, place), key, old)
-                for row in transaction.rows(f"{self._select} WHERE {self.key} = ?", key)
-            ]
+            overtaken: list[Row] = []
+            for (key, place, _, old), data in changed:
+                if not transaction.run(statement, keyring.seal(data, place), key, old):
+                    overtaken += transaction.rows(f"{self._select} WHERE {self.key} = ?", key)
+            return overtaken
 
         return await store.write(write) if changed else []
 

@@ -15,6 +15,9 @@ from regogate.vault.keyring import Keyring
 from regogate.vault.tokenizer import Collision, identify, reading
 
 _FEW = 2
+"""For more values, asking whether each is fresh takes more statements than issuing them all."""
+_FRESH_SECONDS = 60
+"""A token in steady use is written down only this often."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,8 +50,9 @@ def _are_fresh(transaction: Transaction, deposit: Deposit, now: float) -> bool:
     """Whether `_issue` would change nothing, as for the tokens that an agent sends back."""
     query = """SELECT 1 FROM issued JOIN vault USING (name)
                WHERE session = ? AND name = ? AND fingerprint = ? AND learned >= ? AND used >= ?"""
+    since = now - _FRESH_SECONDS
     return all(
-        transaction.one(query, deposit.session, each.name, each.fingerprint, each.name in deposit.learned, now - 60)
+        transaction.one(query, deposit.session, each.name, each.fingerprint, each.name in deposit.learned, since)
         for each in deposit.values
     )
 
@@ -65,11 +69,10 @@ def _issue(transaction: Transaction, keyring: Keyring, deposit: Deposit, now: fl
         clash = "SELECT 1 FROM (VALUES {rows}) AS new JOIN vault ON name = new.column1 AND fingerprint != new.column2"
         if transaction.one_of_rows(clash, [(each.name, each.fingerprint) for each in values]):
             raise Collision("a value has the same token as one in the vault")
-    # A token in steady use is written down only once a minute.
     transaction.run_rows(
-        """INSERT INTO issued VALUES {rows} ON CONFLICT (name, session)
+        f"""INSERT INTO issued VALUES {{rows}} ON CONFLICT (name, session)
            DO UPDATE SET learned = issued.learned OR excluded.learned, used = excluded.used
-           WHERE excluded.learned > issued.learned OR excluded.used > issued.used + 60""",
+           WHERE excluded.learned > issued.learned OR excluded.used > issued.used + {_FRESH_SECONDS}""",  # noqa: S608
         [(deposit.session, each.name, each.name in deposit.learned, now) for each in values],
     )
 
