@@ -5,8 +5,9 @@ import pytest
 import uvloop
 from hypothesis import settings
 
+from regogate_agents.demo.ports import free_port
 from support import postgres, stores
-from support.site import free_port, running_site
+from support.site import running_site
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=200)
 settings.load_profile("seeded")

@@ -7,7 +7,8 @@ import json
 from aiohttp import web
 
 from regogate.runtime.serving import listening
-from support.site import eventually, free_port, verdict
+from regogate_agents.demo.ports import free_port
+from support.site import eventually, verdict
 
 
 async def test_a_freeze_stops_writes_and_held_calls_across_a_restart_but_not_reads(own_site):

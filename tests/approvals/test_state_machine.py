@@ -28,8 +28,8 @@ from regogate.policy.decision import Decision
 from regogate.protocol.calls import CallRequest, Refusal
 from regogate.protocol.execution import Outcome
 from regogate.sessions.registry import Sessions
+from regogate_agents.demo.ports import free_port
 from support import stores
-from support.site import free_port
 
 CAP, WINDOW, AUTOMATIC, TTL = 1000, 600, 150, 200
 

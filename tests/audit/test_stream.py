@@ -12,8 +12,9 @@ import pytest
 
 from regogate.audit import stream
 from regogate.audit.outlet import Outlet
+from regogate_agents.demo.ports import free_port
 from support.commands import COMMAND, environment, is_ready, regogate, wait_for
-from support.site import eventually, free_port
+from support.site import eventually
 
 
 @pytest.fixture(autouse=True)

@@ -22,8 +22,8 @@ from regogate.identity import api_keys
 from regogate.policy import managed
 from regogate.runtime.children import Child, regogate_command
 from regogate.runtime.programs import OPA
+from regogate_agents.demo.ports import free_port
 from support.environments import environment_for
-from support.site import free_port
 
 _SERVERS = [sys.executable, "-m", "benchmarks.servers"]
 

@@ -3,7 +3,7 @@
 import asyncio
 from contextlib import contextmanager
 
-from support.site import free_port
+from regogate_agents.demo.ports import free_port
 
 
 class _End(asyncio.Protocol):

@@ -24,8 +24,8 @@ from regogate.runtime.children import Child, environment, regogate_command
 from regogate.runtime.programs import OPA
 from regogate.runtime.serving import listening
 from regogate_agents import payments
+from regogate_agents.demo.ports import free_port
 from support import postgres
-from support.site import free_port
 
 TENANTS = ("acme", "globex")
 CURRENCIES = ["".join(letters) for letters in islice(product(ascii_lowercase, repeat=3), 500)]

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
+from regogate_agents.demo.ports import free_port
 from support.commands import children_of, is_ready, regogate, started
-from support.site import free_port
 
 pytestmark = pytest.mark.full
 

@@ -7,8 +7,8 @@ import signal
 import subprocess
 from contextlib import ExitStack
 
+from regogate_agents.demo.ports import free_port
 from support.commands import REPOSITORY, children_of, environment, is_alive, is_ready, regogate, started, wait_for
-from support.site import free_port
 
 
 def blocks():

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import httpx
 
+from regogate_agents.demo.ports import free_port
 from support.commands import is_ready, regogate, started
-from support.site import free_port
 
 # Python imports `sitecustomize` first of all, so this reaches each process that `regogate up` starts.
 _CLOCK = """

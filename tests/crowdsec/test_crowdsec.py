@@ -7,9 +7,10 @@ from contextlib import contextmanager
 
 import pytest
 
+from regogate_agents.demo.ports import free_port
 from support import crowdsec
 from support.commands import regogate
-from support.site import eventually, free_port, verdict
+from support.site import eventually, verdict
 
 pytestmark = pytest.mark.root
 

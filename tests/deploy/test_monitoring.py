@@ -14,10 +14,10 @@ import pytest
 from ruamel.yaml import YAML
 
 from regogate.metrics import STAGES
+from regogate_agents.demo.ports import free_port
 from support.commands import demo, wait_for
 from support.environments import unpacked
 from support.manifests import DEPLOY, output, run
-from support.site import free_port
 
 pytestmark = pytest.mark.full
 

@@ -6,8 +6,9 @@ import httpx
 import pytest
 
 from regogate.identity import api_keys
+from regogate_agents.demo.ports import free_port
 from support.certificates import self_signed
-from support.site import eventually, free_port, verdict
+from support.site import eventually, verdict
 
 AGENT_ROUTES = [("POST", "/v1/calls"), ("GET", "/v1/calls/x"), ("GET", "/v1/tools"), ("POST", "/mcp")]
 

@@ -11,7 +11,7 @@ from aiohttp import web
 from cryptography.hazmat.primitives.asymmetric import ec, rsa
 from yarl import URL
 
-from support.site import free_port
+from regogate_agents.demo.ports import free_port
 
 AGENTS, OPERATORS, CONSOLE, SECRET = "regogate-agents", "regogate-operators", "regogate-console", "stand-in-secret"
 RSA = rsa.generate_private_key(65537, 2048)

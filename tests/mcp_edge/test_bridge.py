@@ -11,8 +11,8 @@ from mcp import Client, StdioServerParameters
 
 from regogate.cli import relay
 from regogate.runtime.serving import listening
+from regogate_agents.demo.ports import free_port
 from support.commands import COMMAND, environment
-from support.site import free_port
 
 META = {"io.modelcontextprotocol/protocolVersion": "2026-07-28", "io.modelcontextprotocol/clientCapabilities": {}}
 

@@ -1,8 +1,9 @@
 import pytest
 
 from opnsense.rig import GROUPS, KEY, SECRET, Rig
+from regogate_agents.demo.ports import free_port
 from regogate_agents.opnsense import executor_type
-from support.site import free_port, running_site
+from support.site import running_site
 
 
 @pytest.fixture(scope="session")

@@ -10,8 +10,8 @@ from pydantic import ValidationError
 
 from regogate.executor import Failed, HttpSettings, send_once
 from regogate.runtime.serving import listening
+from regogate_agents.demo.ports import free_port
 from support.certificates import self_signed
-from support.site import free_port
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ import pytest
 from regogate.config import Config
 from regogate.protocol.errors import SetupError
 from regogate.store import Store, Unavailable, schema
-from support.site import free_port
+from regogate_agents.demo.ports import free_port
 
 pytestmark = pytest.mark.full
 

@@ -12,9 +12,9 @@ from contextlib import ExitStack
 
 import httpx
 
+from regogate_agents.demo.ports import free_port
 from support.commands import environment, wait_for
 from support.manifests import DEPLOY
-from support.site import free_port
 
 _IMAGE_CONFIG = re.search(r"REGOGATE_CONFIG=(\S+)", (DEPLOY / "Dockerfile").read_text())[1]
 _ADDRESS = re.compile(r"([\w.-]+):(87\d\d|8181|5432)\b")

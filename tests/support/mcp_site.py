@@ -12,8 +12,9 @@ from regogate.deployment import executors
 from regogate.executor import application
 from regogate.runtime.serving import listening
 from regogate.vault import grant_keys
+from regogate_agents.demo.ports import free_port
 from support import mcp_backend
-from support.site import Site, eventually, free_port
+from support.site import Site, eventually
 
 SECRET = "only-the-executor-has-this-key"
 COMMAND = [sys.executable, mcp_backend.__file__]

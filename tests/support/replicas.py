@@ -7,8 +7,8 @@ import signal
 from contextlib import asynccontextmanager
 
 from regogate.config import Config
+from regogate_agents.demo.ports import free_port
 from support.commands import is_ready, started
-from support.site import free_port
 
 
 def another(site):

@@ -2,9 +2,7 @@
 
 import asyncio
 import json
-import secrets
 import shutil
-import socket
 import time
 from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
@@ -21,6 +19,7 @@ from regogate.runtime.serving import listening
 from regogate.server import gateway
 from regogate.vault import grant_keys, payloads
 from regogate_agents import mail, payments
+from regogate_agents.demo.ports import free_port
 from regogate_agents.mail.sandbox import MailSandbox
 from regogate_agents.payments.sandbox import PaymentsSandbox
 from support import lab, stores
@@ -28,20 +27,6 @@ from support import lab, stores
 STRIPE_KEY = "sk_test_only_the_executor_has_this"
 SMTP_PASSWORD = "only-the-executor-has-this"
 PERMISSIONS = ["payments.read", "payments.refund", "mail.send", "lab"]
-
-_handed_out = set()
-
-
-def free_port():
-    while True:
-        port = 10_000 + secrets.randbelow(22_000)
-        try:
-            socket.create_server(("127.0.0.1", port)).close()
-        except OSError:
-            continue
-        if port not in _handed_out:
-            _handed_out.add(port)
-            return port
 
 
 def merged(base, changes):

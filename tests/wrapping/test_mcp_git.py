@@ -11,9 +11,10 @@ import httpx
 import pytest
 from ruamel.yaml import YAML
 
+from regogate_agents.demo.ports import free_port
 from support.commands import REPOSITORY, children_of, is_alive, is_ready, regogate, started, wait_for
 from support.environments import environment_for
-from support.site import free_port, verdict
+from support.site import verdict
 
 pytestmark = pytest.mark.full
 

@@ -8,9 +8,9 @@ import subprocess
 import httpx
 import pytest
 
+from regogate_agents.demo.ports import free_port
 from support.commands import REPOSITORY, is_ready, regogate, started, wait_for
 from support.conda import installed
-from support.site import free_port
 
 pytestmark = pytest.mark.full
 

@@ -3,8 +3,6 @@
 import json
 import secrets
 import shutil
-import socket
-from contextlib import ExitStack
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
@@ -15,6 +13,7 @@ from regogate.deployment import pinning, scaffold
 from regogate.identity import api_keys
 from regogate.protocol.errors import SetupError
 from regogate.runtime.files import write_atomically
+from regogate_agents.demo import ports
 
 _BACK_ENDS = ("payments", "mail", "opnsense")
 _SERVERS = ("agent", "operator", "opa", "smtp", "model", *_BACK_ENDS, *(f"{name}_executor" for name in _BACK_ENDS))
@@ -51,7 +50,9 @@ async def prepare(folder: Path) -> tuple[Config, Saved]:
     if not (folder / "policy").exists():
         shutil.copytree(scaffold.SHIPPED_POLICY, folder / "policy", copy_function=shutil.copyfile)
 
-    saved.ports = _free_ports(saved.ports)
+    # Those of an earlier start come first, so that a server that must move takes no other's.
+    kept = {server: port for server, port in saved.ports.items() if ports.take(port)}
+    saved.ports = {server: kept.get(server) or ports.free_port() for server in _SERVERS}
     _write_addresses(config_path, saved)
     config = Config.load(config_path)
     write_atomically(config.secrets_folder / "payments.env", f"STRIPE_API_KEY={saved.payments_key}\n".encode())
@@ -66,22 +67,6 @@ async def prepare(folder: Path) -> tuple[Config, Saved]:
             saved.keys[owner] = api_keys.add(config.keys_file, owner)
     write_atomically(saved_path, json.dumps(asdict(saved)).encode())
     return config, saved
-
-
-def _free_ports(earlier: dict[str, int]) -> dict[str, int]:
-    ports = {}
-    with ExitStack() as held:
-        for server in _SERVERS:
-            port = earlier.get(server)
-            while server not in ports:
-                # Below the range that the system gives to outgoing connections, which could take it meanwhile.
-                port = port or 10_000 + secrets.randbelow(22_000)
-                try:
-                    held.enter_context(socket.create_server(("127.0.0.1", port)))
-                    ports[server] = port
-                except OSError:
-                    port = None
-    return ports
 
 
 def _write_addresses(path: Path, saved: Saved) -> None:

@@ -20,7 +20,7 @@ from regogate.identity import api_keys
 from regogate.runtime.children import Child, environment, regogate_command
 from regogate.runtime.serving import listening
 from regogate.vault import grant_keys
-from support.site import free_port
+from regogate_agents.demo.ports import free_port
 
 LANES = [f"agent-{number}" for number in range(16)]
 """A grant names its principal but no session, so each principal has one run at a time."""
