@@ -93,7 +93,8 @@ async def gateway(config: Config, config_path: Path) -> AsyncIterator[Gate]:
             background(
                 audit.sign_regularly(),
                 keeper.run_regularly(replicas),
-                *map(_regularly, (ledger.recover, ledger.sweep, Reconciler(gate).check_due)),
+                *map(_regularly, (ledger.recover, ledger.sweep)),
+                *(_regularly(Reconciler(gate, name).check_due) for name in config.executors),
                 _regularly(webhook.send_due, lambda: replicas.leads),
                 _report_edits(config_edits, config_path, metrics),
                 _follow(key_edits, config.keys_file, directory.reload, "no key works until it is corrected"),

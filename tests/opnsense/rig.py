@@ -89,6 +89,6 @@ class Rig:
         """Return a call's status once the executor has been asked about it, `later` seconds after it was sent."""
         writes = list(self.box.writes)
         # Not `check_due`: the gateway's own turn could take the call from under it.
-        await Reconciler(self.site.gate)._check(id_of(call), later)
+        await Reconciler(self.site.gate, "opnsense")._check(id_of(call), later)
         assert self.box.writes == writes
         return (await self.site.collect(call, self.session["key"])).json()["status"]

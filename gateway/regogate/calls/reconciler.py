@@ -11,9 +11,10 @@ from regogate.calls.lifecycle import Conflict, Event
 from regogate.calls.recall import recall
 from regogate.calls.records import FIRST_CHECK_SECONDS
 from regogate.catalog.arguments import Action
+from regogate.protocol import wire
 from regogate.protocol.execution import NO_EFFECT
 from regogate.protocol.grant import Grant
-from regogate.store import Transaction
+from regogate.store import Row, Transaction
 from regogate.vault.tokenizer import Collision
 
 log = logging.getLogger(__name__)
@@ -24,25 +25,32 @@ _LONGEST_PAUSE_SECONDS = 600
 
 @dataclass
 class Reconciler:
-    """Asks about each `unknown` call, less often as it grows old."""
+    """Asks one executor about its `unknown` calls, less often as they grow old. One that hangs delays no other."""
 
     gate: Gate
+    executor: str
 
     async def check_due(self) -> None:
         """Ask about those whose turn it is."""
-        ledger = self.gate.ledger
+        ledger, tools = self.gate.ledger, self.gate.catalog.tools.values()
+        names = [tool.name for tool in tools if tool.executor == self.executor and tool.definition.reconciles]
+
+        def due(transaction: Transaction) -> list[Row]:
+            query = """SELECT id, dispatched FROM calls
+                       WHERE status = 'unknown' AND next_check <= ? AND tool IN (SELECT value FROM json_each(?))
+                       ORDER BY next_check LIMIT ?"""
+            return list(transaction.rows(query, ledger.clock(), wire.dumps(names).decode(), _AT_ONCE))
 
         def take(transaction: Transaction) -> list[tuple[str, float]]:
             now, taken = ledger.clock(), []
-            query = """SELECT id, dispatched FROM calls
-                       WHERE status = 'unknown' AND next_check <= ? ORDER BY next_check LIMIT ?"""
-            for call_id, dispatched in list(transaction.rows(query, now, _AT_ONCE)):
+            for call_id, dispatched in due(transaction):
                 pause = min(max((now - dispatched) / 4, FIRST_CHECK_SECONDS), _LONGEST_PAUSE_SECONDS)
                 transaction.run("UPDATE calls SET next_check = ? WHERE id = ?", now + pause, call_id)
                 taken.append((call_id, now - dispatched))
             return taken
 
-        await asyncio.gather(*(self._check(*each) for each in await ledger.store.write(take)))
+        if names and await ledger.store.read(due):
+            await asyncio.gather(*(self._check(*each) for each in await ledger.store.write(take)))
 
     async def _check(self, call_id: str, age: float) -> None:
         gate, ledger = self.gate, self.gate.ledger
