@@ -18,7 +18,7 @@ if [ ! -e config/policy.pub ]; then
     regogate policy keygen signing
     mv signing.pub config/policy.pub
 fi
-regogate policy build --key "${REGOGATE_POLICY_KEY:-signing.key}" --output config/policy.tar.gz
+regogate policy build --private-key "${REGOGATE_POLICY_KEY_FILE:-signing.key}" --output config/policy.tar.gz
 
 # Compose mounts each secret with the owner and mode that it has here, and the containers run as other users.
 # The folder keeps this machine's users out.

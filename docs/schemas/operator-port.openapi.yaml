@@ -798,7 +798,7 @@ components:
           type: string
         note:
           type: string
-        since:
+        created:
           format: date-time
           type: string
       required:
@@ -807,7 +807,7 @@ components:
       - tool
       - operator
       - note
-      - since
+      - created
       type: object
     Freezes:
       properties:
@@ -1051,7 +1051,7 @@ components:
           anyOf:
           - type: string
           - type: 'null'
-        opened:
+        created:
           format: date-time
           type: string
         expires:
@@ -1062,7 +1062,7 @@ components:
       - tenant
       - principal
       - opened_by
-      - opened
+      - created
       - expires
       type: object
     Sessions:

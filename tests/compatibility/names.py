@@ -16,6 +16,7 @@ from compatibility import codes, routes, schemas
 from regogate import cli, client, executor
 from regogate.api import http
 from regogate.api.mcp_tools import _WAIT_DEFINITION
+from regogate.audit import story
 from regogate.authoring import model as scenarios
 from regogate.authoring.schemas import of_data, of_input
 from regogate.config import Config
@@ -46,7 +47,7 @@ def write(pairs):
 
 
 def present():
-    finders = (_python, _commands, _routes, _config, _executor_types, _codes, _metrics, _policy)
+    finders = (_python, _commands, _routes, _config, _executor_types, _codes, _events, _metrics, _policy)
     return {(owner, name) for finder in finders for owner, names in finder() for name in names}
 
 
@@ -167,6 +168,15 @@ def _codes():
     yield "codes executors", codes.in_python(REPOSITORY / "agents/regogate_agents")
     yield "codes executors", [code for code, _ in device._TURNED_AWAY.values()]
     yield "codes policy", codes.in_rego(_REGO)
+
+
+def _events():
+    """An event counts as present while the manual has it, the gateway writes it, and `audit show` can tell it."""
+    row = re.search(r"^\| `event` \|(.*)", (REPOSITORY / "docs/audit.md").read_text(), re.MULTILINE)[1]
+    sources = (REPOSITORY / "gateway/regogate").rglob("*.py")
+    written = "".join(path.read_text() for path in sources if path.stem != "story")
+    told = {*story._HEADLINES, "decision", "released"}
+    yield "audit events", [event for event in re.findall(r"`(\w+)`", row) if event in told and f'"{event}"' in written]
 
 
 def _metrics():

@@ -16,6 +16,7 @@ from regogate.config import Config
 from regogate.deployment import pinning, scaffold
 from regogate.identity import api_keys
 from regogate.identity.seen import Sighting
+from regogate.retention.rules import DAY
 from regogate.store import dialect
 from regogate.store.schema import MIGRATIONS
 from support.commands import REPOSITORY
@@ -41,14 +42,18 @@ def record():
         scaffold.generate_secrets(config)
         asyncio.run(pinning.pin(folder / "regogate.yaml", config))
         keys = {owner: api_keys.add(config.keys_file, owner) for owner in (*config.principals, *config.operators)}
+        with running(folder, keys, RECORDED_AT - 40 * DAY) as gateway:
+            for change in ("freeze", "unfreeze"):
+                gateway.request("operator", "POST", f"/v1/{change}", json={})
         with running(folder, keys, RECORDED_AT) as gateway:
+            assert gateway.request("operator", "POST", "/v1/audit/prune")["archives"]
             seen = _use(gateway, keys)
             (folder / "kept.jsonl").write_text(gateway.command("audit", "checkpoint"))
             (folder / "export.jsonl").write_text(gateway.command("audit", "export"))
             (folder / "audit.pub").write_text(gateway.command("audit", "public-key"))
             gateway.command("backup", "backup.db")
             gateway.command("policy", "keygen", "test-only")
-            built = gateway.command("policy", "build", "--key", "test-only.key", "--json")
+            built = gateway.command("policy", "build", "--private-key", "test-only.key", "--json")
         seen["bundle"] = json.loads(built)["revision"]
         seen["sighting"] = [field.name for field in dataclasses.fields(Sighting)]
         seen |= {"time": RECORDED_AT, "test_only_keys": keys, "migrations": migrations()}

@@ -178,7 +178,7 @@ class Freeze(BaseModel):
     tool: str | None
     operator: str
     note: str
-    since: datetime
+    created: datetime
 
 
 class Session(BaseModel):
@@ -188,7 +188,7 @@ class Session(BaseModel):
     tenant: str
     principal: str
     opened_by: str | None
-    opened: datetime
+    created: datetime
     expires: datetime
 
 

@@ -116,11 +116,12 @@ def test_the_gateway_goes_on_where_the_release_stopped(folder, seen):
         settled = gateway.request("operator", "POST", f"/v1/calls/{calls['unknown']}/settle", json={"status": "failed"})
         assert verdict(settled) == ("failed", ["settled"])
 
-        # The new records continue the old chain, and the old export verifies with the public key alone.
+        # The new records continue the old chain, and the old archive and export verify with the public key alone.
         events = {record["event"] for record in gateway.request("operator", "GET", "/v1/audit")["records"]}
         assert "unsigned_records_adopted" not in events
-        for what in (("--checkpoint", "kept.jsonl"), ("--file", "export.jsonl", "--public-key", "audit.pub")):
-            assert json.loads(gateway.command("audit", "verify", "--from-start", "--json", *what))["ok"]
+        files = ("--from-start", "--public-key", "audit.pub", "--file", "state/archive", "export.jsonl")
+        for what in (("--checkpoint", "kept.jsonl"), files):
+            assert json.loads(gateway.command("audit", "verify", "--json", *what))["ok"]
 
     new_effects = "credit ada@example.com 1\ncredit ada@example.com 5000\n"
     assert (folder / "effects.txt").read_text() == earlier_effects + new_effects

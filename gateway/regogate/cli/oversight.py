@@ -51,7 +51,7 @@ def _print_freezes(listed: dict[str, Any], as_json: bool) -> None:
         (
             *(each[name] or "(all)" for name in ("tenant", "principal", "tool")),
             each["operator"],
-            each["since"],
+            each["created"],
             each["note"],
         )
         for each in listed["freezes"]

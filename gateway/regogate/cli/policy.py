@@ -175,7 +175,7 @@ def keygen(
 
 @app.command()
 def build(
-    key: Annotated[Path, typer.Option(envvar="REGOGATE_POLICY_KEY", help="The private key, from `policy keygen`.")],
+    private_key: Annotated[Path, typer.Option(envvar="REGOGATE_POLICY_KEY_FILE", help="A file from `policy keygen`.")],
     output: Annotated[Path, typer.Option("--output", "-o", help="It is replaced in one step.")] = Path("policy.tar.gz"),
     source: Source = None,
     config: ConfigPath = DEFAULT_CONFIG,
@@ -190,7 +190,7 @@ def build(
     workspace = workspace_of(config, source)
     if problems := run_async(examine(workspace)).errors or run_async(testing.run_all(workspace)).failures:
         raise RegogateError("\n".join(["nothing was built, because the policy does not pass:", *problems]))
-    bundle = signed(workspace.bundle, key, workspace.opa)
+    bundle = signed(workspace.bundle, private_key, workspace.opa)
     write_atomically(output, bundle.archive, mode=0o644)
     if as_json:
         print_json({"bundle": output, "revision": bundle.revision})

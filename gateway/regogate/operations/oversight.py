@@ -111,7 +111,7 @@ class Oversight:
         query = f"SELECT * FROM freezes WHERE tenant = '' OR {_OF_TENANTS} ORDER BY since"  # noqa: S608
         return [
             {"tenant": tenant or None, "principal": principal or None, "tool": tool or None}
-            | {"operator": by, "note": note, "since": timestamp(since)}
+            | {"operator": by, "note": note, "created": timestamp(since)}
             for tenant, principal, tool, by, note, since in await self._store.read(
                 lambda view: list(view.rows(query, _tenants(operator)))
             )

@@ -118,7 +118,7 @@ class Desk:
         rows = await self.store.read(lambda view: list(view.rows(query, time.time())))
         return [
             dict(zip(("id", "tenant", "principal", "opened_by"), row, strict=False))
-            | {"opened": timestamp(row[4]), "expires": timestamp(row[5])}
+            | {"created": timestamp(row[4]), "expires": timestamp(row[5])}
             for row in rows
             if operator.covers(row[1]) and (row[3] == operator.id or operator.roles & {"revealer", "admin"})
         ]

@@ -16,3 +16,6 @@ executors:
     type: tools.py
     url: http://127.0.0.1:8710
     tenants: [acme]
+
+retention:
+  audit_days: 30
