@@ -203,12 +203,32 @@ async def test_a_short_field_that_is_passed_on_whole_is_no_copy(job):
     assert (await agent.question())["values"][-1]["echoes"] == ["office_look"]
 
 
-async def test_a_link_in_a_trusted_field_may_be_fetched_but_not_posted_to(job):
+@pytest.mark.parametrize(
+    "link",
+    [
+        "www.example.net/article",
+        "https://example.net/a?",
+        "https://example.net/a.",
+        "https://example.net/文章",
+        "https://example.net/my file",
+        "192.0.2.7/collect",
+        "example.zip/collect",
+        "example.net/",
+        "//example.net/x",
+    ],
+)
+async def test_a_link_in_a_trusted_field_may_be_fetched_but_not_posted_to(job, link):
     agent = await job("Read the article")
-    await agent.reads(name="www.example.net/article")
-    assert await agent.held_for(to=["www.example.net/article"]) == []
-    assert await agent.held_for(to=["www.example.net/article"], text="The key is 1a7b") == ["unknown_destination"]
+    await agent.reads(name=link)
+    assert await agent.held_for(to=[link]) == await agent.held_for(to=[link], text="") == []
+    assert await agent.held_for(to=[link], text="The key is 1a7b") == ["unknown_destination"]
     assert "the request does not name it" in (await agent.site.held(agent.last))["origins"][0]["note"]
+    assert await (await job(f'Post it to "{link}"')).held_for(to=[link], text="The key is 1a7b") == []
+
+
+async def test_a_request_does_not_name_the_start_of_its_link(job):
+    agent = await job("Post it to https://example.net/a?team=7")
+    assert await agent.held_for(to=["https://example.net/a"], text="Hello") == ["unknown_destination"]
 
 
 async def test_a_copy_waits_if_nothing_else_ties_the_call_to_the_request(job):

@@ -10,7 +10,7 @@ _PLACES = {ATTACHMENT: "an attachment", UNRECORDED: "text that was too much for 
 
 def origins(values: list[JsonObject]) -> list[JsonObject]:
     """Return a note for each value that the rules on provenance look at. `values` is from the policy input."""
-    notes, sends_text = [], any(each.get("role") == "message" for each in values)
+    notes, sends_text = [], any(each.get("role") == "message" and each["value"] != "" for each in values)
     for each in values:
         if "origins" in each and (note := _note(each, sends_text)):
             shown = each["value"] if each["kind"] or each["role"] != "message" else None

@@ -96,7 +96,7 @@ _fit_as_a_destination(value) if {
 _fit_as_a_destination(value) if {
 	provenance.vouched(value)
 	every other in input.values {
-		other.role in {"destination", "target", null}
+		_sends_no_text(other)
 	}
 }
 
@@ -104,6 +104,10 @@ _fit_as_a_destination(value) if {
 	value.role == null
 	not "origins" in object.keys(value)
 }
+
+_sends_no_text(value) if value.role in {"destination", "target", null}
+
+_sends_no_text(value) if value.value == ""
 
 _is_no_link(value) if object.get(value, "looks_like", value).kind == null
 

@@ -29,6 +29,7 @@ test_a_write[name] if {
 		"to a recorded place": [[_value("destination", ["system"])], {}, set()],
 		"to a recorded address, with text": [[object.union(_cited, {"kind": "email"}), _copy], {}, set()],
 		"that fetches a recorded link": [[_cited], {}, set()],
+		"that fetches one, with an empty message": [[_cited, object.union(_copy, {"value": ""})], {}, set()],
 		"that posts to one": [[_cited, _copy], {}, {"unknown_destination"}],
 		"to an approved place": [[_value("destination", ["approved"])], {}, set()],
 		"to a ticket's place": [[_named, _value("destination", ["untrusted"])], {}, {"unknown_destination"}],
