@@ -17,7 +17,7 @@ from regogate.deployment import pinning, scaffold
 from regogate.identity import api_keys
 from regogate.identity.seen import Sighting
 from regogate.retention.rules import DAY
-from regogate.store import dialect
+from regogate.store import dialect, postgres
 from regogate.store.schema import MIGRATIONS
 from support.commands import REPOSITORY
 
@@ -31,6 +31,7 @@ def migrations():
     """Return a digest of each migration, to which comments and spacing make no difference."""
     scripts = {path.name: path.read_text() for path in MIGRATIONS}
     scripts |= {f"{name} on PostgreSQL": dialect.migration(script) for name, script in scripts.items()}
+    scripts["PostgreSQL's own tables"] = postgres.OWN_TABLES
     return {name: hashlib.sha256(re.sub(r"--.*|\s", "", text).encode()).hexdigest() for name, text in scripts.items()}
 
 

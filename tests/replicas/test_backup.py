@@ -4,6 +4,7 @@ import asyncio
 import json
 import signal
 import subprocess
+import time
 from functools import partial
 
 import pytest
@@ -12,10 +13,11 @@ from regogate.calls.ledger import Ledger
 from regogate.config import Config
 from regogate.deployment import backup
 from regogate.protocol.errors import RegogateError
+from regogate.store import BACKUP, Unavailable
 from regogate.vault.keyring import Keyring
 from support import stores
-from support.commands import as_operator
-from support.replicas import served
+from support.commands import as_operator, regogate
+from support.replicas import joined, served
 from support.site import eventually, id_of, verdict
 
 
@@ -134,13 +136,68 @@ async def test_no_write_runs_between_a_restore_and_the_stop(own_site, postgres_s
     forgotten = asyncio.create_task(site.call("lab_wait"))
     await eventually(lambda: site.lab_writes)
     with stores.connected(site.config) as link:  # A stand-in for a restore to before that call.
-        link.execute("UPDATE regogate SET commits = 0")
+        link.execute("UPDATE writers SET commits = 0")
         link.execute("DELETE FROM calls WHERE status = 'running'")
     lab.released.set()
 
     assert verdict(await forgotten) == (200, "unknown", ["store_restored", "outcome_unknown"])
     assert verdict(await site.call("lab_note")) == (403, "denied", ["frozen"])
     assert ((await site.decide(held)).status_code, site.lab_writes) == (409, ["wait"])
+
+
+@pytest.mark.full
+async def test_a_gateway_notices_its_lost_commits_though_another_has_made_more(own_site, postgres_server, monkeypatch):
+    monkeypatch.setattr(Ledger, "recover", lambda _: asyncio.sleep(0))
+    site = await own_site(store={"url": postgres_server.new_database()})
+    store = site.gate.ledger.store
+    await store.write(lambda _: None)
+    with stores.connected(site.config) as link:
+        (own,) = link.execute("SELECT id FROM writers").fetchone()
+        async with joined(site) as other:
+            for _ in range(5):
+                await other.call("lab_wipe")
+            assert await store.write(lambda transaction: transaction.meta(BACKUP)) is None
+            link.execute("UPDATE writers SET commits = commits - 1 WHERE id = ?", [own])
+            assert verdict(await site.call("lab_note")) == (403, "denied", ["frozen"])
+            assert verdict(await other.call("lab_note")) == (403, "denied", ["frozen"])
+    assert site.lab_writes == []
+
+
+@pytest.mark.full
+async def test_no_hold_ends_between_a_restore_and_the_stop(own_site, postgres_server, monkeypatch):
+    monkeypatch.setattr(Ledger, "recover", lambda _: asyncio.sleep(0))
+    site = await own_site(store={"url": postgres_server.new_database()})
+    lab, held = site.executors["lab"], await site.call("lab_shred")
+    digest = (await site.held(held))["digest"]
+    lab.released.clear()
+    released = asyncio.create_task(site.call("lab_wait"))
+    await eventually(lambda: site.lab_writes)
+    with stores.connected(site.config) as link:  # A stand-in for a restore to when both calls were held.
+        link.execute("UPDATE writers SET commits = 0; UPDATE calls SET status = 'pending'")
+    lab.released.set()
+    assert verdict(await released) == (200, "unknown", ["store_restored", "outcome_unknown"])
+
+    assert (await site.decide(held, "reject", digest=digest)).status_code == 503
+    site.gate.ledger.clock = lambda: time.time() + 86_400
+    with pytest.raises(Unavailable, match="restored"):
+        await site.gate.ledger.sweep()
+    await site.restart("gateway")
+    assert verdict(await site.collect(held))[1] == "unknown"
+    await as_operator(site, "unfreeze")
+    assert (id_of(await site.call("lab_shred")), site.lab_writes) == (id_of(held), ["wait"])
+
+
+@pytest.mark.full
+async def test_a_restore_can_be_marked_from_outside_with_the_keyring_alone(own_site, postgres_server, tmp_path_factory):
+    site = await own_site(store={"url": (url := postgres_server.new_database())})
+    await site.stop("gateway")
+    outside = tmp_path_factory.mktemp("outside")
+    site.gate.disclosure.keyring.save(outside / "secrets")
+    (outside / "regogate.yaml").write_text(f"principals: {{any: {{}}}}\nstore: {{url: '{url}'}}\n")
+    done = await asyncio.to_thread(regogate, "restore", cwd=outside)
+    assert done.returncode == 0, done.stderr
+    await site.start("gateway")
+    assert verdict(await site.call("lab_note")) == (403, "denied", ["frozen"])
 
 
 async def test_a_store_that_no_gateway_has_used_is_not_taken_for_the_backup(tmp_path):

@@ -7,7 +7,7 @@ import signal
 import threading
 from collections import Counter
 from functools import partial
-from itertools import cycle
+from itertools import cycle, product
 
 import pytest
 
@@ -174,6 +174,29 @@ async def test_a_gateway_does_not_start_with_a_key_that_was_rotated_meanwhile(ow
         await another(site).start("gateway")
 
 
+async def test_a_gateway_that_hung_through_a_rotation_seals_nothing_with_the_old_key(own_site, postgres_server):
+    site = await own_site(store={"url": postgres_server.new_database()})
+    lab = site.executors["lab"]
+    lab.released.clear()
+
+    async def is_rotated():
+        return (await site.operator("POST", "/v1/vault/rotate")).is_success
+
+    async with served(hung := another(site)) as process:
+        running = asyncio.create_task(hung.call("lab_wait"))
+        await eventually(lambda: site.lab_writes)
+        process.send_signal(signal.SIGSTOP)
+        await eventually(is_rotated, 60)
+        lab.released.set()
+        process.send_signal(signal.SIGCONT)
+        call = await running
+        assert await eventually(process.poll, 60) == 1
+    await site.restart("gateway")  # Which forgets the old key.
+    assert verdict(await site.collect(call)) == (200, "succeeded", ["tokenizing_failed"])
+    assert (await site.operator("POST", "/v1/vault/forget", json={"value": "ann@example.com"})).is_success
+    assert await is_rotated()
+
+
 async def test_a_start_puts_on_record_what_it_signs_for_others(own_site, postgres_server):
     site = await own_site(store={"url": postgres_server.new_database()}, audit={"checkpoint_seconds": 3600})
     await site.call("lab_note")
@@ -181,12 +204,15 @@ async def test_a_start_puts_on_record_what_it_signs_for_others(own_site, postgre
         assert [each["event"] for each in await site.records()] == ["decision", "outcome", "unsigned_records_adopted"]
 
 
-@pytest.mark.parametrize("limits", [{"requests_per_second": 3}, {"in_flight_per_principal": 3}])
-@pytest.mark.parametrize("in_a_session", [False, True])
-async def test_a_flood_is_refused_before_it_queues_for_the_store(own_site, postgres_server, limits, in_a_session):
-    site = await own_site(store={"url": postgres_server.new_database()}, limits=limits)
-    key = (await site.session())["key"] if in_a_session else "acme"
-    await site.call("lab_read", key)
+@pytest.mark.parametrize(
+    ("limit", "whose"),
+    [*product(["requests_per_second", "in_flight_per_principal"], ["own", "used"]), ("in_flight_per_principal", "new")],
+)
+async def test_a_flood_is_refused_before_it_queues_for_the_store(own_site, postgres_server, limit, whose):
+    site = await own_site(store={"url": postgres_server.new_database()}, limits={limit: 3})
+    key = "acme" if whose == "own" else (await site.session())["key"]
+    if whose != "new":
+        await site.call("lab_read", key)
     reader_may_go_on = threading.Event()
     stalled = asyncio.create_task(site.gate.ledger.store.read(lambda _: reader_may_go_on.wait(30)))
     flood = [asyncio.create_task(site.agent("GET", "/v1/tools", key)) for _ in range(40)]

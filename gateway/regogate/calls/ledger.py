@@ -79,7 +79,8 @@ class Ledger:
         reasons = [*outcome.reasons, MAY_HAVE_RUN] if outcome.status == "unknown" else outcome.reasons
 
         def write(transaction: Transaction) -> None:
-            stored = self.records.load(transaction, call_id)
+            if (stored := self.records.load(transaction, call_id)).status == "pending" and call_id in self._permitted:
+                raise Missing("The store has no record of its release.")
             # Other gateways may have taken this one for dead, while it still knows how the call ended.
             self.records.advance(
                 transaction,

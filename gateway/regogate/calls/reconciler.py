@@ -49,7 +49,7 @@ class Reconciler:
                 taken.append((call_id, now - dispatched))
             return taken
 
-        if names and await ledger.store.read(due):
+        if await ledger.store.read(due):
             await asyncio.gather(*(self._check(*each) for each in await ledger.store.write(take)))
 
     async def _check(self, call_id: str, age: float) -> None:

@@ -21,7 +21,7 @@ from regogate.protocol.wire import JsonObject
 from regogate.provenance import lessons, memory
 from regogate.provenance.lessons import Lesson
 from regogate.provenance.marks import Marker
-from regogate.store import Transaction
+from regogate.store import BACKUP, Transaction, Unavailable
 from regogate.vault import payloads
 from regogate.vault.keyring import Keyring
 
@@ -87,6 +87,9 @@ class Records:
     ) -> Status:
         """Move a call on, or raise `Conflict`. `record` names the audit event, and adds to it."""
         status = lifecycle.advance(call.status, event)
+        if call.status == "pending" and transaction.meta(BACKUP):
+            # It may have run since the copy was made, so it must be left to become `unknown`.
+            raise Unavailable("the store was restored, and no gateway has started on it since")
         changes = f"status = ?, reasons = ?, replica = ?, {_TIMES.get(status, 'finished = ?')}"
         statement = f"UPDATE calls SET {changes} WHERE id = ?"  # noqa: S608
         transaction.run(statement, status, as_text(reasons), self.replica, now, call.id)

@@ -17,7 +17,7 @@ class Admission:
     """A rate for each principal, and bounds on the calls in flight."""
 
     def __init__(self, limits: Limits, clock: Callable[[], float] = time.monotonic) -> None:
-        self._limits, self._clock = limits, clock
+        self.limits, self._clock = limits, clock
         self._buckets: dict[str, tuple[float, float]] = {}
         self._in_flight: Counter[str] = Counter()
         self._total = 0
@@ -25,7 +25,7 @@ class Admission:
 
     def count_request(self, principal: str) -> None:
         """Spend one of the principal's requests, of which a second's worth can be saved up."""
-        rate, now = self._limits.requests_per_second, self._clock()
+        rate, now = self.limits.requests_per_second, self._clock()
         left, then = self._buckets.get(principal, (rate, now))
         left = min(rate, left + (now - then) * rate)
         if left < 1:
@@ -46,10 +46,10 @@ class Admission:
 
     def enter(self, principal: str) -> None:
         """Take a place for one call, or raise `Overloaded`."""
-        if self._in_flight[principal] >= (most := self._limits.in_flight_per_principal):
+        if self._in_flight[principal] >= (most := self.limits.in_flight_per_principal):
             raise Overloaded(f"You have {most} calls in flight, the limit. Nothing ran; retry when one ends.")
         # Nobody takes more than is left for all the others, so a newcomer finds room until many flood it at once.
-        if self._in_flight[principal] >= self._limits.in_flight - self._total:
+        if self._in_flight[principal] >= self.limits.in_flight - self._total:
             raise Overloaded("The gateway is at its limit of calls in flight. Nothing ran; retry shortly.")
         self._in_flight[principal] += 1
         self._total += 1

@@ -5,7 +5,6 @@ standing session, which rolls over when it has been idle for long.
 """
 
 import time
-from contextlib import nullcontext
 from dataclasses import replace
 
 from regogate.config.tokens import SessionsConfig
@@ -29,6 +28,8 @@ class Sessions:
         self._idle, self._directory, self._store, self._admission = config.idle_seconds, directory, store, admission
         self._cache: dict[str, Session] = {}
         self._closings = 0
+        self._unidentified = Admission(admission.limits)
+        """Bounds the lookups of keys whose principal is not known yet. They must take no principal's place."""
 
     async def authenticate(self, key: str) -> Session:
         """Return the session of a session's key or an agent's own key or token.
@@ -54,7 +55,7 @@ class Sessions:
         try:
             session = known
             if not session or self._store.is_shared:  # Another gateway may have closed it.
-                with self._admission.place(known.principal.id) if known else nullcontext():
+                with self._admission.place(known.principal.id) if known else self._unidentified.place(slot):
                     await self._directory.refresh()
                     session = await self._store.read(lambda view: self._by_key(view, slot))
             session = self._as_of_now(session)

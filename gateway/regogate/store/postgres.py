@@ -1,11 +1,12 @@
 """A PostgreSQL database, which any number of gateways can share.
 
 Their transactions take turns on one row's lock, as those of one gateway do on SQLite. So each sees all
-before it, and rows are numbered in the order of their commits. That row counts the commits, so a gateway
-notices when a restore or a failover has taken some away.
+before it, and rows are numbered in the order of their commits. Each gateway counts its own commits
+in the database, so it notices when a restore or a failover has taken some away.
 """
 
 import math
+import secrets
 import socket
 import threading
 import time
@@ -33,9 +34,12 @@ _SETTINGS = """SET enable_seqscan = off; SET jit = off; SET client_min_messages 
     SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'"""
 # A gateway that stalls in its turn loses it before the others give up waiting.
 _WRITING = """BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = 2000;
-    SET LOCAL lock_timeout = 3500; UPDATE regogate SET commits = commits + 1 RETURNING version, commits"""
-_OWN_TABLE = """CREATE TABLE regogate (version INTEGER NOT NULL, commits BIGINT NOT NULL);
-    INSERT INTO regogate VALUES (0, 0)"""
+    SET LOCAL lock_timeout = 3500; SELECT FROM regogate FOR UPDATE;
+    INSERT INTO writers VALUES ('{writer}', 1, now())
+    ON CONFLICT (id) DO UPDATE SET commits = writers.commits + 1, latest = now()
+    RETURNING (SELECT version FROM regogate), commits"""
+OWN_TABLES = """CREATE TABLE regogate (version INTEGER NOT NULL); INSERT INTO regogate VALUES (0);
+    CREATE TABLE writers (id TEXT PRIMARY KEY, commits BIGINT NOT NULL, latest TIMESTAMPTZ NOT NULL)"""
 
 
 class _Connection:
@@ -51,6 +55,7 @@ class _Connection:
         self._socket: socket.socket | None = None
         self._deadline, self._not_before, self._cursors = math.inf, 0.0, count()
         self._begun = self._committed = 0
+        self._writing = _WRITING.format(writer=secrets.token_hex(16))
         self._closed = threading.Event()
         if patience < math.inf:
             threading.Thread(target=self._watch, name="store-watchdog", daemon=True).start()
@@ -58,7 +63,7 @@ class _Connection:
     def begin(self, *, writing: bool) -> None:
         was_idle = self._link is not None
         try:
-            cursor = self.script(_WRITING if writing else "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
+            cursor = self.script(self._writing if writing else "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
         except psycopg.OperationalError:
             if not was_idle or self._link or time.monotonic() < self._not_before:
                 raise
@@ -177,10 +182,11 @@ class Postgres:
             # Gateways that start together take turns here, and all but the first find nothing to do.
             link.execute("SELECT pg_advisory_xact_lock($1)", [_MIGRATING])
             if not (version := _version(link)):
-                link.execute(_OWN_TABLE)
+                link.execute(OWN_TABLES)
             for number, script in schema.missing(version, "the database"):
                 link.execute("UPDATE regogate SET version = $1", [number])
                 link.execute(dialect.migration(script).encode())
+            link.execute("DELETE FROM writers WHERE latest < now() - INTERVAL '30 days'")
         with closing(_Connection(self, PATIENCE_SECONDS)) as connection:
             yield connection
 

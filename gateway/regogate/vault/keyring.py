@@ -134,6 +134,11 @@ class Keyring(_Keys):
             if not matches:
                 raise SetupError(f"this {FILE_NAME} is not the one that the store was written with; restore that one")
 
+    def check_before_sealing(self, transaction: Transaction) -> None:
+        """Raise `SetupError` if another gateway has rotated the key, since nobody could open what we would seal."""
+        if transaction.is_shared:
+            self.check(transaction)
+
     def claim(self, transaction: Transaction) -> None:
         """Check the keyring against the store, and tie the store to the keys in use."""
         self.check(transaction)

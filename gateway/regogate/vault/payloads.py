@@ -15,6 +15,7 @@ Part = Literal["input", "second_input", "result", "hints", "request"]
 
 def put(transaction: Transaction, keyring: Keyring, tenant: str, subject: str, part: Part, value: Json) -> None:
     """Store one part."""
+    keyring.check_before_sealing(transaction)
     row = (tenant, subject, part, keyring.seal(wire.dumps(value), f"{subject}/{part}"))
     transaction.run("INSERT INTO payloads (tenant, subject, part, sealed) VALUES (?, ?, ?, ?)", *row)
 

@@ -49,6 +49,7 @@ class _Table:
         statement = f"UPDATE {self.name} SET sealed = ? WHERE {self.key} = ? AND sealed = ?"  # noqa: S608
 
         def write(transaction: Transaction) -> list[Row]:
+            keyring.check_before_sealing(transaction)
             overtaken: list[Row] = []
             for (key, place, _, old), data in changed:
                 if not transaction.run(statement, keyring.seal(data, place), key, old):

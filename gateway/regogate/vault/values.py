@@ -58,6 +58,7 @@ def _are_fresh(transaction: Transaction, deposit: Deposit, now: float) -> bool:
 
 
 def _issue(transaction: Transaction, keyring: Keyring, deposit: Deposit, now: float) -> None:
+    keyring.check_before_sealing(transaction)
     tenant, values = deposit.tenant, deposit.values
     rows = [
         (each.name, tenant, each.kind, each.fingerprint, keyring.seal(each.text.encode(), each.name)) for each in values
