@@ -32,6 +32,7 @@ from regogate_agents.demo.ports import free_port
 from support import stores
 
 CAP, WINDOW, AUTOMATIC, TTL = 1000, 600, 150, 200
+WORTH_SEEING = {"automatic", "approved", "replayed", "unknown", "frozen", "limit_exceeded"}
 
 bank = Executor("bank")
 
@@ -204,16 +205,17 @@ class World:
         await self.start()
 
 
-async def play(tmp_path, monkeypatch, seed, steps=300, until=None):
+async def play(tmp_path, monkeypatch, seed, until, at_least=0):
+    """Tasks draw from the seed in the order that they happen to run, so `until` can take few steps or many."""
     world = World(tmp_path, seed)
     monkeypatch.setattr(server, "connected_policy", lambda *_: world)
     monkeypatch.setattr(server, "Executors", lambda *_: world)
     await world.start()
     try:
         moves = {world.burst: 20, world.pass_time: 6, world.flip_freeze: 3, world.settle: 2, world.crash: 1}
-        for _ in range(steps):
+        for step in range(1, 2001):
             await world.random.choices([*moves], [*moves.values()])[0]()
-            if until in world.breaches:
+            if step >= at_least and until(world):
                 break
     finally:
         await world.stack.aclose()
@@ -222,9 +224,9 @@ async def play(tmp_path, monkeypatch, seed, steps=300, until=None):
 
 @pytest.mark.parametrize("seed", [1, 2, 3])
 async def test_no_history_breaks_a_promise(tmp_path, monkeypatch, seed):
-    world = await play(tmp_path, monkeypatch, seed)
+    world = await play(tmp_path, monkeypatch, seed, lambda world: world.seen.keys() >= WORTH_SEEING, at_least=300)
     assert world.breaches == set()
-    assert {"automatic", "approved", "replayed", "unknown", "frozen", "limit_exceeded"} <= world.seen.keys()
+    assert world.seen.keys() >= WORTH_SEEING
     with stores.connected(world.config) as disk:
         statuses = dict(disk.execute("SELECT id, status FROM calls"))
         ((counted, reserved),) = disk.execute("SELECT sum(used), (SELECT sum(amount) FROM reservations) FROM counters")
@@ -245,5 +247,4 @@ async def test_no_history_breaks_a_promise(tmp_path, monkeypatch, seed):
 )
 async def test_it_notices_when_a_safeguard_is_taken_out(tmp_path, monkeypatch, taken_out, breach):
     monkeypatch.setattr(f"regogate.calls.{taken_out}", lambda *_, **__: None)
-    # Tasks draw from the seed in the order that they happen to run, so it can take few steps or many.
-    assert breach in (await play(tmp_path, monkeypatch, 1, steps=2000, until=breach)).breaches
+    assert breach in (await play(tmp_path, monkeypatch, 1, lambda world: breach in world.breaches)).breaches
