@@ -1,6 +1,7 @@
 """Lets the same tests run on either store. `pytest --store postgres` sets `server`."""
 
 import sqlite3
+import subprocess
 from contextlib import closing, contextmanager
 
 import psycopg
@@ -18,7 +19,8 @@ def section():
 def contents(config):
     """Return all that is stored: SQLite's files, or the values of every row in PostgreSQL."""
     if not config.store.url:
-        return b"".join(path.read_bytes() for path in config.store.path.parent.glob("*.db*"))
+        # Closing one of these files here would drop the locks that a gateway in this process has on it.
+        return subprocess.check_output(["cat", config.store.path, *config.store.path.parent.glob("*.db?*")])
     with connected(config) as link:
         tables = link.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall()
         values = [value for (name,) in tables for row in link.execute(f"SELECT * FROM {name}") for value in row]
