@@ -130,9 +130,8 @@ async def test_mail_goes_to_whom_the_operator_named_and_waits_for_whom_a_ticket_
     assert {"email", "url"} <= set(question["session"]["kinds"])
     assert await (await job("Another job")).mail("bob@example.org") == ["unknown_destination"]
     with shared.database() as store:
-        assert not re.search(
-            r"bob|invoices", str([*store.execute("SELECT * FROM origins"), *store.execute("SELECT * FROM phrases")])
-        )
+        rows = [*store.execute("SELECT * FROM origins"), *store.execute("SELECT * FROM phrases")]
+    assert not re.search(r"(?<!\\x.)bob|invoices", str(rows))  # Random bytes can be shown as \x1bob.
 
 
 async def test_only_the_whole_of_a_system_field_vouches_and_never_for_an_argument(job):

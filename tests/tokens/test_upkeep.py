@@ -121,7 +121,8 @@ async def test_a_value_is_found_and_forgotten_as_a_person_would_type_it(own_site
     assert "203.0.113.77" not in decrypted(site).values()
     for value in ("020 7946 0958", "Ada Quill"):
         await site.operator("POST", "/v1/vault/forget", json={"value": value})
-    assert not re.search("7946|Quill", "".join(decrypted(site).values()) + json.dumps(await site.records()))
+    kept = "".join(decrypted(site).values()) + json.dumps(await site.records())
+    assert not re.search(r"\b7946\b|7946\W?0958|Quill", kept)  # Any four digits turn up inside hashes.
     assert (await site.records(value="+442079460958"))[-1]["event"] == "value_forgotten"
     await site.reveal(session, session["request"])
     assert (await site.records(value="203.0.113.77"))[-1]["event"] == "revealed"
