@@ -1,5 +1,6 @@
 import asyncio
 from contextlib import AsyncExitStack
+from functools import partial
 
 import pytest
 import uvloop
@@ -55,12 +56,15 @@ async def site(shared_site):
     """A gateway for tests that leave its config, policy and processes as they are."""
     shared_site.lab_writes.clear()
     shared_site.mail.messages.clear()
+    shared_site.executors["lab"].released.clear()
     # Otherwise a call would be taken for a retry of an earlier test's.
     for session in (await shared_site.operator("GET", "/v1/sessions")).json()["sessions"]:
         if not session["opened_by"]:
             await shared_site.operator("DELETE", f"/v1/sessions/{session['id']}")
     for call in (await shared_site.operator("GET", "/v1/calls")).json()["calls"]:
-        await shared_site.operator("POST", f"/v1/calls/{call['id']}/settle", json={"status": "failed"})
+        settle = partial(shared_site.operator, "POST", f"/v1/calls/{call['id']}/settle")
+        if (await settle(json={"status": "failed"})).status_code == 409:
+            await settle(json={"status": "succeeded"})  # Or it would be reconciled in the middle of this test.
     return shared_site
 
 

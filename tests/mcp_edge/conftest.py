@@ -90,4 +90,5 @@ async def shared_fixture_site(tmp_path_factory):
 @pytest.fixture
 def edge(shared_fixture_site):
     shared_fixture_site.lab_writes.clear()
+    shared_fixture_site.executors["lab"].released.clear()
     return shared_fixture_site

@@ -8,7 +8,7 @@ from support.site import running_site
 
 @pytest.fixture(scope="module")
 async def three(tmp_path_factory, postgres_server):
-    changes = {"store": {"url": postgres_server.new_database()}, "policy": {"timeout_seconds": 30}}
+    changes = {"store": {"url": postgres_server.new_database()}, "limits": {"answer_seconds": 50}}
     async with running_site(tmp_path_factory.mktemp("fleet"), **changes) as first, AsyncExitStack() as stack:
         yield first, *[await stack.enter_async_context(joined(first)) for _ in range(2)]
 

@@ -79,10 +79,11 @@ def make(writes):
         return "done"
 
     @tool()
-    async def wait(label: str = "") -> None:
+    async def wait(label: str = "") -> str:
         """Writes at once, and answers when the test releases it."""
         writes.append("wait")
         await executor.released.wait()
+        return "done"
 
     @tool()
     async def crash(text: str = "half-way") -> None:

@@ -4,7 +4,7 @@ import asyncio
 import json
 import shutil
 import time
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from pathlib import Path
 
 import httpx
@@ -13,6 +13,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from regogate.catalog import pins
 from regogate.config import Config
 from regogate.deployment import scaffold
+from regogate.detection import Detector
 from regogate.executor import application
 from regogate.identity import api_keys
 from regogate.runtime.serving import listening
@@ -83,6 +84,7 @@ class Site:
         config = {
             "agent_port": {"listen": free_port()},
             "operator_port": {"listen": free_port()},
+            "policy": {"timeout_seconds": 30},  # With the default, a pause of the machine would deny a call.
             "principals": {
                 "acme": {"tenant": "acme", "permissions": PERMISSIONS},
                 "globex": {"tenant": "globex", "permissions": PERMISSIONS},
@@ -186,7 +188,10 @@ class Site:
 
     def charge(self, amount=50_000, tenant="acme", **form):
         form = {"amount": str(amount), "currency": "usd", "metadata[tenant]": tenant} | form
-        return self.payments.create_charge(form)["id"]
+        while True:
+            # A random id can hold a valid IBAN, and would come back as a token.
+            if not Detector().find(charge := self.payments.create_charge(form)["id"]):
+                return charge
 
     def refunds(self, charge):
         return [refund["amount"] for refund in self.payments.refunds if refund["charge"] == charge]
@@ -208,6 +213,17 @@ class Site:
             for sample in family.samples
             if sample.name == name
         }
+
+    @contextmanager
+    def standing_still(self):
+        """Stop the ledger's clock, so that no `unknown` call falls due to be reconciled."""
+        ledger = self.gate.ledger
+        clock, now = ledger.clock, ledger.clock()
+        ledger.clock = lambda: now
+        try:
+            yield
+        finally:
+            ledger.clock = clock
 
     def database(self):
         return stores.connected(self.config)
