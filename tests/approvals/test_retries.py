@@ -3,11 +3,12 @@
 import asyncio
 import time
 
-import httpx
 import pytest
 
+from regogate.calls.reconciler import Reconciler
 from regogate_agents.faults import Fault
-from support.site import eventually, verdict
+from support.pacing import stall_writes, watch
+from support.site import eventually, id_of, verdict
 
 
 @pytest.fixture
@@ -97,16 +98,20 @@ async def test_an_unknown_write_is_joined_from_any_session_until_a_person_settle
     assert site.lab_writes == ["crash"]
 
 
-async def test_no_trace_proves_failure_only_once_the_request_can_no_longer_land(own_site):
+async def test_no_trace_proves_failure_only_once_the_request_can_no_longer_land(own_site, monkeypatch):
     site = await own_site(executors={"payments": {"settings": {"timeout_seconds": 1.5}}})
     late, lost = site.charge(), site.charge()
-    site.payments.faults.add(Fault(mode="stall", seconds=4))
+    may_land, checks = asyncio.Event(), watch(monkeypatch, Reconciler, "_check")
+    stall_writes(monkeypatch, site.payments.faults, may_land.wait)
+    stalled = await site.refund(late)
     site.payments.faults.add(Fault(mode="fail"))
-    stalled, failed = await site.refund(late), await site.refund(lost)
+    failed = await site.refund(lost)
     assert verdict(stalled)[1] == verdict(failed)[1] == "unknown"
     later(site, 800)
-    await eventually(lambda: site.refunds(late))
+    await eventually(lambda: {call for _, call, age in checks.ended if age >= 800} >= {id_of(stalled), id_of(failed)})
     assert verdict(await site.collect(failed))[1] == verdict(await site.collect(stalled))[1] == "unknown"
+    may_land.set()
+    await eventually(lambda: site.refunds(late))
     later(site, 2000)
     assert (await settled(site, stalled)).json()["result"]["amount_minor"] == 4000
     assert verdict(await settled(site, failed)) == (200, "failed", ["no_effect"])
@@ -117,8 +122,9 @@ async def test_no_trace_proves_failure_only_once_the_request_can_no_longer_land(
 async def test_a_question_that_fails_settles_nothing(own_site):
     site = await own_site()
     site.payments.faults.add(Fault(mode="drop"))
-    response = await site.refund(charge := site.charge())
-    await site.stop("payments")
+    with site.standing_still():
+        response = await site.refund(charge := site.charge())
+        await site.stop("payments")
     later(site, 5000)
 
     def asked():
@@ -153,8 +159,9 @@ async def test_an_unknown_write_keeps_its_resource_until_it_is_settled(site, key
 
 async def test_no_new_key_spelling_or_session_gets_a_lost_refund_paid_again(site, key):
     site.payments.faults.add(Fault(mode="drop"))
-    lost = await site.refund(charge := site.charge(), who=key)
-    again = await keyed(site, key, "new", "payments_refund", charge_id=charge, amount_minor=4000, currency="USD")
+    with site.standing_still():
+        lost = await site.refund(charge := site.charge(), who=key)
+        again = await keyed(site, key, "new", "payments_refund", charge_id=charge, amount_minor=4000, currency="USD")
     await eventually(lambda: site.records(lost, status="succeeded"))
     elsewhere = await site.refund(charge, who=(await site.session())["key"])
     assert lost.json()["id"] == again.json()["id"] == elsewhere.json()["id"]
@@ -163,16 +170,17 @@ async def test_no_new_key_spelling_or_session_gets_a_lost_refund_paid_again(site
 
 async def test_a_call_cannot_be_settled_as_failed_while_the_executor_is_at_work(own_site):
     site = await own_site(executors={"lab": {"timeout_seconds": 1.5}})
-    call = (await site.call("lab_slow", seconds=6)).json()["id"]
+    call = (await site.call("lab_wait")).json()["id"]
     assert (await site.operator("POST", f"/v1/calls/{call}/settle", json={"status": "failed"})).status_code == 409
-    assert ((await site.call("lab_slow", seconds=6)).json()["id"], site.lab_writes) == (call, ["slow"])
+    assert ((await site.call("lab_wait")).json()["id"], site.lab_writes) == (call, ["wait"])
+    site.executors["lab"].released.set()
 
 
-async def test_an_agent_that_gave_up_waiting_has_not_read_the_outcome(site, key):
-    held = await site.call("lab_shred", who=key)
-    with pytest.raises(httpx.ReadTimeout):
-        await site.agent("GET", f"/v1/calls/{held.json()['id']}?wait=30", key, timeout=0.2)
-    await asyncio.sleep(0.1)
+async def test_an_agent_that_gave_up_waiting_has_not_read_the_outcome(site, key, monkeypatch):
+    held, waits = await site.call("lab_shred", who=key), watch(monkeypatch, site.gate, "look_up")
+    client = asyncio.create_task(site.collect(held, key, wait=50))
+    await eventually(lambda: waits.begun)
+    client.cancel()
+    await eventually(lambda: waits.ended)
     await site.decide(held, "reject")
-    await asyncio.sleep(0.1)
     assert verdict(await site.call("lab_shred", who=key))[1] == "rejected"

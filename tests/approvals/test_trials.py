@@ -3,10 +3,10 @@
 import json
 import os
 import signal
-import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from http.client import HTTPConnection
 
-import httpx
 import pytest
 
 from support.commands import demo, is_alive, is_ready, regogate, started, wait_for
@@ -176,11 +176,12 @@ def test_a_retry_after_a_lost_answer_gets_its_result_though_opa_is_down(tmp_path
         running.fault(mode="stall", seconds=2)
         call = {"tool": "payments_refund", "arguments": {"charge_id": charge, "amount_minor": 4000, "currency": "usd"}}
         headers = {"Authorization": f"Bearer {running.info['keys']['support-acme']}"}
-        with pytest.raises(httpx.ReadTimeout):
-            httpx.post(f"{running.info['gateway']}/v1/calls", json=call, headers=headers, timeout=1, trust_env=False)
+        with closing(HTTPConnection(running.info["gateway"].removeprefix("http://"))) as hangs_up:
+            hangs_up.request("POST", "/v1/calls", json.dumps(call), headers | {"Content-Type": "application/json"})
+            wait_for(lambda: records(running, status="running"))
         wait_for(lambda: running.refunds(charge))
         os.kill(running.info["pids"]["opa"], signal.SIGKILL)
-        time.sleep(0.1)
+        wait_for(lambda: not is_alive(running.info["pids"]["opa"]))
         retried = running.refund(charge).json()
         assert (retried["status"], retried["replayed"], running.refunds(charge)) == ("succeeded", True, [4000])
         assert (verdict(decide(running, held)), running.refunds(other)) == (

@@ -41,6 +41,7 @@ BOUNDED = {
 async def running(tmp_path_factory):
     changes = {
         "retention": {"audit_days": 30, "data_days": 0.001, "every_seconds": YEAR},
+        "audit": {"checkpoint_seconds": YEAR},  # The tests count checkpoints, and make their own.
         "sessions": {"ttl_seconds": YEAR, "idle_seconds": YEAR, "max_values": 100, "max_phrases": 100},
     }
     async with running_site(tmp_path_factory.mktemp("retention"), **changes) as site:
@@ -157,17 +158,18 @@ async def test_pending_running_and_unknown_calls_keep_all_that_they_need(site):
     await site.gate.ledger.records.audit.checkpoint()
     unknown = await site.call("lab_crash", text="bob@example.com")
     held = await site.call("lab_notify", to="ann@example.com")
-    slow = asyncio.create_task(site.call("lab_slow", seconds=0.5))
-    await eventually(lambda: "slow" in site.lab_writes)
+    slow = asyncio.create_task(site.call("lab_wait"))
+    await eventually(lambda: "wait" in site.lab_writes)
     done = await later(site, 40)
     assert (done["held_back_by"], done["removed"]["calls"], done["removed"]["audit"] > 0) == (id_of(unknown), 1, True)
+    site.executors["lab"].released.set()
     assert verdict(await slow)[1] == "succeeded"
     decision = (await site.records(held))[0]
     assert await site.reveal({"id": decision["session"]}, decision["arguments"]["to"]) == "ann@example.com"
     assert id_of(await site.call("lab_crash", text="bob@example.com")) == id_of(unknown)
     assert verdict(await site.decide(held))[1] == "succeeded"
     await site.operator("POST", f"/v1/calls/{id_of(unknown)}/settle", json={"status": "succeeded"})
-    assert site.lab_writes == ["crash", "slow", {"notify": "ann@example.com"}]
+    assert site.lab_writes == ["crash", "wait", {"notify": "ann@example.com"}]
     assert ((await later(site, 40))["held_back_by"], sizes(site)["calls"]) == (None, 0)
 
 

@@ -9,12 +9,18 @@ from regogate.executor import Failed
 from regogate.runtime.serving import listening
 from regogate_agents.payments.sandbox import PaymentsSandbox
 from regogate_agents.payments.stripe import Stripe
+from support.pacing import stall_writes
 
 
 @pytest.fixture
-async def http(tmp_path):
+def sandbox(tmp_path):
+    return PaymentsSandbox("sk", tmp_path / "ledger")
+
+
+@pytest.fixture
+async def http(sandbox):
     async with (
-        listening(PaymentsSandbox("sk", tmp_path / "ledger").application(), "127.0.0.1", 0) as port,
+        listening(sandbox.application(), "127.0.0.1", 0) as port,
         httpx.AsyncClient(
             base_url=f"http://127.0.0.1:{port}", headers={"Authorization": "Bearer sk"}, trust_env=False
         ) as http,
@@ -39,15 +45,17 @@ async def test_refunds_add_up_and_stop_at_the_charge(http, tmp_path):
     assert PaymentsSandbox("sk", tmp_path / "ledger").charges[http.charge]["amount_refunded"] == 100
 
 
-async def test_an_idempotency_key_replays_its_first_reply_even_an_error(http):
+async def test_an_idempotency_key_replays_its_first_reply_even_an_error(http, sandbox, monkeypatch):
     first, again = await refund(http, "a", amount=10), await refund(http, "a", amount=10)
     assert (again.json(), again.headers["Idempotent-Replayed"]) == (first.json(), "true")
     assert (await refund(http, "a", amount=11)).json()["error"]["type"] == "idempotency_error"
     await http.post("/_faults", json={"mode": "fail"})
     assert [(await refund(http, "b", amount=10)).status_code for _ in range(2)] == [500, 500]
-    await http.post("/_faults", json={"mode": "stall", "seconds": 0.5})
-    racing = await asyncio.gather(refund(http, "c", amount=10), refund(http, "c", amount=10))
-    assert sorted(each.status_code for each in racing) == [200, 409]
+    stall_writes(monkeypatch, sandbox.faults, (may_land := asyncio.Event()).wait)
+    racing = [asyncio.create_task(refund(http, "c", amount=10)) for _ in range(2)]
+    await asyncio.wait(racing, return_when=asyncio.FIRST_COMPLETED)
+    may_land.set()
+    assert sorted(each.status_code for each in await asyncio.gather(*racing)) == [200, 409]
     assert (await http.get(f"/v1/charges/{http.charge}")).json()["amount_refunded"] == 20
 
 

@@ -4,6 +4,7 @@ import httpx
 import pytest
 
 from regogate.client import AsyncClient, Client, ClientError, NoAnswer, RequestRefused
+from support.pacing import watch
 from support.site import eventually
 
 
@@ -68,14 +69,18 @@ async def test_retries_end_and_the_error_says_whether_it_may_have_run(connect, s
     assert len(site.lab_writes) == 1
 
 
-async def test_a_cancelled_call_is_not_run_twice(site):
+async def test_a_cancelled_call_is_not_run_twice(site, monkeypatch):
+    waits = watch(monkeypatch, site.gate, "look_up")
     async with AsyncClient(site.config.agent_port.url, site.keys["acme"]) as client:
-        first = asyncio.create_task(client.call("lab_slow", {"seconds": 0.3}))
+        first = asyncio.create_task(client.call("lab_wait"))
         await eventually(lambda: site.lab_writes)
         first.cancel()
         await asyncio.wait([first])
-        assert (await client.call("lab_slow", {"seconds": 0.3})).status == "succeeded"
-    assert site.lab_writes == ["slow"]
+        again = asyncio.create_task(client.call("lab_wait"))
+        await eventually(lambda: waits.begun)
+        site.executors["lab"].released.set()
+        assert (await again).status == "succeeded"
+    assert site.lab_writes == ["wait"]
 
 
 @pytest.mark.parametrize(("action", "status", "writes"), [("approve", "succeeded", 1), ("reject", "rejected", 0)])

@@ -33,13 +33,14 @@ async def test_a_result_past_the_limit_is_withheld_and_the_status_stays_true(own
 
 async def test_one_principal_at_its_limit_does_not_stop_another(own_site):
     site = await own_site(limits={"in_flight_per_principal": 2})
-    slow = [asyncio.create_task(site.call("lab_slow", seconds=seconds)) for seconds in (2.0, 2.1)]
+    slow = [asyncio.create_task(site.call("lab_wait", label=label)) for label in "ab"]
     await eventually(lambda: len(site.lab_writes) == 2)
     refused = await site.call("lab_note")
     assert (refused.status_code, refused.headers["Retry-After"]) == (429, "1")
     assert verdict(await site.call("no_such_tool", who="globex"))[0] == 422
+    site.executors["lab"].released.set()
     await asyncio.gather(*slow)
-    assert site.lab_writes == ["slow", "slow"]
+    assert site.lab_writes == ["wait", "wait"]
     assert verdict(await site.call("lab_note")) == (200, "succeeded", [])
 
 

@@ -3,7 +3,6 @@
 import asyncio
 import gc
 
-import httpx
 import pytest
 from aiohttp import web
 
@@ -12,6 +11,7 @@ from regogate.runtime.serving import listening
 from regogate.store import Unavailable
 from regogate.vault import grant_keys
 from regogate_agents.faults import Fault
+from support.pacing import stall_writes, watch
 from support.site import eventually, verdict
 
 
@@ -31,9 +31,10 @@ async def statuses(site, response):
 async def test_a_doubtful_reply_from_the_back_end_is_unknown(site, mode, code, refunds):
     charge = site.charge()
     site.payments.faults.add(Fault(mode=mode))
-    response = await site.refund(charge)
-    assert verdict(response) == (200, "unknown", [code, "outcome_unknown"])
-    assert await statuses(site, response) == ["running", "unknown"]
+    with site.standing_still():
+        response = await site.refund(charge)
+        assert verdict(response) == (200, "unknown", [code, "outcome_unknown"])
+        assert await statuses(site, response) == ["running", "unknown"]
     assert site.refunds(charge) == refunds
 
 
@@ -45,9 +46,9 @@ async def test_without_facts_nothing_runs(site, mode):
     assert site.refunds(charge) == []
 
 
-async def test_a_refusal_by_the_back_end_is_failed(site):
+async def test_a_refusal_by_the_back_end_is_failed(site, monkeypatch):
     charge = site.charge(5000)
-    site.payments.faults.add(Fault(mode="stall", seconds=0.5, count=2))
+    stall_writes(monkeypatch, site.payments.faults, asyncio.Barrier(2).wait)  # Until policy has allowed both.
     answers = await asyncio.gather(site.refund(charge, 4000), site.refund(charge, 3000))
     assert sorted(verdict(each) for each in answers) == [(200, "failed", ["backend_error"]), (200, "succeeded", [])]
     assert len(site.refunds(charge)) == 1
@@ -59,21 +60,24 @@ async def test_an_exception_in_a_write_is_unknown(site):
 
 
 async def test_the_decision_is_on_disk_before_the_action_starts(site):
-    call = asyncio.create_task(site.call("lab_slow", seconds=1.5))
+    call = asyncio.create_task(site.call("lab_wait"))
     await eventually(lambda: site.lab_writes)
     with site.database() as database:
         last = database.execute("SELECT subject, status FROM audit ORDER BY id DESC LIMIT 1").fetchone()
+    site.executors["lab"].released.set()
     assert last == ((await call).json()["id"], "running")
 
 
-async def test_a_client_that_hangs_up_cancels_nothing(site):
-    body = {"tool": "lab_slow", "arguments": {"seconds": 2.5}}
-    with pytest.raises(httpx.ReadTimeout):
-        await site.agent("POST", "/v1/calls", json=body, timeout=1.5)
+async def test_a_client_that_hangs_up_cancels_nothing(site, monkeypatch):
+    requests = watch(monkeypatch, site.gate, "submit")
+    client = asyncio.create_task(site.call("lab_wait"))
     await eventually(lambda: site.lab_writes)
-    (record,) = await site.records(tool="lab_slow", order="desc", limit=1)
+    client.cancel()
+    await eventually(lambda: requests.ended)
+    site.executors["lab"].released.set()
+    (record,) = await site.records(tool="lab_wait", order="desc", limit=1)
     answer = (await site.agent("GET", f"/v1/calls/{record['call']}", params={"wait": 30})).json()
-    assert (answer["status"], answer["result"], site.lab_writes) == ("succeeded", "done", ["slow"])
+    assert (answer["status"], answer["result"], site.lab_writes) == ("succeeded", "done", ["wait"])
 
 
 async def test_a_slow_call_answers_running_and_a_silent_executor_is_unknown(own_site):
@@ -149,15 +153,16 @@ async def test_a_tool_that_drifts_is_refused_until_it_is_pinned_again(own_site):
 async def test_an_unwritable_store_runs_nothing_and_loses_no_outcome(own_site, monkeypatch):
     monkeypatch.setattr("regogate.store.sqlite.BUSY_SECONDS", 0.1)
     site = await own_site(limits={"answer_seconds": 3})
-    in_flight = asyncio.create_task(site.call("lab_slow", seconds=1.5))
+    in_flight = asyncio.create_task(site.call("lab_wait"))
     await eventually(lambda: site.lab_writes)
     with site.database() as database:
         database.execute("BEGIN IMMEDIATE")
+        site.executors["lab"].released.set()
         refused = await site.call("lab_note")
         assert (refused.status_code, refused.json()["error"]["code"]) == (503, "store_unavailable")
         assert (await site.agent("GET", "/readyz")).json()["store"] is False
         assert verdict(await in_flight) == (202, "running", ["still_running"])
-    assert site.lab_writes == ["slow"]
+    assert site.lab_writes == ["wait"]
     later = await site.agent("GET", f"/v1/calls/{(await in_flight).json()['id']}", params={"wait": 30})
     assert verdict(later) == (200, "succeeded", [])
     assert [record["seq"] for record in await site.records()] == [1, 2]

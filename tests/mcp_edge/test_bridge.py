@@ -13,6 +13,7 @@ from regogate.cli import relay
 from regogate.runtime.serving import listening
 from regogate_agents.demo.ports import free_port
 from support.commands import COMMAND, environment
+from support.site import eventually
 
 META = {"io.modelcontextprotocol/protocolVersion": "2026-07-28", "io.modelcontextprotocol/clientCapabilities": {}}
 
@@ -21,9 +22,9 @@ def line(request_id, method, **params):
     return json.dumps({"jsonrpc": "2.0", "id": request_id, "method": method, "params": params}).encode()
 
 
-async def relayed(url, key, *lines):
+async def relayed(url, key, *lines, output=None):
     """Run the bridge in this process, which saves starting one, and return its replies in the order written."""
-    output = io.BytesIO()
+    output = output or io.BytesIO()
     await asyncio.to_thread(relay.Relay(None, url, key, output).run, io.BytesIO(b"\n".join(lines)))
     return [json.loads(each) for each in output.getvalue().splitlines()]
 
@@ -59,9 +60,13 @@ async def test_a_slow_call_blocks_no_ping_and_is_answered_after_the_input_ends(e
     env = environment(REGOGATE_URL=edge.config.agent_port.url, REGOGATE_KEY=edge.keys["acme"])
     process = await asyncio.create_subprocess_exec(COMMAND, "mcp", env=env, stdin=PIPE, stdout=PIPE)
     notification = b'{"jsonrpc": "2.0", "method": "notifications/initialized"}'
-    lines = [line(1, "tools/call", name="lab_slow", arguments={"seconds": 0.7}), b"", notification, line(2, "ping")]
-    output, _ = await process.communicate(b"\r\n".join(lines))
-    ping, call = map(json.loads, output.splitlines())
+    lines = [line(1, "tools/call", name="lab_wait"), b"", notification, line(2, "ping")]
+    process.stdin.write(b"\r\n".join(lines))
+    process.stdin.close()
+    first = await process.stdout.readline()
+    edge.executors["lab"].released.set()
+    rest, _ = await process.communicate()
+    ping, call = map(json.loads, (first + rest).splitlines())
     assert (ping["id"], call["result"]["content"][0]["text"], process.returncode) == (2, "done", 0)
 
 
@@ -89,11 +94,15 @@ async def test_a_long_line_is_dropped_and_the_next_is_served(edge, monkeypatch):
 
 async def test_a_call_beyond_the_bound_is_refused_while_a_ping_is_served(edge, monkeypatch):
     monkeypatch.setattr(relay, "MAX_CALLS", 1)
-    slow = line(1, "tools/call", name="lab_slow", arguments={"seconds": 0.2})
+    slow = line(1, "tools/call", name="lab_wait", arguments={"label": "beyond"})
     lines = [slow, line(2, "tools/call", name="lab_note"), line(3, "ping")]
-    by_id = {reply["id"]: reply for reply in await relayed(edge.config.agent_port.url, edge.keys["acme"], *lines)}
+    output = io.BytesIO()
+    replies = asyncio.create_task(relayed(edge.config.agent_port.url, edge.keys["acme"], *lines, output=output))
+    await eventually(lambda: output.getvalue().count(b"\n") == 2)
+    edge.executors["lab"].released.set()
+    by_id = {reply["id"]: reply for reply in await replies}
     assert tool_error(by_id[2]).endswith("Nothing ran.")
-    assert (by_id[3]["result"], edge.lab_writes) == ({}, ["slow"])
+    assert (by_id[3]["result"], edge.lab_writes) == ({}, ["wait"])
 
 
 @pytest.mark.parametrize("meta", [{}, META])

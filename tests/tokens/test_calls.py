@@ -3,14 +3,16 @@
 import asyncio
 import json
 import re
+import threading
 
 import jsonschema_rs
 import pytest
 
 from regogate.catalog import formats
 from regogate.vault.service import Vault
+from regogate.vault.tokenizer import Tokenizer
 from regogate_agents.demo.stage import mcp_client
-from support.site import verdict
+from support.site import eventually, verdict
 
 PASSWORD = "Tr0ub4dor&3 x"
 
@@ -163,14 +165,25 @@ async def test_one_address_is_one_token_in_every_part_of_an_mcp_result(site, job
     assert len({re.search(r"EMAIL_\w+", part)[0] for part in parts}) == 1
 
 
-async def test_a_large_result_is_stored_whole_and_other_calls_are_answered_meanwhile(site, job):
+async def test_a_large_result_is_stored_whole_and_other_calls_are_answered_meanwhile(site, job, monkeypatch):
+    hide, scanning, may_go_on = Tokenizer.hide, threading.Event(), threading.Event()
+
+    def slow_on_the_large_one(tokenizer, value, *others):
+        if "Failed password" in str(value):
+            scanning.set()
+            may_go_on.wait(30)
+            may_go_on.set()
+        return hide(tokenizer, value, *others)
+
+    monkeypatch.setattr(Tokenizer, "hide", slow_on_the_large_one)
     addresses = [f"10.{number // 250}.{number % 250}.1" for number in range(10_000)]
     large = asyncio.create_task(
         job("lab_read", "\n".join(f"Failed password from {each} port 22" + " ." * 30 for each in addresses))
     )
-    await asyncio.sleep(0.05)
+    await eventually(scanning.is_set)
     assert verdict(await site.call("lab_note", text="meanwhile"))[1] == "succeeded"
-    assert not large.done()
+    assert not may_go_on.is_set()
+    may_go_on.set()
     answer = (await large).json()
     assert re.findall(r"from (\S+)", await site.reveal(job.session, answer["result"])) == addresses
 
