@@ -5,6 +5,7 @@ import logging
 import os
 import shutil
 import signal
+from contextlib import asynccontextmanager
 
 import aiohttp
 import pytest
@@ -127,6 +128,7 @@ async def test_a_hung_opa_denies_and_a_dead_one_comes_back_with_the_last_good_po
     assert (await site.agent("GET", "/healthz")).status_code == 200
     assert (await site.samples("regogate_policy_failures_total"))["policy_unreachable",] == 3
 
+    site.gate.policy._timeout = 30  # From here on, OPA is meant to answer.
     (site.folder / "policy" / ENTRY).write_text("package regogate\nbroken {{")
     os.kill(pid, signal.SIGKILL)
     await eventually(site.gate.policy.answers)
@@ -208,15 +210,41 @@ deny contains "odd" if to_number(input.call.lab.note.arguments.text) % 2 == 1
     assert await effects("1", "no number", "2") == [denied, "policy_error", allowed]
 
 
-async def test_a_question_that_takes_too_long_denies_no_other_in_its_batch(own_site):
-    site = await own_site(policy={"timeout_seconds": 3})
+class Timeouts:
+    """Stands in for `asyncio.timeout`. None runs out until the test says so."""
+
+    def __init__(self):
+        self.running = {}
+
+    @asynccontextmanager
+    async def timeout(self, seconds):
+        async with asyncio.timeout(None) as limit:
+            self.running[limit] = seconds
+            try:
+                yield
+            finally:
+                del self.running[limit]
+
+    def run_out(self, up_to):
+        for limit, seconds in self.running.items():
+            if seconds <= up_to:
+                limit.reschedule(asyncio.get_running_loop().time())
+
+
+async def test_a_question_that_takes_too_long_denies_no_other_in_its_batch(own_site, monkeypatch):
+    site, timeouts = await own_site(policy={"timeout_seconds": 30}), Timeouts()
     endless = "some a in numbers.range(1, 30000)\nsome b in numbers.range(1, 30000)\na * b < 0"
     rule = f'deny contains "slow" if {{\ninput.call.lab.note.arguments.text == "slow"\n{endless}\n}}\n'
     await site.edit_policy("slow.rego", f"package regogate.policy.slow\n\n{rule}")
     question = await site.question(await site.call("lab_note"))
 
     calls = ({"lab": {"note": {"arguments": {"text": text}, "facts": {}}}} for text in ("a", "slow", "b"))
-    asked = (site.gate.policy.decide(question | {"call": each}) for each in calls)
+    monkeypatch.setattr("regogate.policy.client.asyncio", timeouts)
+    asked = [asyncio.create_task(site.gate.policy.decide(question | {"call": each})) for each in calls]
+    await eventually(lambda: len(timeouts.running) == 4)  # One for each question, and one for their batch.
+    timeouts.run_out(20)
+    await eventually(lambda: [each.done() for each in asked] == [True, False, True])
+    timeouts.run_out(30)
     first, slow, last = await asyncio.gather(*asked, return_exceptions=True)
 
     assert (first[0].effect, slow.reason.code, last[0].effect) == ("allow", "policy_unreachable", "allow")

@@ -32,6 +32,7 @@ class StandInProvider:
         self.url = f"{scheme}://127.0.0.1:{self.port}"
         self.keys = {"rsa": RSA}
         self.down, self.fetches, self.person, self.codes = False, 0, {}, {}
+        self.turned_away = 0
         self._order = itertools.count()
 
     def config(self, **changes):
@@ -65,6 +66,7 @@ class StandInProvider:
     def application(self):
         @web.middleware
         async def outage(request, handler):
+            self.turned_away += self.down
             return web.Response(status=503) if self.down else await handler(request)
 
         app = web.Application(middlewares=[outage])

@@ -8,7 +8,8 @@ import pytest
 from identity.stand_in import CONSOLE, OPERATORS, SECRET
 from identity.test_held_calls import TWO, approve, way_back
 from regogate.config import Config
-from regogate.identity import api_keys
+from regogate.identity import api_keys, roster
+from support.pacing import stopped_clock
 from support.site import eventually, verdict
 
 OPENER = "SELECT opened_by FROM sessions WHERE id = ?"
@@ -85,7 +86,8 @@ async def test_a_session_ends_with_its_opener_s_role_but_not_for_a_token_silent_
 async def test_a_session_outlasts_its_opener_s_lapse_but_not_their_keys(own_site, provider):
     site = await own_site(identity=provider.config(remember_seconds=0.2))
     directory = site.gate.ledger.directory
-    lapsed, keyed = await site.session(by=provider.operator("desk", ["helpdesk"])), await site.session()
+    with stopped_clock(roster):  # Or the opener could be forgotten before the session is stored.
+        lapsed, keyed = await site.session(by=provider.operator("desk", ["helpdesk"])), await site.session()
     opener = (await site.gate.ledger.store.read(lambda view: view.one(OPENER, keyed["id"])))[0]
     api_keys.revoke(site.config.keys_file, opener)
     await eventually(lambda: not directory.has_key(opener) and not directory.active_operator("operator/desk"))

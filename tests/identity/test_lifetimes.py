@@ -8,17 +8,19 @@ import pytest
 from identity.stand_in import StandInProvider, new_key
 from regogate.config import Tls
 from regogate.config.identity import IdentityConfig
+from regogate.identity import jwks, roster
 from regogate.identity.issuer import Issuer, ProviderError
 from regogate.identity.jwks import KeySet
 from regogate.runtime.serving import listening
 from support.certificates import self_signed
+from support.pacing import stopped_clock
 from support.site import eventually, running_site
 
 
 async def test_a_gateway_with_no_keys_starts_in_an_outage_and_follows_rotation(tmp_path):
     provider = StandInProvider()
     provider.down = True
-    times = {"keys_retry_seconds": 0.05, "keys_refresh_seconds": 0.2, "keys_max_age_seconds": 1.5}
+    times = {"keys_retry_seconds": 0.05, "keys_refresh_seconds": 0.2, "keys_max_age_seconds": 600}
     async with AsyncExitStack() as stack:
         await stack.enter_async_context(listening(provider.application(), "127.0.0.1", provider.port, drain=0.05))
         site = await stack.enter_async_context(
@@ -42,15 +44,19 @@ async def test_a_gateway_with_no_keys_starts_in_an_outage_and_follows_rotation(t
         await becomes(200, new := provider.sign(provider.agent_claims(), "next"))
         del provider.keys["rsa"]
         await becomes(401, old)
-        provider.down = True
-        await asyncio.sleep(0.3)
-        assert (await site.agent("GET", "/v1/tools", new)).status_code == 200
-        await becomes(401, new)
+        provider.down, provider.turned_away = True, 0
+        with stopped_clock(jwks) as clock:
+            clock.now += 300
+            await eventually(lambda: provider.turned_away > 1)  # So one refresh has failed to its end.
+            assert (await site.agent("GET", "/v1/tools", new)).status_code == 200
+            clock.now += 601
+            await becomes(401, new)
 
 
 async def test_claims_lapse_and_identities_are_bounded(own_site, provider):
     site = await own_site(identity=provider.config(remember_seconds=0.5, max_identities=1))
-    call = await site.call("lab_shred", who=provider.agent("first"))
+    with stopped_clock(roster):  # Or it could be forgotten before it has a session.
+        call = await site.call("lab_shred", who=provider.agent("first"))
     assert (await site.call("lab_note", who=provider.agent("second"))).status_code == 403
     await asyncio.sleep(0.6)
     assert ((await site.decide(call)).json()["status"], site.lab_writes) == ("denied", [])

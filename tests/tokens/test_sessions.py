@@ -5,7 +5,9 @@ import json
 
 import pytest
 
-from support.site import eventually, verdict
+from regogate.sessions import desk, registry
+from support.pacing import stopped_clock
+from support.site import verdict
 
 
 async def test_a_session_tokenizes_its_request_and_its_key_acts_as_the_principal(site):
@@ -80,18 +82,17 @@ async def test_a_standing_session_survives_a_restart_and_can_be_reset(own_site):
 
 
 async def test_a_standing_session_lasts_while_used_and_rolls_over_when_idle(own_site):
-    site = await own_site(sessions={"idle_seconds": 3})
-    for _ in range(14):
+    site = await own_site(sessions={"idle_seconds": 300})
+    with stopped_clock(desk, registry) as clock:
+        for _ in range(14):
+            await site.call("lab_read")
+            clock.now += 25
+        assert len({each["session"] for each in await site.records()}) == 1
+
+        clock.now += 300
+        assert (await site.operator("GET", "/v1/sessions")).json()["sessions"] == []
         await site.call("lab_read")
-        await asyncio.sleep(0.25)
-    assert len({each["session"] for each in await site.records()}) == 1
-
-    async def none_open():
-        return not (await site.operator("GET", "/v1/sessions")).json()["sessions"]
-
-    await eventually(none_open)
-    await site.call("lab_read")
-    assert len({each["session"] for each in await site.records()}) == 2
+        assert len({each["session"] for each in await site.records()}) == 2
 
 
 async def test_the_log_says_who_touched_a_value_without_holding_it(own_site):
