@@ -20,6 +20,7 @@ from support.site import eventually
 @pytest.fixture(autouse=True)
 def quick(monkeypatch):
     monkeypatch.setattr(stream, "POLL_SECONDS", 0.01)
+    monkeypatch.setattr(stream, "LAST_SECONDS", 30)  # These tests count on a stop to send all that is left.
 
 
 def streaming(log, target):
@@ -120,6 +121,8 @@ async def test_a_failure_is_counted_and_what_was_pruned_meanwhile_is_in_the_arch
         await log.add(3)
         await eventually(lambda: metric(log, "failures_total"))
         await log.prune()
+        failures = metric(log, "failures_total")  # A turn that is under way may have read the records already.
+        await eventually(lambda: metric(log, "failures_total") > failures)
         path.parent.mkdir()
     whole = log.verify(path, log.archives)
     assert (seqs(path), whole.problems, whole.records, whole.starts_after) == ([4], [], 4, {})

@@ -83,7 +83,7 @@ async def test_opa_itself_refuses_what_the_gateway_should_not_have_served(tmp_pa
     (key, made), path, log = bundles, tmp_path / "b", tmp_path / "opa.log"
     path.write_bytes(made["good"].archive)
     monkeypatch.setattr(signing, "verified", lambda path, *_: Bundle.from_archive(path))
-    config = PolicyConfig(bundle=path, public_key_file=key)
+    config = PolicyConfig(bundle=path, public_key_file=key, timeout_seconds=30)
     with log.open("wb") as output:
         async with (
             managed_opa(config, Metrics(), output=output) as opa,

@@ -53,7 +53,7 @@ def test_outages_can_be_tried(tmp_path):
             for pid in (pids["gateway"], pids["opa"]):
                 assert running.info["payments_key"].encode() not in Path(f"/proc/{pid}/environ").read_bytes()
 
-        running.fault(mode="stall", seconds=2)
+        running.fault(mode="stall", seconds=5)
         cut_off = pool.submit(running.refund, charge)
         (record,) = wait_for(lambda: running.request("operator", "operator", "GET", "/v1/audit").json()["records"])
         os.kill(pids["gateway"], signal.SIGKILL)

@@ -32,6 +32,7 @@ async def traced(tmp_path, monkeypatch, sent, *, spans):
     async with listening(app, "127.0.0.1", 0) as port:
         if spans:
             monkeypatch.setenv("OTEL_EXPORTER_OTLP_ENDPOINT", f"http://127.0.0.1:{port}")
+            monkeypatch.setenv("OTEL_BSP_SCHEDULE_DELAY", "600000")  # So that all spans leave together, at the stop.
         async with running_site(
             tmp_path, {"traced": (executor, {})}, policy={"url": f"http://127.0.0.1:{port}"}
         ) as site:

@@ -32,8 +32,8 @@ class Host:
             process.kill()
             process.wait()
 
-    async def pings(self, address):
-        return not (await asyncio.to_thread(self.run, "ping", "-c1", "-W1", address, check=False)).returncode
+    async def pings(self, address, seconds=1):
+        return not (await asyncio.to_thread(self.run, "ping", "-c1", f"-W{seconds}", address, check=False)).returncode
 
     def socket(self):
         """A socket stays in the namespace that it was made in, whichever thread uses it."""

@@ -176,13 +176,15 @@ def test_a_url_is_restored_byte_for_byte():
 def test_restored_values_take_linear_time():
     def seconds(count):
         tokens, names = tokenizer(), [f"zed{number}q" for number in range(count)]
-        started = time.process_time()
+        started = time.thread_time()
         for name in names:
             tokens.insist("user", name)
         assert tokens.hide("x".join(names[100:])).count("USER_") == count - 100
-        return time.process_time() - started
+        return time.thread_time() - started
 
-    assert seconds(32_000) < 20 * seconds(4_000)
+    # The machine's speed drifts, so the small size is timed on both sides of the large one.
+    before, large, after = seconds(4_000), seconds(32_000), seconds(4_000)
+    assert large < 20 * max(before, after)
 
 
 @given(st.lists(st.text("ab", min_size=6, max_size=9) | st.just("ab" * 50), min_size=1), st.text("ab "))

@@ -79,8 +79,12 @@ class Vpn:
         assert await self.works()
         return config
 
-    async def works(self):
-        return await self.remote.pings(f"{self.net}.1")
+    async def works(self, address=None, host=None):
+        """A first packet waits for the handshake, and one that is lost is tried again only after five seconds."""
+        return await (host or self.remote).pings(address or f"{self.net}.1", seconds=20)
+
+    async def is_cut(self):
+        return not await self.remote.pings(f"{self.net}.1")
 
     async def restart(self):
         running = processes(self.server)

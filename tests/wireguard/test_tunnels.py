@@ -59,7 +59,7 @@ async def test_removing_a_peer_cuts_its_tunnel_only_after_approval(vpn):
     assert await vpn.works()
 
     assert outcome(await vpn.approve(held)) == ("succeeded", [])
-    assert not await vpn.works()
+    assert await vpn.is_cut()
     await vpn.restart()
     assert vpn.show("peers") == ""
 
@@ -96,13 +96,13 @@ async def test_a_sites_network_is_reachable_until_it_is_removed(vpn):
     added = await vpn.do("add_site", name="branch", networks=["10.30.0.0/24"], reaches=["10.40.0.0/24"], **where)
     await vpn.restart()
     vpn.connect(await vpn.reveal(added, "config"))
-    assert await vpn.remote.pings("10.40.0.1")
-    assert await vpn.server.pings("10.30.0.1")
+    assert await vpn.works("10.40.0.1")
+    assert await vpn.works("10.30.0.1", vpn.server)
 
     await vpn.do("remove_peer", peer="branch")
     assert vpn.routes() == routes
     await vpn.client("again", "add_site", networks=["10.30.0.0/24"])
-    assert await vpn.server.pings("10.30.0.1")
+    assert await vpn.works("10.30.0.1", vpn.server)
 
 
 async def test_each_rotation_cuts_the_tunnel_until_the_peer_has_the_new_key(vpn, caplog):
@@ -121,7 +121,7 @@ async def test_each_rotation_cuts_the_tunnel_until_the_peer_has_the_new_key(vpn,
         assert setting(config, "PresharedKey") not in facts
         assert setting(vpn.path.read_text(), "PrivateKey") not in facts
         rotated = await vpn.approve(held)
-        assert not await vpn.works()
+        assert await vpn.is_cut()
         config = config.replace(setting(config, line), await vpn.reveal(rotated, field))
         vpn.connect(config)
         assert await vpn.works()
@@ -153,7 +153,7 @@ async def test_an_administrators_file_is_kept_and_names_outlast_save_config(vpn)
     vpn.server.run("wg-quick", "up", vpn.path)
     config = await vpn.client(tool="add_site", networks=["fd00:30::/64"])
     assert setting(config, "Address") == f"{vpn.net}.3/32, fd00:8::2/128"
-    assert await vpn.remote.pings("fd00:8::1")
+    assert await vpn.works("fd00:8::1")
     assert vpn.path.read_bytes().startswith(text)
 
     await vpn.restart()

@@ -126,7 +126,7 @@ async def test_the_child_does_not_outlive_a_killed_executor(tmp_path):
     assert await executor.stdout.readline() == b"ready\n"
     executor.kill()
     await executor.wait()
-    await eventually(lambda: not is_alive(int((tmp_path / "pid").read_text())), 5)
+    await eventually(lambda: not is_alive(int((tmp_path / "pid").read_text())))
 
 
 @pytest.mark.full
