@@ -34,7 +34,8 @@ class _Link:
     def execute(self, sql, parameters=()):
         if sql == "BEGIN IMMEDIATE":
             return self._link.execute("BEGIN; LOCK regogate IN EXCLUSIVE MODE")
-        tables = "information_schema.tables WHERE table_schema = 'public' AND table_name != 'regogate'"
+        own = "table_name IN ('regogate', 'writers')"
+        tables = f"information_schema.tables WHERE table_schema = 'public' AND NOT {own}"
         sql = sql.replace("name FROM sqlite_master WHERE type = 'table'", f"table_name FROM {tables}")
         return self._link.execute(dialect.statement(sql)[0], parameters or None)
 
