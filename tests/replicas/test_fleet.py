@@ -12,8 +12,10 @@ from itertools import cycle, product
 import pytest
 
 from regogate.audit.log import AuditLog
+from regogate.calls.ledger import Ledger
 from regogate.protocol.errors import SetupError
 from regogate.vault import payloads
+from regogate.vault.keyring import Keyring
 from support.commands import as_operator
 from support.replicas import another, joined, served
 from support.site import eventually, id_of, verdict
@@ -195,6 +197,16 @@ async def test_a_gateway_that_hung_through_a_rotation_seals_nothing_with_the_old
     assert verdict(await site.collect(call)) == (200, "succeeded", ["tokenizing_failed"])
     assert (await site.operator("POST", "/v1/vault/forget", json={"value": "ann@example.com"})).is_success
     assert await is_rotated()
+
+
+async def test_until_it_stops_such_a_gateway_refuses_calls_as_unrecordable(own_site, postgres_server, monkeypatch):
+    monkeypatch.setattr(Ledger, "recover", lambda _: asyncio.sleep(0))  # It would stop the tests' own process.
+    site = await own_site(store={"url": postgres_server.new_database()})
+    newer = Keyring.load(site.config.secrets_folder)
+    newer.add_encryption_key(site.folder / "elsewhere")
+    await site.gate.ledger.store.write(newer.claim)
+    refused = await site.call("lab_note")
+    assert (refused.status_code, refused.json()["error"]["code"], site.lab_writes) == (503, "store_unavailable", [])
 
 
 async def test_a_start_puts_on_record_what_it_signs_for_others(own_site, postgres_server):

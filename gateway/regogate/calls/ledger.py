@@ -19,7 +19,7 @@ from regogate.protocol.calls import UNFINISHED, Answer, Reason
 from regogate.protocol.errors import Missing, SetupError
 from regogate.protocol.wire import JsonObject
 from regogate.provenance.lessons import Lesson
-from regogate.store import BACKUP, Store, Transaction
+from regogate.store import BACKUP, Store, Transaction, Unavailable
 from regogate.vault import payloads, values
 
 log = logging.getLogger(__name__)
@@ -71,7 +71,10 @@ class Ledger:
             transaction.on_rollback(lambda: self._permitted.discard(call.id))
             return Permit(call.session, call.grant, call.action, call.facts, call.history, time.time())
 
-        return await self.store.write(write, brief=verdict.is_small)
+        try:
+            return await self.store.write(write, brief=verdict.is_small)
+        except SetupError as error:  # The key was rotated under this gateway. The agent can try another.
+            raise Unavailable(str(error)) from None
 
     async def finish(self, call_id: str, safe: SafeOutcome, event: Event, record: JsonObject) -> Answer:
         """Put an outcome on disk, settle the call's limits, and return its answer."""

@@ -133,8 +133,6 @@ def _is_named(value: JsonObject, key: Key, request: str) -> bool:
     if len(text) > len(request) or key.type in marks.TYPED - {marks.LINK}:
         return False
     nouns = [*[part for part in value["path"] if isinstance(part, str)][-1:], value["kind"] or ""]
-    if key.type == marks.LINK and naming.quotes(request, text):  # Detection may have read only a part of it.
-        return True
     return naming.names(
         request,
         key.text if key.type == marks.LINK else text,

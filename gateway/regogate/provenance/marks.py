@@ -58,11 +58,7 @@ def as_a_whole(text: str, found: Sequence[Finding]) -> Finding | None:
     """Return the address or link that a text with no declared kind is, if it is one and nothing else."""
     span = len(text) - len(text.lstrip()), len(text.rstrip())
     first = next(whole_links(text, found), None)
-    if first and first[:2] == span and key_of([first.kind], first.value).type in TYPED:
-        return first
-    # A site's owner chooses how its links are spelt, so one that starts like a link is one, however it goes on.
-    whole = text.strip() if "/" in text else ""
-    return Finding(*span, "url", whole) if _ANY_LINK.match(whole, 0, _LONGEST_LINK) else None
+    return first if first and first[:2] == span and key_of([first.kind], first.value).type in TYPED else None
 
 
 def links_in(text: str) -> Iterator[str]:

@@ -42,11 +42,6 @@ def names(request: str, value: str, nouns: str, *, is_a_place: bool = False) -> 
     return False
 
 
-def quotes(request: str, value: str) -> bool:
-    """Whether the request has exactly this between quotes, or as a word of its own."""
-    return value in request.split() or bool(re.search(f"[{_QUOTES}]{re.escape(value)}[{_QUOTES}]", request))
-
-
 def _is_marked(before: str, after: str) -> bool:
     return before.endswith(("#", "@")) or (before.endswith(tuple(_QUOTES)) and after.startswith(tuple(_QUOTES)))
 
