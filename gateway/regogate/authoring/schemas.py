@@ -35,6 +35,7 @@ _VALUE = _object(
         **dict.fromkeys(("origins", "echoes"), _TEXTS),
         "sources": _object(dict.fromkeys(get_args(Origin), _TEXTS)),
         "looks_like": _object({"kind": _TEXT, "value": _TEXT}),
+        "may_be_link": {"type": "boolean"},
     }
 )
 _SESSION = _object(

@@ -16,7 +16,7 @@ SENSITIVE = ("secret", "card")
 MAX_REQUEST = 65_536
 MAX_VALUES = 1000
 
-_ADDED = ("origins", "sources", "echoes", "looks_like")
+_ADDED = ("origins", "sources", "echoes", "looks_like", "may_be_link")
 
 
 def traceable(values: list[JsonObject], detect: Detect) -> list[JsonObject]:
@@ -24,6 +24,9 @@ def traceable(values: list[JsonObject], detect: Detect) -> list[JsonObject]:
     found = [
         {key: part for key, part in each.items() if key not in _ADDED} for each in values if not each.get("literal")
     ]
+    for each in found:
+        if each["role"] == "destination" and not each["kind"]:
+            each["may_be_link"] = marks.may_be_a_link(str(each["value"]))
     for each in [each for each in found if each["role"] and not each["kind"] and isinstance(each["value"], str)]:
         text = each["value"]
         if each["role"] != "message":

@@ -61,6 +61,12 @@ def as_a_whole(text: str, found: Sequence[Finding]) -> Finding | None:
     return first if first and first[:2] == span and key_of([first.kind], first.value).type in TYPED else None
 
 
+def may_be_a_link(text: str) -> bool:
+    """Whether a program might take this for a URL. A site's owner chooses the spelling, so this errs towards yes."""
+    first, *rest = re.split("[/?]", text, maxsplit=1)
+    return "//" in text or bool(re.search(r"(?i)https?:", first) or (rest and re.search(r"\w\.\w|\]", first)))
+
+
 def links_in(text: str) -> Iterator[str]:
     """Return all that a reader's program might follow. An attacker chooses the spelling, so this errs towards more."""
     for word in text.split() if "/" in text else ():

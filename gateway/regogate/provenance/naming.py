@@ -24,7 +24,7 @@ _LONG_NUMBER = 6
 
 def names(request: str, value: str, nouns: str, *, is_a_place: bool = False) -> bool:
     """`nouns` has the argument's name and kind. An ordinary word or a small number counts only if it is pointed at."""
-    if not (words := value.lstrip("#@").split()):
+    if not (words := value.lstrip("#@").split()) or words[0].lower() not in request.lower():
         return False
     cues = (_CUES | {word.removesuffix("s") for word in re.findall(r"[a-z]+", nouns.lower())}) - _NO_CUES
     for match in re.finditer(_BEFORE + r"\s+".join(map(re.escape, words)) + _AFTER, request, re.IGNORECASE):

@@ -35,7 +35,8 @@ def _note(value: JsonObject, sends_text: bool) -> tuple[bool, str] | None:
         return True, f"a person approved {this} earlier in the session"
     if tools := sources.get("system"):
         told = f"{this} came from the result of `{tools[0]}`, in a field that outsiders can't write"
-        posts = value["role"] == "destination" and kind in ("url", "host") and sends_text
+        is_a_link = kind in ("url", "host") if kind else value.get("may_be_link")
+        posts = value["role"] == "destination" and is_a_link and sends_text
         return (
             (False, f"{told}, but the request does not name it") if value["role"] == "target" or posts else (True, told)
         )

@@ -109,7 +109,10 @@ _sends_no_text(value) if value.role in {"destination", "target", null}
 
 _sends_no_text(value) if value.value == ""
 
-_is_no_link(value) if object.get(value, "looks_like", value).kind == null
+_is_no_link(value) if {
+	object.get(value, "looks_like", value).kind == null
+	value.may_be_link == false
+}
 
 _is_no_link(value) if {
 	kind := object.get(value, "looks_like", value).kind

@@ -20,6 +20,8 @@ _copy := {"role": "message", "kind": null, "origins": [], "echoes": ["attachment
 
 _cited := {"role": "destination", "kind": "url", "origins": ["system"]}
 
+_place(may_be_link) := object.union(_value("destination", ["system"]), {"may_be_link": may_be_link})
+
 _named := _value("destination", ["operator", "untrusted"])
 
 test_a_write[name] if {
@@ -30,7 +32,10 @@ test_a_write[name] if {
 		"to a recorded address, with text": [[object.union(_cited, {"kind": "email"}), _copy], {}, set()],
 		"that fetches a recorded link": [[_cited], {}, set()],
 		"that fetches one, with an empty message": [[_cited, object.union(_copy, {"value": ""})], {}, set()],
-		"that posts to one": [[_cited, _copy], {}, {"unknown_destination"}],
+		"with text, to a place that is no link": [[_place(false), _copy], {}, set()],
+		"with text, to one that may be": [[_place(true), _copy], {}, {"unknown_destination"}],
+		"with text, to one that does not say": [[_place(null), _copy], {}, {"unknown_destination"}],
+		"that posts to a recorded link": [[_cited, _copy], {}, {"unknown_destination"}],
 		"to an approved place": [[_value("destination", ["approved"])], {}, set()],
 		"to a ticket's place": [[_named, _value("destination", ["untrusted"])], {}, {"unknown_destination"}],
 		"to a made-up place": [[_value("destination", [])], {"read_untrusted": false}, {"unknown_destination"}],
