@@ -3,16 +3,14 @@
 import hashlib
 import json
 import os
-import sqlite3
 import subprocess
 import sys
 import tempfile
 import time
-from contextlib import closing
 from pathlib import Path
 
 from regogate.audit import chain, checkpoints
-from regogate.store import schema
+from regogate.store.sqlite import Sqlite
 from regogate.vault.keyring import Keyring
 from support.commands import COMMAND, environment
 
@@ -34,20 +32,20 @@ def fields(number):
     return {"event": "decision", **about, "arguments": arguments, **grounds, "status": "running", "reasons": []}
 
 
-def build(folder):
+def build(folder, records):
     """Write the log with the gateway's own format, keys and schema, in one transaction."""
     (folder / "regogate.yaml").write_text("principals: {a: {tenant: a, permissions: [x]}}\nstore: {path: log.db}")
     (keyring := Keyring.generate()).save(folder / "secrets")
-    with closing(sqlite3.connect(folder / "log.db")) as database:
-        schema.migrate(database, folder / "log.db")
-        head, began = chain.Head(), time.time() - RECORDS
-        for number in range(RECORDS):
+    with Sqlite(folder / "log.db").writer() as database:
+        database.begin(writing=True)
+        head, began = chain.Head(), time.time() - records
+        for number in range(records):
             line, head = chain.link("main", head, began + number, fields(number))
             database.execute("INSERT INTO audit (line) VALUES (?)", (line,))
             if head.seq % PER_CHECKPOINT == 0:
                 line = checkpoints.sign(keyring, {"main": head}, began + number)
                 database.execute("INSERT INTO checkpoints (record, line) VALUES (?, ?)", (head.seq, line))
-        database.commit()
+        database.execute("COMMIT")
 
 
 def measured(folder, *arguments):
@@ -63,7 +61,7 @@ def measured(folder, *arguments):
 
 def main():
     with tempfile.TemporaryDirectory() as name:
-        build(folder := Path(name))
+        build(folder := Path(name), RECORDS)
         (folder / "key.pem").write_text(measured(folder, "public-key")[0])
         _, seconds, megabytes = measured(folder, "export", "-o", "export.jsonl")
         size = (folder / "export.jsonl").stat().st_size / 1e6
