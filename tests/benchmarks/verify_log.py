@@ -45,7 +45,7 @@ def build(folder, records):
             if head.seq % PER_CHECKPOINT == 0:
                 line = checkpoints.sign(keyring, {"main": head}, began + number)
                 database.execute("INSERT INTO checkpoints (record, line) VALUES (?, ?)", (head.seq, line))
-        database.execute("COMMIT")
+        database.commit()
 
 
 def measured(folder, *arguments):
