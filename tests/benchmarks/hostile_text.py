@@ -12,7 +12,8 @@ from collections.abc import Callable
 from functools import partial
 
 from regogate.detection import Detector
-from regogate.detection.phrases import PHRASES
+from regogate.detection.credentials import passwords
+from regogate.detection.network import logs
 
 # The small pair fits one window, where windows can't hide a quadratic pattern. The large pair spans several.
 SIZES = (4_000, 30_000)
@@ -31,7 +32,7 @@ REPEATED = [
     *(" ", "\n", "1 ", "4242 ", "+1 ", "+44 20 ", "gb82 ", "user ", "pwd= ", "cookie: a ", "\x1b[0m", "to: a <"),
     *("-----BEGIN " + "PRIVATE KEY-----", "Q" * 64 + "\n", "09:26:53 a ", "password 1", "bearer a."),
     *("mysql -u ", "snmp-server host a ", "login ok: [a/", "oracle:thin:a/", "tcp_ a ", "pwd: |\n ", "cn=a ", "key 7 "),
-    *dict.fromkeys(phrase.cue for phrase in PHRASES),
+    *dict.fromkeys(phrase.cue for phrase in (*logs.PHRASES, *passwords.PHRASES)),
 ]
 LEADS = ["password=", "user=", "http://", "a@", "cookie: ", "bearer ", "-----BEGIN " + "PRIVATE KEY-----\n"]
 HOSTILE = [("", unit) for unit in REPEATED] + [(lead, unit) for lead in LEADS for unit in ("a", ".", ")", "a.", " ")]

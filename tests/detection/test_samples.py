@@ -1,4 +1,8 @@
-"""Whole lines, as written and in the forms that they take on the way to a model."""
+"""Whole lines, as written and in the forms that they take on the way to a model.
+
+The files in `samples/` hold one sample a line. «kind:text» marks each finding, and nothing else may be found.
+¦ is dropped: it keeps made-up secrets from looking real to scanners.
+"""
 
 import json
 import re
@@ -12,7 +16,8 @@ HERE = Path(__file__).parent
 CASES = [json.loads(line) for line in (HERE / "cases.jsonl").read_text().splitlines()]
 SAMPLES = [
     line.replace("¦", "")
-    for line in (HERE / "samples.txt").read_text(encoding="utf-8").splitlines()
+    for path in sorted(HERE.glob("samples/*.txt"))
+    for line in path.read_text(encoding="utf-8").splitlines()
     if line and not line.startswith("#")
 ]
 SURROUNDINGS = [
@@ -38,7 +43,7 @@ def marked(text):
 def test_exactly_the_marked_values_are_found(sample):
     for around in SURROUNDINGS:
         expected = around.format(sample)
-        assert marked(re.sub("«[a-z]+:|»", "", expected)) == expected
+        assert marked(re.sub("«[a-z_]+:|»", "", expected)) == expected
 
 
 @pytest.mark.parametrize("case", CASES, ids=range(len(CASES)))

@@ -7,9 +7,8 @@ reports the values that start in its middle part, having seen enough on both sid
 import re
 from collections.abc import Iterable, Iterator
 
-from regogate.detection import phones, rules
-from regogate.detection.domains import Domains
-from regogate.detection.findings import KINDS, Finding, Hit, settle
+from regogate.detection import credentials, named, network, numbers, people
+from regogate.detection.findings import KINDS, Finding, Hit, Rule, settle
 from regogate.detection.page import PERCENT_ENCODED, Page
 
 WINDOW = 48 * 1024
@@ -24,7 +23,7 @@ _OPAQUE = frozenset({"secret", "binary"})
 _VERBATIM = _OPAQUE | {"url"}
 
 # Cues are grouped by their rarest character, which is far quicker to look for than a word.
-_Plan = list[tuple[str, list[tuple[str, list[rules.Rule]]]]]
+_Plan = list[tuple[str, list[tuple[str, list[Rule]]]]]
 _COMMONEST_FIRST = " etaoinsrdlcuhmpfg.:wybv"
 
 
@@ -35,7 +34,14 @@ class Detector:
     """
 
     def __init__(self, *, domains: Iterable[str] = (), phone_regions: Iterable[str] = ()) -> None:
-        self._rules = rules.table(Domains(domains), phones.known_regions(list(phone_regions)))
+        # Of two equal findings the earlier stands, so numbers read into E.164 come before `phone=…` as it is written.
+        self._rules = [
+            *numbers.rules(phone_regions),
+            *network.rules(domains),
+            *named.RULES,
+            *credentials.rules(),
+            *people.RULES,
+        ]
         self._plans: dict[frozenset[str], _Plan] = {}
 
     def find(self, text: str, kinds: frozenset[str] = KINDS) -> list[Finding]:
@@ -73,7 +79,7 @@ class Detector:
                 hits.append((start, end, kind, "" if kind in _OPAQUE else value))
         return hits
 
-    def _runs(self, raw: str, kinds: frozenset[str]) -> Iterator[tuple[Page, rules.Rule, frozenset[str]]]:
+    def _runs(self, raw: str, kinds: frozenset[str]) -> Iterator[tuple[Page, Rule, frozenset[str]]]:
         plan = self._plans.get(kinds) or self._plan(kinds)
         page = Page(raw)
         if "%" in raw and PERCENT_ENCODED.search(raw):
@@ -83,12 +89,12 @@ class Detector:
             yield page, rule, kinds
 
     def _plan(self, kinds: frozenset[str]) -> _Plan:
-        by_cue: dict[str, list[rules.Rule]] = {}
+        by_cue: dict[str, list[Rule]] = {}
         for rule in self._rules:
             if not kinds.isdisjoint(rule.kinds):
                 for cue in rule.cues:
                     by_cue.setdefault(cue, []).append(rule)
-        groups: dict[str, list[tuple[str, list[rules.Rule]]]] = {}
+        groups: dict[str, list[tuple[str, list[Rule]]]] = {}
         for cue, cued in by_cue.items():
             groups.setdefault(max(cue, key=_rarity, default=""), []).append((cue, cued))
         return self._plans.setdefault(kinds, list(groups.items()))
@@ -98,7 +104,7 @@ def _rarity(character: str) -> int:
     return _COMMONEST_FIRST.index(character) if character in _COMMONEST_FIRST else len(_COMMONEST_FIRST)
 
 
-def _cued(plan: _Plan, text: str) -> Iterable[rules.Rule]:
+def _cued(plan: _Plan, text: str) -> Iterable[Rule]:
     length = len(text)
     present = [cued for rarest, cues in plan if rarest in text for cue, cued in cues if cue in text]
     return {rule.find: rule for cued in present for rule in cued if length >= rule.shortest}.values()

@@ -1,15 +1,20 @@
-"""What a detector reports, and which report stands when two cover the same text."""
+"""What a rule is, what it reports, and which report stands when two cover the same text."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from regogate.detection.page import Page
+
 # Among findings with one span the earliest kind wins: `user=jane@example.com` holds an e-mail address.
-_PRECEDENCE = ("secret", "url", "email", "cidr", "ip", "mac", "iban", "card", "phone", "host", "user", "binary")
+_PRECEDENCE = (
+    *("secret", "url", "email", "cidr", "ip", "mac", "iban", "card", "national_id", "phone"),
+    *("street_address", "host", "user", "person", "binary"),
+)
 _RANK = {kind: rank for rank, kind in enumerate(_PRECEDENCE)}
 KINDS = frozenset(_PRECEDENCE)
 
 # Any piece of such a value is still a value of its kind.
-_FREE_FORM = frozenset({"secret", "url", "host", "user", "binary"})
+_FREE_FORM = frozenset({"secret", "url", "host", "user", "person", "street_address", "binary"})
 
 
 class Finding(NamedTuple):
@@ -23,6 +28,20 @@ class Finding(NamedTuple):
 
 # A finding that may yet be dropped, cut or joined. An empty value stands for the text as it is written.
 Hit = tuple[int, int, str, str]
+
+FieldReader = Callable[[str], str | None]
+"""Gives the kind of a whole value under one key, such as a table's cell or a JSON member, or None if it is harmless."""
+
+
+class Rule(NamedTuple):
+    """`find` reports only `kinds`, and only in text that holds one of `cues` and is at least `shortest` long."""
+
+    find: Callable[[Page], Iterator[Hit]]
+    kinds: Sequence[str]
+    cues: Sequence[str] = ("",)
+    shortest: int = 0
+    # Decoding `%20` or `%26` would end such a value early, so the rule also reads the text as it is.
+    verbatim: bool = False
 
 
 def settle(settled: list[Hit], hits: Iterable[Hit]) -> None:

@@ -12,7 +12,8 @@ Effect = Literal["read", "write", "irreversible"]
 Name = Annotated[str, StringConstraints(pattern=r"^[a-zA-Z0-9_-]{1,64}$")]
 
 BUILT_IN_KINDS = frozenset(
-    {"ip", "cidr", "host", "url", "mac", "email", "user", "person", "phone", "iban", "card", "secret", "binary"}
+    {"ip", "cidr", "host", "url", "mac", "email", "user", "secret", "binary"}
+    | {"person", "street_address", "phone", "iban", "card", "national_id"}
 )
 
 

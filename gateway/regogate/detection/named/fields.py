@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from regogate.detection import code
 from regogate.detection.english import opens_sentence
 from regogate.detection.findings import Hit
-from regogate.detection.keys import kind_of_key
+from regogate.detection.named import code
+from regogate.detection.named.keys import kind_of_key
 from regogate.detection.page import LETTERS, Page
 from regogate.detection.words import PLACEHOLDERS, PROSE
 

@@ -6,7 +6,7 @@ A config file has such values and a program does not, so only plain signs of a p
 import re
 
 from regogate.detection.english import is_wordlike
-from regogate.detection.keys import kind_of_key
+from regogate.detection.named.keys import kind_of_key
 from regogate.detection.page import Page
 
 _NEARBY = 1000

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from regogate.detection.domains import Domains
 from regogate.detection.english import is_inflected
 from regogate.detection.findings import Hit
+from regogate.detection.network.domains import Domains
 from regogate.detection.page import LETTERS, Page
 from regogate.detection.words import EVERYDAY, LOG_LEVELS, PROSE, wordset
 

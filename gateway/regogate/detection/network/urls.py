@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from regogate.detection.fields import without_punctuation
 from regogate.detection.findings import Hit
+from regogate.detection.named.fields import without_punctuation
 from regogate.detection.page import Page
 
 _STOP = r"\s\"<>`|\\\x00-\x1f\u2013-\u2026\u2e80-\uffef"

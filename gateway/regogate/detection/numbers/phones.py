@@ -6,8 +6,8 @@ from functools import cache
 
 import phonenumbers
 
-from regogate.detection.dialling import Region
 from regogate.detection.findings import Hit
+from regogate.detection.numbers.dialling import Region
 from regogate.detection.page import Page
 
 # An extension may be glued on. It stays outside the value, as a port does.

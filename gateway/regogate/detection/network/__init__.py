@@ -1,0 +1,31 @@
+"""Addresses, hosts, links and the accounts that logs name."""
+
+from collections.abc import Iterable
+from functools import partial
+
+from regogate.detection import phrases
+from regogate.detection.findings import Rule
+from regogate.detection.network import addresses, hosts, logs, urls
+from regogate.detection.network.domains import Domains
+
+
+def rules(own_domains: Iterable[str]) -> list[Rule]:
+    """Return the rules for a site with these suffixes and domains."""
+    domains = Domains(own_domains)
+    return [
+        Rule(addresses.ipv4, ["ip", "cidr"], ".", 7),
+        Rule(addresses.wildcards, ["ip", "cidr"], [".*", ".x"], 8),
+        Rule(addresses.ipv6, ["ip", "cidr"], ":"),
+        Rule(addresses.macs, ["mac"], ":-", 11),
+        Rule(addresses.dashed_macs, ["mac"], "-", 13),
+        Rule(addresses.dotted_macs, ["mac"], ".", 14),
+        Rule(partial(hosts.dotted, domains), ["host"], "."),
+        Rule(partial(hosts.mailboxes, domains), ["email", "user", "host"], "@"),
+        Rule(partial(hosts.printable_mailboxes, domains), ["email"], ["=40"]),
+        Rule(hosts.vpn_clients, ["user"], "/", 12),
+        Rule(hosts.syslog_senders, ["host"], ":", 14),
+        Rule(urls.urls, ["url"], ["://"], verbatim=True),
+        Rule(urls.authorities, ["user", "secret", "host"], ["://"], verbatim=True),
+        Rule(logs.windows_accounts, ["user", "host"], "\\"),
+        *map(phrases.rule, logs.PHRASES),
+    ]
