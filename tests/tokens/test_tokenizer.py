@@ -13,7 +13,6 @@ from regogate.catalog.shape import Shape
 from regogate.catalog.tokens import Issued
 from regogate.config.tokens import TokensConfig
 from regogate.protocol import wire
-from regogate.protocol.errors import SetupError
 from regogate.vault.keyring import Keyring
 from regogate.vault.lexicon import Lexicon
 from regogate.vault.literals import Literals
@@ -129,12 +128,6 @@ def test_a_listed_word_is_hidden_only_as_a_whole():
     assert mask("mark price: c++, C# and .NET") == "[person]: [project], [project] and [project]"
 
 
-def test_an_empty_word_file_is_an_error(tmp_path):
-    (tmp_path / "staff.txt").write_text(" \n")
-    with pytest.raises(SetupError, match=r"staff\.txt is empty"):
-        Scanner(TokensConfig(word_files={"person": tmp_path / "staff.txt"}))
-
-
 def test_a_tool_can_list_the_only_kinds_that_it_hides():
     config = TokensConfig(tools={"read": {"kinds": ["ip"]}}, words={"project": ["Blue Heron"]})
     hidden = tokenizer(shown=config.shown_by("read")).hide("Blue Heron a@example.com 203.0.113.45")
@@ -247,3 +240,21 @@ def test_any_declared_value_becomes_one_token_that_restores_to_it(name, text):
     hidden = wire.loads(wire.dumps(tokens.hide({"name": name, "text": text}, PERSON)))
     assert outline(hidden["name"]) == "<PERSON>"
     assert restored(tokens, hidden) == {"name": name, "text": text}
+
+
+@pytest.mark.parametrize(
+    ("table", "expected"),
+    [
+        ([["id", "Password"], [1, "open sesame"], [2, None]], [["id", "Password"], [1, "<SECRET>"], [2, None]]),
+        (
+            {"rows": [["marta", "red", "more"]], "columns": ["username", "team"]},
+            {"rows": [["<USER>", "red", "more"]], "columns": ["username", "team"]},
+        ),
+        (
+            {"fields": [{"name": "password"}], "data": [["open sesame"]]},
+            {"fields": [{"name": "password"}], "data": [["<SECRET>"]]},
+        ),
+    ],
+)
+def test_rows_given_as_lists_are_read_by_their_header(table, expected):
+    assert outline(tokenizer().hide(table)) == expected

@@ -6,7 +6,6 @@ import re2
 from pydantic import AfterValidator, Field, PlainValidator, model_validator
 
 from regogate.config.fields import Count, HttpUrl, KindName, Name, Seconds, Section, ShownKinds
-from regogate.protocol.errors import SetupError
 from regogate.protocol.manifest import BUILT_IN_KINDS
 from regogate.protocol.settings import LocalPath
 
@@ -69,21 +68,6 @@ class TokensConfig(Section):
         if tool is None or not (own := self.tools.get(tool)):
             return self.unsafe_show
         return self.unsafe_show | own.unsafe_show | (self._kinds - own.kinds if own.kinds else frozenset())
-
-    def word_lists(self) -> dict[str, list[str]]:
-        """Return the words by kind, with those in files, or raise `SetupError`."""
-        lists = {kind: list(words) for kind, words in self.words.items()}
-        for kind, path in self.word_files.items():
-            try:
-                words = [word for line in path.read_text("utf-8-sig").splitlines() if (word := line.strip())]
-            except UnicodeDecodeError:
-                raise SetupError(f"tokens.word_files.{kind}: {path} is not UTF-8; save it with that encoding") from None
-            except OSError as error:
-                raise SetupError(f"tokens.word_files.{kind}: can't read {path}: {error.strerror}") from None
-            if not words:
-                raise SetupError(f"tokens.word_files.{kind}: {path} is empty; put one word or name on each line")
-            lists.setdefault(kind, []).extend(words)
-        return lists
 
 
 class SessionsConfig(Section):

@@ -29,6 +29,7 @@ from regogate.protocol.errors import RegogateError
 from regogate.protocol.manifest import Manifest
 from regogate.runtime.programs import OPA
 from regogate.store import NoStore, snapshot
+from regogate.vault import word_lists
 from regogate.vault.keyring import Keyring
 
 Level = Literal["ok", "warning", "error"]
@@ -114,7 +115,7 @@ async def _tools(config: Config) -> Notes:
 
 
 async def _tokens(config: Config) -> Notes:
-    words = sum(map(len, config.tokens.word_lists().values()))
+    words = sum(map(len, word_lists.read(config.tokens).values()))
     notes: Notes = [("ok", f"the built-in kinds, {words:,} listed words and {len(config.tokens.patterns)} patterns")]
     if shown := config.tokens.unsafe_show:
         notes.append(("warning", f"tokens.unsafe_show lets {', '.join(sorted(shown))} reach the model and the log"))

@@ -2,8 +2,20 @@
 
 from regogate.detection.detector import Detector
 from regogate.detection.english import is_commonplace, is_wordlike, worth_following
-from regogate.detection.findings import KINDS, Finding
+from regogate.detection.fields import field_reader
+from regogate.detection.findings import KINDS, FieldReader, Finding
 from regogate.detection.named.keys import kind_of_key
 from regogate.detection.numbers.banking import is_card
 
-__all__ = ["KINDS", "Detector", "Finding", "is_card", "is_commonplace", "is_wordlike", "kind_of_key", "worth_following"]
+__all__ = [
+    "KINDS",
+    "Detector",
+    "FieldReader",
+    "Finding",
+    "field_reader",
+    "is_card",
+    "is_commonplace",
+    "is_wordlike",
+    "kind_of_key",
+    "worth_following",
+]

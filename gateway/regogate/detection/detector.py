@@ -5,9 +5,10 @@ reports the values that start in its middle part, having seen enough on both sid
 """
 
 import re
+from collections import deque
 from collections.abc import Iterable, Iterator
 
-from regogate.detection import credentials, named, network, numbers, people
+from regogate.detection import credentials, named, network, numbers, people, tables
 from regogate.detection.findings import KINDS, Finding, Hit, Rule, settle
 from regogate.detection.page import PERCENT_ENCODED, Page
 
@@ -49,9 +50,13 @@ class Detector:
         if _ONE_WORD.fullmatch(text):
             return []
         settled: list[Hit] = []
+        cells = deque(sorted(hit for hit in tables.find(text) if hit[2] in kinds))
         place = 0
-        while place < len(text):
-            if hits := self._window(text, place, kinds):
+        while place < len(text) or cells:
+            hits = self._window(text, place, kinds)
+            while cells and cells[0][0] < place + WINDOW:
+                hits.append(cells.popleft())
+            if hits:
                 settle(settled, hits)
             # Skip what one long value covers, or each window within it would follow it to its end again.
             place = max(place + WINDOW, settled[-1][1] - _AHEAD if settled else 0)

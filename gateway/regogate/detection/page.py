@@ -66,13 +66,13 @@ class Page:
 
     __slots__ = ("_plain_marks", "_raw_marks", "lower", "raw", "text")
 
-    def __init__(self, raw: str, *, percent: bool = False) -> None:
+    def __init__(self, raw: str, *, percent: bool = False, as_written: bool = False) -> None:
         self.raw = text = raw
         self._plain_marks: list[int] = []
         self._raw_marks: list[tuple[int, int]] = []
         if percent:
             text = self._undo(_DISGUISE_OR_PERCENT)
-        elif not raw.isascii() or _SUSPECT.search(raw) or "hxxp" in raw or "hXXp" in raw:
+        elif not as_written and (not raw.isascii() or _SUSPECT.search(raw) or "hxxp" in raw or "hXXp" in raw):
             text = self._undo(_DISGUISE)
         if _TOKEN_TAIL.search(text):
             text = _TOKEN.sub(lambda token: "\0" * len(token[0]), text)

@@ -177,7 +177,7 @@ def _leaves(value: Json, place: Place, name: str = "") -> Iterator[tuple[str, tu
             yield from _leaves(member, place.member(key, value), key)
     elif isinstance(value, list):
         for index, item in enumerate(value):
-            yield from _leaves(item, place.item(index), name)
+            yield from _leaves(item, place.item(index, value), name)
     elif isinstance(value, str):
         if value.strip() and not place.is_fixed(value):
             yield value, place.kinds(value), place.is_trusted

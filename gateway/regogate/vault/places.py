@@ -2,6 +2,8 @@
 
 import re
 from functools import lru_cache
+from itertools import islice
+from typing import NamedTuple
 
 from regogate import detection
 from regogate.catalog.shape import Shape
@@ -17,20 +19,34 @@ _HOLDERS = {
 _LABELS, _LABELLED = ("name", "key", "Name", "Key"), ("value", "Value")
 # Under other keys, such as `pass` or `token`, a small number is a count.
 _NEVER_A_COUNT = re.compile(r"(?:password|passwd|pwd|passcode|otp|cvv|cvc)\Z", re.IGNORECASE)
+# How database tools and spreadsheets give a table: its header as one member, and lists of cells as another.
+_HEADERS = ("columns", "column_names", "columnNames", "cols", "fields", "header", "headers")
+_MOST_NEIGHBOURS, _MOST_COLUMNS, _LONGEST_KEY = 40, 200, 80
 _MAX_REMEMBERED = 256
 _MAX_KEPT = 1024
+
+
+class _Label(NamedTuple):
+    """What the names around a place say of it."""
+
+    key: str = ""
+    reader: detection.FieldReader | None = None
+    columns: tuple[str, ...] = ()
+    """The header of the table whose rows, or whose one row, are here."""
+
+
+_UNLABELLED = _Label()
 
 
 class Place:
     """Where a schema has alternatives, a field is hidden if any of them says so, and trusted if all do."""
 
-    def __init__(self, shapes: list[Shape], parent: "Place | None" = None, key: str = "") -> None:
-        self._key = key
+    def __init__(self, shapes: list[Shape], parent: "Place | None" = None, label: _Label = _UNLABELLED) -> None:
+        self._label = label
         self._forms = [form for shape in shapes for form in shape.forms]
         declared = tuple(kind for shape in shapes for kind in shape.kinds or ("binary",) * shape.is_encoded)
         self._declared: tuple[str, ...] = declared or (parent._declared if parent else ())
         self.is_declared = bool(self._declared)
-        self._implied = detection.kind_of_key(key) if key else None
         trust = {form.schema.get("x-trust") for form in self._forms if form.types != {"null"}}
         self.is_trusted: bool = trust == {"system"} if trust - {None} else bool(parent and parent.is_trusted)
         """Whether no outsider can write here."""
@@ -38,7 +54,7 @@ class Place:
         choices = (each for form in self._forms for each in (form.schema.get("const"), *form.schema.get("enum", ())))
         self._fixed = {each for each in choices if isinstance(each, str) and not self._declared}
         self._inner: dict[tuple[object, ...], Place] = {}
-        self._pinned: dict[str, Place] = {}
+        self._pinned: dict[tuple[str, _Label], Place] = {}
         self._top: Place = parent._top if parent else self
         self._size = 0
 
@@ -51,17 +67,24 @@ class Place:
 
     def member(self, name: str, holder: JsonObject) -> "Place":
         """Return the place of a member of `holder`, the object that is here."""
-        if place := self._pinned.get(name):
+        label = self._label_of(name, holder)
+        if place := self._pinned.get((name, label)):
             return place
         shapes = [shape for form in self._forms if (shape := form.member(name)) and shape.says_anything]
-        place = self._within(shapes, self._telling_key(name, holder))
-        if name in self.pinned_keys and name not in _LABELLED:
-            self._pinned[name] = place
+        place = self._within(shapes, label)
+        if name in self.pinned_keys and len(self._pinned) < _MAX_REMEMBERED:
+            self._pinned[name, label] = place
         return place
 
-    def item(self, index: int) -> "Place":
-        """Return the place of an item of the list that is here."""
-        return self._within([shape for form in self._forms if (shape := form.item(index)).says_anything], self._key)
+    def item(self, index: int, holder: list[Json]) -> "Place":
+        """Return the place of an item of `holder`, the list that is here."""
+        label, columns = self._label, self._label.columns
+        if isinstance(holder[index], list):
+            if index and not columns and (columns := _header(holder[0])):
+                label = _Label(columns=columns)
+        elif columns:
+            label = _labelled(columns[index], columns[:_MOST_NEIGHBOURS]) if index < len(columns) else _UNLABELLED
+        return self._within([shape for form in self._forms if (shape := form.item(index)).says_anything], label)
 
     def is_fixed(self, value: Json) -> bool:
         """Whether the pinned schema spells out this very text, which is then no secret."""
@@ -69,34 +92,57 @@ class Place:
 
     def kinds(self, value: Json) -> tuple[str, ...]:
         """Return the kinds that a scalar has by standing here."""
-        if self._declared or not self._implied:
+        if self._declared or not self._label.reader or not isinstance(value, str | int):
             return self._declared
-        return (self._implied,) if isinstance(value, str) or self._is_no_count(value) else ()
+        kind = self._label.reader(str(value))
+        return (kind,) if kind and (isinstance(value, str) or self._is_no_count(kind, value)) else ()
 
-    def _is_no_count(self, number: Json) -> bool:
-        if type(number) is not int:
-            return False
-        if self._implied == "secret":
-            return number >= (100 if _NEVER_A_COUNT.search(self._key) else 100_000)
-        return self._implied == "phone" and number >= 1_000_000
+    def _is_no_count(self, kind: str, number: int) -> bool:
+        if kind == "secret":
+            return number >= (100 if _NEVER_A_COUNT.search(self._label.key) else 100_000)
+        return kind in ("phone", "card", "national_id") and number >= 1_000_000
 
-    def _telling_key(self, name: str, holder: JsonObject) -> str:
-        if detection.kind_of_key(name):
-            return name
+    def _label_of(self, name: str, holder: JsonObject) -> _Label:
+        if isinstance(rows := holder[name], list) and rows and isinstance(rows[0], list):
+            for header in _HEADERS:
+                if header != name and (columns := _header(holder.get(header))):
+                    return _Label(columns=columns)
         if name in _LABELLED:
-            for label in map(holder.get, _LABELS):
-                if isinstance(label, str) and detection.kind_of_key(label):
+            for key in map(holder.get, _LABELS):
+                if isinstance(key, str) and (label := _labelled(key, ())).reader:
                     return label
-        return self._key if self._implied and name.lower() in _HOLDERS.get(self._implied, ()) else ""
+        if self._label.key and name.lower() in _HOLDERS.get(detection.kind_of_key(self._label.key) or "", ()):
+            return self._label
+        return _labelled(name, tuple(islice(holder, _MOST_NEIGHBOURS)))
 
-    def _within(self, shapes: list[Shape], key: str) -> "Place":
+    def _within(self, shapes: list[Shape], label: _Label) -> "Place":
         # The rows of a long list share their places.
-        if not (place := self._inner.get((key, *shapes))):
-            place = Place(shapes, self, key)
+        if not (place := self._inner.get((label, *shapes))):
+            place = Place(shapes, self, label)
             if len(self._inner) < _MAX_REMEMBERED:
-                self._inner[key, *shapes] = place
-                self._top._size += 1 + len(key) // 64
+                self._inner[label, *shapes] = place
+                self._top._size += 1 + len(label.columns)
         return place
+
+
+def _labelled(key: str, neighbours: tuple[str, ...]) -> _Label:
+    key = key[-_LONGEST_KEY:]
+    return _Label(key, reader) if (reader := detection.field_reader(key, neighbours)) else _UNLABELLED
+
+
+def _header(names: Json) -> tuple[str, ...]:
+    """Return the names in a table's header, if that is what this is and one of them suggests a sensitive value."""
+    if not isinstance(names, list) or not 0 < len(names) <= _MOST_COLUMNS:
+        return ()
+    plain = tuple(name.get("name") if isinstance(name, dict) else name for name in names)
+    return (
+        _sensitive_header(plain) if all(isinstance(name, str) and len(name) <= _LONGEST_KEY for name in plain) else ()
+    )
+
+
+@lru_cache(maxsize=64)
+def _sensitive_header(names: tuple[str, ...]) -> tuple[str, ...]:
+    return names if any(_labelled(name, names[:_MOST_NEIGHBOURS]).reader for name in names) else ()
 
 
 @lru_cache(maxsize=64)

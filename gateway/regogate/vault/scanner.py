@@ -9,7 +9,7 @@ from regogate.catalog import tokens
 from regogate.catalog.restoring import SENSITIVE
 from regogate.config.tokens import TokensConfig
 from regogate.detection import Finding
-from regogate.vault import lexicon
+from regogate.vault import lexicon, word_lists
 from regogate.vault.lexicon import Lexicon
 
 _ALREADY_A_TOKEN = ""
@@ -22,9 +22,10 @@ class Scanner:
         self._detector = detection.Detector(domains=config.domains, phone_regions=config.phone_regions)
         self._patterns = config.patterns
         self._words = Lexicon()
-        for kind, words in config.word_lists().items():
+        for kind, words in word_lists.read(config).items():
             for word in words:
-                self._words.add_listed(kind, word)
+                for spelling in word_lists.spellings(kind, word):
+                    self._words.add_listed(kind, spelling)
         self.custom_kinds = frozenset({*config.patterns, *config.words, *config.word_files})
         self._tokens = tokens.shaped(self.custom_kinds)
 

@@ -96,7 +96,9 @@ class Tokenizer:
         leaves = list(_leaves(value, top))
         own = {leaf: (leaf, place, key) for leaf, place, key in leaves if isinstance(leaf, str) and place}
         parts = {
-            text: list(_leaves(inner, top.item(0) if isinstance(value, list) and isinstance(inner, dict) else top))
+            text: list(
+                _leaves(inner, top.item(0, [inner]) if isinstance(value, list) and isinstance(inner, dict) else top)
+            )
             for text in texts
             if text not in own and (inner := json_text.parsed(text))
         }
@@ -174,7 +176,7 @@ class Tokenizer:
                 for name, member in value.items()
             }
         if isinstance(value, list):
-            return [self._replace(item, place.item(index), key) for index, item in enumerate(value)]
+            return [self._replace(item, place.item(index, value), key) for index, item in enumerate(value)]
         return (
             value
             if value is None or isinstance(value, bool) or place.is_fixed(value)
@@ -287,6 +289,6 @@ def _leaves(value: Json, place: Place, key: str = "") -> Iterator[_Leaf]:
             yield from _leaves(member, place.member(name, value), name)
     elif isinstance(value, list):
         for index, item in enumerate(value):
-            yield from _leaves(item, place.item(index), key)
+            yield from _leaves(item, place.item(index, value), key)
     elif value is not None and not isinstance(value, bool):
         yield value, None if place.is_fixed(value) else place, key

@@ -1,0 +1,137 @@
+"""Tells a table's header from a line of prose or code that merely lists some names."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from regogate.detection.fields import field_reader
+from regogate.detection.tables.columns import NAME, Cell, Columns, columns_of, label
+from regogate.detection.tables.layouts import BARS, PHRASE, WORD, Aligned, Barred, Delimited, Layout
+
+RULE = re.compile(r"(?=.*?[-=─━═╌]{2}|[ |:-]+\Z)[ \t:+=|\u2500-\u257f-]++")
+"""A line that only draws the table."""
+
+_LONGEST = 8192
+# What `cat -n`, an editor, grep, a quoted mail or a diff puts before each line.
+_GUTTERS = (r" {0,8}[0-9]{1,9}(?:\t|→|[:|-] ?)", r"[\w./-]{1,200}\.[a-z]{2,4}(?:[:-][0-9]{1,9})?[:-]", "(?:> ?){1,4}")
+_NO_GUTTER, _DIFF = re.compile(""), re.compile("[ +-]")
+_GUTTER_PATTERNS = [*map(re.compile, _GUTTERS), _NO_GUTTER, _DIFF]
+# A table may start in the middle of a line, as a string in a program does.
+_LEAD = re.compile(r"[^,;\t\n]*(?:[:=(] ?[\"'`]{0,3}|[\"'`]{3}|[\u2e80-\uffef])(?=\w++[,;\t]\w)")
+_NAMES = rf"[\w \t,;{BARS}#%./?&'\"`*()$€£:→>+\ufeff-]{{2,{_LONGEST}}}+"
+_CANDIDATE = re.compile(rf"(?:{_NAMES}|(?=[^,;\t\n]*+[,;\t]\w){_LEAD.pattern}{_NAMES})(?=\r*+\n)")
+_NEXT_CANDIDATE = re.compile(rf"\n{_CANDIDATE.pattern}")
+_HAS_COLUMNS = re.compile(rf"[,;\t{BARS}]|\S  +\S|\n[ +]?--")
+_COPY = re.compile(r"COPY [\w.\"]{1,200}+ \(([^()\n]++)\) FROM stdin;")
+_DELIMITED = {separator: Delimited(separator) for separator in "\t;,"}
+
+
+class Table(NamedTuple):
+    """How to read the lines under a header."""
+
+    columns: Columns
+    layout: Layout
+    gutter: re.Pattern[str]
+
+
+def candidates(text: str) -> Iterator[Cell]:
+    """Return the lines that hold nothing that a header would not. It spares most lines a closer look."""
+    if first := _CANDIDATE.match(text):
+        yield first.span()
+    for line in _NEXT_CANDIDATE.finditer(text):
+        yield line.start() + 1, line.end()
+
+
+def end_of_line(text: str, start: int) -> int:
+    """Return where the line break after `start` is, or the end of the text."""
+    return end if (end := text.find("\n", start)) >= 0 else len(text)
+
+
+def table_under(text: str, start: int, end: int) -> Table | None:
+    """Return the table whose header is this line, if it has a column worth reading."""
+    if end - start > _LONGEST or not _HAS_COLUMNS.search(text, start, end + 5):
+        return None
+    if copy := _COPY.match(text, start):
+        header = [name.span() for name in re.compile(r"\w++").finditer(text, *copy.span(1))]
+        return Table(columns_of(text, header), _DELIMITED["\t"], _NO_GUTTER)
+    next_line = end_of_line(text, end) + 1
+    for gutter in _GUTTER_PATTERNS:
+        if (above := gutter.match(text, start, end)) and (below := gutter.match(text, next_line)):
+            second = below.end(), min(end_of_line(text, below.end()), below.end() + _LONGEST)
+            if found := _separated(text, (above.end(), end), second) or _aligned(text, (above.end(), end), second):
+                # Under a diff's unchanged header, a row may be added or removed.
+                return Table(*found, _DIFF if _is_in_a_diff(text, start, found[1]) else gutter)
+    return None
+
+
+def _is_in_a_diff(text: str, start: int, layout: Layout) -> bool:
+    return isinstance(layout, Delimited) and text[start] in " +-" and text[start + 1] not in " 0123456789"
+
+
+def _separated(text: str, first: Cell, second: Cell) -> tuple[Columns, Layout] | None:
+    line, below = text[slice(*first)].rstrip(), text[slice(*second)].rstrip()
+    layout: Layout
+    if separator := next((bar for bar in BARS if bar in line), ""):
+        layout = Barred(is_fenced=line.lstrip()[0] in BARS and line[-1] in BARS)
+    elif separator := next((each for each in _DELIMITED if each in line), ""):
+        layout = _DELIMITED[separator]
+        if lead := _LEAD.match(line):
+            first = first[0] + lead.end(), first[1]
+        # Arguments, imports and declarations are listed so too.
+        elif line[0] == "\t" or (line.endswith(separator) and (line[0] == " " or f"{separator} " in line)):
+            return None
+    else:
+        return None
+    header = layout.split(text, *first)
+    if not (columns := _named(text, header)):
+        return None
+    if RULE.fullmatch(below):
+        return columns, layout
+    if len(header) < 2:
+        return None
+    row = layout.split(text, *second)
+    # With no space after its separators it is no sentence, so its rows may be uneven or stand apart.
+    is_tight = f"{separator} " not in line
+    fits = len(row) == len(header) or (is_tight and (len(row) > 1 or not below))
+    return (columns, layout) if fits and not _lists_more_names(text, columns, row) else None
+
+
+def _aligned(text: str, first: Cell, second: Cell) -> tuple[Columns, Layout] | None:
+    words = [(word.start() - second[0], word.end() - second[0]) for word in WORD.finditer(text, *second)]
+    header = [phrase.span() for phrase in PHRASE.finditer(text, *first)]
+    edges = [(left - first[0], right - first[0]) for left, right in header]
+    if is_underlined := bool(RULE.fullmatch(text[slice(*second)].rstrip())):
+        if len(words) > 1:
+            edges = words
+            header = [(min(first[0] + left, first[1]), min(first[0] + right, first[1])) for left, right in edges]
+        # One name with a line under it is a heading, unless it is set off as psql does.
+        elif len(header) < 2 and not (header and text[first[0]] == " " and text[second[0]] == "-"):
+            return None
+    elif len(header) < 2:
+        return None
+    else:
+        lefts, rights = ({word[side] for word in words} for side in (0, 1))
+        in_line = sum(left in lefts or right in rights for left, right in edges)
+        is_a_frame = edges[0][0] > 0 and text[second[0] : second[0] + 1].isdigit()
+        # Two words in line with two more may as well be the fields of a structure.
+        fewest = 2 if is_a_frame or text[slice(*first)].isupper() else 3
+        if len(header) < fewest or in_line < max(0.7 * len(header), 2):
+            return None
+    layout = Aligned(edges)
+    if not (columns := _named(text, header)):
+        return None
+    is_a_table = is_underlined or not _lists_more_names(text, columns, layout.split(text, *second))
+    return (columns, layout) if is_a_table else None
+
+
+def _named(text: str, header: list[Cell]) -> Columns | None:
+    return columns_of(text, header) if all(NAME.fullmatch(text, *cell) for cell in header) else None
+
+
+def _lists_more_names(text: str, columns: Columns, row: list[Cell]) -> bool:
+    """Whether the second line goes on as the first did, as in a declaration or a table with no header."""
+    names = [label(text, cell) for cell in row]
+    if any(name and name == above for name, above in zip(names, columns.names, strict=False)):
+        return True
+    is_a_key = bool(names) and re.fullmatch(r"[^\W\d][\D]*", names[0]) and field_reader(names[0])
+    return bool(is_a_key and field_reader(columns.names[0]) and names[0].istitle() == columns.names[0].istitle())

@@ -1,0 +1,72 @@
+"""Word lists as people export them work, or are refused with the reason."""
+
+import pytest
+
+from regogate.config.tokens import TokensConfig
+from regogate.protocol.errors import SetupError
+from regogate.vault.scanner import Scanner
+
+
+def mask_with(tmp_path, content, kind="person"):
+    (path := tmp_path / "staff.csv").write_bytes(content if isinstance(content, bytes) else content.encode())
+    return Scanner(TokensConfig(word_files={kind: path})).mask
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "Ann Lee\nJosé de la Cruz\n",
+        "Lee, Ann\r\nde la Cruz, José\r\n",
+        "Lee,Ann\nCruz, José de la\n",
+        '\ufeffName\n"Lee, Ann"\n"de la Cruz, José"\n',
+        "Name\nLee, Ann\nde la Cruz, José\n",
+        "1. Dr. Ann M. Lee, PhD\n2. José de la Cruz (Sales)\n",
+        "Ann Lee <ann@example.com>\n- José de la Cruz - Sales\n",
+        "Ann Lee,,\nJosé de la Cruz,,\n,,\n",
+        "id,Full Name,Team\n1,Ann Lee,Sales\n2,José de la Cruz,\n",
+        'Staff list;;\nsep=;\nNo.;Employee Name;Team\n1;"Lee, Ann";Sales\n\n2;de la Cruz, José;Sales\n',
+        "Team\tlast_name\tfirstName\nSales\tLee\tAnn\nSales\tde la Cruz\tJosé\n",
+        "Name,Vorname,Team\nLee,Ann,Sales\nde la Cruz,José,Sales\n",
+        "| Name | Team |\n|---|---|\n| Ann Lee | Sales |\n| José de la Cruz | Sales |\n",
+    ],
+)
+def test_a_staff_list_hides_its_names_and_nothing_else(tmp_path, content):
+    mask = mask_with(tmp_path, content)
+    assert mask("ann lee and lee, ann and jose de la cruz") == "[person] and [person] and [person]"
+    assert mask(prose := "the name of the sales team, in full, is on the staff list") == prose
+
+
+def test_a_table_gives_the_column_that_is_named_for_the_kind(tmp_path):
+    table = "Name,Hostname,Project\nAnn,larch,Blue Heron\n"
+    masks = [mask_with(tmp_path, table, kind) for kind in ("host", "project", "team")]
+    assert [mask("ann larch blue heron") for mask in masks] == [
+        "ann [host] blue heron",
+        "ann larch [project]",
+        "[team] larch blue heron",
+    ]
+
+
+def test_an_entry_may_hold_commas(tmp_path):
+    mask = mask_with(tmp_path, 'Acme, Inc.\n"Oak, Ash, and Elm"\n', "customer")
+    assert mask("acme inc and oak, ash, and elm") == "[customer] and [customer]"
+
+
+@pytest.mark.parametrize(
+    ("content", "reason"),
+    [
+        (" \n", "is empty"),
+        ("Name,Team\n", "is empty"),
+        ("Ann Lee,Sales\nBo Stone,Support\n", "no header says which column"),
+        ("Wer;Wo\nAnn Lee;Sales\n", "no header says which column"),
+        ("Ann Lee, Bo Stone, Cy Hart\n", "one entry on each line"),
+        ('["Ann Lee", "Bo Stone"]', "one entry on each line"),
+        ("BEGIN:VCARD\nFN:Ann Lee\nEND:VCARD\n", "one entry on each line"),
+        ("Name,Team\nLee, Ann,Sales\n", "put quotes around"),
+        ('Name,Team\n"Ann Lee,Sales\nBo Stone,Sales\n', "quote"),
+        ("José\n".encode("cp1252"), "not UTF-8"),
+        ("Ann Lee\n".encode("utf-16-le"), "not UTF-8"),
+    ],
+)
+def test_a_list_that_would_hide_nothing_is_refused(tmp_path, content, reason):
+    with pytest.raises(SetupError, match=rf"tokens\.word_files\.person: .*staff\.csv .*{reason}"):
+        mask_with(tmp_path, content)
