@@ -250,6 +250,8 @@ def test_any_declared_value_becomes_one_token_that_restores_to_it(name, text):
             {"rows": [["marta", "red", "more"]], "columns": ["username", "team"]},
             {"rows": [["<USER>", "red", "more"]], "columns": ["username", "team"]},
         ),
+        ([["x-api-key", "vR7kq2Lm9x"], ["accept", "json"]], [["x-api-key", "<SECRET>"], ["accept", "json"]]),
+        ({"required": ["username", "password"]}, {"required": ["username", "password"]}),
         (
             {"fields": [{"name": "password"}], "data": [["open sesame"]]},
             {"fields": [{"name": "password"}], "data": [["<SECRET>"]]},

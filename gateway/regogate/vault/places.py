@@ -21,6 +21,7 @@ _LABELS, _LABELLED = ("name", "key", "Name", "Key"), ("value", "Value")
 _NEVER_A_COUNT = re.compile(r"(?:password|passwd|pwd|passcode|otp|cvv|cvc)\Z", re.IGNORECASE)
 # How database tools and spreadsheets give a table: its header as one member, and lists of cells as another.
 _HEADERS = ("columns", "column_names", "columnNames", "cols", "fields", "header", "headers")
+_WORDS = re.compile(r"[^\W\d]++(?:[ -][^\W\d]++){0,3}+[0-9]?")
 _MOST_NEIGHBOURS, _MOST_COLUMNS, _LONGEST_KEY = 40, 200, 80
 _MAX_REMEMBERED = 256
 _MAX_KEPT = 1024
@@ -84,6 +85,10 @@ class Place:
                 label = _Label(columns=columns)
         elif columns:
             label = _labelled(columns[index], columns[:_MOST_NEIGHBOURS]) if index < len(columns) else _UNLABELLED
+        elif index == 1 == len(holder) - 1 and not label.reader:
+            name, value = holder
+            if isinstance(name, str) and isinstance(value, str) and not detection.is_wordlike(value):
+                label = _labelled(name, ())
         return self._within([shape for form in self._forms if (shape := form.item(index)).says_anything], label)
 
     def is_fixed(self, value: Json) -> bool:
@@ -134,14 +139,15 @@ def _header(names: Json) -> tuple[str, ...]:
     """Return the names in a table's header, if that is what this is and one of them suggests a sensitive value."""
     if not isinstance(names, list) or not 0 < len(names) <= _MOST_COLUMNS:
         return ()
-    plain = tuple(name.get("name") if isinstance(name, dict) else name for name in names)
-    return (
-        _sensitive_header(plain) if all(isinstance(name, str) and len(name) <= _LONGEST_KEY for name in plain) else ()
-    )
+    plain = [name.get("name") if isinstance(name, dict) else name for name in names]
+    texts = tuple(name for name in plain if isinstance(name, str) and len(name) <= _LONGEST_KEY)
+    return _sensitive_header(texts) if len(texts) == len(plain) else ()
 
 
 @lru_cache(maxsize=64)
 def _sensitive_header(names: tuple[str, ...]) -> tuple[str, ...]:
+    if len(names) == 2 and not _WORDS.fullmatch(names[1]):  # The first of a list of names with their values.
+        return ()
     return names if any(_labelled(name, names[:_MOST_NEIGHBOURS]).reader for name in names) else ()
 
 

@@ -92,13 +92,11 @@ class Tokenizer:
         """Return a result with tokens, and the texts that say the same to a model. JSON in them keeps its layout."""
         if not texts or (EVERY_KIND in self._shown and not self._insisted.meanings):
             return self.hide(value, shape), texts
-        top = Place.at_the_top(shape)
+        top, is_a_list = Place.at_the_top(shape), isinstance(value, list)
         leaves = list(_leaves(value, top))
         own = {leaf: (leaf, place, key) for leaf, place, key in leaves if isinstance(leaf, str) and place}
         parts = {
-            text: list(
-                _leaves(inner, top.item(0, [inner]) if isinstance(value, list) and isinstance(inner, dict) else top)
-            )
+            text: list(_leaves(inner, top.item(0, [inner]) if is_a_list and isinstance(inner, dict) else top))
             for text in texts
             if text not in own and (inner := json_text.parsed(text))
         }
