@@ -8,7 +8,6 @@ from regogate.catalog.tokens import Passage, Value
 
 # Links are looked for in a skeleton of the text, with one character for each token.
 _OTHER, _LINK, _HOST = "\x01", "\x02", "\x03"
-_TOKEN = re.compile("[\x01-\x03]")
 _LABEL = r"[\w\x01-\x03-]"
 _AT_A_WORD = r"(?<![\w./@\x01-\x03-])"
 _START = re.compile(
@@ -19,7 +18,7 @@ _START = re.compile(
     r"|(?<!/)(?P<subdomain>[\x01\x03][\w-]*+(?P<domain>(?:\.[\w-]++){2,8}))",
     re.IGNORECASE,
 )
-_CUE = re.compile(r"[\x02/?#]|:(?<=[psoPSO]:)|[\x01\x03][\w-]{0,63}+\.")
+_CUE = re.compile(r"[\x01-\x03/?#:](?:(?<=[\x02/?#])|(?<=[psoPSO]:)|(?<=[\x01\x03])[\w-]{0,63}+\.)")
 _WINDOW = 2**16
 _REST = {mark: re.compile(rf"[^\s{end}]*+") for mark, end in zip("\"'`<", "\"'`>", strict=True)}
 _REST["("] = re.compile(r"(?:\\\S|[^\s()]|\([^\s()]*+\))*+(?:\(\S*+)?")
@@ -43,12 +42,13 @@ def spliced(
 
     With `whole`, a text that starts with a link is all one link, since programs mend the spaces in one.
     """
-    text, spans, pieces, done = passage.text, passage.spans, [], 0
+    text, spans, pieces, places, done, length = passage.text, passage.spans, [], [], 0, 0
+    plain = text.replace(_OTHER, "\x04").replace(_LINK, "\x04").replace(_HOST, "\x04")
     for start, end, value in spans:
-        pieces += [_TOKEN.sub("\x04", text[done:start]), _symbol(value)]
-        done = end
-    skeleton = "".join([*pieces, _TOKEN.sub("\x04", text[done:])])
-    places = [match.start() for match in _TOKEN.finditer(skeleton)]
+        pieces += [plain[done:start], _symbol(value)]
+        places.append(length := length + start - done)
+        done, length = end, length + 1
+    skeleton = "".join([*pieces, plain[done:]])
     links = _links(skeleton, places, is_a_host)
     if whole and next(_links(_DROPPED_BY_PARSERS.sub("", skeleton), places, is_a_host), (None,))[0] == 0:
         links = iter([(len(skeleton) - len(skeleton.lstrip()), len(skeleton))])

@@ -22,7 +22,7 @@ Spans = Iterator[tuple[int, int, Value]]
 
 def in_text(passage: Passage) -> Spans:
     """Return the values that stand between two of a quote that they hold."""
-    for start, end, value in passage.spans:
+    for start, end, value in passage.spans if any(quote in passage.text for quote in _QUOTES) else ():
         quote, real = _around(passage.text, start, end), passage.text[start:end]
         if quote and quote in (real if quote == "'" else _ESCAPED.sub("", real)):
             yield start, end, value
