@@ -10,9 +10,8 @@ from regogate.detection.words import PLACEHOLDERS
 
 Cell = tuple[int, int]
 
-_EMPHASIS_MARKS = r"[*`\"']{0,2}+"
-_WORDS = r"[\w#%][\w#%./?&'-]{0,63}+(?: [\w#%./?&'-]{1,32}+){0,5}+(?: ?\([\w$€£%*., /-]{1,30}\))?:?"
-NAME = re.compile(rf"[\s\ufeff]*+{_EMPHASIS_MARKS}(?:{_WORDS})?{_EMPHASIS_MARKS}:?\s*+")
+_WORDS = r"[\w#%][\w#%./?&-]{0,63}+(?:[ '][\w#%./?&-]{1,32}+){0,5}+(?: ?\([\w$€£%*., /-]{1,30}\))?:?"
+NAME = re.compile(rf"[\s\ufeff]*+([*`\"']{{0,2}}+)(?:{_WORDS})?\1:?\s*+")
 """What a header's cell may hold."""
 
 _MOST_NEIGHBOURS = 40
@@ -20,6 +19,7 @@ _LONGEST_HEADER = 80
 
 _PADDING = " \t\r\n\u00a0\ufeff"
 _EMPHASIS = ("**", "`", '"', "'")
+_NO_HEADER = re.compile(r"\A\Z|[0-9]{3}")  # `user123` is a value.
 _UNIT = re.compile(r" ?\([^()]*\)\Z")
 _NOTHING = PLACEHOLDERS | {"nan", "nat", "na", "<na>", "\\n", "[null]", "(null)", "<null>", "<none>", "¤"}
 # In a table of settings, each row names its own value.
@@ -61,7 +61,8 @@ class Columns:
         self._setting = next((place for place, name in enumerate(lowered) if _SETTING.fullmatch(name)), None)
         values = [place for place, name in enumerate(lowered) if place != self._setting and _ITS_VALUE.fullmatch(name)]
         self._values = [] if self._setting is None else values
-        readers = (field_reader(name, names[:_MOST_NEIGHBOURS]) if name else None for name in names)
+        neighbours = names[:_MOST_NEIGHBOURS]
+        readers = (None if _NO_HEADER.search(name) else field_reader(name, neighbours) for name in names)
         self._readers = {place: reader for place, reader in enumerate(readers) if reader}
         if self._values and self._setting is not None and lowered[self._setting] == "key":
             self._readers.pop(self._setting, None)

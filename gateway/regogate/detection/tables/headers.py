@@ -8,21 +8,29 @@ from regogate.detection.fields import field_reader
 from regogate.detection.tables.columns import NAME, Cell, Columns, columns_of, label
 from regogate.detection.tables.layouts import BARS, PHRASE, WORD, Aligned, Barred, Delimited, Layout
 
-RULE = re.compile(r"(?=.*?[-=─━═╌]{2}|[ |:-]+\Z)[ \t:+=|\u2500-\u257f-]++")
+RULE = re.compile(r"(?=[ \t:+|\u2500-\u257f]*?[-=─━═╌]{2}|[ |:-]++\Z)[ \t:+=|\u2500-\u257f-]++")
 """A line that only draws the table."""
 
-_LONGEST = 8192
+_LONGEST, _STEP = 8192, 2**18
 # What `cat -n`, an editor, grep, a quoted mail or a diff puts before each line.
 _GUTTERS = (r" {0,8}[0-9]{1,9}(?:\t|→|[:|-] ?)", r"[\w./-]{1,200}\.[a-z]{2,4}(?:[:-][0-9]{1,9})?[:-]", "(?:> ?){1,4}")
 _NO_GUTTER, _DIFF = re.compile(""), re.compile("[ +-]")
 _GUTTER_PATTERNS = [*map(re.compile, _GUTTERS), _NO_GUTTER, _DIFF]
 # A table may start in the middle of a line, as a string in a program does.
 _LEAD = re.compile(r"[^,;\t\n]*(?:[:=(] ?[\"'`]{0,3}|[\"'`]{3}|[\u2e80-\uffef])(?=\w++[,;\t]\w)")
-_NAMES = rf"[\w \t,;{BARS}#%./?&'\"`*()$€£:→>+\ufeff-]{{2,{_LONGEST}}}+"
-_CANDIDATE = re.compile(rf"(?:{_NAMES}|(?=[^,;\t\n]*+[,;\t]\w){_LEAD.pattern}{_NAMES})(?=\r*+\n)")
-_NEXT_CANDIDATE = re.compile(rf"\n{_CANDIDATE.pattern}")
-_HAS_COLUMNS = re.compile(rf"[,;\t{BARS}]|\S  +\S|\n[ +]?--")
+# A comma and a space also part the words of a sentence or a statement, so then only short names at the margin count.
+_NOUN = r"(?!(?:a|and|for|from|import|in|or|return|the|to|with)\b)[\w\"#-]++"
+_SHORT_NAME = rf"{_NOUN}(?: {_NOUN}){{0,2}}+"
+_SPACED_NAMES = re.compile(rf"{_SHORT_NAME}(?:[,;] {_SHORT_NAME})++ *+")
 _COPY = re.compile(r"COPY [\w.\"]{1,200}+ \(([^()\n]++)\) FROM stdin;")
+_IN_A_NAME = r"\w#%./?&'\"`*()$€£:→>+\ufeff-"
+# The first column, and then a separator or the line that is drawn under it.
+_FIRST_COLUMN = rf"[ \t]*+(?:[{_IN_A_NAME}]++ ?+|[,;] )*+(?:[,;\t ][^\r\n]|[{BARS}]|\r*+\n[ +]?--)"
+_NAMES = rf"(?={_FIRST_COLUMN})[ \t,;{BARS}{_IN_A_NAME}]{{2,{_LONGEST}}}+(?<![(:])"
+_CANDIDATE = re.compile(
+    rf"(?:{_NAMES}|{_SPACED_NAMES.pattern}|{_COPY.pattern}|(?=[^,;\t\n]*+[,;\t]\w){_LEAD.pattern}{_NAMES})(?=\r*+\n)"
+)
+_NEXT_CANDIDATE = re.compile(rf"\n{_CANDIDATE.pattern}")
 _DELIMITED = {separator: Delimited(separator) for separator in "\t;,"}
 
 
@@ -38,8 +46,11 @@ def candidates(text: str) -> Iterator[Cell]:
     """Return the lines that hold nothing that a header would not. It spares most lines a closer look."""
     if first := _CANDIDATE.match(text):
         yield first.span()
-    for line in _NEXT_CANDIDATE.finditer(text):
-        yield line.start() + 1, line.end()
+    # In steps, since one search of a large text would keep other threads waiting.
+    for start in range(0, len(text), _STEP):
+        for line in _NEXT_CANDIDATE.finditer(text, start, start + _STEP + 2 * _LONGEST):
+            if line.start() < start + _STEP:
+                yield line.start() + 1, line.end()
 
 
 def end_of_line(text: str, start: int) -> int:
@@ -49,7 +60,7 @@ def end_of_line(text: str, start: int) -> int:
 
 def table_under(text: str, start: int, end: int) -> Table | None:
     """Return the table whose header is this line, if it has a column worth reading."""
-    if end - start > _LONGEST or not _HAS_COLUMNS.search(text, start, end + 5):
+    if end - start > _LONGEST:
         return None
     if copy := _COPY.match(text, start):
         header = [name.span() for name in re.compile(r"\w++").finditer(text, *copy.span(1))]
@@ -78,7 +89,11 @@ def _separated(text: str, first: Cell, second: Cell) -> tuple[Columns, Layout] |
         if lead := _LEAD.match(line):
             first = first[0] + lead.end(), first[1]
         # Arguments, imports and declarations are listed so too.
-        elif line[0] == "\t" or (line.endswith(separator) and (line[0] == " " or f"{separator} " in line)):
+        elif (
+            line[0] == "\t"
+            or (line.endswith((separator, ".")) and line.startswith("  "))
+            or (separator != "\t" and _is_spaced(line, separator) and not _SPACED_NAMES.fullmatch(line))
+        ):
             return None
     else:
         return None
@@ -87,18 +102,23 @@ def _separated(text: str, first: Cell, second: Cell) -> tuple[Columns, Layout] |
         return None
     if RULE.fullmatch(below):
         return columns, layout
-    if len(header) < 2:
+    if sum(map(bool, columns.names)) < 2:
         return None
     row = layout.split(text, *second)
     # With no space after its separators it is no sentence, so its rows may be uneven or stand apart.
-    is_tight = f"{separator} " not in line
-    fits = len(row) == len(header) or (is_tight and (len(row) > 1 or not below))
+    fits = len(row) == len(header) or (not _is_spaced(line, separator) and (len(row) > 1 or not below))
     return (columns, layout) if fits and not _lists_more_names(text, columns, row) else None
 
 
+def _is_spaced(line: str, separator: str) -> bool:
+    return line.count(separator) == line.count(f"{separator} ")
+
+
 def _aligned(text: str, first: Cell, second: Cell) -> tuple[Columns, Layout] | None:
-    words = [(word.start() - second[0], word.end() - second[0]) for word in WORD.finditer(text, *second)]
     header = [phrase.span() for phrase in PHRASE.finditer(text, *first)]
+    if not all(NAME.fullmatch(text, *cell) for cell in header) and not RULE.match(text, *second):
+        return None
+    words = [(word.start() - second[0], word.end() - second[0]) for word in WORD.finditer(text, *second)]
     edges = [(left - first[0], right - first[0]) for left, right in header]
     if is_underlined := bool(RULE.fullmatch(text[slice(*second)].rstrip())):
         if len(words) > 1:
