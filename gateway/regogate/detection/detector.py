@@ -9,6 +9,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 
 from regogate.detection import credentials, named, network, numbers, people, tables
+from regogate.detection.cues import Cues
 from regogate.detection.findings import KINDS, Finding, Hit, Rule, settle
 from regogate.detection.page import PERCENT_ENCODED, Page
 
@@ -22,10 +23,6 @@ _UNBROKEN = re.compile(r"[^\s\"'<>\\]*")
 # These are put back byte for byte, so their escapes stay.
 _OPAQUE = frozenset({"secret", "binary"})
 _VERBATIM = _OPAQUE | {"url"}
-
-# Cues are grouped by their rarest character, which is far quicker to look for than a word.
-_Plan = list[tuple[str, list[tuple[str, list[Rule]]]]]
-_COMMONEST_FIRST = " etaoinsrdlcuhmpfg.:wybv"
 
 
 class Detector:
@@ -43,7 +40,7 @@ class Detector:
             *credentials.rules(),
             *people.RULES,
         ]
-        self._plans: dict[frozenset[str], _Plan] = {}
+        self._cues: dict[frozenset[str], Cues] = {}
 
     def find(self, text: str, kinds: frozenset[str] = KINDS) -> list[Finding]:
         """Return the values of `kinds` in `text`, in order and without overlaps."""
@@ -85,34 +82,16 @@ class Detector:
         return hits
 
     def _runs(self, raw: str, kinds: frozenset[str]) -> Iterator[tuple[Page, Rule, frozenset[str]]]:
-        plan = self._plans.get(kinds) or self._plan(kinds)
+        cues = self._cues.get(kinds) or self._cues_for(kinds)
         page = Page(raw)
         if "%" in raw and PERCENT_ENCODED.search(raw):
-            yield from ((page, rule, kinds & _VERBATIM) for rule in _cued(plan, page.lower) if rule.verbatim)
+            yield from ((page, rule, kinds & _VERBATIM) for rule in cues.rules_for(page.lower) if rule.verbatim)
             page = Page(raw, percent=True)
-        for rule in _cued(plan, page.lower):
+        for rule in cues.rules_for(page.lower):
             yield page, rule, kinds
 
-    def _plan(self, kinds: frozenset[str]) -> _Plan:
-        by_cue: dict[str, list[Rule]] = {}
-        for rule in self._rules:
-            if not kinds.isdisjoint(rule.kinds):
-                for cue in rule.cues:
-                    by_cue.setdefault(cue, []).append(rule)
-        groups: dict[str, list[tuple[str, list[Rule]]]] = {}
-        for cue, cued in by_cue.items():
-            groups.setdefault(max(cue, key=_rarity, default=""), []).append((cue, cued))
-        return self._plans.setdefault(kinds, list(groups.items()))
-
-
-def _rarity(character: str) -> int:
-    return _COMMONEST_FIRST.index(character) if character in _COMMONEST_FIRST else len(_COMMONEST_FIRST)
-
-
-def _cued(plan: _Plan, text: str) -> Iterable[Rule]:
-    length = len(text)
-    present = [cued for rarest, cues in plan if rarest in text for cue, cued in cues if cue in text]
-    return {rule.find: rule for cued in present for rule in cued if length >= rule.shortest}.values()
+    def _cues_for(self, kinds: frozenset[str]) -> Cues:
+        return self._cues.setdefault(kinds, Cues([rule for rule in self._rules if not kinds.isdisjoint(rule.kinds)]))
 
 
 def _end_of_word(text: str, place: int) -> int:

@@ -42,6 +42,8 @@ class Rule(NamedTuple):
     shortest: int = 0
     # Decoding `%20` or `%26` would end such a value early, so the rule also reads the text as it is.
     verbatim: bool = False
+    # An RE2 pattern that the text in lower case must match too. It is tried only on long text, in one pass for all.
+    sign: str = ""
 
 
 def settle(settled: list[Hit], hits: Iterable[Hit]) -> None:
