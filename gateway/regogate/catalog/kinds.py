@@ -15,7 +15,7 @@ import idna
 import phonenumbers
 
 from regogate.catalog import addresses
-from regogate.detection.numbers.banking import passes_luhn, passes_mod_97
+from regogate.detection.numbers.checksums import passes_luhn, passes_mod_97
 from regogate.protocol.wire import JsonObject
 
 _OCTET = r"(?:25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])"

@@ -4,6 +4,6 @@ from regogate.detection.detector import Detector
 from regogate.detection.english import is_commonplace, is_wordlike, worth_following
 from regogate.detection.findings import KINDS, Finding
 from regogate.detection.named.keys import kind_of_key
-from regogate.detection.numbers.banking import is_card
+from regogate.detection.numbers import is_card
 
 __all__ = ["KINDS", "Detector", "Finding", "is_card", "is_commonplace", "is_wordlike", "kind_of_key", "worth_following"]

@@ -3,17 +3,12 @@
 from collections.abc import Iterable
 from functools import partial
 
-from regogate.detection import phrases
 from regogate.detection.findings import Rule
-from regogate.detection.numbers import banking, phones
-from regogate.detection.phrases import Phrase
+from regogate.detection.numbers import ibans, phones, scanning
+from regogate.detection.numbers.cards import is_card
+from regogate.detection.numbers.fields import field_reader
 
-_LABELLED = (
-    *(
-        Phrase(label, rf"{label}(?<![a-z]{label})\.? (?:is )?(?P<phone>\(?0(?:[ ()-]{{0,2}}[0-9]){{8,14}})(?![0-9])")
-        for label in ("tel", "phone", "mobile", "fax")
-    ),
-)
+__all__ = ["field_reader", "is_card", "rules"]
 
 
 def rules(phone_regions: Iterable[str]) -> list[Rule]:
@@ -23,7 +18,6 @@ def rules(phone_regions: Iterable[str]) -> list[Rule]:
     return [
         Rule(phones.international, ["phone"], "+", 8),
         *national,
-        Rule(banking.cards, ["card"], shortest=13),
-        Rule(banking.ibans, ["iban"], shortest=15),
-        *map(phrases.rule, _LABELLED),
+        Rule(scanning.find, ["card", "national_id", "phone"], shortest=9),
+        Rule(ibans.find, ["iban"], shortest=15),
     ]

@@ -7,6 +7,8 @@ from functools import cache
 import phonenumbers
 
 from regogate.detection.findings import Hit
+from regogate.detection.numbers import context
+from regogate.detection.numbers.context import Strength
 from regogate.detection.numbers.dialling import Region
 from regogate.detection.page import Page
 
@@ -17,6 +19,7 @@ _INTERNATIONAL = re.compile(rf"\+(?<![0-9+]\+) ?\(?[1-9](?:[ ()./-]{{0,3}}+[0-9]
 _NATIONAL = re.compile(
     r"(?<![0-9a-z_+./-])(?:0[0-9]{7,15}+|\(?[0-9]{1,6}+(?: [1-9](?= ))?(?:[ ()./-]{1,3}+[0-9]{2,10}+){1,5})" + _END
 )
+_LAID_OUT = re.compile(r"(?=.{13})\+\(?[0-9]{1,3}\)?[ -]?(?:\([0-9]{1,4}\) ?)?[0-9]{1,5}(?:[ -][0-9]{2,8}){1,4}(?<!000)")
 _GROUP = re.compile(r"[0-9]+")
 _SHORTEST = 8
 _DATE_OR_AMOUNT = re.compile(
@@ -40,6 +43,8 @@ def international(page: Page) -> Iterator[Hit]:
         valid = (reading for reading in readings if phonenumbers.is_valid_number(reading[1]))
         if best := next(valid, readings[0] if readings else None):
             yield _hit(match.start(), *best)
+        elif _is_mistyped(page, match):
+            yield *match.span(), "phone", match[0]
 
 
 def national(regions: Sequence[str], page: Page) -> Iterator[Hit]:
@@ -53,6 +58,14 @@ def national(regions: Sequence[str], page: Page) -> Iterator[Hit]:
         if dialled := _dialled(match[0], outline, plans):
             place = start + dialled[0]
             yield start, place, "phone", dialled[1]
+
+
+def _is_mistyped(page: Page, match: re.Match[str]) -> bool:
+    """Return whether a number of no country's length is still laid out or labelled as a phone number."""
+    if _DATE_OR_AMOUNT.match(match[0]):
+        return False
+    label = context.before(page.text, 0, match.start())
+    return bool(_LAID_OUT.fullmatch(match[0])) or (label.kind == "phone" and label.strength >= Strength.NEAR)
 
 
 @cache

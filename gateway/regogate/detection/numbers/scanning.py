@@ -1,0 +1,110 @@
+"""One pass over the numbers in a text, which decides for each whether it is a card, a national id or a phone number."""
+
+import re
+from collections.abc import Iterator
+
+from regogate.detection.findings import Hit
+from regogate.detection.numbers import cards, context, identity, local_phones
+from regogate.detection.numbers.context import UNLABELLED, Label, Strength
+from regogate.detection.numbers.quantities import is_date
+from regogate.detection.numbers.vocabulary import FILLERS, LABELS
+from regogate.detection.page import Page
+
+_CANDIDATE = re.compile(
+    r"[0-9](?<![0-9].)(?:"
+    # Six digits or more, but no IPv4 address and no short fraction.
+    r"(?=(?:[ ()./–-]{0,3}+[0-9]){5})(?![0-9]{0,2}+(?:\.[0-9]{1,3}+){3}(?![.-][0-9]))"
+    # Within a row of numbers, only one with a layout of its own.
+    r"(?:(?<![0-9] .)|(?=[0-9]{2}[.-]|[0-9]{8}|[0-9]{3} [0-9]{4,6} [0-9]{4})|(?<=0)(?=[1-9][0-9]* [0-9]{3}))"
+    # Or fewer digits among letters, as in a passport number.
+    r"|(?<=[A-Z].)(?=[0-9A-Z]{2})|(?=[0-9]{0,3}+[A-Za-z]{1,2}[0-9]{2}[0-9A-Za-z]{3}))"
+)
+_REST_OF_WORD = re.compile(r"[0-9A-Za-z]*+(?:[._-][0-9A-Za-z]++)*+")
+_PREFIX = re.compile(r"(?<![0-9A-Za-z])(?:(?:[A-Z]{3} ){2}|[A-Za-z]{1,12}|[A-Z]{1,2}[ -])\Z")
+_INTERNATIONAL = re.compile(r"\+ ?\(?\Z")
+_JOINED = re.compile(r"(?:[0-9A-Za-z_]|[0-9_][.-]|\\)\Z")
+_IN_A_NAME = re.compile(r"[A-Za-z][./-]\Z")
+_REST_OF_NUMBER = re.compile(r"[0-9](?:[ ()./-]{0,3}+[0-9]){0,14}")
+_LIST = re.compile(r"(?: ?\(\w+\))?[ \t]*(?:[,/;&]|,? ?(?:or|and|oder|und|ou|et|o|y|of)(?: on| at)?)[ \t]*[\"']?|\", ?\"")
+_SHORTEST, _LONGEST = 6, 26
+
+
+def find(page: Page) -> Iterator[Hit]:
+    """Find cards, national ids, and phone numbers without a country code."""
+    text = page.text
+    # A label speaks only of the first number after it, or of a list.
+    place = floor = 0
+    listed = UNLABELLED
+    while match := _CANDIDATE.search(text, place):
+        digit = match.start()
+        place = _end(_REST_OF_WORD, text, digit)
+        lead = text[max(digit - 14, 0) : digit]
+        if _INTERNATIONAL.search(lead) and not lead.endswith("(+"):
+            place = floor = _end(_REST_OF_NUMBER, text, digit)
+            listed = Label("phone", Strength.NEAR)
+            continue
+        start = digit - _length_of_prefix(lead)
+        is_word = text[start:digit].isalpha()
+        if place - digit > _LONGEST and not text[digit : digit + 4].isdigit():
+            continue
+        if (is_word and place - start < _SHORTEST) or (start == digit and is_date(text, digit) and place - digit < 11):
+            continue
+        if _JOINED.search(text, max(start - 2, 0), start) and text[start] != "(":
+            continue
+        label = listed if listed.kind and _LIST.fullmatch(text, floor, start) else context.before(text, floor, start)
+        if label.strength < Strength.DIRECT:
+            trailing = context.after(text, max(place, _end(_REST_OF_NUMBER, text, digit)))
+            label = trailing if trailing.strength > label.strength else label
+        if hit := read(text, start, digit, label):
+            yield hit
+            place = hit[1]
+        floor, listed = place, label if hit and hit[2] == label.kind else UNLABELLED
+
+
+def read(text: str, start: int, digit: int, label: Label) -> Hit | None:
+    """Judge the number whose first digit is at `digit`. Letters or a bracket before it begin at `start`."""
+    kind, strength = label
+    is_bare = not text[digit - 1 : digit].isalpha() or not text[digit - 1].isascii() or not digit
+    card = cards.end_of_card(text, digit, label) if is_bare else None
+    # A label can be mistaken, so a common card comes first, unless the label is right at the number.
+    if card and not (strength is Strength.DIRECT and kind in ("national_id", "phone") and card - digit < 16):
+        return _hit(text, digit, card, "card")
+    opening = start if text[start] == "(" and ")" in text[digit : digit + 9] else digit
+    letters = digit if text[start] == "(" else start
+    if kind == "phone" and strength is Strength.DIRECT and is_bare and (end := _phone(text, opening, digit, label)):
+        return _hit(text, opening, end, "phone")
+    is_named = bool(_IN_A_NAME.search(text, max(start - 2, 0), start)) and not strength
+    if not is_named:
+        for each in dict.fromkeys((letters, digit) if is_bare else (letters,)):
+            is_phone = kind != "national_id" and is_bare and local_phones.is_north_american(text, each)
+            if not is_phone and (end := identity.end_of_distinctive(text, each, label)):
+                return _hit(text, each, end, "national_id")
+    if kind == "national_id" and (end := identity.end_of_labelled(text, letters, strength)):
+        return _hit(text, letters, end, "national_id")
+    if is_bare and not is_named and (end := _phone(text, opening, digit, label)):
+        return _hit(text, opening, end, "phone")
+    return _hit(text, digit, card, "card") if card else None
+
+
+def _phone(text: str, opening: int, digit: int, label: Label) -> int | None:
+    is_call = opening < digit and opening and (text[opening - 1].isalnum() or text[opening - 1] == "_")
+    return None if is_call and label.kind != "phone" else local_phones.end_of_phone(text, opening, label)
+
+
+def _length_of_prefix(lead: str) -> int:
+    """Return how much of the text before a digit belongs to the number: a bracket, or letters that are no label."""
+    if lead.endswith(("(", "(+")):
+        return len(lead) - lead.rindex("(")
+    if not (prefix := _PREFIX.search(lead)):
+        return 0
+    word = prefix[0].rstrip(" -").lower()
+    return 0 if len(word) > 1 and not prefix[0].isalpha() and (word in LABELS or word in FILLERS) else len(prefix[0])
+
+
+def _end(pattern: re.Pattern[str], text: str, place: int) -> int:
+    match = pattern.match(text, place)
+    return match.end() if match else place
+
+
+def _hit(text: str, start: int, end: int, kind: str) -> Hit:
+    return start, end, kind, text[start:end]
