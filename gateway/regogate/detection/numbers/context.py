@@ -5,7 +5,17 @@ from collections.abc import Sequence
 from enum import IntEnum
 from typing import NamedTuple
 
-from regogate.detection.numbers.vocabulary import FILLERS, LABELS, LINKS, NUMBER_WORDS, OTHER, WORD, Role, fold
+from regogate.detection.numbers.vocabulary import (
+    FILLERS,
+    LABELS,
+    LINKS,
+    NUMBER_WORDS,
+    OTHER,
+    WORD,
+    Role,
+    fold,
+    words_of,
+)
 
 
 class Strength(IntEnum):
@@ -34,20 +44,29 @@ ANOTHERS = Label(OTHER, Strength.DIRECT)
 _REACH, _MOST_WORDS, _LONGEST_LABEL = 120, 12, 3
 _BREAK = re.compile(r"[\n;|]|[.!] +[A-Z]")
 _MARKUP = re.compile(r"</?(?:t[dhr]|d[dt]|span|div|[abip]|br|em|strong|li|label|font|h[1-6])\b[^<>]*>|&nbsp;")
+_DISTANT = re.compile(r"[0-9]{3}|(?:\n[^\n]*){3}")
+_ASIDE = re.compile(r" \([^()\n]{3,40}\)")
+_LETTER = re.compile(r"[^\W\d]")
+# The last header of a table says nothing of the first cell below it.
+_HEADER = re.compile(r"(?:,(?! )|\w\t|\w *\| )[\w \"]{1,30}+\|?\r?\n(?:[-+|: ]++\r?\n)?[|\" ]*+\Z")
 _ASKED = re.compile(r"\?|(?i:please|confirm|provide)")
 _ANOTHER_FIELD = re.compile(r"(?:[\n,;|&:=].*\w[\"']? ?:|\w ?=)[ \t\"']*\Z", re.DOTALL)
-_CODE = re.compile(r"[(\[{<>*+%^]\s*\Z|[=!]=")
-_TRAILING = re.compile(r"(?: ?(?i:x|ext\.?) ?[0-9]{1,6})?[ \t]?(?:[(\[,–-] ?)?(?=[^\W\d])([^\n\d.,;:=)\]]{1,40}+)([:=]?)")
+_CODE = re.compile(r"(?:[\[{<>*+%^]|(?<! )\()[\s\"']*\Z|[=!]=|\A\([\[\"]")
+_TRAILING = re.compile(
+    r"(?: ?(?i:x|ext\.?) ?[0-9]{1,6})?[ \t]?(?:[(\[,\u2013-] ?)?(?=[^\W\d])([^\n\d.,;:=)\]]{1,40}+)([:=]?)"
+)
+_INITIAL = re.compile(r"\([MWHTFOmwh]\Z")
 _POSSESSIVE = frozenset({"my", "our", "his", "her", "their", "your"})
 
 
 def label_at_end(words: Sequence[str], end: int) -> tuple[str, Role, int] | None:
     """Return the kind and role of the longest label that ends at `words[end - 1]`, and where it starts."""
     for start in range(max(end - _LONGEST_LABEL, 0), end):
-        if meaning := LABELS.get("".join(words[start:end])):
-            # Short words can spell a label by chance, as `is in` nearly does.
-            if start == end - 1 or meaning[1] is not Role.ACRONYM:
-                return *meaning, start
+        if not (meaning := LABELS.get("".join(words[start:end]))):
+            continue
+        # Short words can spell a label by chance, as `it in` does.
+        if start == end - 1 or (meaning[1] is not Role.ACRONYM and words[end - 1] not in ("in", "a", "e", "o")):
+            return *meaning, start
     return None
 
 
@@ -60,7 +79,10 @@ def is_qualified(words: Sequence[str], start: int) -> bool:
 def before(text: str, floor: int, place: int) -> Label:
     """Return the label of the number at `place`, looking back no further than `floor`."""
     lead = text[max(floor, place - _REACH) : place]
+    if not _LETTER.search(lead) or ("\n" in lead and _HEADER.search(lead)):
+        return UNLABELLED
     lead = _MARKUP.sub(" ", lead) if "<" in lead or "&" in lead else lead
+    lead = _ASIDE.sub(_unless_a_label, lead) if ")" in lead else lead
     written = WORD.findall(lead)[-_MOST_WORDS:]
     words = fold(" ".join(written)).split(" ") if written else []
     if len(words) != len(written):
@@ -80,40 +102,36 @@ def before(text: str, floor: int, place: int) -> Label:
                 strength = min(strength, Strength.NEAR)
             return ANOTHERS if is_qualified(words, start) else Label(kind, strength)
         end = start
-    return Label("phone", Strength.FAR) if _ends_with_number(words) else UNLABELLED
+    return Label("phone", Strength.FAR) if _speaks_of_a_number(words) else UNLABELLED
 
 
 def after(text: str, place: int) -> Label:
     """Return the label that follows a number, as in `… (mobile)` and `… is my card`."""
     if not (match := _TRAILING.match(text, place)):
         return UNLABELLED
-    words = fold(" ".join(WORD.findall(match[1]))).split()
-    is_owned = len(words) > 2 and words[0] in LINKS and words[1] in _POSSESSIVE
+    words = words_of(match[1])
+    is_owned = len(words) > 2 and words[0] in ("is", "was", "as") and words[1] in _POSSESSIVE
     # A label with a number of its own belongs to that one.
     leads_on = match[2] or text[match.end() : match.end() + 2].lstrip(". ")[:1].isdigit()
-    for end in range(min(len(words), 6 if is_owned else 2), 0, -1):
+    is_aside = "(" in match[0] and text.startswith(")", match.end())
+    for end in range(min(len(words), 6 if is_owned or is_aside else 2), 0, -1):
         if (found := label_at_end(words, end)) and found[0] != OTHER:
             kind, role, _ = found
             if kind == "card" and role is Role.TOPIC:
                 return Label(kind, Strength.FAR)
             if is_owned and role is not Role.HINT:
                 return Label(kind, Strength.DIRECT)
-            if not leads_on and len(words) <= 2 and role is not Role.TOPIC and (words[0][1:] or "(" in match[0]):
-                return Label(kind, Strength.DIRECT if role is Role.NAME and "(" in match[0] else Strength.NEAR)
+            is_alone = len(words) <= 2 or (is_aside and role is Role.NAME)
+            if is_alone and not leads_on and role is not Role.TOPIC and (words[0][1:] or _INITIAL.search(match[0])):
+                return Label(kind, Strength.DIRECT if role is Role.NAME and is_aside else Strength.NEAR)
     return UNLABELLED
 
 
 def _strength(role: Role, last_word: str, between: Sequence[str], gap: str) -> Strength:
     if role is Role.ACRONYM and (last_word.isupper() or NUMBER_WORDS.intersection(between[:1])):
         role = Role.NAME
-    if FILLERS.issuperset(between) and gap.count("\n") <= 2 and len(gap.strip()) <= 40:
-        if role is Role.NAME or (role is Role.TOPIC and between and not _BREAK.search(gap)):
-            return Strength.DIRECT
-        if role is Role.ACRONYM:
-            return Strength.NEAR if ":" in gap or "=" in gap else Strength.FAR
-        if len(last_word) == 1:
-            return Strength.NEAR if last_word.isupper() and gap.strip() in (":", ".", ")") else _weakly(gap)
-        return Strength.NONE if _CODE.search(gap) else Strength.FAR if "=" in gap else Strength.NEAR
+    if FILLERS.issuperset(between) and len(gap.strip()) <= 40 and not _DISTANT.search(gap):
+        return Strength.DIRECT if role is Role.NAME else _beside(role, last_word, between, gap)
     if role in (Role.HINT, Role.ACRONYM) or _CODE.search(gap):
         return Strength.NONE
     is_answer = role is Role.NAME and "\n" in gap and _ASKED.search(gap)
@@ -122,15 +140,41 @@ def _strength(role: Role, last_word: str, between: Sequence[str], gap: str) -> S
     is_apart = not is_answer and "?" not in gap and _BREAK.search(gap)
     # `call returned 123456789` and `phone sales 123456789` say what the number is in their last word.
     is_led = not between or between[-1] in FILLERS or not gap.rstrip()[-1:].isalpha()
-    return Strength(Strength.NEAR - bool(is_apart) - (not is_led))
+    if is_apart and not is_led and role is not Role.NAME:
+        return Strength.NONE
+    return Strength.FAR if is_apart or not is_led else Strength.NEAR
 
 
-def _weakly(gap: str) -> Strength:
-    return Strength.FAR if gap.strip() in (":", ".", "") else Strength.NONE
+def _beside(role: Role, word: str, between: Sequence[str], gap: str) -> Strength:
+    """Return the strength of a word that is no name, when nothing stands between it and the number."""
+    if _CODE.search(gap):
+        return Strength.NONE
+    if role is Role.ACRONYM:
+        return Strength.NEAR if (":" in gap and len(word) > 2) or "=" in gap else Strength.FAR
+    if len(word) == 1:
+        if gap.strip() == ":" or (gap.strip() in (".", ")") and word in "TMFPHW"):
+            return Strength.NEAR
+        return Strength.FAR if gap in (" ", ". ") and word in "TMFPtm" else Strength.NONE
+    if role is Role.HINT and _BREAK.search(gap) and ":" not in gap:
+        return Strength.NONE
+    if "=" in gap or '"' in gap or (_BREAK.search(gap) and ":" not in gap):
+        return Strength.FAR
+    return Strength.DIRECT if role is Role.TOPIC and between else Strength.NEAR
 
 
-def _ends_with_number(words: Sequence[str]) -> bool:
-    return not NUMBER_WORDS.isdisjoint(words[-2:]) and words[-1] in LINKS and words[-1] not in ("n", "no")
+def _unless_a_label(aside: re.Match[str]) -> str:
+    """Drop a remark in brackets, as in `Phone (with area code):`."""
+    words = words_of(aside[0])
+    found = label_at_end(words, len(words))
+    return aside[0] if found and found[0] != OTHER else ""
+
+
+def _speaks_of_a_number(words: Sequence[str]) -> bool:
+    """Return whether the words hold a "number" that is not said to be of anything. Mostly that is a phone's."""
+    for previous, word, following in zip(["", *words], words, [*words[1:], ""], strict=False):
+        if len(word) > 5 and word in NUMBER_WORDS and following != "of" and previous not in LABELS:
+            return True
+    return False
 
 
 def _after_word(lead: str, written: Sequence[str], count: int) -> str:

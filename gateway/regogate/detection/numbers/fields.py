@@ -6,7 +6,7 @@ from functools import lru_cache, partial
 from regogate.detection.findings import FieldReader
 from regogate.detection.numbers import context, scanning
 from regogate.detection.numbers.context import Label, Strength
-from regogate.detection.numbers.vocabulary import FILLERS, NUMBER_WORDS, OTHER, WORD, Role, fold
+from regogate.detection.numbers.vocabulary import FILLERS, NUMBER_WORDS, OTHER, Role, words_of
 from regogate.detection.words import wordset
 
 _LONGEST_KEY, _LONGEST_VALUE = 80, 48
@@ -24,7 +24,7 @@ def field_reader(key: str, neighbours: tuple[str, ...]) -> FieldReader | None:
     """Return what judges the values under `key`, or None if it says nothing. `neighbours` are the keys beside it."""
     reader, is_plain_number = _by_key(key[-_LONGEST_KEY:])
     if is_plain_number:
-        beside = {"".join(_words(neighbour[-_LONGEST_KEY:])) for neighbour in neighbours[:64]}
+        beside = {"".join(words_of(neighbour[-_LONGEST_KEY:])) for neighbour in neighbours[:64]}
         kind = next((kind for kind, companions in _COMPANIONS.items() if not beside.isdisjoint(companions)), None)
         return partial(_kind, (Label(kind, Strength.DIRECT),)) if kind else None
     return reader
@@ -32,7 +32,7 @@ def field_reader(key: str, neighbours: tuple[str, ...]) -> FieldReader | None:
 
 @lru_cache(maxsize=4096)
 def _by_key(key: str) -> tuple[FieldReader | None, bool]:
-    words = _words(key)
+    words = words_of(key)
     for end in range(len(words), 0, -1):
         found = context.label_at_end(words, end)
         if found and (labels := _labels(words, end, *found)) is not None:
@@ -56,10 +56,6 @@ def _labels(words: list[str], end: int, kind: str, role: Role, start: int) -> tu
         return (Label(kind, Strength.DIRECT),)
     is_plain = kind == "phone" and len(words[start]) > 1 and words[start] not in ("text", "texts", "call", "calls")
     return (Label(kind, Strength.FAR),) if is_plain else ()
-
-
-def _words(key: str) -> list[str]:
-    return fold(" ".join(WORD.findall(key))).split()
 
 
 def _kind(labels: tuple[Label, ...], value: str) -> str | None:

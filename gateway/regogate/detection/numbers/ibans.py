@@ -1,6 +1,7 @@
 """IBANs. A length for each country and a checksum keep other long strings out."""
 
 import re
+import string
 from collections.abc import Iterator
 
 from regogate.detection.findings import Hit
@@ -27,9 +28,10 @@ _COUNTRIES_BY_LENGTH = {
     32: "lc",
     33: "ru",
 }
-_IBAN_START = re.compile(r"[0-9](?<=(?<![0-9a-z])[a-z]{2}.)[0-9](?=[ -]?[0-9a-z]{4})")
-_IBAN_REST = {
-    country: re.compile(rf"(?:[ -]?[0-9a-z]){{{length - 4}}}(?![0-9a-z])")
+# With each letter as `a` and each digit as `9`, the start of an IBAN is a fixed string, which is quick to find.
+_SHAPES = bytes.maketrans((string.ascii_lowercase + string.digits).encode(), b"a" * 26 + b"9" * 10)
+_REST = {
+    country: re.compile(rf"(?<![0-9a-z]....)(?=[ -]?[0-9a-z]{{4}})(?:[ -]?[0-9a-z]){{{length - 4}}}(?![0-9a-z])")
     for length, countries in _COUNTRIES_BY_LENGTH.items()
     for country in countries.split()
 }
@@ -37,9 +39,9 @@ _IBAN_REST = {
 
 def find(page: Page) -> Iterator[Hit]:
     """Find IBANs of the length that their country uses."""
-    for match in _IBAN_START.finditer(page.lower):
-        start = match.start() - 2
-        pattern = _IBAN_REST.get(page.lower[start : start + 2])
-        rest = pattern.match(page.lower, match.end()) if pattern else None
+    shapes, start = page.lower.encode("ascii", "replace").translate(_SHAPES), -1
+    while (start := shapes.find(b"aa99", start + 1)) >= 0:
+        pattern = _REST.get(page.lower[start : start + 2])
+        rest = pattern.match(page.lower, start + 4) if pattern else None
         if rest and passes_mod_97(page.lower[start : rest.end()]):
             yield start, rest.end(), "iban", page.text[start : rest.end()]

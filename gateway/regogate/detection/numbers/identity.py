@@ -1,6 +1,7 @@
 """National identity, tax, passport and driving licence numbers."""
 
 import re
+from functools import cache
 
 from regogate.detection.numbers.checksums import validator
 from regogate.detection.numbers.context import ANOTHERS, Label, Strength
@@ -52,16 +53,14 @@ _DISTINCTIVE = (
     (r"784-(?:19|20)\d\d-\d{7}-\d", ""),  # Emirates ID
 )
 _END = r"(?![\w]|[./-][0-9A-Za-z]{2}|[.,/-]\d)"
-_FORMS = [(rf"(?:{form}){_END}", module) for form, module in _DISTINCTIVE]
-_ANY_FORM = re.compile("|".join(form for form, _ in _FORMS), re.ASCII)
 
 # Bare digits that count with a weak label, by their length.
 _CHECKED = {
-    9: ("ca.sin", "nl.bsn", "au.tfn", "pt.nif", "il.idnr"),
     10: ("gb.nhs", "se.personnummer", "pl.nip", "at.vnr", "bg.egn"),
     11: ("de.idnr", "pl.pesel", "br.cpf", "be.ssn", "no.fodselsnummer", "tr.tckimlik", "hr.oib", "ee.ik"),
     12: ("in_.aadhaar", "se.personnummer", "jp.in_"),
     13: ("za.idnr", "kr.rrn", "ro.cnp", "th.pin", "si.emso"),
+    15: ("fr.nir",),
 }
 
 _GROUP = r"[A-Za-z]{0,12}+[0-9][0-9A-Za-z]{0,19}+"
@@ -69,15 +68,17 @@ _LABELLED = re.compile(
     rf"(?:[A-Z]{{1,3}}[ -])?{_GROUP}(?:[./+-]{_GROUP}| (?![0-9]+[:/]|[0-9]{{1,2}}[a-z]){_GROUP}|-[A-Z]{{1,2}}\b){{0,7}}"
     r"(?: [A-HJ-Z](?![\w'.-]\w| [a-z](?<=A .)))?(?![0-9A-Za-z_@])"
 )
+# Most passports and driving licences, and an SSN without its dashes, have no check digit.
+_USUAL = re.compile(r"[0-9]{9}|[A-Z]{1,2}[0-9][0-9-]{6,16}")
 _PLAIN = re.compile(r"[^0-9A-Za-z]")
 
 
 def end_of_distinctive(text: str, start: int, label: Label) -> int | None:
     """Return where the number at `start` ends, if its form alone shows it to be a national id."""
-    if label == ANOTHERS or not _ANY_FORM.match(text, start):
+    if label == ANOTHERS or not _any_form().match(text, start):
         return None
-    for form, module in _FORMS:
-        if not (match := re.compile(form, re.ASCII).match(text, start)):
+    for form, module in _forms():
+        if not (match := form.match(text, start)):
             continue
         written = match[0]
         if written.isdigit() and len(written) < 18 and not written.startswith("756"):
@@ -98,10 +99,24 @@ def end_of_labelled(text: str, start: int, strength: Strength) -> int | None:
     while " " in written and (len(_PLAIN.sub("", written)) > 20 or len(_PLAIN.sub("", written.split()[0])) > 8):
         written = written.rpartition(" ")[0]
     plain, end = _PLAIN.sub("", written), start + len(written)
-    if not 6 <= len(plain) <= 20 or is_date(text, start) or is_quantity(text, start, end):
+    if not 6 <= len(plain) <= 20 or plain.startswith("0x") or is_date(text, start) or is_quantity(text, start, end):
         return None
+    digits = sum(map(str.isdigit, plain))
     if strength is Strength.DIRECT:
+        return end if digits >= 4 or plain.isupper() else None
+    if len(plain) < 8 or plain.endswith("0000") or digits < 5:
+        return None
+    if strength is Strength.NEAR or _USUAL.fullmatch(written):
         return end
-    if strength is Strength.NEAR:
-        return end if len(plain) >= 8 and not plain.endswith("0000") and sum(map(str.isdigit, plain)) > 4 else None
     return end if plain.isdigit() and any(validator(each)(plain) for each in _CHECKED.get(len(plain), ())) else None
+
+
+# Compiled on first use, to keep start-up short.
+@cache
+def _forms() -> list[tuple[re.Pattern[str], str]]:
+    return [(re.compile(form + _END, re.ASCII), module) for form, module in _DISTINCTIVE]
+
+
+@cache
+def _any_form() -> re.Pattern[str]:
+    return re.compile(f"(?:{'|'.join(form for form, _ in _DISTINCTIVE)}){_END}", re.ASCII)

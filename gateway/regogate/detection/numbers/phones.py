@@ -10,16 +10,23 @@ from regogate.detection.findings import Hit
 from regogate.detection.numbers import context
 from regogate.detection.numbers.context import Strength
 from regogate.detection.numbers.dialling import Region
+from regogate.detection.numbers.quantities import NO_COUNT
 from regogate.detection.page import Page
 
 # An extension may be glued on. It stays outside the value, as a port does.
 _END = r"(?=[^0-9a-z]|\Z|(?:x|ext?n?)[.:]? ?[0-9])"
-_INTERNATIONAL = re.compile(rf"\+(?<![0-9+]\+) ?\(?[1-9](?:[ ()./-]{{0,3}}+[0-9]){{6,18}}{_END}")
+# An exponent or the term of a sum is no number to dial.
+_INTERNATIONAL = re.compile(
+    r"\+(?<![0-9+]\+)(?<![0-9]e\+)(?!(?<=[0-9)] \+) [0-9]++(?![ -][0-9])) ?\(?[1-9]"
+    rf"(?:(?:(?! )|(?= {NO_COUNT}))[ ()./-]{{0,3}}+[0-9]){{6,18}}{_END}"
+)
 # Bare digits are usually an id or an amount, unless they start with a trunk prefix.
 _NATIONAL = re.compile(
     r"(?<![0-9a-z_+./-])(?:0[0-9]{7,15}+|\(?[0-9]{1,6}+(?: [1-9](?= ))?(?:[ ()./-]{1,3}+[0-9]{2,10}+){1,5})" + _END
 )
-_LAID_OUT = re.compile(r"(?=.{13})\+\(?[0-9]{1,3}\)?[ -]?(?:\([0-9]{1,4}\) ?)?[0-9]{1,5}(?:[ -][0-9]{2,8}){1,4}(?<!000)")
+_LAID_OUT = re.compile(
+    r"(?=.{13})\+\(?[0-9]{1,3}\)?[ -]?(?:\([0-9]{1,4}\) ?)?[0-9]{1,5}(?:[ -][0-9]{2,8}){1,4}(?<!000)"
+)
 _GROUP = re.compile(r"[0-9]+")
 _SHORTEST = 8
 _DATE_OR_AMOUNT = re.compile(

@@ -5,27 +5,34 @@ from collections.abc import Iterator
 
 from regogate.detection.findings import Hit
 from regogate.detection.numbers import cards, context, identity, local_phones
-from regogate.detection.numbers.context import UNLABELLED, Label, Strength
+from regogate.detection.numbers.context import ANOTHERS, UNLABELLED, Label, Strength
 from regogate.detection.numbers.quantities import is_date
 from regogate.detection.numbers.vocabulary import FILLERS, LABELS
 from regogate.detection.page import Page
 
 _CANDIDATE = re.compile(
-    r"[0-9](?<![0-9].)(?:"
-    # Six digits or more, but no IPv4 address and no short fraction.
-    r"(?=(?:[ ()./–-]{0,3}+[0-9]){5})(?![0-9]{0,2}+(?:\.[0-9]{1,3}+){3}(?![.-][0-9]))"
+    r"[0-9](?<![0-9_].)(?<![0-9][.(-].)(?<![0-9]:.(?![0-9]{2}))(?:"
+    # Six digits or more. The first test is only a quick way out, and the second is for addresses and dates.
+    r"(?=[0-9 ()./\u2013-]{5})(?![0-9]?[0-9]?\.[0-9]{1,3}+\.[0-9]{1,3}+\.[0-9]{1,3}+(?![0-9]|[.-][0-9])"
+    r"|[0-9]{3}-[01][0-9]-[0-3][0-9](?![0-9-]))(?=(?:[ ()./\u2013-]{0,3}+[0-9]){5})"
     # Within a row of numbers, only one with a layout of its own.
-    r"(?:(?<![0-9] .)|(?=[0-9]{2}[.-]|[0-9]{8}|[0-9]{3} [0-9]{4,6} [0-9]{4})|(?<=0)(?=[1-9][0-9]* [0-9]{3}))"
+    r"(?:(?<![0-9] .)|(?=[0-9]{2}[.-][0-9]|[0-9]{8})|(?P<in_a_row>(?<=[2-6])(?=[0-9]{3} [0-9]{4,6} [0-9]{4}))"
+    r"|(?<=0)(?=[1-9][0-9]{0,4}+ [0-9]{3,8}+(?: [0-9]{2,6}+){0,2}(?! ?[0-9])))"
     # Or fewer digits among letters, as in a passport number.
-    r"|(?<=[A-Z].)(?=[0-9A-Z]{2})|(?=[0-9]{0,3}+[A-Za-z]{1,2}[0-9]{2}[0-9A-Za-z]{3}))"
+    r"|(?=[0-9A-Za-z]{3})(?:(?<=[A-Z].)|(?=[0-9]{0,3}+[A-Za-z]{1,2}[0-9]{2}[0-9A-Za-z]{3})))"
 )
 _REST_OF_WORD = re.compile(r"[0-9A-Za-z]*+(?:[._-][0-9A-Za-z]++)*+")
 _PREFIX = re.compile(r"(?<![0-9A-Za-z])(?:(?:[A-Z]{3} ){2}|[A-Za-z]{1,12}|[A-Z]{1,2}[ -])\Z")
-_INTERNATIONAL = re.compile(r"\+ ?\(?\Z")
+_PLUS = re.compile(r"(?<!\()\+ ?\(?\Z")
+_CALL = re.compile(r"[A-Za-z_]\(\Z")
+# The commonest candidate by far, which is nothing without a label.
+_PLAIN = re.compile(r"[0-9]{1,11}+(?![0-9A-Za-z]|[ ()./\u2013+-]{1,3}[0-9A-Z]| ?e?x)")
 _JOINED = re.compile(r"(?:[0-9A-Za-z_]|[0-9_][.-]|\\)\Z")
 _IN_A_NAME = re.compile(r"[A-Za-z][./-]\Z")
-_REST_OF_NUMBER = re.compile(r"[0-9](?:[ ()./-]{0,3}+[0-9]){0,14}")
-_LIST = re.compile(r"(?: ?\(\w+\))?[ \t]*(?:[,/;&]|,? ?(?:or|and|oder|und|ou|et|o|y|of)(?: on| at)?)[ \t]*[\"']?|\", ?\"")
+_REST_OF_NUMBER = re.compile(r"[0-9](?:[ ()./-]{0,3}+[0-9]){0,18}[0-9A-Za-z]{0,20}+(?:[ -][A-Z](?= ))?")
+_LIST = re.compile(
+    r"(?: ?\(\w+\))?[ \t]*(?:[,/;&]|,? ?(?:or|and|oder|und|ou|et|o|y|of)(?: on| at)?)[ \t]*[\"']?|\", ?\""
+)
 _SHORTEST, _LONGEST = 6, 26
 
 
@@ -38,27 +45,22 @@ def find(page: Page) -> Iterator[Hit]:
     while match := _CANDIDATE.search(text, place):
         digit = match.start()
         place = _end(_REST_OF_WORD, text, digit)
-        lead = text[max(digit - 14, 0) : digit]
-        if _INTERNATIONAL.search(lead) and not lead.endswith("(+"):
-            place = floor = _end(_REST_OF_NUMBER, text, digit)
+        if match.lastgroup == "in_a_row":
+            if end := cards.end_of_card(text, digit, ANOTHERS):
+                yield _hit(text, digit, place := end, "card")
+        elif _PLUS.search(text, max(digit - 3, 0), digit):
+            # A country code is another rule's business, but a plus also opens a line of a diff.
+            if hit := read(text, digit - (text[digit - 1] == "("), digit, UNLABELLED):
+                yield hit
+            place = floor = hit[1] if hit else _end(_REST_OF_NUMBER, text, digit)
             listed = Label("phone", Strength.NEAR)
-            continue
-        start = digit - _length_of_prefix(lead)
-        is_word = text[start:digit].isalpha()
-        if place - digit > _LONGEST and not text[digit : digit + 4].isdigit():
-            continue
-        if (is_word and place - start < _SHORTEST) or (start == digit and is_date(text, digit) and place - digit < 11):
-            continue
-        if _JOINED.search(text, max(start - 2, 0), start) and text[start] != "(":
-            continue
-        label = listed if listed.kind and _LIST.fullmatch(text, floor, start) else context.before(text, floor, start)
-        if label.strength < Strength.DIRECT:
-            trailing = context.after(text, max(place, _end(_REST_OF_NUMBER, text, digit)))
-            label = trailing if trailing.strength > label.strength else label
-        if hit := read(text, start, digit, label):
-            yield hit
-            place = hit[1]
-        floor, listed = place, label if hit and hit[2] == label.kind else UNLABELLED
+        elif (start := _start(text, digit, place)) is not None:
+            label = listed if listed.kind and _LIST.fullmatch(text, floor, start) else _label(text, floor, start, digit)
+            is_plain = not label.strength and start == digit and _PLAIN.match(text, digit)
+            if hit := None if is_plain else read(text, start, digit, label):
+                yield hit
+                place = hit[1]
+            floor, listed = place, label if hit and hit[2] == label.kind else UNLABELLED
 
 
 def read(text: str, start: int, digit: int, label: Label) -> Hit | None:
@@ -73,7 +75,7 @@ def read(text: str, start: int, digit: int, label: Label) -> Hit | None:
     letters = digit if text[start] == "(" else start
     if kind == "phone" and strength is Strength.DIRECT and is_bare and (end := _phone(text, opening, digit, label)):
         return _hit(text, opening, end, "phone")
-    is_named = bool(_IN_A_NAME.search(text, max(start - 2, 0), start)) and not strength
+    is_named = bool(_IN_A_NAME.search(text, max(start - 2, 0), start)) and strength < Strength.DIRECT
     if not is_named:
         for each in dict.fromkeys((letters, digit) if is_bare else (letters,)):
             is_phone = kind != "national_id" and is_bare and local_phones.is_north_american(text, each)
@@ -86,16 +88,38 @@ def read(text: str, start: int, digit: int, label: Label) -> Hit | None:
     return _hit(text, digit, card, "card") if card else None
 
 
+def _start(text: str, digit: int, end_of_word: int) -> int | None:
+    """Return where a number begins, with its bracket or letters, or None if it is a date or part of a longer word."""
+    if end_of_word - digit > _LONGEST and not text[digit : digit + 4].isdigit():
+        return None
+    start = digit - _length_of_prefix(text[max(digit - 14, 0) : digit])
+    if text[start] == "(":
+        return start
+    is_short = text[start:digit].isalpha() and end_of_word - start < _SHORTEST
+    is_dated = start == digit and end_of_word - digit < 11 and is_date(text, digit)
+    return None if is_short or is_dated or _JOINED.search(text, max(start - 2, 0), start) else start
+
+
+def _label(text: str, floor: int, start: int, digit: int) -> Label:
+    label = context.before(text, floor, start)
+    if not label.kind and text[start:digit].endswith(" "):  # The letter of `T 020 …` is no part of the number.
+        label = context.before(text, floor, digit)
+    if label.strength is Strength.DIRECT:
+        return label
+    trailing = context.after(text, _end(_REST_OF_NUMBER, text, digit))
+    return trailing if trailing.strength > label.strength else label
+
+
 def _phone(text: str, opening: int, digit: int, label: Label) -> int | None:
-    is_call = opening < digit and opening and (text[opening - 1].isalnum() or text[opening - 1] == "_")
-    return None if is_call and label.kind != "phone" else local_phones.end_of_phone(text, opening, label)
+    is_argument = _CALL.search(text, max(digit - 2, 0), digit) and label.strength < Strength.DIRECT
+    return None if is_argument else local_phones.end_of_phone(text, opening, label)
 
 
 def _length_of_prefix(lead: str) -> int:
     """Return how much of the text before a digit belongs to the number: a bracket, or letters that are no label."""
     if lead.endswith(("(", "(+")):
         return len(lead) - lead.rindex("(")
-    if not (prefix := _PREFIX.search(lead)):
+    if not (prefix := _PREFIX.search(lead) if lead[-2:-1].isalpha() or lead[-1:].isalpha() else None):
         return 0
     word = prefix[0].rstrip(" -").lower()
     return 0 if len(word) > 1 and not prefix[0].isalpha() and (word in LABELS or word in FILLERS) else len(prefix[0])

@@ -4,6 +4,8 @@ An entry of several words is run together, so `tax id`, `taxId` and `TAX_ID` are
 last word for "number". Entries hold no digits.
 """
 
+# ruff: noqa: RUF001
+
 import re
 import unicodedata
 from enum import Enum, auto
@@ -84,7 +86,7 @@ _LABELS = {
         driverlicense driverslicense drivinglicense driverlicence driverslicence drivinglicence driverslic
         licensenumber licencenumber licenseno licenceno dlnumber dlno dln socialsecuritycard
         aadhaar aadhar aadhaarcard aadharcard pancard permanentaccount nric hkid mykad cnic ppsn ird
-        dni nif cédula pasaporte seguridadsocial segurosocial nss curp cuit cuil documentodeidentidad
+        dni nif cédula pasaporte seguridadsocial segurosocial curp cuit cuil documentodeidentidad
         licenciadeconducir permisodeconducir carnetdeconducir carnédeconducir
         cpf cnh passaporte contribuinte cartãodecidadão codicefiscale codfisc passaporto patente cartadidentità
         tesserasanitaria sécuritésociale sécu insee passeport permisdeconduire cartedidentité cartevitale numérofiscal
@@ -98,14 +100,14 @@ _LABELS = {
         паспорт паспорта снилс инн егн іпн рнокпп αμκα αφμ
         身份证 身分證 身份證 护照 護照 マイナンバー 個人番号 旅券 パスポート 免許証 주민등록 주민번호 여권
     """,
-    ("national_id", Role.ACRONYM): "sin tin ein nin ni nie nir nip nas nik nid pps dl cf rg rut rfc fin ss ic",
+    ("national_id", Role.ACRONYM): "sin tin ein nin ni nie nir nip nas nik nid pps dl cf rg rut nss fin ss ic",
     ("national_id", Role.HINT): "myid hisid herid mysocial license licence identification identity",
     (OTHER, Role.NAME): """
         order orders invoice inv ticket case tracking shipment parcel package consignment awb reference ref uid
         uuid pid serial sn sku part item model product article isbn issn ean upc gtin imei imsi iccid simcard po
         confirmation booking reservation transaction txn receipt routing policy claim contract quote rma
         customernumber customerno membership loyalty loyaltycard badge batch lot job build version
-        release revision commit issue bug request session trace span event row port error status pin otp
+        release revision commit issue bug request session trace span event row error meeting conference status pin otp
         amount total sum price cost fee balance revenue budget salary count size length bytes offset limit seed index
         timestamp time ts epoch date duration timeout zip postcode hash checksum crc snowflake application patent doi
         usd eur gbp chf inr jpy sek nok dkk pln rs return returns returned max min vehicleidentification plate
@@ -113,7 +115,7 @@ _LABELS = {
         commande facture dossier colis montant référence pedido factura importe referencia encomenda fatura ordine
         fattura importo bestelling factuur zamówienie zamówienia faktura заказ заказа 订单 注文
     """,
-    (OTHER, Role.HINT): "id ids code account acct member employee record key",
+    (OTHER, Role.HINT): "id ids code account acct member employee record key port",
 }
 
 NUMBER_WORDS = wordset("""
@@ -155,5 +157,12 @@ LABELS |= {
 
 _LETTER = rf"[^\W\d_{_UNSPACED}]"
 _UNSPACED_LABELS = "|".join(re.findall(rf"[{_UNSPACED}]+", " ".join(_LABELS.values())))
-WORD = re.compile(rf"{_LETTER}(?:[a-z]++(?=[A-Z])|{_LETTER}*+)|(?=[{_UNSPACED}])(?:{_UNSPACED_LABELS})")
+WORD = re.compile(
+    rf"{_LETTER}(?:[a-z]++(?=[A-Z])|{_LETTER}*+)|[0-9](?<![A-Za-z0-9].)[0-9]*+[A-Za-z][0-9A-Za-z]*+|(?=[{_UNSPACED}])(?:{_UNSPACED_LABELS})"
+)
 """A word, or one part of a name in camel case."""
+
+
+def words_of(text: str) -> list[str]:
+    """Return the words of a text as labels are spelled."""
+    return fold(" ".join(WORD.findall(text))).split()
