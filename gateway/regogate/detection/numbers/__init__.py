@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from functools import partial
 
 from regogate.detection.findings import Rule
-from regogate.detection.numbers import ibans, phones, scanning
+from regogate.detection.numbers import cards, ibans, phones, scanning
 from regogate.detection.numbers.cards import is_card
 from regogate.detection.numbers.fields import field_reader
 
@@ -19,5 +19,6 @@ def rules(phone_regions: Iterable[str]) -> list[Rule]:
         Rule(phones.international, ["phone"], "+", 8),
         *national,
         Rule(scanning.find, ["card", "national_id", "phone"], shortest=9),
+        Rule(cards.common, ["card"], shortest=13),
         Rule(ibans.find, ["iban"], shortest=15),
     ]

@@ -1,10 +1,14 @@
 """Payment card numbers. One in ten of all numbers passes the Luhn check, so a prefix or a label must speak too."""
 
 import re
+from collections.abc import Iterator
 
+from regogate.detection.findings import Hit
 from regogate.detection.numbers.checksums import passes_luhn
 from regogate.detection.numbers.context import Label, Strength
+from regogate.detection.numbers.shapes import shape_of
 from regogate.detection.numbers.vocabulary import OTHER
+from regogate.detection.page import Page
 
 # These count whatever the words around them say.
 _COMMON = re.compile(
@@ -26,6 +30,11 @@ _RARE = re.compile(
 )
 # From 2001 to 2033, in milliseconds, microseconds or nanoseconds; snowflake ids look the same.
 _TIMESTAMP = re.compile(r"1[0-9]{12}(?:[0-9]{3}){0,2}|20[0-3][0-9][01][0-9][0-3][0-9][0-2][0-9]{3,}")
+# Only the first digit is consumed, so that a card that follows another number is still tried.
+_ANYWHERE = re.compile(
+    r"[2-6](?<![0-9a-z_].)(?=[0-9]{3}[ .-]?[0-9]{4})(?<![0-9_][.-].)"
+    r"(?=([0-9]{12,18}+|[0-9]{3}([ .-])[0-9]{4,6}+(?:\2[0-9]{1,5}+){1,3})(?![0-9a-z]|\.[0-9]))"
+)
 _WRITTEN = re.compile(
     r"(?:[0-9]{12,19}+|[0-9]{4,8}+( {1,2}| - |[.\u2013-])[0-9]{4,13}+(?:\1[0-9]{1,7}+(?![/:][0-9])){0,3})"
     r"(?![0-9A-Za-z]|\.[0-9])"
@@ -40,16 +49,27 @@ def is_card(number: int) -> bool:
     return 10**12 <= number < 10**19 and bool(_COMMON.fullmatch(digits := str(number))) and passes_luhn(digits)
 
 
+def common(page: Page) -> Iterator[Hit]:
+    """Find common issuers' numbers, unbroken or in groups, also within a row of other numbers."""
+    shape, done = shape_of(page), 0
+    if shape.find(b"9999 9999") < 0 and shape.find(b"999999999999") < 0:
+        return
+    for match in _ANYWHERE.finditer(page.lower):
+        start, separator = match.start(), match[2] or " "
+        if start < done:
+            continue
+        for written in _readings(page.lower[start : match.end(1)], separator):
+            if _COMMON.fullmatch(digits := written.replace(separator, "")) and passes_luhn(digits):
+                done = start + len(written)
+                yield start, done, "card", written
+                break
+
+
 def end_of_card(text: str, start: int, label: Label) -> int | None:
     """Return where the card number at `start` ends, if there is one."""
     strength = label.strength if label.kind == "card" else Strength.NONE
-    readings = []
-    if match := _WRITTEN.match(text, start):
-        separator = match[1] or " "
-        groups = match[0].split(separator)
-        # After a space, a fifth group is more often the expiry date or the security code than part of the number.
-        counts = (4, 5, 3) if separator == " " else (5, 4, 3)
-        readings = [separator.join(groups[:count]) for count in counts if count <= len(groups)] or [match[0]]
+    match = _WRITTEN.match(text, start)
+    readings = _readings(match[0], match[1] or " ") if match else []
     if strength >= Strength.NEAR and (loose := _ANY_GROUPS.match(text, start)):
         readings.append(loose[0])
     mistyped = None
@@ -65,6 +85,14 @@ def end_of_card(text: str, start: int, label: Label) -> int | None:
         if is_marked and (strength is Strength.DIRECT or _IN_FOURS.fullmatch(written)):
             mistyped = mistyped or start + len(written)
     return mistyped
+
+
+def _readings(written: str, separator: str) -> list[str]:
+    """Return the groups that may make up the number, the likeliest first."""
+    groups = written.split(separator)
+    # After a space, a fifth group is more often the expiry date or the security code than part of the number.
+    counts = (4, 5, 3) if separator == " " else (5, 4, 3)
+    return [separator.join(groups[:count]) for count in counts if count <= len(groups)] or [written]
 
 
 def _could_be_rare(text: str, start: int, written: str, digits: str) -> bool:

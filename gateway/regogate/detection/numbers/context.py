@@ -56,7 +56,7 @@ _TRAILING = re.compile(
     r"(?: ?(?i:x|ext\.?) ?[0-9]{1,6})?[ \t]?(?:[(\[,\u2013-] ?)?(?=[^\W\d])([^\n\d.,;:=)\]]{1,40}+)([:=]?)"
 )
 _INITIAL = re.compile(r"\([MWHTFOmwh]\Z")
-_POSSESSIVE = frozenset({"my", "our", "his", "her", "their", "your"})
+_OWNED = re.compile(r"(?:is|was|as) (?:my|our|his|her|their|your|the) |the (?:right|correct) ")
 
 
 def label_at_end(words: Sequence[str], end: int) -> tuple[str, Role, int] | None:
@@ -64,8 +64,9 @@ def label_at_end(words: Sequence[str], end: int) -> tuple[str, Role, int] | None
     for start in range(max(end - _LONGEST_LABEL, 0), end):
         if not (meaning := LABELS.get("".join(words[start:end]))):
             continue
-        # Short words can spell a label by chance, as `it in` does.
-        if start == end - 1 or (meaning[1] is not Role.ACRONYM and words[end - 1] not in ("in", "a", "e", "o")):
+        # Short words can spell a label by chance, as `it in` and `I SSN` do.
+        is_chance = words[end - 1] in ("in", "a", "e", "o") or (words[start] in ("i", "a") and len(words[end - 1]) > 2)
+        if start == end - 1 or not (is_chance or meaning[1] is Role.ACRONYM):
             return *meaning, start
     return None
 
@@ -110,7 +111,7 @@ def after(text: str, place: int) -> Label:
     if not (match := _TRAILING.match(text, place)):
         return UNLABELLED
     words = words_of(match[1])
-    is_owned = len(words) > 2 and words[0] in ("is", "was", "as") and words[1] in _POSSESSIVE
+    is_owned = _OWNED.match(" ".join(words))
     # A label with a number of its own belongs to that one.
     leads_on = match[2] or text[match.end() : match.end() + 2].lstrip(". ")[:1].isdigit()
     is_aside = "(" in match[0] and text.startswith(")", match.end())

@@ -6,7 +6,7 @@ from functools import lru_cache, partial
 from regogate.detection.findings import FieldReader
 from regogate.detection.numbers import context, scanning
 from regogate.detection.numbers.context import Label, Strength
-from regogate.detection.numbers.vocabulary import FILLERS, NUMBER_WORDS, OTHER, Role, words_of
+from regogate.detection.numbers.vocabulary import NUMBER_WORDS, OTHER, Role, words_of
 from regogate.detection.words import wordset
 
 _LONGEST_KEY, _LONGEST_VALUE = 80, 48
@@ -16,8 +16,15 @@ _COMPANIONS = {
     "national_id": wordset("nationality issuingcountry issuingauthority issuingstate placeofissue documenttype"),
     "phone": wordset("countrycode areacode dialcode callingcode extension carrier linetype phonetype"),
 }
-_VALUE = re.compile(r"(?P<lead>[^0-9]{0,12}?\+?)(?P<digit>[0-9])")
-_AFTER_A_VALUE = re.compile(r"(?:\.0| ?(?:x|ext?n?\.?) ?[0-9]{1,6}| \(\w+\))?", re.IGNORECASE)
+# What may follow a label in a key, as in `phone_home`.
+_QUALIFIERS = NUMBER_WORDS | wordset("""
+    s value primary secondary alternate alternative alt other personal private business home work office day daytime
+    evening main direct optional new old current raw formatted full e de
+""")
+_DIGIT = re.compile(r"[0-9]")
+_AFTER_A_VALUE = re.compile(
+    r"(?:\.0| ?(?:x|ext?n?\.?) ?[0-9]{1,6}| \(\w+\)| ?[,;/] ?[0-9 (),;/+-]{7,})?", re.IGNORECASE
+)
 
 
 def field_reader(key: str, neighbours: tuple[str, ...]) -> FieldReader | None:
@@ -37,8 +44,10 @@ def _by_key(key: str) -> tuple[FieldReader | None, bool]:
         found = context.label_at_end(words, end)
         if found and (labels := _labels(words, end, *found)) is not None:
             return partial(_kind, labels) if labels else None, False
-        if words[end - 1] not in FILLERS:
+        if words[end - 1] not in _QUALIFIERS:
             break
+    if words in (["to", "number"], ["from", "number"]):
+        return partial(_kind, (Label("phone", Strength.NEAR),)), False
     return None, len(words) == 1 and words[0] in NUMBER_WORDS
 
 
@@ -48,26 +57,27 @@ def _labels(words: list[str], end: int, kind: str, role: Role, start: int) -> tu
         return ()
     if role is Role.HINT and start:
         return None
-    if role in (Role.NAME, Role.ACRONYM):
+    if role is Role.NAME:
+        return (Label(kind, Strength.DIRECT),)
+    is_numbered = not NUMBER_WORDS.isdisjoint(words[end:])
+    if role is Role.ACRONYM:
         # India's tax number shares its name with a card's.
         kinds = (kind, "national_id") if words[start] == "pan" else (kind,)
-        return tuple(Label(each, Strength.DIRECT) for each in kinds)
-    if not NUMBER_WORDS.isdisjoint(words[end:]) and kind == "phone":
-        return (Label(kind, Strength.DIRECT),)
-    is_plain = kind == "phone" and len(words[start]) > 1 and words[start] not in ("text", "texts", "call", "calls")
-    return (Label(kind, Strength.FAR),) if is_plain else ()
+        return tuple(Label(each, Strength.DIRECT if is_numbered else Strength.NEAR) for each in kinds)
+    if kind != "phone" or len(words[start]) == 1 or words[start] in ("text", "texts", "call", "calls"):
+        return ()
+    return (Label(kind, Strength.DIRECT if is_numbered else Strength.NEAR if role is Role.TOPIC else Strength.FAR),)
 
 
 def _kind(labels: tuple[Label, ...], value: str) -> str | None:
-    value = value.strip()
-    if len(value) > _LONGEST_VALUE or not (match := _VALUE.match(value)):
+    if len(value) > _LONGEST_VALUE:
         return None
     # A spreadsheet that takes a column for numbers writes `4155550132.0`.
-    value = value.removesuffix(".0")
+    value = value.strip().removesuffix(".0")
     for label in labels:
-        text = value.replace("+", "", 1).lstrip() if label.kind == "phone" else value
-        digit = match.start("digit") - (len(value) - len(text))
-        hit = scanning.read(text, 0, max(digit, 0), label) if text else None
+        text = value.removeprefix("+").lstrip() if label.kind == "phone" else value
+        digit = _DIGIT.search(text)
+        hit = scanning.read(text, 0, digit.start(), label) if digit else None
         if hit and hit[0] == 0 and _AFTER_A_VALUE.fullmatch(text, hit[1]):
             return hit[2]
     return None

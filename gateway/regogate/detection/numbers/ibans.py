@@ -1,11 +1,11 @@
 """IBANs. A length for each country and a checksum keep other long strings out."""
 
 import re
-import string
 from collections.abc import Iterator
 
 from regogate.detection.findings import Hit
 from regogate.detection.numbers.checksums import passes_mod_97
+from regogate.detection.numbers.shapes import shape_of
 from regogate.detection.page import Page
 
 _COUNTRIES_BY_LENGTH = {
@@ -28,8 +28,6 @@ _COUNTRIES_BY_LENGTH = {
     32: "lc",
     33: "ru",
 }
-# With each letter as `a` and each digit as `9`, the start of an IBAN is a fixed string, which is quick to find.
-_SHAPES = bytes.maketrans((string.ascii_lowercase + string.digits).encode(), b"a" * 26 + b"9" * 10)
 _REST = {
     country: re.compile(rf"(?<![0-9a-z]....)(?=[ -]?[0-9a-z]{{4}})(?:[ -]?[0-9a-z]){{{length - 4}}}(?![0-9a-z])")
     for length, countries in _COUNTRIES_BY_LENGTH.items()
@@ -39,7 +37,7 @@ _REST = {
 
 def find(page: Page) -> Iterator[Hit]:
     """Find IBANs of the length that their country uses."""
-    shapes, start = page.lower.encode("ascii", "replace").translate(_SHAPES), -1
+    shapes, start = shape_of(page), -1
     while (start := shapes.find(b"aa99", start + 1)) >= 0:
         pattern = _REST.get(page.lower[start : start + 2])
         rest = pattern.match(page.lower, start + 4) if pattern else None

@@ -15,7 +15,7 @@ _DISTINCTIVE = (
     (r"(?!000)\d{3}-(?!00)\d\d-(?!0000)\d{4}", ""),  # US SSN and ITIN
     (r"[A-Z]{2} ?\d\d ?\d\d ?\d\d ?[A-DT]", ""),  # UK National Insurance
     (rf"[A-Z]{{2}}[A-Z9]{{3}}\d[0156]\d{_DAY}\d[A-Z][A-Z9]\d[A-Z]{{2}}", ""),  # UK driving licence
-    (r"\d{3}[ -]\d{3}[ -]\d{4}", "gb.nhs"),
+    (r"\d{3} \d{3} \d{4}", "gb.nhs"),
     (r"\d{7}[A-W][ABHW]?", "ie.pps"),
     (r"\d{3}[ -]\d{3}[ -]\d{3}", "ca.sin"),
     (r"\d{3} \d{3} \d{3}", "au.tfn"),
@@ -70,6 +70,8 @@ _LABELLED = re.compile(
 )
 # Most passports and driving licences, and an SSN without its dashes, have no check digit.
 _USUAL = re.compile(r"[0-9]{9}|[A-Z]{1,2}[0-9][0-9-]{6,16}")
+# A round number, a date or a timestamp.
+_UNLIKELY = re.compile(rf".*0000|(?:19|20){_YMD}|1[5-9][0-9]{{8}}")
 _PLAIN = re.compile(r"[^0-9A-Za-z]")
 
 
@@ -104,7 +106,7 @@ def end_of_labelled(text: str, start: int, strength: Strength) -> int | None:
     digits = sum(map(str.isdigit, plain))
     if strength is Strength.DIRECT:
         return end if digits >= 4 or plain.isupper() else None
-    if len(plain) < 8 or plain.endswith("0000") or digits < 5:
+    if len(plain) < 8 or _UNLIKELY.fullmatch(plain) or digits < 5:
         return None
     if strength is Strength.NEAR or _USUAL.fullmatch(written):
         return end

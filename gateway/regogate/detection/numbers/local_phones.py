@@ -7,7 +7,7 @@ from regogate.detection.numbers.context import ANOTHERS, Label, Strength
 from regogate.detection.numbers.quantities import NO_COUNT, is_date, is_quantity
 
 _EXTENSION = r" ?(?i:x|ext?n?\.?|extension) ?[0-9]"
-_END = rf"(?=[^0-9A-Za-z_@]|\Z|{_EXTENSION})(?![.:-][0-9]|-[A-Za-z]+[0-9]|-[a-f]{2}\b)"
+_END = rf"(?=[^0-9A-Za-z_@]|\Z|{_EXTENSION})(?![.-][0-9]|-[A-Za-z]+[0-9]|-[a-f]{2}\b)"
 _WRITTEN = re.compile(
     r"(?:(?:[0-9]{1,4}[ .-]?)?\(\+?[0-9]{1,6}(?:[ -][0-9]{1,4})?\)[ ./-]{0,3})?[0-9]{1,15}+"
     rf"(?:(?:[./\u2013-]| ?[/\u2013-] ?| {NO_COUNT})[0-9]{{1,10}}+){{0,7}}{_END}"
@@ -18,7 +18,8 @@ _NORTH_AMERICAN = re.compile(
 )
 _DISTINCTIVE = re.compile(
     # An area code in brackets, which a year in a citation is not.
-    r"(?:[0-9]{1,3} ?)?\((?!(?:19|20)[0-9]{2}\))(?:\+?[0-9]{2,5}|0[0-9 ]{1,5})\)[ /-]?[0-9]{2,8}(?:[ .-][0-9]{2,6}){0,3}"
+    r"(?:[0-9]{1,3} ?)?\((?!(?:19|20)[0-9]{2}\))(?:\+?[0-9]{2,5}|0[0-9 ]{1,5})\)"
+    r"[ /-]?[0-9]{2,9}(?:[ .-][0-9]{2,6}){0,3}"
     # An exit code.
     r"|(?:00|011)[ -]?[1-9][0-9]{0,2}[ .-]?(?:\(0\) ?)?[0-9]{1,5}(?:[ .-][0-9]{2,9}){1,5}(?<=.{13})"
     # A trunk prefix. `02134-1234` is a ZIP code.
@@ -62,9 +63,12 @@ def end_of_phone(text: str, start: int, label: Label) -> int | None:
     if not 6 <= digits <= 15 or _ADDRESS_OR_VERSION.fullmatch(written):
         return None
     # Some write `0301.234567`, but with no label that is a fraction.
-    is_dotted = strength is Strength.DIRECT and len(groups) == 2 and min(map(len, groups)) > 2
+    is_dotted = "." in written and len(groups) == 2 and min(map(len, groups)) > 2
+    is_dialled = digits >= 9 and groups[0][0] == "0" and groups[0] != "0"
+    if strength is Strength.DIRECT and (is_dotted or is_dialled):
+        return end
     in_a_row = not strength and " " in written and not _OPENING.match(written)
-    if is_quantity(text, start, end, in_a_row=in_a_row) and not (is_dotted and "." in written):
+    if is_quantity(text, start, end, in_a_row=in_a_row):
         return None
     if strength is Strength.DIRECT:
         return end if digits > 6 or len(groups) > 1 else None
@@ -75,7 +79,7 @@ def end_of_phone(text: str, start: int, label: Label) -> int | None:
     if digits >= 10 and _FOLLOWED_BY_EXTENSION.match(text, end):
         return end
     if len(groups) == 1:
-        is_dialled = 9 <= digits <= 12 and written[0] == "0" and written[1] != "0"
+        is_dialled = is_dialled and digits <= 12 and written[1] != "0"
         return end if (strength is Strength.NEAR and 8 <= digits <= 13) or (strength and is_dialled) else None
     if strength:
         return end if digits >= 8 or (digits == 7 and (strength is Strength.NEAR or len(groups[0]) == 3)) else None
@@ -111,6 +115,8 @@ def _first_number(written: str) -> str:
         is_whole = digits >= 10 and head[:2] != "00" and (" " not in head or total - digits == 1 or total > 15)
         if is_whole or (digits >= 7 and total - digits >= 7 and (gap[0] != " " or total > 15)):
             return head
+    while " " in written and sum(map(str.isdigit, written)) > 15:
+        written = written.rpartition(" ")[0]
     return written
 
 

@@ -15,9 +15,9 @@ _DATE = re.compile(
 )
 _CURRENCY = re.compile(r"[$€£¥₹] ?\Z")
 _UNIT = re.compile(
-    r" ?[%€£$]|,[0-9]{2}(?![0-9,])| (?:[kmgt]i?b|bytes?|bits|[mnµu]s|sec(?:ond)?s|k[mg]|[kmg]?hz|kwh|usd|eur|euros?|gbp"
-    r"|chf|sek|nok|dkk|pln|czk|kr|zł|kč|dollars|pounds|units|items|rows|records|times|users|people|habitants"
-    r"|packets|tokens|views|shares|points|minutes|calls|messages)\b(?![:=])",
+    r" ?[%€£$]|,[0-9]{2}(?![0-9,])(?<![ -][0-9]{4},..)| (?:[kmgt]i?b|bytes?|bits|[mnµu]s|sec(?:ond)?s"
+    r"|k[mg]|[kmg]?hz|kwh|usd|eur|euros?|gbp|chf|sek|nok|dkk|pln|czk|kr|zł|kč|dollars|pounds|units|items|rows"
+    r"|records|times|users|people|habitants|packets|tokens|views|shares|points|minutes|calls|messages)\b(?![:=])",
     re.IGNORECASE,
 )
 _DECIMAL = re.compile(r"[0-9]+\.[0-9]+|[0-9]{1,3}(?P<mark>[ .])000(?:(?P=mark)000)+|[0-9]{1,3}[ .][0-9]{3}[ .]000")

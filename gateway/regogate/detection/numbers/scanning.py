@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from regogate.detection.findings import Hit
 from regogate.detection.numbers import cards, context, identity, local_phones
-from regogate.detection.numbers.context import ANOTHERS, UNLABELLED, Label, Strength
+from regogate.detection.numbers.context import UNLABELLED, Label, Strength
 from regogate.detection.numbers.quantities import is_date
 from regogate.detection.numbers.vocabulary import FILLERS, LABELS
 from regogate.detection.page import Page
@@ -16,7 +16,7 @@ _CANDIDATE = re.compile(
     r"(?=[0-9 ()./\u2013-]{5})(?![0-9]?[0-9]?\.[0-9]{1,3}+\.[0-9]{1,3}+\.[0-9]{1,3}+(?![0-9]|[.-][0-9])"
     r"|[0-9]{3}-[01][0-9]-[0-3][0-9](?![0-9-]))(?=(?:[ ()./\u2013-]{0,3}+[0-9]){5})"
     # Within a row of numbers, only one with a layout of its own.
-    r"(?:(?<![0-9] .)|(?=[0-9]{2}[.-][0-9]|[0-9]{8})|(?P<in_a_row>(?<=[2-6])(?=[0-9]{3} [0-9]{4,6} [0-9]{4}))"
+    r"(?:(?<![0-9] .)|(?=[0-9]{2}[.-][0-9]|[0-9]{8})"
     r"|(?<=0)(?=[1-9][0-9]{0,4}+ [0-9]{3,8}+(?: [0-9]{2,6}+){0,2}(?! ?[0-9])))"
     # Or fewer digits among letters, as in a passport number.
     r"|(?=[0-9A-Za-z]{3})(?:(?<=[A-Z].)|(?=[0-9]{0,3}+[A-Za-z]{1,2}[0-9]{2}[0-9A-Za-z]{3})))"
@@ -45,10 +45,9 @@ def find(page: Page) -> Iterator[Hit]:
     while match := _CANDIDATE.search(text, place):
         digit = match.start()
         place = _end(_REST_OF_WORD, text, digit)
-        if match.lastgroup == "in_a_row":
-            if end := cards.end_of_card(text, digit, ANOTHERS):
-                yield _hit(text, digit, place := end, "card")
-        elif _PLUS.search(text, max(digit - 3, 0), digit):
+        if place - digit > _LONGEST and not text[digit : digit + _LONGEST].replace("-", "").isdigit():
+            continue  # A hash or a UUID.
+        if _PLUS.search(text, max(digit - 3, 0), digit):
             # A country code is another rule's business, but a plus also opens a line of a diff.
             if hit := read(text, digit - (text[digit - 1] == "("), digit, UNLABELLED):
                 yield hit
@@ -90,8 +89,6 @@ def read(text: str, start: int, digit: int, label: Label) -> Hit | None:
 
 def _start(text: str, digit: int, end_of_word: int) -> int | None:
     """Return where a number begins, with its bracket or letters, or None if it is a date or part of a longer word."""
-    if end_of_word - digit > _LONGEST and not text[digit : digit + 4].isdigit():
-        return None
     start = digit - _length_of_prefix(text[max(digit - 14, 0) : digit])
     if text[start] == "(":
         return start

@@ -36,6 +36,7 @@ _LABELS = {
         msisdn ddi directdial directline switchboard tollfree freephone callerid callback dialin
         contactnumber contactno mynumber hisnumber hernumber ournumber theirnumber yournumber newnumber homenumber
         worknumber officenumber directnumber emergencynumber daytimenumber eveningnumber
+        oldnumber bestnumber currentnumber othernumber
         telefon telefonisch rufnummer handynummer mobil mobilfunk mobiltelefon festnetz durchwahl rückrufnummer
         meinenummer telefoon mobiel gsm mijnnummer téléphone téléphonique télécopie télécopieur monnuméro
         teléfono telefónico móvil celular cel fono minúmero telefone telemóvel telem tlm meunúmero cellulare
@@ -47,7 +48,8 @@ _LABELS = {
     ("phone", Role.TOPIC): """
         call calls called calling caller phoned phoning phones ring rang ringing dial dialed dialled dialing dialling
         text texts texted texting sms mms imessage voicemail faxed reach reached reachable contact contacted
-        messageme messageus messagesto messageto answering answered unanswered pickingup getholdof getintouch
+        catchme findme getme pingme messageme messageus messagesto messageto answering answered unanswered pickingup
+        getholdof getintouch
         buzz tryme tryher tryhim speakto talkto telegram wechat
         anrufen anruf ruf rufen rückruf zurückrufen erreichbar erreichen erreichst kontakt bel bellen bereikbaar
         bereiken terugbellen appeler appelez appelle appel rappeler rappelez joindre joignable contactez contacter
@@ -59,7 +61,7 @@ _LABELS = {
     ("phone", Role.HINT): """
         t m f p c o w h d office home work direct desk main daytime evening reception helpdesk enquiries inquiries
         support signal handy portable fixe fijo fixo büro bureau oficina ufficio kantoor privat zentrale
-        availableat availableon meat meon usat uson imon
+        availableat availableon imon
     """,
     ("card", Role.NAME): """
         card cards creditcard debitcard bankcard paymentcard ccn ccnum ccnumber ccno mastercard amex americanexpress
@@ -80,7 +82,7 @@ _LABELS = {
         nationalidentification nationalidentifier nationalnumber nationalregister nationalregistration natid
         identitycard idcard identitynumber identitydocument identificationnumber idnumber idno governmentid govtid
         govid stateid citizenid residentid personalid personalnumber personalidentity personalcode identitycode
-        personalidentitycode personalidentification taxcode nationalinsuranceid socialsecurityid
+        taxids personalidentitycode personalidentification taxcode nationalinsuranceid socialsecurityid
         residentregistration citizenservice civilregistration civilid emiratesid iqama voterid fiscalcode
         passport passportid passportcard residencepermit greencard aliennumber medicare medicarecard healthcard
         driverlicense driverslicense drivinglicense driverlicence driverslicence drivinglicence driverslic
@@ -107,7 +109,8 @@ _LABELS = {
         uuid pid serial sn sku part item model product article isbn issn ean upc gtin imei imsi iccid simcard po
         confirmation booking reservation transaction txn receipt routing policy claim contract quote rma
         customernumber customerno membership loyalty loyaltycard badge batch lot job build version
-        release revision commit issue bug request session trace span event row error meeting conference status pin otp
+        release revision commit issue bug request session trace span event row error meeting conference voucher coupon
+        status pin otp
         amount total sum price cost fee balance revenue budget salary count size length bytes offset limit seed index
         timestamp time ts epoch date duration timeout zip postcode hash checksum crc snowflake application patent doi
         usd eur gbp chf inr jpy sek nok dkk pln rs return returns returned max min vehicleidentification plate
@@ -158,7 +161,8 @@ LABELS |= {
 _LETTER = rf"[^\W\d_{_UNSPACED}]"
 _UNSPACED_LABELS = "|".join(re.findall(rf"[{_UNSPACED}]+", " ".join(_LABELS.values())))
 WORD = re.compile(
-    rf"{_LETTER}(?:[a-z]++(?=[A-Z])|{_LETTER}*+)|[0-9](?<![A-Za-z0-9].)[0-9]*+[A-Za-z][0-9A-Za-z]*+|(?=[{_UNSPACED}])(?:{_UNSPACED_LABELS})"
+    rf"{_LETTER}(?:[a-z]++(?=[A-Z])|{_LETTER}*+)|(?=[{_UNSPACED}])(?:{_UNSPACED_LABELS})"
+    r"|[0-9](?<![A-Za-z0-9].)[0-9]*+[A-Za-z][0-9A-Za-z]*+"  # The letters of `5pm` or `7F` are no label.
 )
 """A word, or one part of a name in camel case."""
 

@@ -1,0 +1,92 @@
+"""Cards, phone numbers and national ids: labels on other lines, keys, and what becomes of a number with no country."""
+
+import phonenumbers
+import pytest
+
+from regogate.catalog import kinds
+from regogate.detection import Detector, is_card
+from regogate.detection.numbers import field_reader, identity
+from regogate.detection.numbers.checksums import validator
+from regogate.vault.naming import reading
+
+find = Detector().find
+
+
+def values(text):
+    return [(kind, value) for _, _, kind, value in find(text)]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Phone:\n5550 1234", [("phone", "5550 1234")]),
+        ("Agent: What is your passport number?\nCustomer: sure, 123456789", [("national_id", "123456789")]),
+        ("Regards,\nTom Hale\n699 956 915\n", [("phone", "699 956 915")]),
+        ("My SSN was rejected. I entered 219099999 twice.", [("national_id", "219099999")]),
+        ("Phone: none\nVisits: 12345678", []),
+        ("visits,total,phone\n12345678,3,", []),
+        ("+219-09-9999", [("national_id", "219-09-9999")]),
+    ],
+)
+def test_a_label_reaches_across_lines_but_not_into_another_field(text, expected):
+    assert values(text) == expected
+
+
+def test_every_countrys_mobile_number_is_found_after_a_label():
+    for region in sorted(phonenumbers.SUPPORTED_REGIONS):
+        number = phonenumbers.example_number_for_type(region, phonenumbers.PhoneNumberType.MOBILE)
+        if number and len(str(number.national_number)) > 6:
+            written = phonenumbers.format_number(number, phonenumbers.PhoneNumberFormat.NATIONAL)
+            assert values(f"You can reach me at {written}, thanks") == [("phone", written)]
+
+
+def test_every_checksum_that_is_named_exists():
+    names = {name for _, name in identity._DISTINCTIVE if name}.union(*identity._CHECKED.values())
+    assert [name for name in names if validator(name)("x")] == []
+
+
+def test_a_bare_integer_needs_a_common_issuer():
+    assert values("213100000000001") == [("card", "213100000000001")]
+    assert not is_card(213100000000001)
+
+
+def test_a_number_with_no_country_is_kept_as_written_and_refused_as_an_argument():
+    [(kind, value)] = values("call (415) 555-0132")
+    assert reading([kind], value) == ("phone", "(415) 555-0132")
+    with pytest.raises(ValueError, match=r"starts with \+ and the country code"):
+        kinds.canonical([kind], value)
+
+
+@pytest.mark.parametrize(
+    ("key", "value", "kind"),
+    [
+        ("ssn", "219099999", "national_id"),
+        ("ssn", "***-**-9999", None),
+        ("Passport No", "C01X00T47", "national_id"),
+        ("Passport No", "2031-01-02", None),
+        ("driversLicense", "D123-4567-8901", "national_id"),
+        ("card_number", "4111111111111112", "card"),
+        ("card_number", "4242", None),
+        ("pan", "4111111111111111", "card"),
+        ("pan", "ABCPE1234F", "national_id"),
+        ("sin", "046454286", "national_id"),
+        ("sin", "0.8414709848", None),
+        ("cell", "4155550132", "phone"),
+        ("cell", "B12", None),
+        ("Work Phone", "+1 (415) 555-0132 x22", "phone"),
+        ("phone_home", "555 0132, 555 0133", "phone"),
+        ("to_number", "4155550132", "phone"),
+    ],
+)
+def test_a_value_is_judged_by_its_key(key, value, kind):
+    assert field_reader(key, ())(value) == kind
+
+
+def test_a_key_that_says_nothing_has_no_reader():
+    keys = ["", "id", "text", "number", "phone_id", "phone_updated_at", "order_id_number", "passport_expiry"]
+    assert [key for key in keys if field_reader(key, ("name",))] == []
+
+
+def test_a_plain_number_is_read_by_the_keys_beside_it():
+    assert field_reader("number", ("exp_month", "exp_year"))("4111111111111112") == "card"
+    assert field_reader("number", ("issuingCountry",))("123456789") == "national_id"
