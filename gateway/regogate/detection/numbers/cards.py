@@ -41,6 +41,7 @@ _WRITTEN = re.compile(
 )
 _ANY_GROUPS = re.compile(r"[0-9](?:[ -]?[0-9]){11,18}+(?![0-9A-Za-z]|[ .-][0-9])")
 _IN_FOURS = re.compile(r"[0-9]{4}(\D+)[0-9]{4}\1[0-9]{4}\1[0-9]{4}")
+_OPERATOR = re.compile(r"(?:= ?|[\w)] [*/%+<>] |\w[(\[/]|::)\Z")
 _SEPARATORS = re.compile(r"\D")
 
 
@@ -101,5 +102,5 @@ def _could_be_rare(text: str, start: int, written: str, digits: str) -> bool:
     if _IN_FOURS.fullmatch(written):
         return digits[0] > "2" or bool(_RARE.fullmatch(digits))
     # A constant in code is an operand or an argument, and an account in an ARN stands between colons.
-    is_in_code = re.search(r"(?:[=*/%+<>\[-]|\w\(|::)\s?\Z", text[max(start - 3, 0) : start])
+    is_in_code = _OPERATOR.search(text, max(start - 4, 0), start)
     return bool(_RARE.fullmatch(digits)) and not is_in_code and not digits.endswith("00000")

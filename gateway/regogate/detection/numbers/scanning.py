@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator
 
 from regogate.detection.findings import Hit
-from regogate.detection.numbers import cards, context, identity, local_phones
+from regogate.detection.numbers import cards, context, identity
 from regogate.detection.numbers.context import UNLABELLED, Label, Strength
+from regogate.detection.numbers.local_phones import end_of_phone, is_north_american
 from regogate.detection.numbers.quantities import is_date
 from regogate.detection.numbers.vocabulary import FILLERS, LABELS
 from regogate.detection.page import Page
@@ -31,7 +32,7 @@ _JOINED = re.compile(r"(?:[0-9A-Za-z_]|[0-9_][.-]|\\)\Z")
 _IN_A_NAME = re.compile(r"[A-Za-z][./-]\Z")
 _REST_OF_NUMBER = re.compile(r"[0-9](?:[ ()./-]{0,3}+[0-9]){0,18}[0-9A-Za-z]{0,20}+(?:[ -][A-Z](?= ))?")
 _LIST = re.compile(
-    r"(?: ?\(\w+\))?[ \t]*(?:[,/;&]|,? ?(?:or|and|oder|und|ou|et|o|y|of)(?: on| at)?)[ \t]*[\"']?|\", ?\""
+    r"(?: ?\(\w+\))?[ \t]*(?:[,/;&]|,? ?(?:or|and|to|oder|und|ou|et|o|y|of)(?: on| at)?)[ \t]*[\"']?|\", ?\""
 )
 _SHORTEST, _LONGEST = 6, 26
 
@@ -72,17 +73,18 @@ def read(text: str, start: int, digit: int, label: Label) -> Hit | None:
         return _hit(text, digit, card, "card")
     opening = start if text[start] == "(" and ")" in text[digit : digit + 9] else digit
     letters = digit if text[start] == "(" else start
-    if kind == "phone" and strength is Strength.DIRECT and is_bare and (end := _phone(text, opening, digit, label)):
+    if kind == "phone" and strength is Strength.DIRECT and is_bare and (end := end_of_phone(text, opening, label)):
         return _hit(text, opening, end, "phone")
     is_named = bool(_IN_A_NAME.search(text, max(start - 2, 0), start)) and strength < Strength.DIRECT
     if not is_named:
         for each in dict.fromkeys((letters, digit) if is_bare else (letters,)):
-            is_phone = kind != "national_id" and is_bare and local_phones.is_north_american(text, each)
+            is_phone = kind != "national_id" and is_bare and is_north_american(text, each)
             if not is_phone and (end := identity.end_of_distinctive(text, each, label)):
                 return _hit(text, each, end, "national_id")
-    if kind == "national_id" and (end := identity.end_of_labelled(text, letters, strength)):
+    is_argument = strength < Strength.DIRECT and _CALL.search(text, max(digit - 2, 0), digit)
+    if kind == "national_id" and not is_argument and (end := identity.end_of_labelled(text, letters, strength)):
         return _hit(text, letters, end, "national_id")
-    if is_bare and not is_named and (end := _phone(text, opening, digit, label)):
+    if is_bare and not is_named and not is_argument and (end := end_of_phone(text, opening, label)):
         return _hit(text, opening, end, "phone")
     return _hit(text, digit, card, "card") if card else None
 
@@ -105,11 +107,6 @@ def _label(text: str, floor: int, start: int, digit: int) -> Label:
         return label
     trailing = context.after(text, _end(_REST_OF_NUMBER, text, digit))
     return trailing if trailing.strength > label.strength else label
-
-
-def _phone(text: str, opening: int, digit: int, label: Label) -> int | None:
-    is_argument = _CALL.search(text, max(digit - 2, 0), digit) and label.strength < Strength.DIRECT
-    return None if is_argument else local_phones.end_of_phone(text, opening, label)
 
 
 def _length_of_prefix(lead: str) -> int:
