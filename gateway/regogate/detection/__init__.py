@@ -5,7 +5,7 @@ from regogate.detection.english import is_commonplace, is_wordlike, worth_follow
 from regogate.detection.fields import field_reader
 from regogate.detection.findings import KINDS, FieldReader, Finding
 from regogate.detection.named.keys import kind_of_key
-from regogate.detection.numbers.banking import is_card
+from regogate.detection.numbers import is_card
 
 __all__ = [
     "KINDS",
