@@ -1,6 +1,34 @@
-"""People's names and street addresses."""
+"""People's names and street addresses, where their shape or their context marks them."""
 
-from regogate.detection import phrases as phrases
-from regogate.detection.findings import Rule
+import re
+from collections.abc import Iterator
 
-RULES: list[Rule] = []
+from regogate.detection.findings import Hit, Rule
+from regogate.detection.page import Page
+from regogate.detection.people import addresses, fields, mentions
+from regogate.detection.people.fields import field_reader
+from regogate.detection.people.folding import fold
+from regogate.detection.people.search import Searches
+from regogate.detection.people.vocabulary import is_distinctive
+
+__all__ = ["RULES", "field_reader", "is_distinctive"]
+
+_SEARCHES = Searches([*mentions.SEARCHES, *fields.SEARCHES, *addresses.SEARCHES])
+
+
+_SHORT = 48
+_NOT_PLAIN = re.compile(r"[^a-z ,.'?!_-]")
+_OPENINGS = ("hi", "he", "dear", "thanks", "i'm", "i am", "this is", "mr", "dr")
+
+
+def _find(page: Page) -> Iterator[Hit]:
+    text = page.text
+    # Most strings in a call are a few plain words, which cost less to rule out here than to search.
+    is_plain = len(text) < _SHORT and not _NOT_PLAIN.search(text, 1) and "name" not in text
+    if is_plain and not text[:1].isdigit() and not page.lower.startswith(_OPENINGS):
+        return
+    for start, end, kind in _SEARCHES.run(fold(text)):
+        yield start, end, kind, text[start:end]
+
+
+RULES = [Rule(_find, ("person", "street_address"), (" ", "\n", "=", "</", '":', "e:"), 5)]
