@@ -8,6 +8,11 @@ from regogate.detection import Detector
 from regogate.detection.people import field_reader, is_distinctive
 from regogate.detection.people.folding import fold
 
+PIECES = """
+    Hi Mr. Dr Ann Lee van A. O' 14 5a Larch Avenue Way Apt 62704 IL name: street=" address: Thanks, rue Via
+    Hauptstraße lives at wrote: <a@b.co> " ' - . , 中 É said by PO Box
+"""
+
 
 @pytest.mark.parametrize(
     ("key", "neighbours", "value", "kind"),
@@ -18,6 +23,7 @@ from regogate.detection.people.folding import fold
         ("first_name", (), "N/A", None),
         ("first_name", (), "", None),
         ("lastName", (), "van der Berg", "person"),
+        ("lastName", (), "To", "person"),
         ("lastName", (), "Last name", None),
         ("Full Name", (), "Lee, Ann", "person"),
         ("Full Name", (), "Dr. Nnamdi Achebe Jr.", "person"),
@@ -36,7 +42,7 @@ from regogate.detection.people.folding import fold
         ("street", (), "Larch Avenue", "street_address"),
         ("line1", ("city", "postal_code"), "7 The Green", "street_address"),
         ("line1", (), "14 Larch Avenue", "street_address"),
-        ("line", (), "retried 3 times", None),
+        ("line1", (), "retried 3 times", None),
         ("shipping_address", (), "14 larch ave\nSpringfield, IL 62704", "street_address"),
         ("shipping_address", (), "same as billing", None),
         ("address", (), "Za Statky 2", "street_address"),
@@ -58,6 +64,7 @@ def test_a_value_is_judged_by_its_key(key, neighbours, value, kind):
         ("file_name", ("email",)),
         ("Company Name", ("Email",)),
         ("ip_address", ()),
+        ("line", ()),
         ("", ()),
     ],
 )
@@ -84,49 +91,11 @@ def test_folding_keeps_every_place():
 
 
 def test_any_mixture_gives_findings_that_keep_to_one_line():
-    pieces = [
-        "Hi",
-        "Mr.",
-        "Dr",
-        "Ann",
-        "Lee",
-        "van",
-        "A.",
-        "O'",
-        "14",
-        "5a",
-        "Larch",
-        "Avenue",
-        "Way",
-        "Apt",
-        "62704",
-        "IL",
-        "name:",
-        'street="',
-        "address:",
-        "Thanks,",
-        "rue",
-        "Via",
-        "Hauptstraße",
-        "lives",
-        "at",
-        "wrote:",
-        "<a@b.co>",
-        '"',
-        "'",
-        "-",
-        ".",
-        ",",
-        "中",
-        "É",
-        "said",
-        "by",
-        "PO",
-        "Box",
-    ]
     chance, find = random.Random(0), Detector().find
     for _ in range(1500):
-        text = "".join(piece + chance.choice(["", " ", " ", " ", ", ", "\n"]) for piece in chance.choices(pieces, k=8))
+        text = "".join(
+            piece + chance.choice(["", " ", " ", " ", ", ", "\n"]) for piece in chance.choices(PIECES.split(), k=8)
+        )
         for finding in find(text, frozenset({"person", "street_address"})):
             assert finding.value == finding.value.strip() != ""
             assert "\n" not in finding.value, text

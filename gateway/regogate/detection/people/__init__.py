@@ -15,7 +15,6 @@ __all__ = ["RULES", "field_reader", "is_distinctive"]
 
 _SEARCHES = Searches([*mentions.SEARCHES, *fields.SEARCHES, *addresses.SEARCHES])
 
-
 _SHORT = 48
 _NOT_PLAIN = re.compile(r"[^a-z ,.'?!_-]")
 _OPENINGS = ("hi", "he", "dear", "thanks", "i'm", "i am", "this is", "mr", "dr")

@@ -5,26 +5,23 @@ from collections.abc import Iterator
 from functools import cache, partial
 
 from regogate.detection.people import names, streets
+from regogate.detection.people.localities import (
+    BREAK,
+    CLAUSE_END,
+    GAP,
+    LETTERS,
+    POSTAL_LINE,
+    is_complete,
+    is_proper,
+    locality,
+)
 from regogate.detection.people.names import Evidence
 from regogate.detection.people.search import Search, Span, either
-from regogate.detection.people.vocabulary import NOT_A_PERSON, Word, classify, is_proper_noun
+from regogate.detection.people.vocabulary import Word, classify
 from regogate.detection.words import wordset
 
 _KIND = "street_address"
-_STATE = either("""
-    A[KLRZAEP] C[AOT] D[CE] FL GA HI I[ADLN] K[SY] LA M[ADEINOST] N[CDEHJMVY] O[HKR] P[AR] RI S[CD] T[NX] UT V[AT]
-    W[AIVY] NSW VIC QLD TAS ACT NT SA
-""")
-_LETTERED_CODE = r"[A-Z]{1,2}\d[A-Z\d]? ?\d[A-Z]{2}|[A-Z]\d[A-Z] ?\d[A-Z]\d|[A-Z]\d\d ?[A-Z][A-Z\d]{3}"
-_NUMBERED_CODE = r"\d{4} ?[A-Z]{2}|(?:[A-Z]{1,2}-)?\d{4,6}(?:-\d{3,4})?|\d{3} \d{2}|\d{2}-\d{3}|\d{3}-\d{4}"
-_BREAK = r"[ ,]{0,3}(?:\r?\n|<br ?/?>)[ \t>]{0,40}"
-_TOWN = r"[A-Z][A-Za-z'.-]+(?: [A-Z][A-Za-z'.-]+){0,2}"
-_GAP = rf"(?:,,? |{_BREAK})"
-_POSTAL_LINE = (
-    rf"(?:{_TOWN},?\s){{1,2}}(?:{_STATE},? \d{{4,5}}|{_LETTERED_CODE})\b"
-    rf"|(?:{_NUMBERED_CODE})[,\s]\s?[A-Z][a-z][a-z]"
-    rf"|(?:{_TOWN},?[ -]){{1,2}}(?:[A-Z]{{2,4}},? )?(?:\d{{3}}-)?\d{{4,6}}\b"
-)
+_LONGEST = 120
 _RESIDENCE = either("""
     (?:live|lives|lived|living|reside|resides|residing|house|home|flat|apartment)~(?:is~)?(?:at|on|in)
     address(?:es)?(?:~is|~was|~to|~of|~as|~will~be) address~(?:on~file|for~[a-z]+)~is wohne~(?:in|am)(?:~der)? wohnhaft
@@ -54,17 +51,7 @@ _COUNTED = wordset("""
 
 class _Patterns:
     def __init__(self) -> None:
-        link = "am|an|der|im|de|del|la|le|les|en|sur|sous|upon|on|di|do|da|das|dos|nad|pod|aan|den"
-        # A postcode or a flat may start with a capital too.
-        town = rf"(?!{streets.UNIT})(?:St\. )?[A-Z][A-Za-z']{{1,30}}+(?:-[A-Za-z']{{1,30}}+){{0,4}}+(?!\d)"
-        province = r"(?: ?\([A-Z]{2}\)|/[A-Z]{2}\b)"
-        self.piece = re.compile(
-            rf"(?P<gap>(?P<break>{_BREAK})| ?,,? ?| - |-| in | )"
-            rf"(?:(?P<unit>{streets.UNIT}|\d{{1,2}}\.?[oa](?: ?[A-Z]\b)?)"
-            rf"|(?P<code>{_LETTERED_CODE}|{_NUMBERED_CODE})(?![\w:/]|[.,-]\d)"
-            rf"|(?P<town>{town}(?: (?:(?:{link}) ){{0,2}}{town}){{0,3}}{province}?)(?![\w:@=(]|\.\w))"
-        )
-        self.unit_before = re.compile(rf"\b(?:{streets.UNIT}(?:,? |/|{_BREAK})|\d{{1,5}} |(?i:unit|flat|apt) )\Z")
+        self.unit_before = re.compile(rf"\b(?:{streets.UNIT}(?:,? |/|{BREAK})|\d{{1,5}} |(?i:unit|flat|apt) )\Z")
         self.unit = re.compile(streets.UNIT)
         self.any_street = re.compile(streets.ANY)
         self.unnumbered = re.compile(streets.UNNUMBERED)
@@ -74,72 +61,11 @@ class _Patterns:
 _patterns = cache(_Patterns)
 _GLUED_BEFORE = re.compile(r"(?:[\w$#%+/\\]|\d[.,:-]|[A-Za-z][.-])\Z")
 _GLUED_AFTER = re.compile(r"[\w(=%]|[.,:]\d|\.[a-z]")
-_ABBREVIATED = re.compile(r"\b(?i:st|ave|rd|blvd|dr|ln|ct|pl|str)\Z")
-_CLAUSE_END = re.compile(
-    r" {0,3}(?:[^\w ']|\Z)| (?:and|or|by|on|in|at|to|is|was|before|after|since|until|for|from|last|next|this|with|but"
-    r"|so|as|if|when|where|which|now|today|tomorrow|yesterday|instead|please)\b"
-)
-_LINE_END = re.compile(r"[ .,]{0,3}(?:[\r\n\t\"<\x01\x02]|\Z)")
-_SENTENCE_END = re.compile(r"(?<=[a-z]{5})\. (?=.)")
-_LETTERS = re.compile(r"[A-Za-z][A-Za-z'-]+")
-_LINE_ABOVE = re.compile(rf"(?<=[A-Za-z]){_GAP}\Z")
-_MOST_PIECES = 8
+_LINE_ABOVE = re.compile(rf"(?<=[A-Za-z]){GAP}\Z")
 
 
 def _words(text: str, start: int, end: int) -> list[str]:
-    return _LETTERS.findall(text[start:end].lower())
-
-
-def _is_town(text: str, piece: re.Match[str]) -> bool:
-    first = piece["town"].split()[0]
-    return (
-        classify(first.lower()) is not Word.NEVER
-        or first.lower() in NOT_A_PERSON
-        or (first.isupper() and len(first) == 2)
-    )
-
-
-def _locality(text: str, place: int) -> tuple[list[re.Match[str]], bool]:
-    """Return the flat, town, region and postcode after a street, and whether they hold more than a town."""
-    pieces: list[re.Match[str]] = []
-    sure = 0
-    has_code = False
-    while len(pieces) < _MOST_PIECES and (piece := _patterns().piece.match(text, place)):
-        follows_code = bool(pieces and pieces[-1]["code"])
-        if piece["town"] and (not _is_town(text, piece) or (has_code and not follows_code)):
-            break
-        if (piece["code"] and has_code) or (has_code and piece["break"] and len(pieces) > 1 and pieces[-2]["town"]):
-            break
-        pieces.append(piece)
-        place = piece.end()
-        has_code = has_code or bool(piece["code"])
-        if piece["code"] or (piece["unit"] and sure == len(pieces) - 1) or (follows_code and piece["gap"] == " "):
-            sure = len(pieces)
-    # With no postcode after it, a town counts only if it ends a clause, or the line that it has to itself.
-    kept = sure
-    for piece in pieces[sure : sure + 2]:
-        if not piece["town"] or (has_code and any(each["town"] for each in pieces[:sure])):
-            break
-        if piece["break"] and not (_LINE_END.match(text, piece.end()) and _is_proper(piece["town"])):
-            break
-        if not _CLAUSE_END.match(text, piece.end()) and not (_is_proper(piece["town"]) and piece["gap"] != " "):
-            break
-        kept += 1
-    return pieces[:kept], sure > 0
-
-
-def _is_proper(words: str, *, surnames: bool = True) -> bool:
-    plain = (Word.WORD, Word.NEVER) if surnames else (Word.WORD, Word.NEVER, Word.SURNAME_OR_WORD)
-    return any(classify(word) not in plain for word in _LETTERS.findall(words.lower()))
-
-
-def _is_complete(text: str, end: int) -> bool:
-    """Return whether a flat follows a street, or a postcode that can't be read as `Version 2004` can."""
-    pieces, is_sure = _locality(text, _past_full_stop(text, end))
-    towns = [piece["town"] for piece in pieces if piece["town"]]
-    is_number = all(piece["code"].isdigit() for piece in pieces if piece["code"])
-    has_place = any(_is_proper(town) or town[-2:].isupper() or is_proper_noun(town.lower()) for town in towns)
-    return is_sure and (has_place or not is_number or any(piece["unit"] for piece in pieces))
+    return LETTERS.findall(text[start:end].lower())
 
 
 def _address(text: str, start: int, end: int) -> Iterator[Span]:
@@ -152,7 +78,7 @@ def _address(text: str, start: int, end: int) -> Iterator[Span]:
     above = _LINE_ABOVE.search(text, max(start - 48, 0), start)
     if above:
         yield from names.read_backwards(text, above.start(), Evidence.SOME)
-    pieces, _ = _locality(text, _past_full_stop(text, end))
+    pieces, _ = locality(text, end)
     for piece in pieces:
         if piece["break"]:
             yield start, end, _KIND
@@ -161,30 +87,22 @@ def _address(text: str, start: int, end: int) -> Iterator[Span]:
     yield start, end, _KIND
 
 
-def _past_full_stop(text: str, end: int) -> int:
-    is_stop = text.startswith((".,", ".\n", ".\r"), end) or (
-        text.startswith(". ", end) and _ABBREVIATED.search(text, max(end - 5, 0), end)
-    )
-    return end + bool(is_stop)
-
-
 def _stands_alone(text: str, start: int, end: int) -> bool:
     return not _GLUED_BEFORE.search(text, max(start - 2, 0), start) and not _GLUED_AFTER.match(text, end)
 
 
 def _trimmed(text: str, start: int, end: int) -> tuple[int, int]:
     """Drop the words that a pattern took from the sentence around a street."""
-    while (word := _LETTERS.match(text, start, end)) and word[0].lower() in _NO_STREET and text[word.end()] == " ":
+    while (
+        (word := LETTERS.match(text, start, end))
+        and word[0].lower() in _NO_STREET
+        and text.startswith(" ", word.end(), end)
+    ):
         start = word.end() + 1
     # The word of a flat has a capital, so a pattern may have taken it for the street's last word.
     last = text.rfind(" ", start, end)
     if last > start and (unit := _patterns().unit.match(text, last + 1)) and unit.end() > end:
         end = last
-    for stop in _SENTENCE_END.finditer(text, start, end):
-        if text[start].isdigit():
-            return start, stop.start()
-        if not text[stop.end()].isdigit():
-            return stop.end(), end
     return start, end - (text[end - 1] == ".")
 
 
@@ -197,27 +115,27 @@ def _sure(text: str, start: int, end: int) -> Iterator[Span]:
 def _foreign(text: str, start: int, end: int) -> Iterator[Span]:
     """Read `Via Roma 3` and `Nygade 7`, but not `Via Slack 3` or `Brigade 7`."""
     words = _words(text, start, end) or [""]
-    is_english = not _is_proper(text[start:end], surnames=False)
+    is_english = not is_proper(text[start:end], surnames=False)
     could_be_english = len(words) == 1 or not _ALSO_ENGLISH.isdisjoint((words[0], words[-1]))
-    if not (is_english and could_be_english) or _is_complete(text, end):
+    if not (is_english and could_be_english) or is_complete(text, end):
         yield from _sure(text, start, end)
 
 
 def _english(is_doubtful: bool, text: str, start: int, end: int) -> Iterator[Span]:
     """Read `14 Larch Avenue`. A type such as Way or Key needs a name before it, or other parts of an address."""
     words = _words(text, start, end)[:-1]
-    if not _stands_alone(text, start, end) or _SENTENCE_END.search(text, start, end):
+    if not _stands_alone(text, start, end):
         return
-    if not _is_complete(text, end):
+    if not is_complete(text, end):
         if _YEAR_FIRST.search(text, max(start - 6, 0), start + 5):
             return
         if not _NO_STREET.isdisjoint(word for word in words if word not in ("new", "the", "of")):
             return
         is_led = _WEAK_LEAD.search(text, max(start - 6, 0), start)
         # A surname that is also a word, as Key is, names a street only after a number too large to count things.
-        is_named = _is_proper(" ".join(words), surnames=bool(is_led) or text[start : start + 3].isdigit())
+        is_named = is_proper(" ".join(words), surnames=bool(is_led) or text[start : start + 3].isdigit())
         is_visited = text.endswith((" at ", " to "), 0, start)
-        if is_doubtful and not ((is_named or is_visited) and _CLAUSE_END.match(text, end)):
+        if is_doubtful and not ((is_named or is_visited) and CLAUSE_END.match(text, end)):
             return
     yield from _address(text, start, end)
 
@@ -226,7 +144,7 @@ def _lower_case(text: str, start: int, end: int) -> Iterator[Span]:
     words = _words(text, start, end)
     is_led = _WEAK_LEAD.search(text, max(start - 6, 0), start)
     is_plain = words[-1] in ("street", "st", "avenue", "ave", "road", "rd", "boulevard", "blvd")
-    if (is_plain or (is_led and _is_proper(" ".join(words[:-1])))) and _NO_STREET.isdisjoint(words[:-1]):
+    if (is_plain or (is_led and is_proper(" ".join(words[:-1])))) and _NO_STREET.isdisjoint(words[:-1]):
         yield from _sure(text, start, end)
 
 
@@ -234,7 +152,7 @@ def _completed(text: str, start: int, end: int) -> Iterator[Span]:
     """Read a street of any shape, if a flat or a postcode follows it."""
     patterns = _patterns()
     street = patterns.any_street.match(text, start, end) or patterns.unnumbered.match(text, start, end)
-    if street and _is_complete(text, _trimmed(text, *street.span())[1]):
+    if street and is_complete(text, _trimmed(text, *street.span())[1]):
         yield from _named(text, *street.span())
 
 
@@ -242,8 +160,10 @@ def _announced(shortest: int, text: str, start: int, end: int) -> Iterator[Span]
     """Read a street of any shape after words that lead to one. `shortest` spares "moved to Vite 5"."""
     if not (street := _patterns().any_street.search(text, start + 1, end)):
         return
-    ends_well = _CLAUSE_END.match(text, street.end()) and not _YEAR.search(street[0]) and len(street[0]) >= shortest
-    if ends_well or _is_complete(text, street.end()):
+    # One word after a number is likelier its unit: "at 2400 Baud".
+    is_long = len(street[0]) >= shortest and not (shortest and street[0][0].isdigit() and street[0].count(" ") < 2)
+    ends_well = is_long and CLAUSE_END.match(text, street.end()) and not _YEAR.search(street[0])
+    if ends_well or is_complete(text, street.end()):
         yield from _named(text, *street.span())
 
 
@@ -264,18 +184,17 @@ def _named(text: str, start: int, end: int) -> Iterator[Span]:
         return
     if Word.NEVER in (classify(word) for word in (words[0], words[-1]) if word not in _IN_STREETS):
         return
-    if _is_proper(" ".join(words)) or any(piece["code"] for piece in _locality(text, end)[0]):
+    if is_proper(" ".join(words)) or any(piece["code"] for piece in locality(text, end)[0]):
         yield from _sure(text, start, end)
 
 
 def labelled(text: str, place: int) -> Iterator[Span]:
     """Read the address that a label announces, whatever its street is called."""
     patterns = _patterns()
-    if street := patterns.any_street.match(text, place, place + 120) or patterns.unnumbered.match(
-        text, place, place + 120
-    ):
+    limit = place + _LONGEST
+    if street := patterns.any_street.match(text, place, limit) or patterns.unnumbered.match(text, place, limit):
         yield from _named(text, *street.span())
-    elif (house := patterns.words.match(text, place, place + 120)) and _is_complete(text, house.end()):
+    elif (house := patterns.words.match(text, place, limit)) and is_complete(text, house.end()):
         yield from _named(text, *house.span())
 
 
@@ -287,8 +206,8 @@ SEARCHES = [
     Search(streets.TYPE_FIRST, _foreign),
     Search(streets.BOX, _sure),
     Search(r"\bUS(?:S|NS|NV|CGC)(?: [A-Z][A-Za-z]+){1,3},?(?: |\r?\n)FPO", _ship),
-    Search(rf"\b{streets.ANY}(?:,? {streets.UNIT}|{_GAP}(?:{streets.UNIT}|{_POSTAL_LINE}))", _completed),
-    Search(rf"\b(?:{streets.UNNUMBERED}){_GAP}(?:{_POSTAL_LINE})", _completed),
+    Search(rf"\b{streets.ANY}(?:,? {streets.UNIT}|{GAP}(?:{streets.UNIT}|{POSTAL_LINE}))", _completed),
+    Search(rf"\b(?:{streets.UNNUMBERED}){GAP}(?:{POSTAL_LINE})", _completed),
     Search(rf"\b(?i:{_RESIDENCE})\s+{streets.ANY}", partial(_announced, 0)),
     Search(rf"\b(?i:{_DESTINATION})\s+{streets.ANY}", partial(_announced, 11)),
     Search(rf"\b(?i:{_RESIDENCE}) (?:{streets.UNNUMBERED})", _unnumbered),

@@ -11,7 +11,7 @@ from regogate.detection.people.keys import Holds
 from regogate.detection.people.names import Evidence
 from regogate.detection.people.search import Search, Searches, Span
 from regogate.detection.people.vocabulary import Word, classify
-from regogate.detection.words import PLACEHOLDERS
+from regogate.detection.words import PLACEHOLDERS, wordset
 
 _LONGEST_KEY = 48
 _LONGEST_VALUE = 200
@@ -26,7 +26,7 @@ _KEY_BACKWARDS = re.compile(r"[\w'-]++(?: [A-Za-z'-]++){0,2}")
 _KEY_END = re.compile(r"[A-Za-z]++(?:[ _-]?\d)?")
 _KEYS = re.compile(r"(?<![\w-])([A-Za-z][\w-]{0,30}+)[\"']? ?[:=>]")
 _QUOTED = re.compile(rf"([^\"\n<\0]{{1,{_LONGEST_VALUE}}}?)(?:\"|'(?![A-Za-z])|</)")
-_VALUE_END = re.compile(r"[ .]{0,2}(?:[\r\n\t<&;,|)}\x01\x02]|\Z)| \w+[=:]")
+_VALUE_END = re.compile(r"[ .]{0,2}(?:[\r\n\t<&;,|)}\x01\x02]|\Z)|  | \w+[=:]")
 _TWO_WORDS = re.compile(r"\w++\.? [A-Z]")
 _UNSPELLED_NAME = re.compile(rf"{UNSPELLED}{{1,20}}(?: {UNSPELLED}{{1,20}}){{0,3}}")
 _NAME_ALONE = re.compile(r"[A-Za-z][A-Za-z'-]*+(?:\.?,? [A-Za-z][A-Za-z'-]*+){0,4}\.?")
@@ -63,6 +63,7 @@ def _person(evidence: Evidence, value: str) -> str | None:
         is_label = keys.holds(plain[-_LONGEST_KEY:]) or plain.lower() in ("string", "str", "text", "required")
         first = classify(plain.lower().partition(" ")[0])
         is_word = first is Word.NEVER or (first is Word.WORD and (plain.islower() or " " in plain))
+        is_word = is_word and not (len(plain) <= 3 and plain.istitle())  # He and To are surnames.
         return "person" if _NAME_ALONE.fullmatch(plain) and not is_label and not is_word else None
     span = names.read_inverted(plain, 0, evidence, any_case=plain.islower() and " " in plain)
     if not span or not _AFTER_NAME.match(plain, span[1]):
@@ -145,18 +146,10 @@ def _bare_name(text: str, place: int, evidence: Evidence, key: str) -> Iterator[
 
 def _last_words() -> str:
     """Return a pattern for how the keys end, however their words are joined."""
-    endings = {ending for each in keys.ENDINGS.values() for ending in each} | {
-        "holder",
-        "kin",
-        "card",
-        "famille",
-        "complet",
-        "completo",
-    }
-    return "|".join(
-        sorted(ending for ending in endings if not any(ending != other and ending.endswith(other) for other in endings))
-    )
+    endings = {ending for each in keys.ENDINGS.values() for ending in each}
+    endings |= wordset("kin card famille complet completo")
+    return "|".join(sorted(each for each in endings if not any(each[cut:] in endings for cut in range(1, len(each)))))
 
 
 _JOINT = r"""[\"'*\]]* ?(?::|=>?|>|:?</t[dh]>\s*<td>|:</(?:b|strong)>|\t| - | \|)\** *(?:\r?\n *)?\[?[\"']?"""
-SEARCHES = [Search(rf"(?i:{_last_words()})s?(?:[ _-]?\d)?{_JOINT}[A-Za-z0-9{UNSPELLED}]", _labelled)]
+SEARCHES = [Search(rf"(?i:{_last_words()})(?:s|\(s\))?(?:[ _-]?\d)?{_JOINT}[A-Za-z0-9{UNSPELLED}]", _labelled)]

@@ -61,7 +61,7 @@ _OF_PEOPLE = wordset("""
     sex ssn salary surname street zip postcode postalcode jobtitle department nationality passport iban
 """)
 _OF_PLACES = wordset("city town zip zipcode postcode postal plz")
-_OF_THINGS = wordset("version price sku path size quantity dependencies namespace image")
+_OF_THINGS = wordset("version price sku path size quantity dependencies namespace image rating cuisine")
 _THINGS = wordset("""
     product company business organization organisation brand bank merchant store shop vendor supplier project file host
     server device computer domain app application service package model plan item event group team city hotel school
@@ -82,7 +82,9 @@ def holds(key: str) -> Holds | None:
     for count in (3, 2, 1):
         ending = "".join(words[-count:])
         if found := _HOLDS.get(ending) or _HOLDS.get(ending.removesuffix("s")):
-            if found is Holds.ADDRESS and not _NOT_POSTAL.isdisjoint(words):
+            # `line1` is part of an address, and `line` is part of a file.
+            is_plain_line = ending.startswith("line") and not key[-1].isdigit()
+            if found is Holds.ADDRESS and (is_plain_line or not _NOT_POSTAL.isdisjoint(words)):
                 return None
             return None if found is Holds.ANY_NAME and _names_a_thing(words[:-count], " " in key) else found
     return None

@@ -72,15 +72,17 @@ _DONE = either("""
     handled opened closed filed received owned booked ordered patch sent raised edited verified completed directed
 """)
 _MENTION = either(rf"""
-    i'?m i~am this~is it'?s it~is name~is named known~as (?:him|her|my)self~as (?:is|be|booked)~under goes~by ich~bin
-    hier~(?:ist|spricht) je~suis soy sono ik~ben {_PERSON}(?:~is|~was)? {_ROLE}(?:~is|~was)? welcome sorry morning
-    attention signed contacted ask asked tell told call called meet met ping thank thanked invited? e-?mail(?:ed)?
-    remind cc cc'd introduce {_SENT}(?:~(?:it|this|them|that))?~to {_DONE}~by
+    i'?m i~am this~is it'?s it~is name~is named known~as (?:thanks|thank~you)~for(?:~[a-z]+){{1,3}}
+    (?:him|her|my)self~as (?:is|be|booked)~under goes~by ich~bin hier~(?:ist|spricht) je~suis soy sono ik~ben
+    {_PERSON}(?:~is|~was)? {_ROLE}(?:~is|~was)? welcome sorry morning attention signed contacted ask asked tell told
+    call called meet met ping thank thanked invited? e-?mail(?:ed)? remind cc cc'd introduce
+    {_SENT}(?:~(?:it|this|them|that))?~to {_DONE}~by
     (?:meeting|appointment|interview|call|lunch|dinner|touch|check|checked|met|up|session)~with
     (?:e-?mail|message|call|letter|note|request|complaint|payment|heard|reply)~from
     (?:appointment|reservation|booking|order|refund|account|invoice|ticket|prescription|record|looking|ask|asking|asked)~for
     (?:copyright|\(c\))~[0-9][0-9,~-]*
 """)
+_PREPOSITION = either("[Bb]y [Ww]ith [Ff]rom [Tt]o [Ff]or of and as under von mit avec par con")
 _VERB = either("""
     said says asked asks told replied called phoned emailed mentioned reported requested complained confirmed agreed
     explained wants wanted lives lived moved works joined signed paid ordered booked approved commented thinks
@@ -167,7 +169,7 @@ SEARCHES = [
     Search(rf"\b(?i:{_GREETING}|{_ADDRESSING})[,:.]? {_OPENING}[A-Z]", partial(_after, Evidence.STRONG)),
     Search(rf"\b(?i:{_MENTION}),? {_OPENING}[A-Z]", partial(_after, Evidence.SOME)),
     Search(
-        r"\b(?:[Bb]y|[Ww]ith|[Ff]rom|[Tt]o|[Ff]or|of|and|as|under|von|mit|avec|par|con) [A-Z]",
+        rf"\b{_PREPOSITION} [A-Z]",
         partial(_after, Evidence.SLIGHT),
     ),
     Search(

@@ -4,7 +4,9 @@ from regogate.detection.people.search import either
 
 NUMBER = r"\d{1,6}(?:[A-Za-z]\b)?(?:[-/]\d{1,4}[A-Za-z]?){0,2}(?: (?:bis|ter|1/2))?\b"
 _LATE_NUMBER = rf"(?:(?i:no|nr|n|num|numero|d)[.:]?o? ?|#)?{NUMBER}"
-_CAPITALISED = r"(?:[dl]')?(?:[A-Z]\.){0,2}[A-Z][A-Za-z'-]*\.?"
+# After any other word a full stop ends the sentence.
+_SHORTENED = either("[A-Z] I+ St ST Ste Sta Sto Mt Ft Dr Prof Gen Jr Sr Sw Ks Av Chr")
+_CAPITALISED = rf"(?:{_SHORTENED}\.|(?:[dl]')?(?:[A-Z]\.){{0,2}}[A-Z][A-Za-z'-]*)"
 _LINK = either(
     "de del della delle dei degli di da das do dos du des la las le les los el al van von der den y e a of the am an im"
 )

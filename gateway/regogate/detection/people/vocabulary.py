@@ -2,7 +2,7 @@
 
 from enum import Enum, auto
 from functools import cache, lru_cache
-from importlib.resources import files
+from pathlib import Path
 
 from regogate.detection.people.folding import fold
 from regogate.detection.words import EVERYDAY, wordset
@@ -50,7 +50,7 @@ _NEVER = NOT_A_PERSON | wordset("""
     sales billing account order invoice ticket unknown anonymous none null true false undefined redacted mr mrs dr n/a
     na tbd todo ceo cto cfo coo vp hr phd md dds dvm esq mba jr sr ii iii iv monday tuesday wednesday thursday friday
     saturday sunday january february july september october november december ich wir sie ihr ihre ihren ihnen und fur
-    das die ein eine alle zusammen leute welt damen herren kunde kundin kollegen danke bitte vielen je nous vous votre
+    ein eine alle zusammen leute welt damen herren kunde kundin kollegen danke bitte vielen je nous vous votre
     merci et les tous tout monde equipe cliente clientes equipo todos mundo gracias senores usted tutti grazie gentile
     allemaal iedereen wereld klant ik wij alla kund kunden panstwo panowie kliencie wszystkim kaikki obrigado pessoal
 """)
@@ -79,7 +79,7 @@ _PROPER = wordset("""
     foo bar baz qux lorem ipsum str dict enum async regex namespace metadata plugin config auth middleware runtime
     backend frontend webhook workflow dataset timestamp helpdesk devops noreply changelog readme repo param params
     args kwargs util init iterable callable varchar nullable firstname lastname fullname surname mom mum mommy grandma
-    max min feb apr jul aug sep sept oct nov dec mon tue wed thu fri sat
+    christmas easter max min feb apr jul aug sep sept oct nov dec mon tue wed thu fri sat
 """)
 _MONTHS = wordset("jan march april may june august")
 _ENDINGS = (
@@ -90,7 +90,7 @@ _ENDINGS = (
 
 @cache
 def _listed(name: str) -> frozenset[str]:
-    return wordset(files(__package__).joinpath("lists", f"{name}.txt").read_text(encoding="ascii"))
+    return wordset((Path(__file__).parent / "lists" / f"{name}.txt").read_text(encoding="ascii"))
 
 
 def _is_english(word: str) -> bool:
