@@ -182,6 +182,8 @@ def _named(text: str, start: int, end: int) -> Iterator[Span]:
     words = _words(text, start, end)
     if max(map(len, words), default=0) < 3 or not _COUNTED.isdisjoint((words[0], words[-1])):
         return
+    if text[start:end].isupper() and len(words) == 1:  # A model or a standard: `ARM 1136`.
+        return
     if Word.NEVER in (classify(word) for word in (words[0], words[-1]) if word not in _IN_STREETS):
         return
     if is_proper(" ".join(words)) or any(piece["code"] for piece in locality(text, end)[0]):

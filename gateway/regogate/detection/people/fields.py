@@ -59,11 +59,12 @@ def _person(evidence: Evidence, value: str) -> str | None:
     if _UNSPELLED_NAME.fullmatch(plain):
         return "person" if evidence >= Evidence.STRONG else None
     if evidence is Evidence.CERTAIN:
+        if len(plain) == 2 and plain.isalpha() and plain.istitle():  # He and To are surnames.
+            return "person"
         # A form's own labels and a schema's types stand under such keys too.
         is_label = keys.holds(plain[-_LONGEST_KEY:]) or plain.lower() in ("string", "str", "text", "required")
         first = classify(plain.lower().partition(" ")[0])
         is_word = first is Word.NEVER or (first is Word.WORD and (plain.islower() or " " in plain))
-        is_word = is_word and not (len(plain) <= 3 and plain.istitle())  # He and To are surnames.
         return "person" if _NAME_ALONE.fullmatch(plain) and not is_label and not is_word else None
     span = names.read_inverted(plain, 0, evidence, any_case=plain.islower() and " " in plain)
     if not span or not _AFTER_NAME.match(plain, span[1]):
@@ -103,7 +104,7 @@ def _labelled(text: str, start: int, end: int) -> Iterator[Span]:
     if holds is Holds.ANY_NAME:
         evidence = _beside(text, start, place, is_label=key[0].isupper() and not is_quoted)
     if is_quoted and (value := _QUOTED.match(text, place)) and (kind := _reader(holds, evidence)(value[1])):
-        yield place, value.end(1), kind
+        yield place, place + len(value[1].rstrip()), kind
     elif not evidence:
         yield from addresses.labelled(text, place)
     elif not is_quoted or evidence < Evidence.CERTAIN:

@@ -13,7 +13,7 @@ _STATE = either("""
 """)
 _LETTERED_CODE = r"[A-Z]{1,2}\d[A-Z\d]? ?\d[A-Z]{2}|[A-Z]\d[A-Z] ?\d[A-Z]\d|[A-Z]\d\d ?[A-Z][A-Z\d]{3}"
 _NUMBERED_CODE = r"\d{4} ?[A-Z]{2}|(?:[A-Z]{1,2}-)?\d{4,6}(?:-\d{3,4})?|\d{3} \d{2}|\d{2}-\d{3}|\d{3}-\d{4}"
-BREAK = r"[ ,]{0,3}(?:\r?\n|<br ?/?>)[ \t>]{0,40}"
+BREAK = r"[ ,]{0,3}(?:\r?\n|<br ?/?>)[ \t>]{0,40}(?:[#*] +)?"
 _TOWN = r"[A-Z][A-Za-z'.-]+(?: [A-Z][A-Za-z'.-]+){0,2}"
 GAP = rf"(?:,,? |{BREAK})"
 POSTAL_LINE = (
@@ -38,7 +38,7 @@ def _piece() -> re.Pattern[str]:
     town = rf"(?!{streets.UNIT})(?:St\. )?[A-Z][A-Za-z']{{1,30}}+(?:-[A-Za-z']{{1,30}}+){{0,4}}+(?!\d)"
     province = r"(?: ?\([A-Z]{2}\)|/[A-Z]{2}\b)"
     return re.compile(
-        rf"(?P<gap>(?P<break>{BREAK})| ?,,? ?| - |-| in | )"
+        rf"(?P<gap>(?P<break>{BREAK})| ?,,? {{0,2}}| - |-| in | {{1,2}})"
         rf"(?:(?P<unit>{streets.UNIT}|\d{{1,2}}\.?[oa](?: ?[A-Z]\b)?)"
         rf"|(?P<code>{_LETTERED_CODE}|{_NUMBERED_CODE})(?![\w:/]|[.,-]\d)"
         rf"|(?P<town>{town}(?: (?:(?:{link}) ){{0,2}}{town}){{0,3}}{province}?)(?![\w:@=(]|\.\w))"

@@ -72,7 +72,7 @@ _DONE = either("""
     handled opened closed filed received owned booked ordered patch sent raised edited verified completed directed
 """)
 _MENTION = either(rf"""
-    i'?m i~am this~is it'?s it~is name~is named known~as (?:thanks|thank~you)~for(?:~[a-z]+){{1,3}}
+    i'?m i~am this~is it's it~is name~is named known~as (?:thanks|thank~you)~for(?:~[a-z]+){{1,3}}
     (?:him|her|my)self~as (?:is|be|booked)~under goes~by ich~bin hier~(?:ist|spricht) je~suis soy sono ik~ben
     {_PERSON}(?:~is|~was)? {_ROLE}(?:~is|~was)? welcome sorry morning attention signed contacted ask asked tell told
     call called meet met ping thank thanked invited? e-?mail(?:ed)? remind cc cc'd introduce
