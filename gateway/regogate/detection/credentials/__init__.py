@@ -1,19 +1,33 @@
 """Keys and passwords known by their shape or their wording, and encoded content."""
 
 from regogate.detection import phrases
-from regogate.detection.credentials import binary, passwords, shapes
+from regogate.detection.credentials import binary, commands, keys, passwords, records, sentences, shapes
 from regogate.detection.findings import Rule
+
+_ACCOUNT = ["secret", "user"]
 
 
 def rules() -> list[Rule]:
     """Return the rules."""
     return [
-        Rule(shapes.keys, ["secret"], shortest=15),
-        Rule(shapes.padded_keys, ["secret"], "=", 44),
-        Rule(shapes.password_hashes, ["secret"], "$", 12),
-        Rule(shapes.webhooks, ["secret"], ["hooks.slack"], 40),
-        Rule(shapes.private_keys, ["secret"], ["-----begin"], 40),
+        Rule(keys.keys, ["secret"], shortest=keys.SHORTEST),
+        Rule(shapes.dollar_hashes, ["secret"], "$", 12),
+        Rule(shapes.ldap_hashes, ["secret"], "}", 18),
+        Rule(shapes.mysql_hashes, ["secret"], "*", 41),
+        Rule(shapes.webhooks, ["secret"], ["hook"], 40),
+        Rule(shapes.private_keys, ["secret"], ["----"], 40),
+        Rule(shapes.putty_keys, ["secret"], ["private-lines"], 32),
+        Rule(shapes.web_keys, ["secret"], ["kty"], 32),
+        Rule(records.password_files, [*_ACCOUNT, "host"], ":", 12),
+        Rule(records.connection_strings, _ACCOUNT, "@", 8),
+        Rule(records.encoded_pairs, ["secret"], ["auth", "basic "], 12),
+        Rule(sentences.passwords, ["secret"], ["pass", "pw"], 9),
+        Rule(sentences.codes, ["secret"], ["code", "pin", "otp"], 8),
+        Rule(sentences.codes_first, ["secret"], ["s your "], 16),
+        Rule(sentences.logins, _ACCOUNT, ["cred", "log", "sign"], 14),
+        Rule(sentences.account_pairs, ["secret"], [" / "], 11),
+        *commands.rules(),
         Rule(binary.data_uris, ["binary"], ["data:"], 12, verbatim=True),
         Rule(binary.base64_runs, ["binary"], shortest=binary.SHORTEST),
-        *map(phrases.rule, passwords.PHRASES),
+        *map(phrases.rule, (*passwords.PHRASES, *sentences.PHRASES)),
     ]

@@ -1,9 +1,8 @@
-"""Passwords and shared keys, known by the wording of a sentence, a command or a device's configuration."""
+"""Passwords and shared keys in the configuration of network devices and servers."""
 
-from regogate.detection.phrases import ARGUMENTS, NOBODY, NOT_NAMED, USER, Phrase
+from regogate.detection.phrases import ARGUMENTS, NOT_NAMED, USER, Phrase
 from regogate.detection.words import STATES, wordset
 
-_ANY_WORD = r"(?P<secret>[^\s\"'`\0\u2e80-\uffef]{0,255}[^\s\"'`\0\u2e80-\uffef.,;:)])"
 # What a device's configuration puts between a keyword and its secret: the encoding, or whose key it is.
 _ENCODING = (
     r"(?:(?:[0-9]|enc|encrypted|(?:irreversible-)?cipher|simple|plain(?:text)?|ciphertext|ascii(?:-text)?"
@@ -17,7 +16,6 @@ _MASKS = wordset("<removed> <hidden> ***** ********")
 _NOT_A_SETTING = (NOT_NAMED - {"password"}) | STATES | _MASKS | {"strings", "address"}
 
 PHRASES = (
-    # Network devices
     Phrase("snmp", rf"snmp(?:-server|-agent)? community (?:string )?{_SETTING}", _NOT_A_SETTING),
     Phrase("community", rf"r[ow]community6? {_SETTING}", _NOT_A_SETTING),
     Phrase(
@@ -74,22 +72,7 @@ PHRASES = (
     ),
     Phrase(" key ", rf"(?:(?:tacacs|radius)-server host|server-private) {ARGUMENTS}key {_SETTING}", _NOT_A_SETTING),
     Phrase("psk ", rf"psk (?=\"|ascii |hex ){_SETTING}", _NOT_A_SETTING),
-    # Passwords in sentences and commands
-    Phrase("passw", r"password (?:is |was |to )?[\"'`](?P<secret>[^\s\"'`\0][^\n\"'`\0]{0,255}+)[\"'`]"),
-    Phrase("passw", rf"password (?:is:? |was |to |[05789] )?(?=[a-z]{{0,32}}+[0-9@#$%^&*_])(?=\S{{6}}){_ANY_WORD}"),
-    Phrase(
-        "bearer ",
-        r"bearer (?=[a-z]{0,64}+[0-9_.-][a-z0-9]|[a-z]{20})(?P<secret>[a-z0-9_~+/-](?:\.?[a-z0-9_~+/=-]){7,}+)",
-    ),
-    Phrase("identified by", r"identified by '(?P<secret>[^'\n\0]{1,256}+)'", NOBODY),
-    Phrase(" -u ", rf" -u [\"']?(?P<user>[a-z][\w.@-]{{0,63}}+):(?!//){_ANY_WORD}", NOBODY),
-    Phrase("login ", rf"login {USER}\s{{1,16}}password (?=\S{{1,256}}+(?! [a-z])){_SETTING}", _NOT_A_SETTING),
-    Phrase("redis-cli", rf"redis-cli {ARGUMENTS}-a {_SETTING}", NOBODY),
     Phrase("requirepass ", rf"requirepass {_SETTING}", _NOT_A_SETTING),
-    Phrase("ldap", rf"ldap(?:search|add|modify|whoami) {ARGUMENTS}-w (?!-){_SETTING}", NOBODY),
-    Phrase(" -p ", rf"(?:docker login|ipmitool|sqlcmd|mongo(?:sh|dump)?) {ARGUMENTS}-p (?!-){_SETTING}", NOBODY),
-    Phrase(" -u ", rf"(?:docker login|ipmitool|sqlcmd) {ARGUMENTS}-u {USER}"),
-    Phrase("sshpass", rf"sshpass -p ?[\"']?{_ANY_WORD}", NOBODY),
-    Phrase("mysql", rf"mysql(?:dump)? (?:[^\s]{{1,64}}+ ){{0,8}}?-p[\"']?{_ANY_WORD}", NOBODY),
-    Phrase("cv", r"cv[vc]2? (?:is )?(?P<secret>[0-9]{3,4})(?![0-9])"),
+    Phrase("masterauth ", rf"masterauth {_SETTING}", _NOT_A_SETTING),
+    Phrase("login ", rf"login {USER}\s{{1,16}}password (?=\S{{1,256}}+(?! [a-z])){_SETTING}", _NOT_A_SETTING),
 )

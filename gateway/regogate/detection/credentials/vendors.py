@@ -1,0 +1,79 @@
+"""Finds the keys of the table of formats within a long word."""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+from itertools import groupby
+
+from regogate.detection.credentials.formats import ALPHABETS, FORMATS
+from regogate.detection.credentials.randomness import is_random
+
+FIELD = re.compile(r"<(\w+)([:=])([0-9]+)>")
+_LONGEST_MINIMUM = 20
+
+_RESTS: dict[str, list[str]] = {}
+for _format in FORMATS:
+    for _prefix in _format.prefixes.split() or [""]:
+        _RESTS.setdefault(_prefix, []).append(_format.rest)
+
+# Grouped by their first character, which spares the engine most of them.
+_PREFIX = re.compile(
+    "(?<![A-Za-z0-9])(?:{})".format(
+        "|".join(
+            f"{re.escape(first)}(?:{'|'.join(re.escape(prefix[1:]) for prefix in prefixes)})"
+            for first, prefixes in groupby(sorted(filter(None, _RESTS), reverse=True), lambda prefix: prefix[0])
+        )
+    )
+)
+_SHORTEST_UNPREFIXED = 34
+_HEX = re.compile(r"[0-9a-fA-F_.-]+")
+_UNBROKEN = re.compile(r"[A-Za-z0-9]{20}")
+
+
+def keys(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
+    """Yield where each key between `start` and `end` stands."""
+    place = start
+    while prefix := _PREFIX.search(text, place, end):
+        place = prefix.end()
+        if rest := _rest(prefix[0]).match(text, place, end):
+            place = rest.end()
+            if _is_key(text[prefix.start() - 1 : prefix.start()], prefix[0], rest[0]):
+                yield prefix.start(), place
+    if end - start >= _SHORTEST_UNPREFIXED:
+        yield from (key.span() for key in _unprefixed().finditer(text, start, end) if is_random(key[0]))
+
+
+def _is_key(before: str, prefix: str, rest: str) -> bool:
+    # A short prefix turns up by chance in a digest, or in the middle of base64.
+    if len(prefix) <= 4 and prefix[-1] not in "_-" and not (len(prefix) == 4 and prefix.isalpha()):
+        return before not in ("+", "/", "_", "-") and not _HEX.fullmatch(prefix + rest) and is_random(rest)
+    # `sk_live_notarealkey` is a key to whoever wrote it. `npm_config_cache` and `secret_accessKeyName` are names.
+    is_unbroken = _UNBROKEN.search(rest) and prefix.rstrip("_-") not in ("key", "secret", "live", "token")
+    return bool(is_unbroken) or (rest.isalnum() and (len(prefix) > 7 or prefix.isupper())) or is_random(rest)
+
+
+@cache
+def _rest(prefix: str) -> re.Pattern[str]:
+    return re.compile("|".join(map(_pattern, _RESTS[prefix])))
+
+
+@cache
+def _unprefixed() -> re.Pattern[str]:
+    return re.compile(rf"(?:(?<![A-Za-z0-9_-])|(?<=bot))(?:{'|'.join(map(_pattern, _RESTS['']))})")
+
+
+def _pattern(rest: str) -> str:
+    pieces, done = [], 0
+    for field in FIELD.finditer(rest):
+        alphabet, size = field[1], int(field[3])
+        pieces.append(re.escape(rest[done : field.start()]))
+        done = field.end()
+        if field[2] == "=":
+            pieces.append(f"[{ALPHABETS[alphabet]}]{{{size - size // 8},{size + size // 8}}}")
+            continue
+        allowed = {"digits": "0-9", "dotted": ALPHABETS["dotted"], "base64": "0-9A-Za-z+/_-"}.get(alphabet)
+        shortest = max(min(size * 2 // 5, _LONGEST_MINIMUM), 1)
+        # Only the last field is unbounded, for nothing after it can fail.
+        longest = "" if done == len(rest) else 2 * size + 8
+        pieces.append(f"[{allowed or ALPHABETS['url']}]{{{shortest},{longest}}}")
+    return "".join(pieces) + re.escape(rest[done:]) + r"(?![A-Za-z0-9])(?<!\.)(?:={1,2}(?![\w$=]))?"
