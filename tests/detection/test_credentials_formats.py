@@ -57,7 +57,7 @@ def test_other_lengths_and_unlisted_vendors_are_found(template):
         *("toolu_<alnum:24>", "call_<alnum:24>", "req_<hex:32>", "chatcmpl-<alnum:29>", "resp_<hex:48>"),
         *("widget_<lower:26>", "widget_<alnum:27>", "<upper:26>", "<hex:40>", "<hex:64>", "sha256:<hex:64>"),
         *("sha512-<base64:86>==", "h1:<base64:42>A=", "vendor-<alnum:32>.js", "build-<hex:40>", "task_<hex:32>"),
-        *("pk_live_<alnum:99>", "fileId: xy_<alnum:32>", "the cache key is <hex:32>", "\nkey: <hex:32>", "00<hex:38>"),
+        *("pk_live_<alnum:48>", "fileId: xy_<alnum:32>", "the cache key is <hex:32>", "\nkey: <hex:32>", "00<hex:38>"),
         *("the next page token is <alnum:32>", "4b1d<hex:36>", "npm_config_cache_max_age_v2", "hf_hub_download_2x"),
     ],
 )

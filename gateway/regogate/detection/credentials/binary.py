@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from regogate.detection.credentials.runs import Runs
 from regogate.detection.findings import Hit
 from regogate.detection.page import Page
 
@@ -11,7 +12,8 @@ SHORTEST = 100
 
 _BASE64 = r"[A-Za-z0-9+/_-]"
 _BREAK = r"\r?\n[ \t]{0,16}+"
-_RUN = re.compile(rf"(?<!{_BASE64}){_BASE64}{{60,}}+(?:{_BREAK}{_BASE64}{{60,}}+(?![^\r\n\"'<=]))*+")
+_LINES = Runs("+/_-", 60)
+_RUN = re.compile(rf"{_BASE64}++(?:{_BREAK}{_BASE64}{{60,}}+(?![^\r\n\"'<=]))*+")
 _LAST_LINE = re.compile(rf"{_BREAK}((?:{_BASE64}{{4}})*+(?:{_BASE64}{{2}}==|{_BASE64}{{3}}=)?)(?![^\r\n\"'<])")
 _PADDING = re.compile(r"={0,2}")
 _HEX = re.compile(r"[0-9A-Fa-f\s]+")
@@ -30,7 +32,10 @@ def data_uris(page: Page) -> Iterator[Hit]:
 
 def base64_runs(page: Page) -> Iterator[Hit]:
     """Find long runs of base64, on one line or wrapped."""
-    for match in _RUN.finditer(page.text):
+    end = 0
+    for start, _ in _LINES.spans(page.text):
+        if start < end or not (match := _RUN.match(page.text, start)):
+            continue
         run, end = match[0], match.end()
         if len(run) < SHORTEST or not _is_encoded(run):
             continue

@@ -17,7 +17,7 @@ _ANY = ""
 # For each option, the commands that take a password after it.
 _PASSWORD_AFTER = {
     "-p": rf"{_LOGIN}|sshpass|mongo(?:sh|dump|restore|export|import)?|twine|rabbitmqadmin|cqlsh|cypher-shell|beeline"
-    r"|evil-winrm|crackmapexec|nxc|keychain|ipmitool|sqlcmd",
+    r"|evil-winrm|crackmapexec|nxc|user(?:add|mod)|ipmitool|sqlcmd",
     "-P": r"ipmitool|sqlcmd|bcp|osql|[it]sql|zip|unzip|mosquitto_[ps]ub|ssh-keygen",
     "-N": "ssh-keygen",
     "-a": "(?:redis|valkey)-(?:cli|benchmark)",
@@ -37,7 +37,8 @@ _PASSWORD_AFTER = {
 _PASSWORD_JOINED = {"-p": f"{_MYSQL}|sshpass|7z[ar]?|rar|unrar"}
 # These take a user, a separator and a password.
 _PAIR_AFTER = {
-    "-u": (_ANY, ":"),
+    "-u": (_ANY, ":,"),
+    **dict.fromkeys(("-su", "-ku", "-sku", "-ksu", "-vu", "-iu", "-sSu"), ("curl", ":")),
     "--user": ("curl|etcdctl", ":"),
     "--proxy-user": ("curl", ":"),
     "--auth": ("https?|xh", ":"),
@@ -49,22 +50,26 @@ _USER_AFTER = {"-u": f"{_LOGIN}|ipmitool|sqlcmd", "-U": "ipmitool|sqlcmd"}
 
 _OPTION = re.compile(
     rf" (?:({'|'.join({**_PASSWORD_AFTER, **_PAIR_AFTER, **_USER_AFTER})})(?: {{1,4}}+|(?<=[a-z]{{3}})=)(?!-)"
-    rf"|({'|'.join(_PASSWORD_JOINED)})(?=\S))"
+    rf"|(-[pu])(?=\S))"
 )
 _OPTION_REACH = 240
 _OTHER_COMMAND = re.compile(r"(?s:.*)(?:(?<![\\`\r])\r?\n|[|;&] )")
-_PAIR = re.compile(r"[\"']?([A-Za-z_$][\w.@\\/{}$-]{0,63}+|)([:%])(?!//)")
+_PAIR = re.compile(r"[\"']?([A-Za-z_$][\w.@\\/{}$-]{0,63}+|)([:%,])(?!//)")
 _OWNERS = re.compile(r"(?:docker|podman|chown|exec|run|install|sudo|date|git|diff) ")
 
 _WORD = r"(?:\"[^\"\n]{0,256}+\"|'[^'\n]{0,256}+'|[^\s\"'|;]{1,256}+)"
 _FLAGS = r"(?: {1,4}-[\w-]{1,24}+){0,6}+"
-_READS_A_SECRET = (
+_READER = (
     r"(?:sudo (?:-\w )?)?(?:[\w. /:@=$\"'-]{0,160}?--(?:password-stdin|with-token|passphrase-fd|data-file)"
     r"|passwd [\w ]{0,40}--stdin|sudo -s|kinit|smbpasswd|cryptsetup|vncpasswd|\w{1,16} secret (?:set|put|create))"
 )
 # Each has a cue, and a pattern that ends where the password starts.
 _POSITIONAL = (
-    ("passw", rf"htpasswd(?= (?:-\w{{1,6}} ){{0,3}}-\w{{0,3}}b)(?=( -\w{{0,3}}n)?)(?: -c [0-9]+| -\w{{1,6}}){{1,5}}+(?(1)| {_WORD}) {_WORD} "),
+    (
+        "passw",
+        rf"htpasswd(?= (?:-\w{{1,6}} ){{0,3}}-\w{{0,3}}b)(?=( -\w{{0,3}}n)?)"
+        rf"(?: -c [0-9]+| -\w{{1,6}}){{1,5}}+(?(1)| {_WORD}) {_WORD} ",
+    ),
     ("passw", rf"mosquitto_passwd(?: -c)? -b(?: -c)? {_WORD} {_WORD} "),
     ("passw", rf"mysqladmin (?:{_WORD} ){{0,6}}?password "),
     ("passw", rf"nmcli (?:{_WORD} ){{0,10}}?password "),
@@ -72,19 +77,35 @@ _POSITIONAL = (
     ("passw", rf"rabbitmqctl change_password {_WORD} "),
     ("passw", r"password(?:\((?='[^'\n]{1,128}+'\)[;\s])|(?<=with password) (?=')| (?='[^'\n]{1,128}+';))"),
     ("passw", rf"set password for {_WORD}(?:@{_WORD})? ?= ?(?=')"),
-    ("passw", r"machine \S{1,253}+\s{1,16}+(?:(?:login|account|port) \S{1,256}+\s{1,16}+){0,3}password (?=\S+\s+(?:login|machine)|\S+(?! [a-z]))"),
+    (
+        "passw",
+        r"machine \S{1,253}+\s{1,16}+(?:(?:login|account|port) \S{1,256}+\s{1,16}+){0,3}"
+        r"password (?=\S+\s+(?:login|machine)|\S+(?! [a-z]))",
+    ),
+    ("auth ", r"(?:redis-cli (?:\S{1,64}+ ){0,6}?|:[0-9]{4,5}> )auth (?:[a-z]{1,32}+ (?=[a-z]{0,32}+[^a-z\s]))?"),
+    ("acl setuser", r"acl setuser [^\n>]{1,100}+>"),
+    ("login ", r"vault login (?!-|[a-z]{1,32}+[\s=.,])"),
+    ("passw", r"echo -e [\"'](?=(\S{1,128}+)\s\1\s?[\"'] ?\| ?(?:sudo )?(?:smb)?passwd)"),
+    ("securestring", r"[=(] ?(?=(?:\"[^\"\n]{1,128}+\"|'[^'\n]{1,128}+') ?\| ?convertto-securestring)"),
     ("_user ", rf"rabbitmqctl (?:add|authenticate)_user {_WORD} "),
     ("wpa_", rf"wpa_passphrase {_WORD} "),
     ("psk ", r"(?:wifi-sec|wireless-security)\.psk "),
     ("pass:", r"-pass(?:in|out|word)? (?=[\"']?pass:)[\"']?pass:"),
-    ("securestring", r"convertto-securestring(?: -(?:string|asplaintext|force)){0,3} (?=[\"']|[^\s$(-]\S{0,99}+ -asplain)"),
+    (
+        "securestring",
+        r"convertto-securestring(?: -(?:string|asplaintext|force)){0,3} (?=[\"']|[^\s$(-]\S{0,99}+ -asplain)",
+    ),
     ("net use", rf"net user {_WORD} (?![/*])(?=\S{{1,128}}+ /|[a-z]{{0,32}}+[^a-z\s.,])"),
     ("net use", rf"net use (?:[a-z*]:? )?\"?\\\S{{1,256}}+ (?:/u(?:ser)?:{_WORD} (?![/*])|(?![/*])(?={_WORD} /u))"),
     ("/p", r"(?:cmdkey|xfreerdp3?|schtasks|psexec) [^\n]{0,160}?/(?:p:|pass:|rp )"),
-    ("identified ", r"identified (?:(?:with|via) '?\w{1,40}+'? )?(?:by|as|using) (?:password )?(?:(?=')|(?=[^\s;]{1,64}+;|[a-z]{1,32}+[0-9]))"),
+    (
+        "identified ",
+        r"identified (?:(?:with|via) '?\w{1,40}+'? )?(?:by|as|using) (?:password )?"
+        r"(?:(?=')|(?=[^\s;]{1,64}+;|[a-z]{1,32}+[0-9]))",
+    ),
 )
 _ECHO = re.compile(r"(?:echo|printf)(?: -[ne]{1,2}| ['\"]?%s\s?['\"]?)? ")
-_PIPED = re.compile(rf"[\"']? ?\| ?(?:(?P<pair>(?:sudo )?chpasswd)|{_READS_A_SECRET})")
+_PIPED = re.compile(rf"[\"']? ?\| ?(?:(?P<pair>(?:sudo )?chpasswd)|{_READER})")
 _HERE_STRING = re.compile(r"(?:(?P<pair>chpasswd)|--password-stdin|--with-token) <<< ?")
 _SETTING = re.compile(r"(?:config(?:ure)?|secrets) set(?: --?\w{1,16})? [\"']?([^\s\"'=]{1,128}+)[\"']? (?!-)")
 
@@ -105,16 +126,18 @@ def options(page: Page) -> Iterator[Hit]:
     for match in _OPTION.finditer(text):
         line = page.before(match.start() + 1, _OPTION_REACH)
         line = line[other.end() :] if (other := _OTHER_COMMAND.match(line)) else line
-        option, place = match[1], match.end()
-        if _names(line, _PASSWORD_AFTER.get(option) if option else _PASSWORD_JOINED[match[2]]):
+        option, place = match[1] or match[2], match.end()
+        if _names(line, (_PASSWORD_JOINED if match[2] else _PASSWORD_AFTER).get(option)):
             # Its first `-p` is its own. A later one is the port of the command that it runs.
-            if not (option and re.search(r"sshpass -[pfe]", line)):
+            if not (match[1] and re.search(r"sshpass -[pfe]", line)):
                 yield from _value(page, place)
         elif option in _PAIR_AFTER and (pair := _PAIR.match(text, place)):
             commands, separators = _PAIR_AFTER[option]
+            if match[2] or pair[2] == ",":
+                commands = "curl|lftp"
             if pair[2] in separators and _names(line, commands) and ("curl" in line or not _OWNERS.search(line)):
                 yield from _pair(page, pair)
-        elif _names(line, _USER_AFTER.get(option)):
+        elif match[1] and _names(line, _USER_AFTER.get(option)):
             yield from ((start, end, "user", text[start:end]) for start, end, _, _ in _value(page, place))
 
 

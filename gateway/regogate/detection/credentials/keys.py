@@ -6,28 +6,28 @@ Ids and digests are random too, and agents must pass them on, so randomness alon
 
 import base64
 import re
-import string
 from collections.abc import Iterator
 
 from regogate.detection.credentials import vendors
 from regogate.detection.credentials.randomness import is_random
+from regogate.detection.credentials.runs import Runs
 from regogate.detection.findings import Hit
 from regogate.detection.page import Page
 from regogate.detection.words import EVERYDAY, wordset
 
 SHORTEST = 16
 
-# Translating and finding a fixed string is several times faster than a pattern with a character class.
-_IN_A_WORD = string.ascii_letters + string.digits + "_-.+/=~:|!$"
-_MASK = bytes(ord("w" if chr(byte) in _IN_A_WORD else " ") for byte in range(256))
-_LONG_WORD = b"w" * SHORTEST
+_LONG_WORDS = Runs("_-.+/=~:|!$", SHORTEST)
+_TIMESTAMP = re.compile(r"[0-9]{4}-[0-9TZ:.+-]{12,32}")
 # Most long words are names and paths, which have no digit beside a letter and no capitals at odd places.
 _IRREGULAR = re.compile(
-    r"[0-9](?:[A-Za-z]|(?<=[A-Za-z].)|[0-9]{7})|[A-Z](?:(?<=[a-z].)[a-z]?[A-Z]|[A-Z]{13})|[a-z](?<![a-z].)[a-z]{15}"
+    r"[0-9](?:[A-Za-z]|(?<=[A-Za-z].)|[0-9]{5}[0-9-][0-9])|[A-Z](?:(?<=[a-z].)[a-z]?[A-Z]|[A-Z]{13})|[a-z](?<![a-z].)[a-z]{15}"
 )
 
-# The header and the claims are not consumed unless the whole token is there, so the start must not repeat.
-_JWT = re.compile(r"eyJ(?<![\w-]eyJ)[\w-]{8,}+(?:\.[\w-]*+){1,3}\.[\w-]*+|v[1-4]\.(?:local|public)\.[\w-]{60,}+", re.ASCII)
+# JSON web tokens and PASETO. A header alone matches too, or a repeated start would be read once for each.
+_SIGNED = re.compile(
+    r"(?<![A-Za-z0-9])(?:eyJ[\w-]{8,}+((?:\.[\w-]*+){2,4})?|v[1-4]\.(?:local|public)(\.[\w-]{60,}+))", re.ASCII
+)
 
 _PREFIXED = re.compile(
     r"(?<![\w+/.-])(?P<prefix>(?:(?:[a-z][a-z0-9]{0,11}+|[A-Z][A-Z0-9]{1,11}+)(?:[_-]{1,2}+|\.(?=[\w-]{30}))){1,4})"
@@ -35,7 +35,9 @@ _PREFIXED = re.compile(
     re.ASCII,
 )
 _PREFIX_PARTS = re.compile(r"[a-z0-9]+")
-_SAYS_KEY = re.compile(r"[a-z]*(?:key|token|secret|api|pat)|[a-z]{0,3}[sa]k|[a-z]{1,2}[ip]k|[a-z]{0,2}[aosu]at|tok|[a-z]{0,2}(?:pwd|tkn)|live|sec|auth")
+_SAYS_KEY = re.compile(
+    r"[a-z]*(?:key|token|secret|api|pat)|[a-z]{0,3}[sa]k|[a-z]{1,2}[ip]k|[a-z]{0,2}[aosu]at|tok|[a-z]{0,2}(?:pwd|tkn)|live|sec|auth"
+)
 _ENDS_BY_CHANCE = wordset("ask task mask disk risk desk flask leak peak speak break bak apk boat coat seat stat")
 _OBJECTS = wordset("""
     acc acct act art asst ba batch bc bpc bps bt call card cc ch chatcmpl chg chunk cmpl cn cntr conn conv cs ctx cu cus
@@ -69,8 +71,10 @@ _RAW_KEY = re.compile(
 _NOUN = r"(?P<noun>key|token|secret|credential|pat)s?"
 _CALLED_BEFORE = re.compile(
     rf"(?<![\w.-])(?:(?P<qualifier>[\w'-]{{1,24}}+) )?(?:api-?)?{_NOUN}"
-    r"(?:(?: \([^()\n]{1,30}\))?(?: (?:for|of|in|on|to|from|at|that|which|i|we|you|they|value)(?: [\w'./@-]{1,30}+){0,6}?)?"
-    r"(?:(?: is| was| are|'s| reads| to| with| as| be| becomes)(?: now| still| just| here| below| this)?:?| ?[:,=\u2013\u2014-]))?"
+    r"(?:(?: \([^()\n]{1,30}\))?"
+    r"(?: (?:for|of|in|on|to|from|at|that|which|i|we|you|they|value)(?: [\w'./@()-]{1,30}+){0,6}?)?"
+    r"(?:(?: is| was| are|'s| reads| to| with| as| be| becomes)"
+    r"(?: now| still| just| here| below| this)?:?| ?[:,=\u2013\u2014-]))?"
     r"\s{1,4}+[\"'`(*\u201c\u2018]{0,3}\Z"
 )
 _CALLED_AFTER = re.compile(
@@ -87,11 +91,8 @@ _NOT_SECRET = wordset("""
 def keys(page: Page) -> Iterator[Hit]:
     """Find API keys and tokens."""
     text = page.text
-    mask = text.encode("ascii", "replace").translate(_MASK) + b" "
-    end = 0
-    while (start := mask.find(_LONG_WORD, end)) >= 0:
-        end = mask.find(b" ", start)
-        if _IRREGULAR.search(text, start, end):
+    for start, end in _LONG_WORDS.spans(text):
+        if _IRREGULAR.search(text, start, end) and not _TIMESTAMP.fullmatch(text, start, end):
             for span in _in_word(page, start, end):
                 yield *span, "secret", ""
 
@@ -100,8 +101,9 @@ def _in_word(page: Page, start: int, end: int) -> Iterator[tuple[int, int]]:
     text = page.text
     yield from vendors.keys(text, start, end)
     if end - start > 20:
-        for match in _JWT.finditer(text, start, end):
-            yield match.start(), match.start() + len(match[0].rstrip("."))
+        for match in _SIGNED.finditer(text, start, end):
+            if match.lastindex:
+                yield match.start(), match.start() + len(match[0].rstrip("."))
         for match in _PREFIXED.finditer(text, start, end):
             if _is_prefixed_key(match["prefix"], match["body"]) and not _is_labelled_harmless(page, match.start()):
                 yield match.span()
@@ -109,7 +111,7 @@ def _in_word(page: Page, start: int, end: int) -> Iterator[tuple[int, int]]:
         for match in _RAW_KEY.finditer(text, start, end):
             if _is_raw_key(page, match):
                 yield match.span()
-    if (bare := _BARE.match(text, start, end)) and _is_called_a_key(page, bare):
+    if end - start < len(text) and (bare := _BARE.match(text, start, end)) and _is_called_a_key(page, bare):
         yield bare.span()
 
 
@@ -184,4 +186,6 @@ def _is_called_a_key(page: Page, word: re.Match[str]) -> bool:
         return False
     if _UUID.match(word[0]):
         return not is_vague or called["qualifier"] in ("license", "licence", "access", "secret", "integration")
-    return _is_drawn(word[0]) or (bool(re.fullmatch(r"(?:[A-Z0-9]{4,6}-){3,7}[A-Z0-9]{4,6}", word[0])) and is_random(word[0]))
+    return _is_drawn(word[0]) or (
+        bool(re.fullmatch(r"(?:[A-Z0-9]{4,6}-){3,7}[A-Z0-9]{4,6}", word[0])) and is_random(word[0])
+    )

@@ -39,7 +39,7 @@ PHRASES = (
     ),
     Phrase(
         "username ",
-        rf"username \S{{1,64}}+ (?:privilege [0-9]{{1,2}} |algorithm-type \w{{1,8}} ){{0,2}}"
+        rf"username (?=[\w\"])(?!and |or )\S{{1,64}}+ (?:privilege [0-9]{{1,2}} |algorithm-type \w{{1,8}} ){{0,2}}"
         rf"(?:secret|password) {_SETTING}",
         _NOT_A_SETTING,
     ),
@@ -72,7 +72,8 @@ PHRASES = (
     ),
     Phrase(" key ", rf"(?:(?:tacacs|radius)-server host|server-private) {ARGUMENTS}key {_SETTING}", _NOT_A_SETTING),
     Phrase("psk ", rf"psk (?=\"|ascii |hex ){_SETTING}", _NOT_A_SETTING),
-    Phrase("requirepass ", rf"requirepass {_SETTING}", _NOT_A_SETTING),
-    Phrase("masterauth ", rf"masterauth {_SETTING}", _NOT_A_SETTING),
+    Phrase("pass ", rf"pass(?:(?<=requirepass)|(?<=auth_pass)) {_SETTING}", _NOT_A_SETTING),
+    Phrase("pw ", rf"pw(?:(?<=bindpw)|(?<=rootpw)) {_SETTING}", _NOT_A_SETTING),
+    Phrase("auth ", rf"masterauth {_SETTING}", _NOT_A_SETTING),
     Phrase("login ", rf"login {USER}\s{{1,16}}password (?=\S{{1,256}}+(?! [a-z])){_SETTING}", _NOT_A_SETTING),
 )

@@ -27,7 +27,9 @@ _SERVER = re.compile(
     r"(?:[a-z][\w.-]{0,252}+(?P<port>:[0-9]{2,5}(?!\w)|/[a-z])?|(?P<address>[0-9]{1,3}(?:\.[0-9]{1,3}){3})))"
 )
 _ACCOUNT = re.compile(rf"(?<![^{_END}=(])(?P<user>[a-z_][\w.-]{{0,63}}+):(?!//)(?P<secret>[^{_END}]{{1,80}}+)\Z")
-_SCHEMES = frozenset({"mailto", "sip", "sips", "xmpp", "acct", "smtp", "from", "to", "cc", "npm", "jdbc", "user", "email"})
+_SCHEMES = frozenset(
+    {"mailto", "sip", "sips", "xmpp", "acct", "smtp", "from", "to", "cc", "npm", "jdbc", "user", "email"}
+)
 
 _ENCODED = re.compile(r"(?:auth[\"']?\s{0,4}[:=]\s{0,4}[\"']?|basic )([a-z0-9+/]{6,1024}+={0,2})(?![\w-])")
 _USER_AND_PASSWORD = re.compile(rb"[\w.@$+\\-]*:[ -~]+\n?")

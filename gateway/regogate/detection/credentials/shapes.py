@@ -17,7 +17,7 @@ _CRYPT = re.compile(
 _METHOD = re.compile(
     r"(?<![\w-])(?:pbkdf2[_:]sha[0-9]{1,3}(?::[0-9]{1,8})?|scrypt(?::[0-9]{1,8}){0,3}|argon2|bcrypt(?:_sha256)?"
     r"|scram-sha-[0-9]{1,3}|sha1|sha256|md5)\Z",
-    re.ASCII
+    re.ASCII,
 )
 _AFTER_A_METHOD = re.compile(r"\$(?<=[0-9t]\$)(?=[\w$=,:+/.]{0,80}?\$)[\w./$=,:+]{28,}[\w./=+]", re.ASCII)
 _LDAP = re.compile(r"\{(?:s?sha[0-9]{0,3}|s?md5|crypt|pbkdf2[\w-]{0,8}|argon2|bcrypt|scrypt)\}[\w./$=,+]{12,}[\w./=]")

@@ -26,6 +26,10 @@ _PREFIX = re.compile(
     )
 )
 _SHORTEST_UNPREFIXED = 34
+# A key ends with its word, and takes along any further long parts and any padding.
+_END = r"(?![A-Za-z0-9])(?<!\.)(?:\.[A-Za-z0-9_-]{16,}+)*+(?:={1,2}(?![\w$=]))?"
+# These prefixes are also parts of names, such as `cache_key_…`.
+_WORDS = frozenset({"api", "key", "live", "mint", "secret", "token"})
 _HEX = re.compile(r"[0-9a-fA-F_.-]+")
 _UNBROKEN = re.compile(r"[A-Za-z0-9]{20}")
 
@@ -47,19 +51,26 @@ def _is_key(before: str, prefix: str, rest: str) -> bool:
     # A short prefix turns up by chance in a digest, or in the middle of base64.
     if len(prefix) <= 4 and prefix[-1] not in "_-" and not (len(prefix) == 4 and prefix.isalpha()):
         return before not in ("+", "/", "_", "-") and not _HEX.fullmatch(prefix + rest) and is_random(rest)
+    stem = prefix.rstrip("_-")
+    if before in ("_", "-") and (stem in _WORDS or (len(stem) <= 2 and stem != "sk")):
+        return False
     # `sk_live_notarealkey` is a key to whoever wrote it. `npm_config_cache` and `secret_accessKeyName` are names.
-    is_unbroken = _UNBROKEN.search(rest) and prefix.rstrip("_-") not in ("key", "secret", "live", "token")
+    is_unbroken = _UNBROKEN.search(rest) and stem not in _WORDS
     return bool(is_unbroken) or (rest.isalnum() and (len(prefix) > 7 or prefix.isupper())) or is_random(rest)
 
 
 @cache
 def _rest(prefix: str) -> re.Pattern[str]:
-    return re.compile("|".join(map(_pattern, _RESTS[prefix])))
+    return re.compile(_any_of(_RESTS[prefix]))
 
 
 @cache
 def _unprefixed() -> re.Pattern[str]:
-    return re.compile(rf"(?:(?<![A-Za-z0-9_-])|(?<=bot))(?:{'|'.join(map(_pattern, _RESTS['']))})")
+    return re.compile(rf"(?:(?<![A-Za-z0-9_-])|(?<=bot)){_any_of(_RESTS[''])}")
+
+
+def _any_of(rests: list[str]) -> str:
+    return f"(?:{'|'.join(map(_pattern, rests))}){_END}"
 
 
 def _pattern(rest: str) -> str:
@@ -76,4 +87,4 @@ def _pattern(rest: str) -> str:
         # Only the last field is unbounded, for nothing after it can fail.
         longest = "" if done == len(rest) else 2 * size + 8
         pieces.append(f"[{allowed or ALPHABETS['url']}]{{{shortest},{longest}}}")
-    return "".join(pieces) + re.escape(rest[done:]) + r"(?![A-Za-z0-9])(?<!\.)(?:={1,2}(?![\w$=]))?"
+    return "".join(pieces) + re.escape(rest[done:])
