@@ -26,7 +26,7 @@ def rules() -> list[Rule]:
         Rule(sentences.named_afterwards, ["secret"], ["s your ", "pass"], 16),
         Rule(sentences.shared_keys, ["secret"], [" key ", " secret "], 18),
         Rule(sentences.logins, _ACCOUNT, ["cred", "log", "sign", "/pass", "/ pass"], 14),
-        Rule(sentences.account_pairs, ["secret"], [" / "], 11),
+        Rule(sentences.account_pairs, ["secret"], [" / ", "admin/"], 11),
         *commands.rules(),
         Rule(binary.data_uris, ["binary"], ["data:"], 12, verbatim=True),
         Rule(binary.base64_runs, ["binary"], shortest=binary.SHORTEST),

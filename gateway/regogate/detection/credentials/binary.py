@@ -16,7 +16,7 @@ _LINES = Runs("+/_-", 60)
 _RUN = re.compile(rf"{_BASE64}++(?:{_BREAK}{_BASE64}{{60,}}+(?![^\r\n\"'<=]))*+")
 _LAST_LINE = re.compile(rf"{_BREAK}((?:{_BASE64}{{4}})*+(?:{_BASE64}{{2}}==|{_BASE64}{{3}}=)?)(?![^\r\n\"'<])")
 _PADDING = re.compile(r"={0,2}")
-_HEX = re.compile(r"[0-9A-Fa-f\s]+")
+_HEX = re.compile(r"(?:0x)?[0-9A-Fa-f\s]+")
 _NOT_UPPER = re.compile(r"[^A-Z]+")
 _DATA_URI = re.compile(
     r"data:(?<![a-z0-9]data:)(?:[a-z]{1,20}/[a-z0-9.+-]{1,80}|(?=;))(?:;[a-z0-9=._-]{1,80}){0,4}"

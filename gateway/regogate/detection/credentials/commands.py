@@ -34,7 +34,7 @@ _PASSWORD_AFTER = {
     "-pw": "plink|pscp|psftp|putty",
 }
 # These take it with no space between.
-_PASSWORD_JOINED = {"-p": f"{_MYSQL}|sshpass|7z[ar]?|rar|unrar"}
+_PASSWORD_JOINED = {"-p": f"{_MYSQL}|sshpass|7z[ar]?|rar|unrar", "-b": "gh secret set"}
 # These take a user, a separator and a password.
 _PAIR_AFTER = {
     "-u": (_ANY, ":,"),
@@ -50,7 +50,7 @@ _USER_AFTER = {"-u": f"{_LOGIN}|ipmitool|sqlcmd", "-U": "ipmitool|sqlcmd"}
 
 _OPTION = re.compile(
     rf" (?:({'|'.join({**_PASSWORD_AFTER, **_PAIR_AFTER, **_USER_AFTER})})(?: {{1,4}}+|(?<=[a-z]{{3}})=)(?!-)"
-    rf"|(-[pu])(?=\S))"
+    rf"|(-[bpu])(?=\S))"
 )
 _OPTION_REACH = 240
 _OTHER_COMMAND = re.compile(r"(?s:.*)(?:(?<![\\`\r])\r?\n|[|;&] )")
@@ -75,7 +75,7 @@ _POSITIONAL = (
     ("passw", rf"nmcli (?:{_WORD} ){{0,10}}?password "),
     ("passw", r"openssl passwd(?: -salt \S{1,32}+| -\w{1,8}+){1,4}+ "),
     ("passw", rf"rabbitmqctl change_password {_WORD} "),
-    ("passw", r"password(?:\((?='[^'\n]{1,128}+'\)[;\s])|(?<=with password) (?=')| (?='[^'\n]{1,128}+';))"),
+    ("passw", r"password(?:\((?='[^'\s]{1,128}+'\)[;\s])|(?<=with password) (?=')| (?='[^'\n]{1,128}+';))"),
     ("passw", rf"set password for {_WORD}(?:@{_WORD})? ?= ?(?=')"),
     (
         "passw",

@@ -22,6 +22,7 @@ _TIMESTAMP = re.compile(r"[0-9]{4}-[0-9TZ:.+-]{12,32}")
 # Most long words are names and paths, which have no digit beside a letter and no capitals at odd places.
 _IRREGULAR = re.compile(
     r"[0-9](?:[A-Za-z]|(?<=[A-Za-z].)|[0-9]{5}[0-9-][0-9])|[A-Z](?:(?<=[a-z].)[a-z]?[A-Z]|[A-Z]{13})|[a-z](?<![a-z].)[a-z]{15}"
+    r"|k_live_|k_test_"
 )
 
 # JSON web tokens and PASETO. A header alone matches too, or a repeated start would be read once for each.
@@ -46,7 +47,8 @@ _OBJECTS = wordset("""
     py pyr qt rcpt re ref req res resp rs rsp sched ses sess seti shr si snap span src srvtoolu step sub tok toolu tr
     trr trx tu tx txi txn txr ulid usr uuid vs we wf wrkspc ws
     artifact asset attachment blob branch bundle cert channel checkout checksum cid commit container conversation
-    correlation cursor dataset deployment digest document etag execution fingerprint folder hash idem idempotency image
+    correlation cursor dataset deployment diff digest document
+    etag execution fingerprint folder hash idem idempotency image
     instance invoice layer md5 next nonce organization pod price product pub publishable rev revision sha sha1 sha224
     sha256 sha384 sha512 snapshot subscription thread transaction txid volume workflow workspace
 """)

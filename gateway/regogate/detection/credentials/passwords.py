@@ -33,7 +33,7 @@ PHRASES = (
     Phrase("snmp", rf"snmp(?:bulk)?(?:walk|get|set) {ARGUMENTS}-c ?{_SETTING}", _NOT_A_SETTING),
     Phrase(
         "enable ",
-        rf"enable (?:secret|password) "
+        rf"enable (?:secret|password) (?!\()"
         rf"(?=\S{{1,256}}+(?! [a-z])|\S{{1,256}}+ (?:encr|pbkdf)|level |[0-9] ){_SETTING}",
         _NOT_A_SETTING,
     ),

@@ -15,13 +15,13 @@ _WHOSE = r"(?: (?:for|of|on|to|at|in|from|i|we|you|she|he|they|that)(?: [^\s\0:]
 _CHANGED = r"(?:re)?set|changed|updated|rotated"
 _VERB = (
     rf"(?:(?: is| was|'s been| has been| had been| will be| got)?(?: now| just)? (?:{_CHANGED})(?: back)? (?:to|as)"
-    r"|(?: is| was| are|'s| will be| should be| remains| becomes| defaults to)"
+    r"|(?: is| was| are|'s| will be| should(?: now)? be| remains| becomes| defaults to)"
     r"(?: now| still| just| currently| simply)?)"
 )
 _PASSWORD = re.compile(
     r"p(?:ass(?:words?|phrase| phrase|code|wd|(?<![a-z]pass))|w(?<![a-z]pw)d?|sk(?<![a-z]psk))"
     r"(?<!failed password)(?<!accepted password)"  # sshd's words, which fill whole logs
-    r"(?:(?: \([^()\n]{1,40}\))?"
+    r"(?:(?: \([^()\n]{1,40}\))?(?:[a-z ]{0,30}+[.,;] (?:it|the new one)(?= is|'s))?"
     rf"(?:{_WHOSE}?(?:(?P<verb>{_VERB})|(?P<to> to| as))(?::\s{{1,12}}+| )|(?:{_WHOSE}|(?<=\))):\s{{1,12}}+)"
     r"|(?: [05789]| of| [-\u2013\u2014]| [-=]>|(?P<comma>,))? {1,8}+(?!for ))"
 )
@@ -41,6 +41,7 @@ _OWNER = re.compile(
 )
 _CONDITION = re.compile(r"(?<![a-z])(?:if|when|whether|unless|until|that|because|where|once|sure|ensure|case) ")
 _CHANGES = re.compile(rf"(?<![a-z])(?:{_CHANGED}|change) ")
+_AFTER_A_USER = re.compile(r"(?:user|login|account|ssid)\w{0,4}:? \S+ (?:and |with |/ )?\Z")
 _SENDS = re.compile(r"(?<![a-z])(?:sen[dt]|g[ai]ve|e?-?mail|text|forward|pass|hand|told|tell)")
 _ENDS_A_CLAUSE = re.compile(
     r"[.,;!]?(?:\s{0,2}\Z|[ ]?[\r\n\"\u2e80-\uffef])|[.,;!] | \(| - | (?:for now|if you|and the user)"
@@ -80,13 +81,14 @@ _LOGIN = re.compile(
     rf"{_WHOSE}?(?: are| is| were| with| as| using)?(?::\s{{1,4}}+| )[\"'`(]?"
     r"(?P<user>[a-z][\w.@\\-]{0,63}+)[\"'`]?(?P<between>:|/| / | : | and (?=[a-z]{0,32}+[0-9]))"
 )
-_ACCOUNT = re.compile(r"(?<![\w/.-])(?:admin|administrator|root|guest|sa|postgres|pi|ubuntu)\Z", re.ASCII)
-_SLASH = re.compile(r" / ")
+_ACCOUNT = re.compile(r"(?<![\w/.-])(?:admin|administrator|root|guest|sa|postgres|ubuntu)\Z", re.ASCII)
+_RESOURCE = re.compile(r"(?:[a-z]++[_-]){2,}+v?[0-9]{0,2}[a-z]*")
+_SLASH = re.compile(r" / |/(?<=[ (]admin/)(?=[^\s/]{0,32}?[A-Z!@#$%])")
 
 PHRASES = (
     Phrase(
         "bearer ",
-        r"bearer (?=[a-z]{0,64}+[0-9_.-][a-z0-9]|[a-z]{20})(?![a-z]{1,16}+(?:[_.-][a-z]{1,16}+){1,4}+(?![\w.-]\w))"
+        r"bearer (?=[a-z]{0,64}+[0-9_.-][a-z0-9]|[a-z]{20})(?![a-z]{1,16}+(?:-[a-z]{1,16}+){1,4}+(?![0-9_]|[.-]\w))"
         r"(?P<secret>[a-z0-9_~+/-](?:\.?[a-z0-9_~+/=-]){7,}+)",
     ),
     Phrase("cv", r"cv[vc]2? (?:is )?(?P<secret>[0-9]{3,4})(?![0-9])"),
@@ -113,8 +115,8 @@ def _is_password(page: Page, match: re.Match[str], start: int, end: int, quoted:
     is_stated = bool(match["verb"] or (match["to"] and _CHANGES.search(before)))
     if not match[0].startswith(("passw", "passp", "pass phrase", "passc")):
         # "Pass" is a verb too, and `pwd` a command.
-        is_marked = is_stated or before.endswith((", ", "and ", "with ", "/ "))
-        return is_marked and values.looks_like_password(word) and not word.isdigit()
+        is_marked = is_stated or bool(_AFTER_A_USER.search(before)) or not match[0].startswith("pass ")
+        return is_marked and not match["comma"] and values.looks_like_password(word) and not word.isdigit()
     if match["comma"]:
         # In a program, the next argument.
         return not quoted and values.looks_like_password(word) and bool(_OWNER.search(before))
@@ -125,11 +127,13 @@ def _is_password(page: Page, match: re.Match[str], start: int, end: int, quoted:
         return True
     if quoted:
         # Manuals put the names of parameters in backticks, and programs end a string after the word.
-        is_markup = page.text[start - 1] in "`*" and not (is_stated and _OWNER.search(before) and word.isalnum())
+        is_markup = page.text[start - 1] in "`*" and (not word.replace("_", "").isalnum() or lower in EVERYDAY)
         return (
             not is_markup and (lower not in NOT_NAMED or (is_stated and lower == "password")) and lower[0] not in ",)"
         )
-    if not is_stated or len(word) < 4 or not word.replace("_", "").isalnum():
+    if "_" in word.strip("_") and word.replace("_", "").isalnum():
+        return is_stated or (match[0].endswith("word ") and bool(_ENDS_A_CLAUSE.match(page.lower, end)))
+    if not is_stated or len(word) < 4 or not word.isalnum():
         return False
     if word.isdigit():
         return not _MEASURE.match(page.lower, end)
@@ -223,5 +227,7 @@ def account_pairs(page: Page) -> Iterator[Hit]:
 
 
 def _is_plainly_a_password(word: str) -> bool:
-    """Tell a password from the rest of a path, a file's name or a port."""
+    """Tell a password from the rest of a path, a port, or the name of a file or a resource."""
+    if _RESOURCE.fullmatch(word):
+        return False
     return values.looks_like_password(word) and not re.search(r"/|\.[a-z]{1,4}(?![\w!@#])|\A[0-9:]+\Z", word)

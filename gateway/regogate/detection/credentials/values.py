@@ -18,7 +18,8 @@ _STAND_IN = re.compile(
 )
 # What programs and their manuals put after the word "password": names, calls, paths, measures and standards.
 _TECHNICAL = re.compile(
-    r"[@*&:]{0,2}[A-Za-z_]+(?:(?:[_./-]|::|->)[A-Za-z_]+)*[?*]?|[\w.]+[(\[].*[a-z_(\[\]]|[\w.]+\(|[a-z_.]+=.*|.*://.*"
+    r"[@*&:]{0,2}[A-Za-z_]++(?:(?:::|->|[./-])[A-Za-z_]++)*+[?*]?"
+    r"|[\w.]++[(\[].*[a-z_(\[\]]|[\w.%{}]++\(|[a-z_.]++=.*|.*://.*|[(\[][^0-9]++"
     r"|[~.]{0,2}/[a-z./_-]+[0-9]?|--?[a-z][\w=-]*|[(\[<][A-Za-z_#/.-]+[0-9]{0,6}[>\]]?|[(#][\w#.-]+|:\w+:.*|.*</?[\w$].*|\$\w+->.*|[\w.]+[)\]]+|\[\w+\].*|[\w.+-]+@[\w-]+(?:\.[\w-]+)*\.[a-z]{2,}"
     r"|v?[0-9]+(?:[.:/-][0-9]+)+\+?|[0-9]+\+?-[a-z-]+|[0-9]{1,4}(?:bits?|bytes?|chars?)"
     r"|(?i:(?:utf|sha|md|base|aes|rc|des|pbkdf|argon|pkcs|rfc|iso|latin|scram-sha|oauth|ssh|tls|ntlm|u?int|cp|x)"

@@ -41,16 +41,17 @@ def keys(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
         place = prefix.end()
         if rest := _rest(prefix[0]).match(text, place, end):
             place = rest.end()
-            if _is_key(text[prefix.start() - 1 : prefix.start()], prefix[0], rest[0]):
+            if _is_key(text[prefix.start() - 1 : prefix.start()], prefix[0], rest[0], text[place : place + 1]):
                 yield prefix.start(), place
     if end - start >= _SHORTEST_UNPREFIXED:
         yield from (key.span() for key in _unprefixed().finditer(text, start, end) if is_random(key[0]))
 
 
-def _is_key(before: str, prefix: str, rest: str) -> bool:
+def _is_key(before: str, prefix: str, rest: str, after: str) -> bool:
     # A short prefix turns up by chance in a digest, or in the middle of base64.
     if len(prefix) <= 4 and prefix[-1] not in "_-" and not (len(prefix) == 4 and prefix.isalpha()):
-        return before not in ("+", "/", "_", "-") and not _HEX.fullmatch(prefix + rest) and is_random(rest)
+        is_inside = before in ("+", "/", "_", "-", "=") or after in ("+", "/")
+        return not is_inside and not _HEX.fullmatch(prefix + rest) and is_random(rest)
     stem = prefix.rstrip("_-")
     if before in ("_", "-") and (stem in _WORDS or (len(stem) <= 2 and stem != "sk")):
         return False
@@ -82,7 +83,7 @@ def _pattern(rest: str) -> str:
         if field[2] == "=":
             pieces.append(f"[{ALPHABETS[alphabet]}]{{{size - size // 8},{size + size // 8}}}")
             continue
-        allowed = {"digits": "0-9", "dotted": ALPHABETS["dotted"], "base64": "0-9A-Za-z+/_-"}.get(alphabet)
+        allowed = {"digits": "0-9", "dotted": ALPHABETS["dotted"], "base64": "0-9A-Za-z+/=_-"}.get(alphabet)
         shortest = max(min(size * 2 // 5, _LONGEST_MINIMUM), 1)
         # Only the last field is unbounded, for nothing after it can fail.
         longest = "" if done == len(rest) else 2 * size + 8
