@@ -64,9 +64,9 @@ chaos: opa
 generate: opa
 	PYTHONPATH=tests $(BIN)/python -m compatibility $(if $(RECORD),--record)
 
-# Run after changing dependencies. Needs uv.
+# Run after changing dependencies. Needs uv. The `names` extra is pinned in tests/environments/names.txt.
 lock:
-	uv export --quiet --no-header --no-emit-project --all-groups --all-extras --output-file requirements.txt
+	uv export --quiet --no-header --no-emit-project --all-groups --extra tracing --output-file requirements.txt
 	rm uv.lock
 
 clean:

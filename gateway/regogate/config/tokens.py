@@ -1,9 +1,11 @@
 """The config's `tokens`, `sessions` and `ask` sections."""
 
+import os
+from pathlib import Path
 from typing import Annotated, Any, Self
 
 import re2
-from pydantic import AfterValidator, Field, PlainValidator, model_validator
+from pydantic import AfterValidator, Field, PlainValidator, ValidationInfo, model_validator
 
 from regogate.config.fields import Count, HttpUrl, KindName, Name, Seconds, Section, ShownKinds
 from regogate.protocol.errors import SetupError
@@ -30,6 +32,33 @@ def _region(code: str) -> str:
     return code.upper()
 
 
+def _hub_name_or_folder(model: str, info: ValidationInfo) -> str:
+    """A folder becomes an absolute path, which no name on a hub is."""
+    folder = Path(info.context or "", os.path.expanduser(model))  # noqa: PTH111 - it raises nothing
+    return str(folder.absolute()) if model.startswith((".", "/", "~")) or folder.is_dir() else model
+
+
+class NamesConfig(Section):
+    """The named-entity model that finds names with nothing to mark them. It needs the `names` extra."""
+
+    model: Annotated[str, Field(min_length=1), AfterValidator(_hub_name_or_folder)]
+    """A name on the Hugging Face Hub, or a folder."""
+    revision: str | None = None
+    threshold: Annotated[float, Field(gt=0, lt=1)] = 0.4
+    """Lower hides more names, and more that is harmless."""
+    max_characters: Count = 100_000
+    """Of prose in one result, call or request. More is refused."""
+    threads: Count = Field(default_factory=lambda: min(max((os.cpu_count() or 1) // 2, 1), 4))
+    timeout_seconds: Seconds = 30
+    """For one batch of about 1,000 characters."""
+
+    @model_validator(mode="after")
+    def _folders_have_no_revision(self) -> Self:
+        if self.revision and Path(self.model).is_absolute():
+            raise ValueError("revision is for a model on the hub, and this model is a folder")
+        return self
+
+
 class ToolTokens(Section):
     """What one tool's results may show."""
 
@@ -48,6 +77,7 @@ class TokensConfig(Section):
     )
     domains: list[Annotated[str, AfterValidator(lambda name: name.lower().strip("*."))]] = Field(default_factory=list)
     phone_regions: list[Annotated[str, AfterValidator(_region)]] = Field(default_factory=list)
+    names: NamesConfig | None = None
     unsafe_show: ShownKinds = frozenset()
     tools: dict[str, ToolTokens] = Field(default_factory=dict)
 

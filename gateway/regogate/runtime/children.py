@@ -36,7 +36,8 @@ def regogate_command(*arguments: str | Path) -> list[str]:
     return [sys.executable, "-P", "-m", "regogate", *map(str, arguments)]
 
 
-def _die_with_parent() -> None:
+def die_with_parent() -> None:
+    """Have Linux end this process when its parent ends. For `preexec_fn`."""
     if _prctl:
         _prctl(_PR_SET_PDEATHSIG, signal.SIGTERM)
 
@@ -73,12 +74,13 @@ class Child:
             stdout=self._output,
             stderr=self._output,
             start_new_session=True,
-            preexec_fn=_die_with_parent,
+            preexec_fn=die_with_parent,
         )
 
-    async def until(self, ready: Callable[[], Awaitable[bool]]) -> None:
+    async def until(self, ready: Callable[[], Awaitable[bool]], seconds: float | None = None) -> None:
         """Wait for `ready`, or raise `SetupError` if the process exits or takes too long."""
-        deadline = time.monotonic() + START_SECONDS
+        seconds = seconds or START_SECONDS
+        deadline = time.monotonic() + seconds
         while not await ready():
             if self._process.poll() is not None:
                 # Quoted, because the log may be in a folder that is about to be removed.
@@ -87,7 +89,7 @@ class Child:
                     "\n".join([f"{self.name} did not start; its own message is {'below' if said else 'above'}", *said])
                 )
             if time.monotonic() > deadline:
-                raise SetupError(f"{self.name} was not ready after {START_SECONDS} seconds")
+                raise SetupError(f"{self.name} was not ready after {seconds} seconds")
             await asyncio.sleep(_POLL_SECONDS)
 
     async def supervise(self, *, restart: bool) -> None:
