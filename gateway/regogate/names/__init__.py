@@ -3,7 +3,7 @@
 The gateway's side is `finder`, `passages` and `process`. Only the child, `worker`, imports `model` and so PyTorch.
 """
 
-from regogate.names.finder import NameFinder, find_names
+from regogate.names.finder import NameFinder, TooMuchProse, find_names
 from regogate.names.process import Unscanned
 
-__all__ = ["NameFinder", "Unscanned", "find_names"]
+__all__ = ["NameFinder", "TooMuchProse", "Unscanned", "find_names"]

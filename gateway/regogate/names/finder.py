@@ -27,6 +27,10 @@ _SPLITTING = ThreadPoolExecutor(2, "names")
 _Split = dict[str, tuple[Page, list[Passage]]]
 
 
+class TooMuchProse(Unscanned):
+    """There is more than the model may be asked to read at once."""
+
+
 class NameFinder:
     """Runs for as long as its `async with` block. Entering raises `SetupError` if the model can't be loaded."""
 
@@ -71,7 +75,7 @@ class NameFinder:
                 size += 0 if passage.text in distinct else len(passage.text)
                 distinct.add(passage.text)
                 if size > self._limit:
-                    raise Unscanned(
+                    raise TooMuchProse(
                         f"There are more than {self._limit:,} characters of prose to check for names "
                         "(tokens.names.max_characters). Use less at a time."
                     )
@@ -140,7 +144,7 @@ def _findings(split: _Split, spans: dict[str, list[Span]]) -> dict[str, list[Fin
         for part in parts:
             for first, last, kind in spans[part.text]:
                 start, end = part.place(first), part.place(last)
-                if "\0" not in (plain := page.text[start:end]):
+                if "\0" not in (plain := page.text[start:end]) and (kind != "person" or part.admits(plain)):
                     hits.append((*page.raw_span(start, end), kind, plain))
         settle(settled := list[Hit](), hits)
         if settled:

@@ -10,6 +10,7 @@ from huggingface_hub import snapshot_download
 from transformers import AutoConfig, AutoModelForTokenClassification, AutoTokenizer
 
 from regogate.names import labels, spans, words
+from regogate.names.process import NOT_CACHED
 from regogate.names.spans import Span
 from regogate.names.words import Word
 from regogate.protocol.errors import SetupError
@@ -20,7 +21,7 @@ _MOST_PIECES = 256
 _PIECES_AT_ONCE = 512
 
 
-def load(name: str, revision: str | None, threads: int) -> "Model":
+def load(name: str, revision: str | None, threads: int, *, may_download: bool) -> "Model":
     """Return the model in a folder, in the cache or else on the hub, or raise `SetupError`."""
     torch.set_num_threads(threads)
     if Path(name).is_absolute():
@@ -28,6 +29,8 @@ def load(name: str, revision: str | None, threads: int) -> "Model":
     try:
         return Model(_snapshot(name, revision, is_local=True))
     except Exception:  # It is not in the cache, or only part of it is.
+        if not may_download:
+            raise
         return Model(_snapshot(name, revision, is_local=False))
 
 
@@ -36,6 +39,8 @@ def _snapshot(name: str, revision: str | None, *, is_local: bool) -> Path:
         options = {"allow_patterns": _FILES, "ignore_patterns": ["*/*"], "local_files_only": is_local}
         return Path(snapshot_download(name, revision=revision, token=False, **options))
     except Exception as error:
+        if is_local:
+            raise SetupError(NOT_CACHED) from None
         raise SetupError(
             f"it is not in the cache, and could not be downloaded ({type(error).__name__}). "
             "Check its name and revision, or download it elsewhere and give its folder"

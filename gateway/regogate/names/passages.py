@@ -27,6 +27,15 @@ _CODE = re.compile(
     r"|\A\s{0,80}+(?:from \S{1,200}+ import |import \S{1,200}+(?:\Z| as )"
     r"|(?:class|except|raise|return|package|extends) [\w.]{1,200}+:?\Z)"
 )
+_STATEMENT = re.compile(
+    r"^[ \t+-]{0,80}+(?:(?:import|from|def|class|return|raise|const|let|var|func|fn|function|export|package|public"
+    r"|async|#include|#define|#ifn?def) .{0,200}?[(=;:{_<]|(?:from \S++ )?import [\w.]++$|/\*|\"\"\"|:param |\*$"
+    r"|[\w.\[\]]{1,80}+(?: :?= \S|\(.{0,200}[(),;]$))|(?:\) ?\{|\);|\*/)$"
+)
+_NEAR = 1500
+_FULL_NAME = re.compile(
+    r"(?<!\w)(?![a-z])[^\W\d_][^\W\d_A-Z]*+\.?(?: [a-z]{1,3}){0,2} (?:O'|Ma?c)?(?![a-z])[^\W\d_][^\W\d_A-Z]"
+)
 _FRAGMENT = re.compile(r"(?:[^(){}\[\]<>=;|\"'`#/]|(?<=[^\W\d_]{2})'(?=[^\W\d_])|(?<=\b[OoDd])'|(?<=[\w:])/++)++")
 _KEYWORDS = wordset("""
     abstract and assert async await case catch class const def elif else enum except export extends extern final fn
@@ -55,6 +64,11 @@ class Passage(NamedTuple):
     text: str
     marks: list[int]
     lags: list[int]
+    is_in_source: bool = False
+
+    def admits(self, name: str) -> bool:
+        """Source code is full of words that no dictionary has, so there only a full name counts."""
+        return not self.is_in_source or bool(_FULL_NAME.search(name))
 
     def place(self, index: int) -> int:
         """Return where in the source a position in `text` is."""
@@ -63,6 +77,7 @@ class Passage(NamedTuple):
 
 def passages(text: str) -> Iterator[Passage]:
     """Return the passages of a text in which tokens have been overwritten with NUL."""
+    statements = [line.start() for line in _LINE.finditer(text) if _STATEMENT.search(line[0], 0, 300)]
     for start, end in _lines(text):
         line = text[start:end]
         if is_logged := _LOG_LINE.match(line):
@@ -70,10 +85,13 @@ def passages(text: str) -> Iterator[Passage]:
             if line.islower():
                 continue
         is_code = _CODE.search(line, 0, _ENOUGH_TO_TELL)
+        near = bisect_right(statements, start + _NEAR) - bisect_right(statements, start - _NEAR)
+        # A line that starts with a word may be a message around the code.
+        is_in_source = near >= 2 and bool(is_code or not line[:1].isalpha())
         for first, last in _prose_in_code(line) if is_code else [(0, len(line))]:
             for left, right in _windows(line, first, last):
-                passage = _passage(line[left:right], start + left)
-                if _may_hold_a_name(passage.text, needs_a_capital=bool(is_logged)):
+                passage = _passage(line[left:right], start + left)._replace(is_in_source=is_in_source)
+                if passage.admits(passage.text) and _may_hold_a_name(passage.text, needs_a_capital=bool(is_logged)):
                     yield passage
 
 

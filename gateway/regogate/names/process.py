@@ -19,6 +19,7 @@ log = logging.getLogger(__name__)
 COMMAND = [sys.executable, "-P", "-m", "regogate.names.worker"]
 START_SECONDS = 900
 """Long enough for the first download."""
+NOT_CACHED = "it is not in the cache. The gateway downloads it when it starts"
 _RESTART_SECONDS = 120
 _MAX_LINE = 2**20
 _HUB_VARIABLES = ("HOME", "XDG_CACHE_HOME", "HF_HOME", "HF_ENDPOINT", "REQUESTS_CA_BUNDLE")
@@ -44,13 +45,14 @@ def hub_variables() -> list[str]:
 class ModelProcess:
     """Runs for as long as its `async with` block. Entering raises `SetupError` if the model can't be loaded."""
 
-    def __init__(self, config: NamesConfig) -> None:
-        self._config = config
+    def __init__(self, config: NamesConfig, *, may_download: bool = True) -> None:
+        self._config, self._may_download = config, may_download
         self._is_ready, self._turn = asyncio.Event(), asyncio.Lock()
         self.kinds: frozenset[str] = frozenset()
 
     async def __aenter__(self) -> Self:
         await self._start(START_SECONDS)
+        self._may_download = False  # A restart must not fetch another revision.
         self._supervisor = asyncio.create_task(self._supervise())
         return self
 
@@ -107,7 +109,7 @@ class ModelProcess:
             preexec_fn=children.die_with_parent,
         )
         try:
-            answer = await self._ask(config.model_dump(), seconds)
+            answer = await self._ask(config.model_dump() | {"download": self._may_download}, seconds)
         except TimeoutError:
             answer = {"error": f"it was not ready after {seconds} seconds. Download it first, and give its folder"}
         except (OSError, ValueError):

@@ -3,19 +3,30 @@
 from collections.abc import Iterator
 
 from regogate.detection.words import EVERYDAY, wordset
-from regogate.names.words import Word
+from regogate.names.words import DETERMINERS, Word, neighbour
 
 Span = tuple[int, int, str]
 """A start, an end and a kind."""
 
 # Beside a word that is surely a name, far less evidence will do.
 _BESIDE_A_NAME = 0.1
+_SURE = 0.995
 _PARTICLES = wordset("""
     af al ap av ben bin bint binti d da dal das de degli dei del della den der des di do dos du e el i ibn l la las le
     los mac op te ten ter van vom von y zu zur
 """)
 _TITLES = wordset("mr mrs ms miss mx dr prof professor sir madam herr frau mme dear hi hello hey thanks")
 _JOINERS = frozenset("-'\u2019\u2010")
+_OBJECTS = DETERMINERS | wordset("all me us it them this these")
+_NAMED_AFTER_PEOPLE = wordset("""
+    algorithm cipher coefficient disease distance distribution equation lymphoma notation palsy principle syndrome
+    theorem transform
+""")
+_PRODUCTS = wordset("""
+    angular ansible argo babel caddy celery cortana debian django docker fedora flask gatsby grafana gradle helm
+    heroku jekyll jenkins jinja jira kafka kibana klarna kotlin laravel linux maven nagios okta pandas perl postgres
+    prometheus python redis selenium sentry splunk trello twilio ubuntu vim zabbix
+""")
 _ENDINGS = wordset("s d ll ve re m t")
 
 
@@ -27,7 +38,9 @@ def spans(text: str, words: list[Word], threshold: float) -> Iterator[Span]:
         if index < done or not _is_a_seed(word, kind, threshold):
             continue
         first, last = _reach(words, index, -1, kind, done - 1), _reach(words, index, 1, kind, len(words))
-        if kind != "person" or _is_convincing(words[first : last + 1], words, threshold):
+        if kind != "person" or (
+            _is_likely(words[first : last + 1], words, threshold) and not _is_a_thing(words, first, last)
+        ):
             yield from _by_line(text, words[first : last + 1], kind)
             done = last + 1
 
@@ -80,7 +93,7 @@ def _links(words: list[Word], at: int, kind: str) -> bool:
     return word.written.lower() in _PARTICLES if kind == "person" else word.written == ","
 
 
-def _is_convincing(name: list[Word], passage: list[Word], threshold: float) -> bool:
+def _is_likely(name: list[Word], passage: list[Word], threshold: float) -> bool:
     """Ask for more where there is less to go on: one word, no context, or a capital that we gave it ourselves."""
     parts = [word for word in name if word.written[0].isalpha()]
     if all(word.written.lower() in EVERYDAY for word in parts) and not all(word.written.istitle() for word in parts):
@@ -91,7 +104,26 @@ def _is_convincing(name: list[Word], passage: list[Word], threshold: float) -> b
         not any(word.written.istitle() for word in parts),
     )
     needed: float = 1 - (1 - threshold) / 3 ** sum(doubts)
-    return max(word.chances["person"] for word in parts) >= needed
+    return max(word.chances.get("person", 0) for word in parts) >= needed
+
+
+def _is_a_thing(words: list[Word], first: int, last: int) -> bool:
+    """Whether what the model took for a person is a verb, a product, or something named after someone."""
+    following = neighbour(words, last + 3 if neighbour(words, last + 1) in _JOINERS else last + 1)
+    if following in _NAMED_AFTER_PEOPLE:
+        return True
+    word = words[first]
+    if first < last:
+        return False
+    before = neighbour(words, first - 2 if neighbour(words, first - 1) == "." else first - 1)
+    if word.written.lower() in _PRODUCTS:
+        return before not in _TITLES
+    if neighbour(words, first - 1) in DETERMINERS and following[:1].isalpha():
+        return following not in ("family", "household", "residence")
+    # Any word has a capital at the start of a sentence.
+    opens = not any(each.written[0].isalpha() for each in words[:first])
+    is_doubtful = word.usage == "common" and (not following or word.chances["person"] < _SURE)
+    return opens and (is_doubtful or neighbour(words, last + 1) in _OBJECTS)
 
 
 def _by_line(text: str, name: list[Word], kind: str) -> Iterator[Span]:

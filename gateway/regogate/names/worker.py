@@ -17,7 +17,7 @@ def serve(questions: TextIO, answers: TextIO) -> None:
     try:
         from regogate.names.model import load
 
-        model = load(settings["model"], settings["revision"], settings["threads"])
+        model = load(settings["model"], settings["revision"], settings["threads"], may_download=settings["download"])
         model.read(["Ada Lovelace wrote the first program."], settings["threshold"])
     except Exception as error:
         print(json.dumps({"error": _explained(error)}), file=answers, flush=True)
