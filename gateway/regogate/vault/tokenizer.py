@@ -20,6 +20,7 @@ from regogate.vault.lexicon import Lexicon
 from regogate.vault.literals import Literals
 from regogate.vault.naming import Collision, reading
 from regogate.vault.places import Place
+from regogate.vault.recognised import Recognised
 from regogate.vault.scanner import Scanner
 
 EVERY_KIND = "*"
@@ -48,6 +49,8 @@ class Tokenizer:
         self._local: dict[str, Lexicon] = {}
         self._hidden: dict[tuple[str, Place, str], str] = {}
         self._fields: list[Finding] = []
+        self.recognised: Recognised | None = None
+        """If set, it must have read each text before that is hidden."""
         self.escaped_kinds: frozenset[str] | None = None
         """If set, text that already looks like a token, built in or of one of these kinds, gets a token too."""
         self.values: dict[str, Value] = {}
@@ -212,6 +215,8 @@ class Tokenizer:
             if local := self._local.get(leaf):
                 known.append(local)
             found = self._scanner.complete(leaf, found, known, self._shown)
+            if self.recognised:
+                found = self.recognised.added_to(found, leaf)
         more = [*self._insisted.find(leaf)] if self._insisted.meanings else []
         if self._declared.meanings and not place.is_trusted:
             more += self._declared.find(leaf)
