@@ -25,6 +25,7 @@ from regogate.console import mount
 from regogate.identity.directory import Directory
 from regogate.identity.provider import connected
 from regogate.metrics import Metrics
+from regogate.names import NameFinder
 from regogate.operations import Operations
 from regogate.operations.approvals import Approvals
 from regogate.operations.oversight import Oversight
@@ -61,6 +62,7 @@ async def gateway(config: Config, config_path: Path) -> AsyncIterator[Gate]:
     async with AsyncExitStack() as stack:
         enter = stack.enter_async_context
         stream_target = stack.enter_context(stream.reserved(config.audit.stream))  # Before any child inherits it.
+        names = await enter(NameFinder(config.tokens.names)) if config.tokens.names else None
         spans = Spans()
         stack.push_async_callback(asyncio.to_thread, spans.close)
         executors = await enter(Executors(config))
@@ -81,7 +83,7 @@ async def gateway(config: Config, config_path: Path) -> AsyncIterator[Gate]:
         ledger = Ledger(store, records, directory, replicas, config.limits.pending_per_principal)
         await ledger.start()
 
-        vault, admission = Vault(config.tokens, store, keyring), Admission(config.limits)
+        vault, admission = Vault(config.tokens, store, keyring, names), Admission(config.limits)
         sessions = Sessions(config.sessions, directory, store, admission)
         disclosure, tracer = Disclosure(vault, keyring, catalog), Tracer(store, vault, keyring)
         gate = Gate(

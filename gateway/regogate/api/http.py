@@ -14,6 +14,7 @@ from pydantic import BaseModel, ValidationError
 from regogate.calls.lifecycle import Conflict
 from regogate.identity.directory import Forbidden, Unauthenticated
 from regogate.metrics import Metrics
+from regogate.names import TooMuchProse, Unscanned
 from regogate.protocol import wire
 from regogate.protocol.errors import Missing, RegogateError, SetupError
 from regogate.protocol.wire import Json
@@ -41,6 +42,8 @@ _STATUSES: dict[type[Exception], tuple[int, str]] = {
     wire.TooLarge: (413, "too_large"),
     Overloaded: (429, "overloaded"),
     Collision: (409, "tokenizing_failed"),
+    TooMuchProse: (413, "too_large"),
+    Unscanned: (503, "tokenizing_failed"),
     SetupError: (500, "setup_error"),
     Unavailable: (503, "store_unavailable"),
 }

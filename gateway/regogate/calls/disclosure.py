@@ -9,6 +9,7 @@ from regogate.calls.recall import Recalled
 from regogate.catalog.shape import Shape
 from regogate.catalog.tokens import NAME_LENGTH
 from regogate.catalog.tools import Catalog, Tool
+from regogate.names import Unscanned
 from regogate.policy.decision import Effect, Requirement, Verdict
 from regogate.protocol import blocks
 from regogate.protocol.calls import Reason
@@ -17,6 +18,7 @@ from regogate.protocol.wire import Json, JsonObject
 from regogate.provenance import lessons
 from regogate.provenance.lessons import Lesson
 from regogate.provenance.marks import Marker
+from regogate.vault import json_text
 from regogate.vault.keyring import Keyring
 from regogate.vault.service import Read, Vault, is_small
 from regogate.vault.tokenizer import Tokenizer
@@ -44,9 +46,9 @@ class SafeVerdict:
     is_small: bool = False
 
     @classmethod
-    def withheld(cls, call: Call) -> "SafeVerdict":
+    def withheld(cls, call: Call, error: Exception) -> "SafeVerdict":
         """Return the denial of a call that could not be tokenized."""
-        reason = Reason(code="tokenizing_failed", message=f"{_NOT_HIDDEN}, so nothing ran. Tell the user.")
+        reason = Reason(code="tokenizing_failed", message=f"{_NOT_HIDDEN}, so nothing ran. {_why(error)}Tell the user.")
         return cls("deny", [reason], call.tool.name if call.tool else "unknown")
 
 
@@ -61,9 +63,10 @@ class SafeOutcome:
     is_small: bool = False
 
     @classmethod
-    def withheld(cls, outcome: Outcome) -> "SafeOutcome":
+    def withheld(cls, outcome: Outcome, error: Exception) -> "SafeOutcome":
         """Return the true status of an outcome that could not be tokenized, and nothing else of it."""
-        reason = Reason(code="tokenizing_failed", message=f"{_NOT_HIDDEN}, so the result is withheld.")
+        message = f"{_NOT_HIDDEN}, so the result is withheld. {_why(error)}".rstrip()
+        reason = Reason(code="tokenizing_failed", message=message)
         return cls(Outcome(status=outcome.status, reasons=[reason], is_answer=outcome.is_answer))
 
 
@@ -82,6 +85,7 @@ class Disclosure:
         name = tool.name if tool else call.request.tool
 
         keys = [each.name for each in verdict.limits]
+        await self.vault.find_names(tokenizer, [arguments, name, _messages(verdict.reasons), verdict.detail, keys])
 
         def hide() -> tuple[Json, ...]:
             _acquaint(tokenizer, call.action.values if call.action else [], tool, call.facts)
@@ -115,6 +119,8 @@ class Disclosure:
             None if tool.executor in self.catalog.keeping else self.vault.kinds(self.catalog.kinds)
         )
         rules = self.vault.rules(session, tool.executor, for_result)
+        await self.vault.find_names(for_result, [outcome.result, outcome.content], lambda: _as_it_is_read(outcome))
+        await self.vault.find_names(for_reasons, _messages(outcome.reasons))
 
         def hide() -> tuple[Outcome, Lesson, Read]:
             _acquaint(for_result, action.values, tool, facts, were_sent=outcome.may_have_run)
@@ -138,6 +144,7 @@ class Disclosure:
     async def note(self, call: Recalled, tool: Tool | None, text: str) -> tuple[str, Deposit]:
         """Return a note on a call. Its writer saw the real arguments and facts, and may quote them."""
         tokenizer = await self.vault.tokenizer(call.session)
+        await self.vault.find_names(tokenizer, text.strip())
 
         def hide() -> str:
             _acquaint(tokenizer, call.asked.values, tool, call.facts)
@@ -152,8 +159,26 @@ class Disclosure:
             Reason(
                 code=each.code if self.vault.scanner.mask(each.code) == each.code else "other", message=abridged(text)
             )
-            for each, text in zip(reasons, tokenizer.hide([each.message for each in reasons]), strict=True)
+            for each, text in zip(reasons, tokenizer.hide(_messages(reasons)), strict=True)
         ]
+
+
+def _why(error: Exception) -> str:
+    """Other errors may quote real values."""
+    return f"{error} " if isinstance(error, Unscanned) else ""
+
+
+def _messages(reasons: list[Reason]) -> list[str]:
+    return [each.message for each in reasons]
+
+
+def _as_it_is_read(outcome: Outcome) -> Json:
+    """Return what `_hide_result` scans, which for a text that is JSON is its members."""
+    parts = [outcome.result]
+    for block in outcome.content or ():
+        text = blocks.text_of(block)
+        parts += [block] if text is None else [blocks.with_text(block, ""), json_text.parsed(text) or text]
+    return parts
 
 
 def _hide_result(tokenizer: Tokenizer, outcome: Outcome, shape: Shape) -> tuple[Json, list[JsonObject] | None]:

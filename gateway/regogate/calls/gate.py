@@ -26,6 +26,7 @@ from regogate.config import Limits
 from regogate.identity.directory import ResultForbidden, Session
 from regogate.identity.seen import AGENT
 from regogate.metrics import Metrics
+from regogate.names import Unscanned
 from regogate.policy import decision
 from regogate.policy.client import Policy
 from regogate.policy.decision import Verdict
@@ -258,9 +259,9 @@ class Gate:
             return await self.ledger.record(call, await self.disclosure.verdict(call, verdict))
         except (Conflict, Unavailable):
             raise
-        except Exception:
-            log.exception("%s: denied, because it could not be tokenized", call.id)
-            return await self.ledger.record(call, SafeVerdict.withheld(call))
+        except Exception as error:
+            _log_withheld(f"{call.id}: denied", error)
+            return await self.ledger.record(call, SafeVerdict.withheld(call, error))
 
     async def _run(self, permit: Permit) -> Outcome:
         try:
@@ -290,8 +291,15 @@ class Gate:
                 await asyncio.sleep(0.5)
             except Conflict:  # A commit that reported a failure had landed after all.
                 return Answer(id=call_id, status="running", reasons=[_STILL_RUNNING])
-            except Exception:
-                if safe == (withheld := SafeOutcome.withheld(outcome)):
+            except Exception as error:
+                if safe == (withheld := SafeOutcome.withheld(outcome, error)):
                     raise
-                log.exception("%s: its result is withheld, because it could not be tokenized", call_id)
+                _log_withheld(f"{call_id}: its result is withheld", error)
                 safe = withheld
+
+
+def _log_withheld(what: str, error: Exception) -> None:
+    if isinstance(error, Unscanned):
+        log.error("%s: %s", what, error)
+    else:
+        log.error("%s, because it could not be tokenized", what, exc_info=error)

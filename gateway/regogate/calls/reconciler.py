@@ -14,6 +14,7 @@ from regogate.calls.lifecycle import Conflict, Event
 from regogate.calls.recall import recall
 from regogate.calls.records import FIRST_CHECK_SECONDS
 from regogate.catalog.arguments import Action
+from regogate.names import Unscanned
 from regogate.protocol import wire
 from regogate.protocol.execution import NO_EFFECT
 from regogate.protocol.grant import Grant
@@ -81,8 +82,8 @@ class Reconciler:
             try:
                 safe = await gate.disclosure.outcome(Permit(call.session, grant, action, call.facts), outcome)
                 await ledger.finish(call_id, safe, event, record)
-            except Collision:
-                await ledger.finish(call_id, SafeOutcome.withheld(outcome), event, record)
+            except (Collision, Unscanned) as error:
+                await ledger.finish(call_id, SafeOutcome.withheld(outcome, error), event, record)
         except Conflict:
             return  # An operator settled it meanwhile.
         level = logging.WARNING if is_a_failure and call.stored.is_accepted else logging.INFO

@@ -15,6 +15,7 @@ from regogate.calls.lifecycle import Conflict
 from regogate.console import pages
 from regogate.console.logins import COOKIE, LOGIN_SECONDS, Logins
 from regogate.identity.directory import Forbidden, Operator, Unauthenticated
+from regogate.names import Unscanned
 from regogate.operations import Operations
 from regogate.protocol import wire
 from regogate.protocol.errors import Missing, RegogateError
@@ -27,13 +28,16 @@ CALL_ID = "[A-Za-z0-9_]{1,64}"
 MAX_NOTE = 2000
 _MAX_FORM_BYTES = 2**16
 _STATUSES = {BadRequest: 400, Forbidden: 403, Missing: 404, Conflict: 409, Collision: 409, Unavailable: 503}
+_STATUSES |= {Unscanned: 503}
 REFUSALS: tuple[type[RegogateError], ...] = tuple(_STATUSES)
 
 
 def explain(error: RegogateError) -> tuple[int, str]:
     """Return the status and the words for one of `REFUSALS`."""
     status = next(status for kind, status in _STATUSES.items() if isinstance(error, kind))
-    return status, "The gateway can't use its store. Try again shortly." if status == 503 else str(error)
+    return status, "The gateway can't use its store. Try again shortly." if isinstance(error, Unavailable) else str(
+        error
+    )
 
 
 @dataclass(frozen=True)

@@ -22,10 +22,11 @@ from regogate.identity.issuer import Issuer
 from regogate.identity.jwks import KeySet
 from regogate.identity.oidc import CALLBACK
 from regogate.metrics import Metrics
+from regogate.names.process import NOT_CACHED, ModelProcess
 from regogate.policy.client import Policy
 from regogate.policy.source import Source
 from regogate.protocol.calls import Refusal
-from regogate.protocol.errors import RegogateError
+from regogate.protocol.errors import RegogateError, SetupError
 from regogate.protocol.manifest import Manifest
 from regogate.runtime.programs import OPA
 from regogate.store import NoStore, snapshot
@@ -52,6 +53,7 @@ async def examine(config_path: Path, config: Config) -> list[Finding]:
         "secrets": _secrets,
         "tools": _tools,
         "tokens": _tokens,
+        "names": _names,
         "policy": _remote_policy if config.policy.url else _own_policy,
         "retention": _retention,
         "gateway": _gateway,
@@ -120,6 +122,16 @@ async def _tokens(config: Config) -> Notes:
         notes.append(("warning", f"tokens.unsafe_show lets {', '.join(sorted(shown))} reach the model and the log"))
     strangers = config.tokens.tools.keys() - Catalog(config).tools.keys()
     return notes + [("warning", f"tokens.tools.{name} is not a pinned tool") for name in sorted(strangers)]
+
+
+async def _names(config: Config) -> Notes:
+    if not (names := config.tokens.names):
+        return []
+    try:
+        async with ModelProcess(names, may_download=False) as model:
+            return [("ok", f"{names.model} loads, and finds {' and '.join(sorted(model.kinds))}")]
+    except SetupError as error:
+        return [("warning" if str(error).endswith(NOT_CACHED) else "error", str(error))]
 
 
 async def _own_policy(config: Config) -> Notes:

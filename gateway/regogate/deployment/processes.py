@@ -13,7 +13,8 @@ from regogate.catalog import pins
 from regogate.catalog.tools import Catalog
 from regogate.config import Address, Config
 from regogate.identity.directory import Directory
-from regogate.runtime.children import Child, environment, regogate_command
+from regogate.names import process as name_model
+from regogate.runtime.children import START_SECONDS, Child, environment, regogate_command
 from regogate.runtime.programs import OPA
 from regogate.runtime.serving import background, cannot_listen
 
@@ -57,8 +58,11 @@ async def running(
             await start(name, arguments, env)
         for name, (*_, address) in plan.items():
             await children[name].until(partial(accepts, address))
-        await start("gateway", ("serve",), environment(name for name in os.environ if name.startswith("OTEL_")) | opa)
-        await children["gateway"].until(partial(accepts, config.agent_port.listen))
+        listed = [name for name in os.environ if name.startswith("OTEL_")]
+        listed += name_model.hub_variables() if config.tokens.names else []
+        await start("gateway", ("serve",), environment(listed) | opa)
+        seconds = START_SECONDS + name_model.START_SECONDS if config.tokens.names else None
+        await children["gateway"].until(partial(accepts, config.agent_port.listen), seconds)
         await stack.enter_async_context(background(*(each.supervise(restart=restart) for each in children.values())))
         yield children
 

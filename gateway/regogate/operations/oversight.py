@@ -145,7 +145,7 @@ class Oversight:
             raise Missing("Your tenants have no such principal. Nothing was frozen.")
         if tool is not None and not (tool in self.gate.catalog.tools and self.gate.catalog.tools[tool].writes):
             raise Missing("No tool of that name writes anything. Nothing was frozen.")
-        note = self.gate.vault.scanner.mask(note)
+        note = await self.gate.vault.mask(note)
 
         def write(transaction: Transaction) -> None:
             for tenant in [known.tenant] if known else self._scope(operator):

@@ -60,6 +60,7 @@ class Desk:
         key, texts = registry.KEY_PREFIX + secrets.token_hex(32), [opening.request, *opening.attachments]
 
         tokenizer = await self.vault.tokenizer(session)
+        await self.vault.find_names(tokenizer, texts)
         rules = self.vault.rules(session, values.REQUEST, tokenizer)
         (request, *attachments), read = await self.vault.scan(lambda: _hide(tokenizer, rules, texts), texts)
         marker = Marker(self.keyring, session.id)

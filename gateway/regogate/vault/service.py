@@ -14,20 +14,23 @@ from regogate.catalog.restoring import Rules, with_holds
 from regogate.catalog.tokens import Issued, Value
 from regogate.config.tokens import TokensConfig
 from regogate.identity.directory import Session
+from regogate.names import NameFinder, Unscanned
 from regogate.protocol import wire
 from regogate.protocol.wire import Json
 from regogate.store import MAX_ROWS, Row, Store, Transaction
 from regogate.vault import values
 from regogate.vault.keyring import Keyring
 from regogate.vault.lexicon import Lexicon
-from regogate.vault.scanner import Scanner
-from regogate.vault.tokenizer import Tokenizer
+from regogate.vault.recognised import Recognised, texts_in
+from regogate.vault.scanner import Scanner, splice
+from regogate.vault.tokenizer import EVERY_KIND, Tokenizer
 from regogate.vault.values import Deposit
 
 T = TypeVar("T")
 
 _INLINE_BYTES = 4096
 _FEW = 16
+_MASK_SECONDS = 3
 _CACHED_SESSIONS = 1024
 # Few, since they share one interpreter; more than one, so that a huge result does not hold up a modest one.
 _SCANNING = ThreadPoolExecutor(2, "tokenizer")
@@ -60,8 +63,8 @@ class Read:
 class Vault:
     """Real values, each under a token that is good only in the sessions it was issued to."""
 
-    def __init__(self, config: TokensConfig, store: Store, keyring: Keyring) -> None:
-        self._config, self._store, self._keyring = config, store, keyring
+    def __init__(self, config: TokensConfig, store: Store, keyring: Keyring, names: NameFinder | None = None) -> None:
+        self._config, self._store, self._keyring, self._names = config, store, keyring, names
         self.scanner = Scanner(config)
         self._learned: OrderedDict[str, _Memory] = OrderedDict()
 
@@ -89,7 +92,30 @@ class Vault:
         if not memory.is_loaded:
             await self._store.read(lambda view: memory.add(values.learned(view, self._keyring, session.id)))
             memory.is_loaded = True
-        return Tokenizer(self.scanner, self._keyring, session.tenant, memory.lexicon, self._config.shown_by(result_of))
+        shown = self._config.shown_by(result_of)
+        tokenizer = Tokenizer(self.scanner, self._keyring, session.tenant, memory.lexicon, shown)
+        tokenizer.recognised = self._recognised(session.tenant, shown)
+        return tokenizer
+
+    async def find_names(self, tokenizer: Tokenizer, subject: Json, view: Callable[[], Json] | None = None) -> None:
+        """Have the model, if there is one, read what `tokenizer` is about to hide. Raises `Unscanned`.
+
+        That is `subject`, or what `view` makes of it.
+        """
+        if tokenizer.recognised:
+            texts = await self.scan(lambda: set(texts_in(view() if view else subject)), subject)
+            await tokenizer.recognised.read(texts)
+
+    async def mask(self, note: str) -> str:
+        """Like `Scanner.mask`, with the model's findings too. It does not fail or wait long: a freeze must not."""
+        masked = self.scanner.mask(note)
+        if not (recognised := self._recognised("", self._config.unsafe_show)):
+            return masked
+        try:
+            await asyncio.wait_for(recognised.read({masked}), _MASK_SECONDS)
+        except (Unscanned, TimeoutError):
+            return "[withheld: it could not be checked for names]"
+        return splice(masked, ((each, f"[{each.kind}]") for each in recognised.added_to([], masked)))
 
     def rules(self, session: Session, executor: str, tokenizer: Tokenizer) -> Rules:
         """Return the rules for restoring the session's tokens towards one executor."""
@@ -136,6 +162,13 @@ class Vault:
     def drop_caches(self) -> None:
         """Let go of every value held in memory."""
         self._learned.clear()
+        if self._names:
+            self._names.forget()
+
+    def _recognised(self, tenant: str, shown: frozenset[str]) -> Recognised | None:
+        if not self._names or EVERY_KIND in shown or not (kinds := self._names.kinds - shown):
+            return None
+        return Recognised(self._names, tenant, kinds)
 
     async def _put_now(self, deposit: Deposit) -> None:
         await self._store.write(lambda transaction: self.put(transaction, deposit))
