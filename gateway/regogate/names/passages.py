@@ -32,6 +32,7 @@ _STATEMENT = re.compile(
     r"|async|#include|#define|#ifn?def) .{0,200}?[(=;:{_<]|(?:from \S++ )?import [\w.]++$|/\*|\"\"\"|:param |\*$"
     r"|[\w.\[\]]{1,80}+(?: :?= \S|\(.{0,200}[(),;]$))|(?:\) ?\{|\);|\*/)$"
 )
+_SENTENCE = re.compile(r"[^\W_][^\"<{]{0,200}?(?:\b[^\W\d_]{1,30}+,? ){6}")
 _NEAR = 1500
 _FULL_NAME = re.compile(
     r"(?<!\w)(?![a-z])[^\W\d_][^\W\d_A-Z]*+\.?(?: [a-z]{1,3}){0,2} (?:O'|Ma?c)?(?![a-z])[^\W\d_][^\W\d_A-Z]"
@@ -51,7 +52,7 @@ _WORD = re.compile(r"[^\W\d_]+")
 _NUMBER = re.compile(r"(\d+)(?:[A-Za-z]|st|nd|rd|th)?")
 _HUMP = re.compile(r"[^A-Z]+|[A-Z]+[^A-Z]*")
 _JOINED_NAMES = re.compile(
-    r"(?:(?:[^\W\d_]|Dr|Mrs?|Ms|Prof)\.|[^\W\d_]+:|[A-Z][^\W\dA-Z_]+/)+(?:[^\W\d_]|[A-Z][^\W\d_]+)"
+    r"(?:(?:[^\W\d_]|Dr|Mrs?|Ms|Prof)\.|[^\W\d_]+:|[A-Z][^\W\dA-Z_]+[/.])+(?:[^\W\d_]|[A-Z][^\W\d_]+)"
 )
 _PARTICLE = re.compile(r"[dl][aeiu]?|van|von|[ae]l")
 _LONGEST_WORD = 40
@@ -80,12 +81,13 @@ def passages(text: str) -> Iterator[Passage]:
     statements = [line.start() for line in _LINE.finditer(text) if _STATEMENT.search(line[0], 0, 300)]
     for start, end in _lines(text):
         line = text[start:end]
-        if is_logged := _LOG_LINE.match(line):
+        if (is_logged := _LOG_LINE.match(line)) and not _FULL_NAME.search(is_logged[0]):
             start, line = start + is_logged.end(), line[is_logged.end() :]
             if line.islower():
                 continue
-        is_code = _CODE.search(line, 0, _ENOUGH_TO_TELL)
         near = bisect_right(statements, start + _NEAR) - bisect_right(statements, start - _NEAR)
+        # A sentence with one `=` in it is still a sentence.
+        is_code = _CODE.search(line, 0, _ENOUGH_TO_TELL) and (near >= 2 or not _SENTENCE.match(line))
         # A line that starts with a word may be a message around the code.
         is_in_source = near >= 2 and bool(is_code or not line[:1].isalpha())
         for first, last in _prose_in_code(line) if is_code else [(0, len(line))]:
@@ -113,8 +115,8 @@ def _prose_in_code(line: str) -> Iterator[tuple[int, int]]:
         before, after, words = line[start - 1 : start], line[end : end + 1], fragment[0].split(None, 8)
         is_quoted = before + after in ('""', "''", "><") or before in ("#", "/")
         plain = [word for word in words[:8] if word.strip(".,:!?").replace("-", "").replace("'", "").isalpha()]
-        is_wordy = len(words) > 8 or len(plain) >= 3 or sum(word.istitle() for word in plain) >= 2
-        if is_quoted or (is_wordy and (words[0] not in _KEYWORDS or len(plain) >= 6)):
+        is_wordy = len(words) > 8 or len(plain) >= 6 or (len(plain) >= 3 and words[0] not in _KEYWORDS)
+        if is_quoted or is_wordy or sum(word.istitle() for word in plain) >= 2:
             yield start, end
 
 
@@ -153,7 +155,8 @@ def _placeholder(chunk: str) -> str | None:
     """Return what stands for a number or an identifier, or None for a word."""
     if len(chunk) > _LONGEST_WORD:
         return _IDENTIFIER
-    if chunk.isalpha() and (chunk.islower() or chunk.istitle()):
+    # Markdown's emphasis is no part of a word.
+    if (chunk.isalpha() and chunk.islower()) or (chunk.istitle() and chunk.strip("_").isalpha()):
         return None
     if number := _NUMBER.fullmatch(chunk):
         return "24135"[: len(number[1])]

@@ -70,12 +70,14 @@ class ModelProcess:
 
     async def _read(self, passages: list[str]) -> list[list[Span]]:
         seconds = self._config.timeout_seconds
-        try:
-            await asyncio.wait_for(self._is_ready.wait(), seconds)
-        except TimeoutError:
-            raise Unscanned("The model that finds names is not running.") from None
-        async with self._turn:
-            if self._is_ready.is_set():
+        while True:
+            try:
+                await asyncio.wait_for(self._is_ready.wait(), seconds)
+            except TimeoutError:
+                raise Unscanned("The model that finds names is not running.") from None
+            async with self._turn:
+                if not self._is_ready.is_set():
+                    continue  # It failed on another's text, which is no reason to withhold this one.
                 try:
                     answer = await self._ask(passages, seconds)
                     return [[tuple(span) for span in each] for _, each in zip(passages, answer, strict=True)]
@@ -83,7 +85,6 @@ class ModelProcess:
                     await self._kill()
                     what = f"gave no answer in {seconds:g} seconds" if isinstance(error, TimeoutError) else "stopped"
                     raise Unscanned(f"The model that finds names {what}, and is being started again.") from None
-        raise Unscanned("The model that finds names stopped, and is being started again.")
 
     async def _ask(self, question: object, seconds: float) -> Any:
         assert self._child.stdin  # noqa: S101
