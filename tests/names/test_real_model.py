@@ -28,6 +28,9 @@ Yesterday «J. R. van der Berg» met «Maria dos Santos» in Paris.
 «Siobhán O'Connor»'s laptop was stolen.
 It was «Nguyễn Thị Minh» who noticed the leak.
 I spoke to «Дмитрий Иванов» about the lease.
+Can «Hajnalka Fehér» review the contract today?
+Who gave «서준 이» access to the payroll folder?
+Tell «Priscila Santos» the car is ready.
 Has anyone heard from «Priya» since Friday?
 can you ask «maria gonzalez» about the refund
 PLEASE CALL «PETER KOWALSKI» TODAY

@@ -25,11 +25,11 @@ _LOG_LINE = re.compile(
 _CODE = re.compile(
     r"[{}]|;\s{0,8}\Z|=|[\w\]][(\[]|[(\[]\Z|\":|</|/>"
     r"|\A\s{0,80}+(?:from \S{1,200}+ import |import \S{1,200}+(?:\Z| as )"
-    r"|(?:class|except|raise|return|package|extends) [\w.]{1,200}+:?\Z)"
+    r"|(?:class|except|raise|return|package|extends|typedef|struct|enum) [\w.]{1,200}+:?\Z)"
 )
 _STATEMENT = re.compile(
     r"^[ \t+-]{0,80}+(?:(?:import|from|def|class|return|raise|const|let|var|func|fn|function|export|package|public"
-    r"|async|#include|#define|#ifn?def) .{0,200}?[(=;:{_<]|(?:from \S++ )?import [\w.]++$|/\*|\"\"\"|:param |\*$"
+    r"|async|#include|#define|#ifn?def|extern) .{0,200}?[(=;:{_<]|(?:from \S++ )?import [\w.]++$|/\*|\"\"\"|:param |\*$"
     r"|[\w.\[\]]{1,80}+(?: :?= \S|\(.{0,200}[(),;]$))|(?:\) ?\{|\);|\*/)$"
 )
 _SENTENCE = re.compile(r"[^\W_][^\"<{]{0,200}?(?:\b[^\W\d_]{1,30}+,? ){6}")

@@ -10,12 +10,14 @@ Span = tuple[int, int, str]
 
 # Beside a word that is surely a name, far less evidence will do.
 _BESIDE_A_NAME = 0.1
-_SURE = 0.995
+_PROBABLE = 0.85
+_SURE = 0.97
 _PARTICLES = wordset("""
     af al ap av ben bin bint binti d da dal das de degli dei del della den der des di do dos du e el i ibn l la las le
     los mac op te ten ter van vom von y zu zur
 """)
-_TITLES = wordset("mr mrs ms miss mx dr prof professor sir madam herr frau mme dear hi hello hey thanks")
+# Titles, and other words that have a capital just before a name.
+_TITLES = wordset("mr mrs ms miss mx dr prof professor sir madam herr frau mme dear hi hello hey thanks ask tell")
 _JOINERS = frozenset("-'\u2019\u2010")
 _OBJECTS = DETERMINERS | wordset("all me us it them this these")
 _NAMED_AFTER_PEOPLE = wordset("""
@@ -32,6 +34,7 @@ _ENDINGS = wordset("s d ll ve re m t")
 
 def spans(text: str, words: list[Word], threshold: float) -> Iterator[Span]:
     """Return the names and addresses in a passage, in order."""
+    _reconsider(words)
     done = 0
     for index, word in enumerate(words):
         kind = max(word.chances, key=word.chances.__getitem__, default="")
@@ -43,6 +46,25 @@ def spans(text: str, words: list[Word], threshold: float) -> Iterator[Span]:
         ):
             yield from _by_line(text, words[first : last + 1], kind)
             done = last + 1
+
+
+def _reconsider(words: list[Word]) -> None:
+    """A model takes names from cultures that it saw little of for firms or places. Real ones it mostly knows."""
+    for word, following in zip(words, [*words[1:], None], strict=True):
+        if word.is_entity and word.is_romanised and len(word.spelt) > 2:
+            _count_as_a_person(word)
+        elif following and all(each.is_entity and _is_strange(each) for each in (word, following)):
+            _count_as_a_person(word)
+            _count_as_a_person(following)
+
+
+def _is_strange(word: Word) -> bool:
+    return word.usage == "unknown" and word.written.istitle() and len(word.written) > 2
+
+
+def _count_as_a_person(word: Word) -> None:
+    if "person" in word.chances and word.chances.get("street_address", 0) < _BESIDE_A_NAME:
+        word.chances["person"] = max(word.chances["person"], _PROBABLE)
 
 
 def _is_a_seed(word: Word, kind: str, threshold: float) -> bool:
@@ -76,8 +98,10 @@ def _belongs(word: Word, kind: str, *, is_joined: bool, step: int) -> bool:
         return False
     if is_joined and step > 0 and written.lower() in _ENDINGS:
         return False
+    if word.is_romanised:
+        return True
     if word.spelt.islower():
-        return chance >= 0.5 or (step < 0 and is_joined and written in _PARTICLES)
+        return chance >= 0.5 or (is_joined and (written in _PARTICLES if step < 0 else word.usage != "common"))
     if len(written) == 1:
         return chance >= _BESIDE_A_NAME or is_joined or (written.isupper() and written not in "IA")
     return chance >= _BESIDE_A_NAME or is_joined or (word.is_entity and written.lower() not in EVERYDAY)
@@ -99,11 +123,11 @@ def _is_likely(name: list[Word], passage: list[Word], threshold: float) -> bool:
     if all(word.written.lower() in EVERYDAY for word in parts) and not all(word.written.istitle() for word in parts):
         return False
     doubts = (
-        len(parts) == 1,
+        len(parts) == 1 and parts[0].usage != "proper",
         sum(word.written[0].isalpha() for word in passage) == len(parts),
-        not any(word.written.istitle() for word in parts),
+        not any(word.written.istitle() or word.is_romanised for word in parts),
     )
-    needed: float = 1 - (1 - threshold) / 3 ** sum(doubts)
+    needed: float = 1 - (1 - threshold) / 2.5 ** sum(doubts)
     return max(word.chances.get("person", 0) for word in parts) >= needed
 
 

@@ -45,6 +45,8 @@ class Word:
     spelt: str
     """As the model gets it."""
     usage: Usage = "common"
+    is_romanised: bool = False
+    """Whether it is in another script than the words around it."""
     chances: dict[str, float] = field(default_factory=dict)
     """How likely it is to be of each of our kinds."""
     is_entity: bool = False
@@ -74,6 +76,7 @@ def respell(text: str, words: list[Word], pieces: Pieces, romanise: Callable[[st
         if not word.written.isascii() and (max(word.written) > _LAST_LATIN or len(pieces(word.written)) > 2):
             roman = re.sub("[^A-Za-z]", "", romanise(word.written)) or word.written
             word.spelt = roman if word.written.lower() != word.written.upper() else roman.capitalize()
+            word.is_romanised = not unicodedata.name(word.written[0], "LATIN").startswith("LATIN")
     for word in letters:
         word.usage = _usage(word.spelt.lower(), pieces)
     # Where most words are unknown, the language is, and being unknown does not suggest a name.
