@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from regogate.detection import credentials, named, network, numbers, people
-from regogate.detection.findings import KINDS, Finding, Hit, Rule, settle
+from regogate.detection.findings import KINDS, PUBLIC, Finding, Hit, Rule, settle, split_constants
 from regogate.detection.page import PERCENT_ENCODED, Page
 
 WINDOW = 48 * 1024
@@ -46,20 +46,23 @@ class Detector:
 
     def find(self, text: str, kinds: frozenset[str] = KINDS) -> list[Finding]:
         """Return the values of `kinds` in `text`, in order and without overlaps."""
+        return self.scan(text, kinds)[0]
+
+    def scan(self, text: str, kinds: frozenset[str] = KINDS) -> tuple[list[Finding], list[Finding]]:
+        """Return what `find` does, and the public constants, such as `127.0.0.1`. The two lists may overlap."""
         if _ONE_WORD.fullmatch(text):
-            return []
+            return [], []
         settled: list[Hit] = []
+        constants: list[Hit] = []
         place = 0
         while place < len(text):
             if hits := self._window(text, place, kinds):
+                hits, public = split_constants(hits)
                 settle(settled, hits)
+                settle(constants, public)
             # Skip what one long value covers, or each window within it would follow it to its end again.
             place = max(place + WINDOW, settled[-1][1] - _AHEAD if settled else 0)
-        # Emptied one by one, because freeing a long list at once would hold the GIL too.
-        hits_backwards = (settled.pop() for _ in range(len(settled)))
-        findings = [Finding(start, end, kind, value or text[start:end]) for start, end, kind, value in hits_backwards]
-        findings.reverse()
-        return findings
+        return _findings(text, settled) if settled else [], _findings(text, constants) if constants else []
 
     def _window(self, text: str, place: int, kinds: frozenset[str]) -> list[Hit]:
         offset, stop = max(place - _BEHIND, 0), place + WINDOW
@@ -72,7 +75,7 @@ class Detector:
                     start, end = page.raw_span(start, end)
                 start, end = start + offset, end + offset
                 # Base64 is known from any part of it, so each window adds its own piece.
-                if kind not in wanted or start >= stop or (start < place and kind != "binary"):
+                if (kind not in wanted and kind != PUBLIC) or start >= stop or (start < place and kind != "binary"):
                     continue
                 if end > stop + _AHEAD - 8 and kind != "binary":
                     end, value = _end_of_word(text, end), ""
@@ -98,6 +101,14 @@ class Detector:
         for cue, cued in by_cue.items():
             groups.setdefault(max(cue, key=_rarity, default=""), []).append((cue, cued))
         return self._plans.setdefault(kinds, list(groups.items()))
+
+
+def _findings(text: str, settled: list[Hit]) -> list[Finding]:
+    # Emptied one by one, because freeing a long list at once would hold the GIL too.
+    hits_backwards = (settled.pop() for _ in range(len(settled)))
+    findings = [Finding(start, end, kind, value or text[start:end]) for start, end, kind, value in hits_backwards]
+    findings.reverse()
+    return findings
 
 
 def _rarity(character: str) -> int:

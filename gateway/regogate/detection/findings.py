@@ -13,6 +13,10 @@ _PRECEDENCE = (
 _RANK = {kind: rank for rank, kind in enumerate(_PRECEDENCE)}
 KINDS = frozenset(_PRECEDENCE)
 
+PUBLIC = "public"
+"""Any rule may report this in place of a kind: the address, link or host with that very span identifies nobody."""
+_MAY_BE_PUBLIC = frozenset({"url", "cidr", "ip", "host"})
+
 # Any piece of such a value is still a value of its kind.
 _FREE_FORM = frozenset({"secret", "url", "host", "user", "person", "street_address", "binary"})
 
@@ -42,6 +46,18 @@ class Rule(NamedTuple):
     shortest: int = 0
     # Decoding `%20` or `%26` would end such a value early, so the rule also reads the text as it is.
     verbatim: bool = False
+
+
+def split_constants(hits: list[Hit]) -> tuple[list[Hit], list[Hit]]:
+    """Return the hits to hide, and those that a rule marked as public. What lies inside those is still hidden."""
+    if not (marked := {hit[:2] for hit in hits if hit[2] == PUBLIC}):
+        return hits, []
+    private: list[Hit] = []
+    constants: list[Hit] = []
+    for hit in hits:
+        if hit[2] != PUBLIC:
+            (constants if hit[2] in _MAY_BE_PUBLIC and hit[:2] in marked else private).append(hit)
+    return private, constants
 
 
 def settle(settled: list[Hit], hits: Iterable[Hit]) -> None:

@@ -29,11 +29,15 @@ class Scanner:
         self._tokens = tokens.shaped(self.custom_kinds)
 
     def detect(self, text: str, shown: frozenset[str]) -> list[Finding]:
-        """Return what the built-in detectors find."""
+        """Return what the built-in detectors find, with the public constants that are not hidden."""
+        return with_constants(text, *self.scan(text, shown))
+
+    def scan(self, text: str, shown: frozenset[str]) -> tuple[list[Finding], list[Finding]]:
+        """Return the detected values to hide, and the public constants."""
         # UTF-16 that was read as UTF-8 has a NUL between letters, which no detector sees through.
         if "\0" in text and text.count("\0") * 3 > len(text) > 4 and "binary" not in shown:
-            return [Finding(0, len(text), "binary", text)]
-        return self._detector.find(text, _detected_kinds(shown))
+            return [Finding(0, len(text), "binary", text)], []
+        return self._detector.scan(text, _detected_kinds(shown))
 
     def complete(
         self, text: str, found: list[Finding], known: Sequence[Lexicon], shown: frozenset[str]
@@ -69,7 +73,7 @@ class Scanner:
 
     def mask(self, text: str) -> str:
         """Return `text` with `[kind]` for each value, where there is no session to issue tokens to."""
-        found = self.complete(text, self.detect(text, frozenset()), (), frozenset())
+        found = self.complete(text, self.scan(text, frozenset())[0], (), frozenset())
         return splice(text, ((each, f"[{each.kind}]") for each in found))
 
 
@@ -89,6 +93,11 @@ def without_overlaps(text: str, *groups: list[Finding]) -> Iterator[Finding]:
         if each.end > done:
             yield each if each.start >= done else Finding(done, each.end, each.kind, text[done : each.end])
             done = each.end
+
+
+def with_constants(text: str, found: list[Finding], constants: list[Finding]) -> list[Finding]:
+    """Return both as one list. A constant identifies nobody, but it still matters who named it."""
+    return list(without_overlaps(text, found, constants)) if constants else found
 
 
 def splice(text: str, replacements: Iterable[tuple[Finding, str]]) -> str:

@@ -109,9 +109,7 @@ class Tokenizer:
         return hidden, [self._json(text, parts[text]) if text in parts else self._leaf(*plain[text]) for text in texts]
 
     def detected(self, text: str) -> list[Finding]:
-        """Return what the detectors find in `text`, also of the kinds that are shown."""
-        if not self._shown and text in self._detected:
-            return self._detected[text]
+        """Return what the detectors find in `text`, also public constants and the kinds that are shown."""
         if text not in self._regardless:
             self._regardless[text] = self._scanner.detect(text, frozenset())
         return self._regardless[text]
@@ -150,7 +148,10 @@ class Tokenizer:
                 self._detect(leaf)
 
     def _detect(self, text: str) -> None:
-        self._detected[text] = found = [] if EVERY_KIND in self._shown else self._scanner.detect(text, self._shown)
+        found, constants = ([], []) if EVERY_KIND in self._shown else self._scanner.scan(text, self._shown)
+        self._detected[text] = found
+        if not self._shown:
+            self._regardless[text] = scanner.with_constants(text, found, constants)
         for kind, value in {each[2:] for each in found if each.kind not in _SELF_EVIDENT}:
             if kind == "secret":
                 self.evident.add(self._value((kind,), value).name)
