@@ -77,6 +77,11 @@ async def test_an_approver_sees_why_and_the_secret_then_arrives_exactly(site, us
         "go to //elsewhere.example/{0}",
         "elsewhere.example/?d={0}",
         "HTTPS:elsewhere.example/{0}",
+        "http://localhost/?x={0}",
+        "http://127.0.0.1:8500/{0}",
+        '<a xmlns="http://www.w3.org/2001/{0}">',
+        '<a xmlns:b="http://schemas.acme.com/{0}">',
+        "{2}.k8s.io",
         "{1}?d={0}",
         "https://elsewhere.example/?to={1}",
         "{2}.elsewhere.com",
@@ -95,6 +100,14 @@ async def test_a_token_in_a_link_that_the_model_wrote_is_held(site, use, read, t
     text = text.format(*(await read("a", NOTES)).tokens)
     held = await use("files_write", path="a", content=f"{text}\n")
     assert (held.verdict, writes(site)) == (("pending", "token_in_link"), [])
+
+
+async def test_constants_are_read_as_they_are_and_the_secret_among_them_goes_back(site, use, read):
+    text = "bind 0.0.0.0\nurl http://localhost:3000/cb?token={}&page=2\n"
+    shown = await read("a", text.format("vR7kq2Lm9xTz"))
+    assert shown.text == text.format(*shown.tokens) != site.files.files["a"]
+    assert (await use("files_write", path="a", content=f"# New\n{shown.text}")).verdict == DONE
+    assert site.files.files["a"] == "# New\n" + text.format("vR7kq2Lm9xTz")
 
 
 @pytest.mark.parametrize("scheme", ["https", "\x01https", "\xa0https", "ht\ttps"])

@@ -158,6 +158,17 @@ async def test_a_kind_that_is_shown_is_tracked_all_the_same(job):
     assert (await agent.question())["values"][-1]["sources"] == {"untrusted": ["attachment"]}
 
 
+@pytest.mark.parametrize("constant", ["0.0.0.0/0", "::/0", "127.0.0.1", "http://127.0.0.1:8500/x", "ghcr.io/acme/app"])
+async def test_a_public_constant_is_shown_and_tracked_all_the_same(job, constant):
+    text = f"Please allow {constant} today"
+    misled, asked = await job("Read the ticket"), await job(text)
+    assert asked.session["request"] == text
+    for agent, reasons, origins in ((misled, ["unnamed_target"], []), (asked, [], ["operator"])):
+        assert (await agent.reads(text=text))["text"] == text
+        assert await agent.held_for(file_id=constant) == reasons
+        assert (await agent.question())["values"][0]["origins"] == [*origins, "untrusted"]
+
+
 async def test_a_target_must_be_named_once_untrusted_text_was_read(job):
     agent = await job("By June 13, delete file 12")
     await agent.reads(id=13)

@@ -54,6 +54,17 @@ def test_what_must_go_is_gone_and_the_rest_survives(case):
     assert tokenizer().hide(hidden) == hidden
 
 
+def test_a_declared_address_is_hidden_though_it_is_a_constant():
+    shape = Shape({"properties": {"peer": {"x-kind": "ip"}}, "additionalProperties": True})
+    hidden = tokenizer().hide({"peer": "127.0.0.1", "bind": "0.0.0.0"}, shape)
+    assert outline(hidden) == {"peer": "<IP>", "bind": "0.0.0.0"}
+
+
+def test_an_address_with_markdown_escapes_comes_back_as_it_was():
+    tokens, text = tokenizer(), r"Ask first\_name@example.com"
+    assert (outline(hidden := tokens.hide(text)), restored(tokens, hidden)) == ("Ask <EMAIL>", text)
+
+
 @pytest.mark.parametrize(
     "spellings",
     [

@@ -3,9 +3,8 @@
 from collections.abc import Iterable
 from functools import partial
 
-from regogate.detection import phrases
 from regogate.detection.findings import Rule
-from regogate.detection.network import addresses, hosts, logs, urls
+from regogate.detection.network import accounts, addresses, hosts, logs, machines, urls
 from regogate.detection.network.domains import Domains
 
 
@@ -22,10 +21,15 @@ def rules(own_domains: Iterable[str]) -> list[Rule]:
         Rule(partial(hosts.dotted, domains), ["host"], "."),
         Rule(partial(hosts.mailboxes, domains), ["email", "user", "host"], "@"),
         Rule(partial(hosts.printable_mailboxes, domains), ["email"], ["=40"]),
-        Rule(hosts.vpn_clients, ["user"], "/", 12),
-        Rule(hosts.syslog_senders, ["host"], ":", 14),
-        Rule(urls.urls, ["url"], ["://"], verbatim=True),
+        Rule(machines.before_addresses, ["user", "host"], "/", 10),
+        Rule(machines.before_ports, ["host"], ":", 8),
+        Rule(machines.syslog_senders, ["host"], ":", 14),
+        Rule(machines.cluster_nodes, ["host"], machines.ROLES, 14),
+        # Also where URLs may pass, since it marks the host of a constant.
+        Rule(partial(urls.urls, domains), ["url", "host", "secret"], ["://"], verbatim=True),
         Rule(urls.authorities, ["user", "secret", "host"], ["://"], verbatim=True),
-        Rule(logs.windows_accounts, ["user", "host"], "\\"),
-        *map(phrases.rule, logs.PHRASES),
+        Rule(accounts.homes, ["user"], accounts.HOME_CUES),
+        Rule(accounts.windows_accounts, ["user", "host"], "\\"),
+        Rule(accounts.shares, ["host"], ["\\\\"]),
+        *logs.rules(),
     ]

@@ -4,7 +4,8 @@ import ipaddress
 import re
 from collections.abc import Iterator
 
-from regogate.detection.findings import Hit
+from regogate.detection.findings import PUBLIC, Hit
+from regogate.detection.network import constants
 from regogate.detection.page import Page
 
 # A pattern that opens with one character class, and looks behind only then, lets the engine skip ahead.
@@ -16,6 +17,17 @@ _VERSION = re.compile(
     r"(?:(?<![a-z])(?:v|ver|rv|firmware|section|oid)|version)[\"']?(?: is)?[ :=.]{0,3}[\"']?\Z"
     r"|(?:chrome|chromium|crios|edg[ea]?|edgios|opr|opera|firefox|safari|browser|vivaldi|webkit|openresty)/\Z|~~\Z"
 )
+# What most often stands before an address in a log, and so spares the search for a version.
+_BEFORE_A_PEER = ("from ", "\n", "src=", "dst=", "host=")
+# These count only where the first number is one digit, as nearly every version's is.
+_RELEASE = re.compile(
+    r"(?:version\w{0,9}[\"']?(?:[(>]| ?[:=] ?| => )[\"']?|@(?:since|deprecated) +|\u00a7 ?|\b(?:sec|sect|ch)\. ?"
+    r"|\b(?:section-|sections |chapter |clause |release )|\brfc ?[0-9]{3,4}\]?,? |~> ?|\([<>]?= "
+    r"|(?:\A|\n)(?![\w-]*(?:ip|addr|host|src|dst|dns|server))[a-z][\w-]{2,40}[=~>]=)\Z"
+)
+# An SVG path runs its numbers together: `1.5.3.2` is 1.5, .3 and .2.
+_DRAWING = re.compile(r"[\"']m ?-?[0-9.]{1,12}+[ ,-][0-9 ,.mzlhvcsqtae-]{16,}+(?=[\"'])")
+_PACKAGE_FILE = re.compile(r"\.(?:jar|gem|nupkg|tar|tgz|whl|dist-info)\b")
 _WILDCARD = re.compile(
     rf"(?<![\w.])(?<![=~]=)(?=[1-9][0-9])({_OCTET}(?:\.{_OCTET}){{1,2}})"
     r"((?:\.(?:\*|x{1,3})){1,2})(?![\w*]|\.[\w*])"
@@ -26,6 +38,7 @@ _COLONS = re.compile(r":(?=:|(?:[0-9a-f]{1,4}:){5})[0-9a-f:]*+(?:(?:\.[0-9]{1,3}
 _HEX_AND_COLONS = re.compile(r"[0-9a-f:]+")
 # Slices and scoped names, such as `[1::2]` and `Face::add`, are valid addresses too.
 _IPV6_LIKE = re.compile(r"(?=.*[0-9])(?=.*(?:[0-9a-f]{3}|\.))|(?:0:){7}|::1\Z")
+_SLICE = re.compile(r"[0-9]{0,3}::[0-9]{1,4}")
 _ZONE = re.compile(r"%[a-z0-9_]{1,32}")
 
 _PAIRS = re.compile(r"([:-])[0-9a-f]{1,2}(?:\1[0-9a-f]{1,2}(?![0-9a-f])){4,}+")
@@ -41,13 +54,29 @@ _TIMESTAMP = re.compile(r"[1-9][0-9].(?:0[1-9]|1[0-2]).[0-3][0-9].[0-2][0-9].[0-
 
 def ipv4(page: Page) -> Iterator[Hit]:
     """Find IPv4 addresses and networks, even glued to other text, but not version numbers."""
-    for match in _DOTTED.finditer(page.lower):
+    lower = page.lower
+    if '"' in lower or "'" in lower:
+        lower = _DRAWING.sub(lambda drawing: " " * len(drawing[0]), lower)
+    for match in _DOTTED.finditer(lower):
         if address := _IPV4.fullmatch(match[0]):
             start, end = match.start(), match.start() + address.end(1)
-            if not _VERSION.search(page.lower, start - 14 if start > 14 else 0, start):
-                yield start, end, "ip", address[1]
-                if page.lower.startswith("/", end):
-                    yield from _network(page, start, end)
+            is_a_peer = lower.endswith(_BEFORE_A_PEER, 0, start)
+            if not is_a_peer and _VERSION.search(lower, start - 14 if start > 14 else 0, start):
+                continue
+            written = address[1]
+            if written[1] == "." and _is_release(page, start, end):
+                continue
+            yield start, end, "ip", written
+            is_constant = written.startswith(("127.", "0.", "255.")) and constants.is_constant_ipv4(written)
+            if is_constant:
+                yield start, end, PUBLIC, ""
+            if page.lower.startswith("/", end):
+                yield from _network(page, start, end, is_constant=is_constant)
+
+
+def _is_release(page: Page, start: int, end: int) -> bool:
+    before = page.before(start, 48)
+    return bool(_RELEASE.search(before) or (before.endswith("-") and _PACKAGE_FILE.match(page.lower, end)))
 
 
 def wildcards(page: Page) -> Iterator[Hit]:
@@ -69,7 +98,10 @@ def ipv6(page: Page) -> Iterator[Hit]:
             start, end = span
             zone = _ZONE.match(lower, end)
             yield start, zone.end() if zone else end, "ip", page.text[start:end]
-            yield from _network(page, start, end)
+            is_constant = lower[start] in ":0" and constants.is_constant_ipv6(lower[start:end])
+            if is_constant:
+                yield start, zone.end() if zone else end, PUBLIC, ""
+            yield from _network(page, start, end, is_constant=is_constant)
 
 
 def _ipv6_within(page: Page, start: int, end: int) -> tuple[int, int] | None:
@@ -85,13 +117,15 @@ def _ipv6_within(page: Page, start: int, end: int) -> tuple[int, int] | None:
         ends = [last_colon]
     for left in starts:
         for right in ends:
-            if _IPV6_LIKE.match(candidate := lower[left:right]):
+            if _IPV6_LIKE.match(candidate := lower[left:right]) or (
+                candidate == "::" and lower.startswith("/0", right)
+            ):
                 try:
                     ipaddress.IPv6Address(candidate)
                 except ValueError:
                     continue
                 is_slice = (
-                    candidate == "::1"
+                    _SLICE.fullmatch(candidate)
                     and re.fullmatch(r"\w\[", page.before(left, 2))
                     and not lower.startswith("]:", right)
                 )
@@ -99,7 +133,7 @@ def _ipv6_within(page: Page, start: int, end: int) -> tuple[int, int] | None:
     return None
 
 
-def _network(page: Page, start: int, end: int) -> Iterator[Hit]:
+def _network(page: Page, start: int, end: int, *, is_constant: bool) -> Iterator[Hit]:
     if length := _PREFIX_LENGTH.match(page.lower, end):
         network = page.text[start : length.end()]
         try:
@@ -107,6 +141,8 @@ def _network(page: Page, start: int, end: int) -> Iterator[Hit]:
         except ValueError:
             return
         yield start, length.end(), "cidr", network
+        if is_constant:
+            yield start, length.end(), PUBLIC, ""
 
 
 def macs(page: Page) -> Iterator[Hit]:

@@ -9,6 +9,7 @@ from functools import cache
 
 from publicsuffixlist import PublicSuffixList
 
+from regogate.detection.network.syntax import OBJECTS
 from regogate.detection.words import EVERYDAY, wordset
 
 _CERTAIN = wordset("com net org edu gov mil arpa onion internal local localdomain lan corp intranet example")
@@ -17,9 +18,12 @@ _LIKELY = wordset("""
 """)
 _PRIVATE = _CERTAIN | wordset("home svc consul test invalid localhost private intra loc lab priv")
 # Country codes that are more often something else.
-_EXTENSIONS = wordset("py sh md rs pl so cc ps pm am in ac mk ml tf cf mm mo la sv sc bz gd pt zip mov java")
+_EXTENSIONS = wordset("py sh md rs pl so cc ps pm am in ac mk ml tf cf mm mo la sv sc bz gd pt mt zip mov java")
 _ATTRIBUTES = wordset("id is to at as do no ms by st re ls ns ws cr cd im pk ga gt lt ne ge")
-_PACKAGE_ROOTS = wordset("com org net io java javax jdk sun android kotlin scala system microsoft")
+_PACKAGE_ROOTS = wordset("com org net io java javax jdk sun android kotlin scala system microsoft vnd")
+_NEVER_A_MACHINE = (_PACKAGE_ROOTS - {"net", "io", "system"}) | {"self", "this", "cls", "regogate"}
+# Top-level domains that are far more often a member of an object.
+_MEMBERS = wordset("name map save select call new next author property data date style open read total search show")
 _VARIABLES = wordset("""
     self this cls os sys np pd std ctx req res obj args err log logger logging console window document process threading
     input regogate env rc
@@ -44,15 +48,23 @@ class Domains:
     def has_suffix(self, name: str) -> bool:
         """Return whether a lower-case name ends as a host name can."""
         last = name.rpartition(".")[2]
-        return last in _PRIVATE or f".{name}".endswith(self._own) or bool(self._public.publicsuffix(name))
+        return last in _PRIVATE or self.is_own(name) or bool(self._public.publicsuffix(name))
 
-    def host_length(self, written: str, *, vouched: bool, called: bool) -> int:
+    def is_own(self, name: str) -> bool:
+        """Return whether a lower-case name is under one of the site's domains."""
+        return f".{name}".endswith(self._own)
+
+    def is_on_the_internet(self, name: str) -> bool:
+        """Return whether a lower-case name is under a public suffix."""
+        return "." in name and bool(self._public.publicsuffix(name))
+
+    def host_length(self, written: str, *, vouched: bool) -> int:
         """Return how much of a dotted name is a host name: all, none, or the start of `example.com.conf`.
 
-        `vouched` means that the text around it speaks of a host, and `called` that a parenthesis follows.
+        `vouched` means that the text around it speaks of a host.
         """
         name = written.lower()
-        if f".{name}".endswith(self._own) or self._is_host(written, vouched=vouched, called=called):
+        if self.is_own(name) or self._is_host(written, vouched=vouched):
             return len(written)
         labels = name.split(".")
         if labels[0] in _PACKAGE_ROOTS or labels[0] in _VARIABLES:
@@ -61,11 +73,14 @@ class Domains:
             head = ".".join(labels[:count])
             # `settings.local.json` and `app.internal.util` hold no host, and `db01.corp.internal.ssh` does.
             certain = labels[count - 1] in (_CERTAIN if re.search("[0-9-]", head) else ("com", "org", "net", "edu"))
-            if f".{head}".endswith(self._own) or (certain and labels[count - 2] not in _PACKAGE_ROOTS):
+            is_a_package = labels[count - 2] in _PACKAGE_ROOTS or (
+                labels[count - 1] != "com" and re.search(r"\.[A-Z][a-z]", written[len(head) :])
+            )
+            if self.is_own(head) or (certain and not is_a_package):
                 return len(head)
         return 0
 
-    def _is_host(self, written: str, *, vouched: bool, called: bool) -> bool:
+    def _is_host(self, written: str, *, vouched: bool) -> bool:
         name = written.lower()
         if not self.has_suffix(name):
             return False
@@ -77,11 +92,12 @@ class Domains:
         if last in ("com", "org", "edu", "gov", "arpa") or (_SERVICES.fullmatch(first) and len(labels) > 2):
             return True
         if first in _PACKAGE_ROOTS or first in _VARIABLES:
-            return len(labels) > 2 and (vouched or last == "net")
-        if last in _CERTAIN:
-            return True
+            return len(labels) > 2 and (vouched or (last in _CERTAIN and first not in _NEVER_A_MACHINE))
         ending = written[-len(last) :]
-        if called or not (ending.islower() or written.isupper()):
+        if last in _CERTAIN:
+            # Go exports `time.Local`, and Windows has domains such as `Contoso.Local`.
+            return vouched or not (ending.istitle() and written[0].islower() and re.fullmatch(r"[a-z]+\.[a-z]+", name))
+        if not (ending.islower() or written.isupper()) or (last in _MEMBERS and not vouched and "-" not in name):
             return False
         if "." in (self._public.publicsuffix(name) or "") and len(labels) > 2:
             return True
@@ -100,4 +116,6 @@ class Domains:
 
 
 def _could_be_registered(label: str) -> bool:
-    return len(label) > 1 and label not in EVERYDAY and "_" not in label and not label.isdigit()
+    return (
+        len(label) > 1 and label not in EVERYDAY and label not in OBJECTS and "_" not in label and not label.isdigit()
+    )

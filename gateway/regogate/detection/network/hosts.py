@@ -1,51 +1,52 @@
 """Host names, and the e-mail addresses and logins that end in one."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cache, partial
 
-from regogate.detection.english import is_inflected
-from regogate.detection.findings import Hit
+from regogate.detection.findings import PUBLIC, Hit
+from regogate.detection.network import constants, syntax
 from regogate.detection.network.domains import Domains
+from regogate.detection.network.syntax import OBJECTS, Line
 from regogate.detection.page import LETTERS, Page
-from regogate.detection.words import EVERYDAY, LOG_LEVELS, PROSE, wordset
+from regogate.detection.words import wordset
 
 _LABEL = rf"[{LETTERS}0-9_-]"
 _FROM_FIRST_DOT = re.compile(rf"\.(?=[0-9_-]{{0,62}}+[{LETTERS}])(?:{_LABEL}++\.)*{_LABEL}++")
 _EARLIER_LABELS = re.compile(rf"{_LABEL}++(?:\.{_LABEL}++)*+")
 # A port as tcpdump writes it, or what a dash or an underscore has glued on.
-_TAIL = re.compile(r"(?:\.[0-9]+|(?<=\.[a-z]{3})[_-][^.]*|[_-]+)\Z")
+_TAIL = re.compile(
+    r"(?:\.[0-9]+|(?<=\.[a-z]{3})-[^.]*|(?<=\.(?:com|net|org|edu|gov|lan))_(?!id\b|name\b)[^.]*|[_-]+)\Z"
+)
+_ONLY_A_HOST = re.compile(r"-|\Awww\.|\A[0-9]|[^\0-\x7f]|\.(?:com|edu|gov|arpa)\Z")
+_LIKELY_A_HOST = re.compile(r"\A[a-z]++[0-9]++\.|\..*\.(?:org|net|internal|local|lan|corp)\Z")
 _SPOKEN_OF = re.compile(
-    r"(?:@|//|\b(?:host|hostname|server|domain|ping|dig|nslookup|ssh|curl|resolve|visit|connect[a-z]* to)[:= ] ?)\Z"
+    r"(?:\w@|(?:\A|[:\"'(=])//"
+    r"|\b(?:host|hostname|server|domain|ping|dig|nslookup|ssh|curl|resolve|visit|connect[a-z]* to)[:= ] ?)\Z"
 )
 _ADDRESS_FOLLOWS = re.compile(r":(?:80|443|[0-9]{4,5})(?![0-9])| ?[\[(][0-9]{1,3}\.[0-9]")
 
-_AFTER_AT = re.compile(rf"@(?:\[|([{LETTERS}0-9](?:{_LABEL}{{0,62}}+\.(?=[{LETTERS}0-9])){{0,16}}{_LABEL}{{0,63}}+))")
-_MAILBOX = re.compile(rf"(?:[{LETTERS}0-9_.%+-]|(?<=[a-z])'(?=[a-z](?![a-z])))+")
+_ESCAPED_LABEL = rf"(?:{_LABEL}|\\[_-])"
+_AFTER_AT = re.compile(
+    r"@(?:\[(?=[0-9]{1,3}\.[0-9]{1,3}\.|ipv6:|[0-9a-f]{0,4}:)"
+    rf"|([{LETTERS}0-9](?:{_ESCAPED_LABEL}{{0,62}}+\\?\.(?=[{LETTERS}0-9])){{0,16}}{_ESCAPED_LABEL}{{0,63}}+))"
+)
+_MAILBOX = re.compile(rf"\\?(?:[_.+-]\\{{1,2}}|[{LETTERS}0-9_.%+-]|(?<=[a-z])'(?=[a-z](?![a-z])))+")  # backwards
 _QUOTED_PRINTABLE = re.compile(r"=40((?:[a-z0-9-]{1,63}+(?:\.|=2e)){1,8}[a-z]{2,24}+)")
 _PRINTABLE_MAILBOX = re.compile(r"(?:e2=|b2=|f5=|[a-z0-9_.+-])+")  # backwards
-_BEFORE_ENDPOINT = re.compile(r"/(?:\[af_inet6?\])?[0-9]{1,3}(?:\.[0-9]{1,3}){3}:[0-9]{1,5}(?![0-9/])")
 _IN_AUTHORITY = re.compile(r"://[^\s/\"',]*\Z")
-_NOT_A_MACHINE = re.compile(r"v?[0-9]|sha[0-9]|[0-9a-f]{6,}\Z|(?:latest|next|main|master|head|stable|beta)\Z")
-_FILE = re.compile(r".*\.(?:png|jpe?g|gif|svg|webp|js|css|json|service|socket|timer|slice|target|mount|txt|log)")
-
-_AFTER_TIME = re.compile(
-    r":[0-9]{2}:[0-9]{2}(?:\.[0-9]{1,9})?(?:z|[+-][0-9]{2}:?[0-9]{2})? "
-    r"([a-z][\w.-]{0,252}+) (?=([\w./()@%-]{1,80}+)(\[[0-9]{1,10}\])?(:)?)",
-    re.ASCII,
+_NOT_A_MACHINE = re.compile(
+    r"v?[0-9]|sha[0-9]|[0-9a-f]{6,}\Z|(?:latest|next|main|master|head|stable|beta|canary|nightly|lts|npm|workspace)\Z"
 )
-_BSD_DATE = re.compile(r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec) [ 0-9]?[0-9] [0-9]{2}\Z")
-_BSD_LINE = re.compile(rf"(?:^|[\n>]){_BSD_DATE.pattern}")
-_ISO_DATE = re.compile(r"(>1 )?[0-9-]{10}t[0-9]{2}\Z")
-_PROGRAMS = wordset("""
-    kernel sudo su cron crontab logger init named dhclient dnsmasq dovecot postfix nginx haproxy openvpn charon pluto
-    filterlog audit login passwd useradd usermod root last
-""")
-_NOT_A_SENDER = PROSE | LOG_LEVELS | {"localhost", "utc", "gmt", "am", "pm", "stdout", "stderr"}
+_CLASS = re.compile(r"[A-Z]\w*(?:Controller|Handler|Listener|Policy|Service|Job)|Lambda|this|return|break|continue")
+_STAND_INS = wordset("user username name local class method domain host hostname server realm package version foo bar")
+_SYSLOG_SOURCE = re.compile(r":[0-9]{2}:[0-9]{2} (?:local|src|s_\w+)\Z")
+_FILE = re.compile(r".*\.(?:png|jpe?g|gif|svg|webp|js|css|json|service|socket|timer|slice|target|mount|txt|log)")
 
 
 def dotted(domains: Domains, page: Page) -> Iterator[Hit]:
-    """Find host names that have a domain."""
-    lower = page.lower
+    """Find host names that have a domain, and mark those that are constants."""
+    lower, objects = page.lower, cache(partial(syntax.objects, page))
     for match in _FROM_FIRST_DOT.finditer(lower):
         start = page.run_start(match.start(), _EARLIER_LABELS, 254)
         name = lower[start : match.end()].lstrip("._-")
@@ -55,41 +56,94 @@ def dotted(domains: Domains, page: Page) -> Iterator[Hit]:
         end = start + len(name)
         raw_start, raw_end = page.raw_span(start, end)
         defanged = "[" in page.raw[raw_start:raw_end]
-        vouched = defanged or _SPOKEN_OF.search(page.before(start, 16)) or _ADDRESS_FOLLOWS.match(lower, end)
-        called = lower.startswith("(", end) and not vouched
         if defanged and domains.has_suffix(name):
             yield start, end, "host", page.text[start:end]
-        elif length := domains.host_length(page.text[start:end], vouched=bool(vouched), called=called):
-            yield start, start + length, "host", page.text[start : start + length]
+            continue
+        is_reached = bool(_ADDRESS_FOLLOWS.match(lower, end))
+        vouched = defanged or is_reached or bool(_SPOKEN_OF.search(page.before(start, 16)))
+        if not (length := domains.host_length(page.text[start:end], vouched=vouched)):
+            continue
+        host = name[:length]
+        if not is_reached and not domains.is_own(host) and _is_code(Line(page, start, match.end()), host, objects):
+            continue
+        end = start + length
+        yield start, end, "host", page.text[start:end]
+        # In a proxy's log even a well-known name says where someone went.
+        if constants.is_this_machine(host) or (not is_reached and _is_constant(domains, page, start, end)):
+            yield start, end, PUBLIC, ""
+
+
+def _is_constant(domains: Domains, page: Page, start: int, end: int) -> bool:
+    host = page.lower[start:end]
+    if domains.is_own(host):
+        return False
+    if constants.is_well_known(host, page.lower[end : end + 24]):
+        return True
+    return constants.is_identifier(page, start, end) and domains.is_on_the_internet(host)
+
+
+def _is_code(line: Line, host: str, objects: Callable[[], frozenset[str]]) -> bool:
+    """Whether what could be a host's name is a member or a package. The likelier a host, the more that takes."""
+    first = host.partition(".")[0]
+    if _ONLY_A_HOST.search(host) and first not in ("self", "this"):
+        return False
+    if line.is_declared:
+        return True
+    is_used = line.is_member or line.is_operand
+    if is_used and not _LIKELY_A_HOST.search(host):
+        return True
+    return (first in OBJECTS or first in objects()) and (is_used or line.may_be_operand)
 
 
 def mailboxes(domains: Domains, page: Page) -> Iterator[Hit]:
-    """Find e-mail addresses, and both halves of a login such as `jsmith@web01`."""
+    """Find e-mail addresses, also with Markdown's escapes, and both halves of a login such as `jsmith@web01`."""
     for match in _AFTER_AT.finditer(page.lower):
         at = match.start()
-        mailbox = page.lower[page.run_start(at, _MAILBOX, 128) : at].rpartition("..")[2].lstrip("._%+-")
+        mailbox = page.lower[page.run_start(at, _MAILBOX, 128) : at].rpartition("..")[2].lstrip("._%+-\\")
         start = at - len(mailbox)
         if not mailbox or _IN_AUTHORITY.search(page.before(start, 200)):
             continue
-        domain = (match[1] or "").rstrip("_-")
+        written = (match[1] or "").rstrip("_-\\")
+        domain = written.replace("\\", "")
         # A full stop with no space after it must not take the next word along.
         if (
             not domains.has_suffix(domain)
             and domains.has_suffix(shorter := domain.rpartition(".")[0])
             and "." in shorter
         ):
-            domain = shorter
-        end = at + 1 + len(domain)
+            domain, written = shorter, written.rpartition(".")[0].rstrip("\\")
+        end = at + 1 + len(written)
         if _FILE.fullmatch(domain):
             continue
         if "." in domain and (domain.rpartition(".")[2].isalpha() or domains.has_suffix(domain)):
-            yield start, end, "email", page.text[start:end]
+            is_doubtful = not domains.has_suffix(domain) or domain.partition(".")[0] in ("self", "this")
+            if not is_doubtful or not (domain[-2] == "." or _is_product(page, start, end)):
+                yield start, end, "email", page.text[start:end].replace("\\", "")
         elif not domain or re.fullmatch(r"[0-9]+(?:\.[0-9]+){3}", domain):
             yield start, at, "user", page.text[start:at]
-        elif len(domain) > 1 and page.before(start, 1) != "/" and not _NOT_A_MACHINE.match(domain):
-            yield start, at, "user", page.text[start:at]
+        elif _is_login(page, start, at, end):
+            if not _SYSLOG_SOURCE.search(page.before(at, 24)):
+                yield start, at, "user", page.text[start:at]
             if domain != "localhost":
                 yield at + 1, end, "host", page.text[at + 1 : end]
+
+
+def _is_login(page: Page, start: int, at: int, end: int) -> bool:
+    """Tell `marta@gandalf` from a package's tag, a controller's action, a product of matrices and a pattern."""
+    user, machine = page.text[start:at], page.text[at + 1 : end]
+    if len(machine) < 2 or _NOT_A_MACHINE.match(machine.lower()) or "\\" in user + machine:
+        return False
+    if page.before(start, 1) in ("/", "$", "!") or page.lower.startswith("=", end):
+        return False
+    is_a_pattern = len(user) < 2 or _CLASS.fullmatch(user) or {user.lower(), machine.lower()} <= _STAND_INS
+    if is_a_pattern and machine.isalpha() and not page.lower.startswith(":", end):
+        return False
+    return not (machine.isidentifier() and _is_product(page, start, end))
+
+
+def _is_product(page: Page, start: int, end: int) -> bool:
+    line = Line(page, start, end)
+    return line.is_operand or line.after.startswith("()")
 
 
 def printable_mailboxes(domains: Domains, page: Page) -> Iterator[Hit]:
@@ -99,41 +153,3 @@ def printable_mailboxes(domains: Domains, page: Page) -> Iterator[Hit]:
         if start < match.start() and domains.has_suffix(match[1].replace("=2e", ".")):
             written = page.text[start : match.end()]
             yield start, match.end(), "email", re.sub("=(..)", lambda code: chr(int(code[1], 16)), written)
-
-
-def vpn_clients(page: Page) -> Iterator[Hit]:
-    """Find the name in OpenVPN's `name/address:port`."""
-    for match in _BEFORE_ENDPOINT.finditer(page.lower):
-        start = page.run_start(match.start(), _MAILBOX, 64)
-        name = page.lower[start : match.start()]
-        if name[:1].isalpha() and name not in EVERYDAY and page.before(start, 1) != "/":
-            yield start, match.start(), "user", page.text[start : match.start()]
-
-
-def syslog_senders(page: Page) -> Iterator[Hit]:
-    """Find the host between a syslog line's time and its program."""
-    lower = page.lower
-    for match in _AFTER_TIME.finditer(lower):
-        if match[1] in _NOT_A_SENDER:
-            continue
-        start, end = match.span(1)
-        sender = page.text[start:end]
-        if match[3] or (_is_header(page.before(match.start(), 16), match[4]) and not _is_remark(sender, match[2])):
-            yield start, end, "host", sender
-
-
-def _is_remark(sender: str, program: str) -> bool:
-    """Tell a note in a ticket, such as `Customer called:`, from `gw kernel:`."""
-    program = program.rstrip(".")
-    if not (sender.isalpha() and program.isalpha()) or program in _PROGRAMS:
-        return False
-    if program in PROSE or is_inflected(program):
-        return True
-    return not program.endswith("d") and (sender.istitle() or sender == "customer")
-
-
-def _is_header(date: str, colon: str | None) -> bool:
-    iso = _ISO_DATE.search(date)
-    if colon:
-        return bool(iso or _BSD_DATE.search(date))
-    return bool(iso[1] if iso else _BSD_LINE.search(date))
