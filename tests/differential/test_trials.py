@@ -43,7 +43,7 @@ def statuses(agent):
     ("line", "value"),
     [
         ("See https://example.com/docs?page=2 for more.", "example.com"),
-        ("proxy_pass http://127.0.0.1:8080;", "127.0.0.1"),
+        ("proxy_pass http://10.0.0.7:8080;", "10.0.0.7"),
         ("hxxp://evil[.]example[.]com", "evil[.]example"),
         ("reply+AbC@example.com", "reply+AbC"),
         ("müller.de", "müller"),
@@ -61,8 +61,8 @@ def test_edit_file_with_a_line_copied_from_a_read_makes_the_edit(both):
         edit = {"oldText": line, "newText": line.replace("proxy_pass", "grpc_pass")}
         agent.call("files", "edit_file", path=str(agent.workspace.files / "site.conf"), edits=[edit])
 
-    both.same(job, {"site.conf": "location / {\n  proxy_pass http://127.0.0.1:8080;\n}\n"}, hidden=["127.0.0.1"])
-    assert both.workspace.text("site.conf") == "location / {\n  grpc_pass http://127.0.0.1:8080;\n}\n"
+    both.same(job, {"site.conf": "location / {\n  proxy_pass http://10.0.0.7:8080;\n}\n"}, hidden=["10.0.0.7"])
+    assert both.workspace.text("site.conf") == "location / {\n  grpc_pass http://10.0.0.7:8080;\n}\n"
 
 
 def test_select_where_email_is_a_token_finds_the_row(both):

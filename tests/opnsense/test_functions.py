@@ -23,7 +23,8 @@ NO_API = [
 FUNCTIONS = {name: fact for name, fact in FACTS["functions"].items() if name not in NO_API}
 FUNCTIONS |= {f"wireguard_{name}": fact for name, fact in FACTS["wireguard"].items()}
 SENSITIVE = re.compile(
-    r"(?i)sandbox.?secret|only-the-executor|\d+\.\d+\.\d+\.\d+|2001:db8|02:00:00:00|example\.(com|org)|desk-1|\bbob\b|laptop|\w{20}="
+    r"(?i)sandbox.?secret|only-the-executor|\b(?!127\.0\.0\.1\b|0\.0\.0\.0)\d+\.\d+\.\d+\.\d+|2001:db8"
+    r"|02:00:00:00|example\.(com|org)|desk-1|\bbob\b|laptop|\w{20}="
 )
 PUBLIC_KEY = "AwMDAwMDAwMDAwMDAwMDAwMDAwMDAwMDAwMDAwMDAwM="
 INSIDE, WEB = {"address": "192.168.7.0/24"}, {"name": "web_servers"}

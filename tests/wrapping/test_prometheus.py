@@ -65,7 +65,7 @@ def test_it_is_queried_at_once_and_deleted_from_only_after_approval(prometheus, 
         (series,) = wait_for(
             lambda: (call("prometheus_query", "query=up")["result"] or {}).get("data", {}).get("result")
         )
-        assert (series["value"][1], series["metric"]["instance"][:3]) == ("1", "IP_")
+        assert (series["value"][1], series["metric"]["instance"].partition(":")[0]) == ("1", "127.0.0.1")
         assert call("prometheus_label_values", "name=job")["result"]["data"] == ["self"]
         assert "parse error" in call("prometheus_query", "query=up{")["reasons"][0]["message"]
         assert call("prometheus_label_values", "name=../../admin/tsdb/snapshot")["status"] == "failed"

@@ -5,7 +5,7 @@ Nearly every short word is a top-level domain, so the more ordinary the last lab
 
 import re
 from collections.abc import Iterable
-from functools import cache
+from functools import cache, lru_cache
 
 from publicsuffixlist import PublicSuffixList
 
@@ -38,6 +38,12 @@ def _suffixes() -> PublicSuffixList:
     return PublicSuffixList(accept_unknown=False, only_icann=True)
 
 
+@lru_cache(maxsize=4096)
+def _may_end_a_name(label: str) -> bool:
+    # Some countries, such as South Africa, are listed only with a second level.
+    return label in _PRIVATE or bool(_suffixes().publicsuffix(f"a.co.{label}"))
+
+
 class Domains:
     """The public suffixes, the usual private ones, and a site's own."""
 
@@ -49,6 +55,10 @@ class Domains:
         """Return whether a lower-case name ends as a host name can."""
         last = name.rpartition(".")[2]
         return last in _PRIVATE or self.is_own(name) or bool(self._public.publicsuffix(name))
+
+    def may_hold_a_host(self, name: str) -> bool:
+        """Rule out most of the dotted names in code, at little cost."""
+        return _may_end_a_name(name.partition(".")[2]) if name.count(".") == 1 and not self.is_own(name) else True
 
     def is_own(self, name: str) -> bool:
         """Return whether a lower-case name is under one of the site's domains."""

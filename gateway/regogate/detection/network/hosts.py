@@ -51,7 +51,7 @@ def dotted(domains: Domains, page: Page) -> Iterator[Hit]:
         start = page.run_start(match.start(), _EARLIER_LABELS, 254)
         name = lower[start : match.end()].lstrip("._-")
         start = match.end() - len(name)
-        if len(name) > 260 or "." not in (name := _TAIL.sub("", name)):
+        if len(name) > 260 or "." not in (name := _TAIL.sub("", name)) or not domains.may_hold_a_host(name):
             continue
         end = start + len(name)
         raw_start, raw_end = page.raw_span(start, end)

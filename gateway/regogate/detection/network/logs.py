@@ -117,8 +117,8 @@ _LISTED = re.compile(r"[^, ]+")
 # What follows "user" or "host" in a sentence, a usage line or a declaration.
 _NOUNS = wordset("""
     rights bytes credential code content model models date userinfo email emails address addresses types inputs meta
-    metadata options objects values fields entries instance instances attribute attributes properties capabilities queries query
-    level levels convenience consumption output display choice choices defined specified generated facing
+    metadata options objects values fields entries instance instances attribute attributes properties capabilities
+    queries query level levels convenience consumption output display choice choices defined specified generated
 """)
 _ABSTRACT = re.compile(r"[a-z]{3,}(?:[st]ions?|ments?|ness|ilit(?:y|ies))")
 _IN_CODE = re.compile(
