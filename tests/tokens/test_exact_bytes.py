@@ -22,9 +22,13 @@ SCANNER = Scanner(
     TokensConfig(words={"project": ["Blue Heron"]}, patterns={"ticket": r"TCK-\d+"}, phone_regions=["GB"])
 )
 PERSON = Shape({"properties": {"name": {"x-kind": "person"}}, "additionalProperties": True})
-SAMPLES = (Path(__file__).parents[1] / "detection/samples.txt").read_text().splitlines()
+SAMPLES = [
+    line
+    for path in sorted(Path(__file__).parents[1].glob("detection/samples/*.txt"))
+    for line in path.read_text().splitlines()
+]
 RESPELT = [
-    "proxy_pass http://127.0.0.1:8080;",
+    "proxy_pass http://10.0.0.7:8080;",
     "hxxp://evil[.]example[.]com",
     "reply+AbC@example.com",
     "see müller.de",
