@@ -1,14 +1,60 @@
 """Values named by what stands before them."""
 
-from regogate.detection import phrases as phrases
-from regogate.detection.findings import Rule
-from regogate.detection.named import fields
+from functools import lru_cache, partial
+
+from regogate.detection.findings import FieldReader, Rule
+from regogate.detection.named import calls, fields, markup
+from regogate.detection.named.keys import Key, Needs, kind_of_key, read_key, words_of
+from regogate.detection.named.literals import DEFAULT, SCHEME
+from regogate.detection.named.values import is_value
+
+__all__ = ["RULES", "field_reader", "kind_of_key"]
 
 _NAMED = ("secret", "user", "host", "phone", "mac")
 
 RULES = [
     Rule(fields.assignments, _NAMED, "=:", verbatim=True),
-    Rule(fields.options, _NAMED, ["--"], verbatim=True),
-    Rule(fields.elements, _NAMED, ["</"]),
-    Rule(fields.pairs, _NAMED, ["value"], 16),
+    Rule(fields.options, _NAMED, ["--", " -"], 8, verbatim=True),
+    Rule(fields.spaced, _NAMED, ["pass", "pw", "secret", "token", "key"], 10),
+    Rule(markup.elements, _NAMED, ["</"]),
+    Rule(markup.pairs, _NAMED, ["value"], 16),
+    Rule(markup.inputs, _NAMED, ["<input ", "<meta "]),
+    Rule(markup.variables, _NAMED, ['variable "']),
+    Rule(calls.tied_literals, _NAMED, "\"'", 10),
+    Rule(
+        calls.secret_arguments, ["secret"], ["securestring", "secretstr(", "secretbytes(", "hash", "jwt.", "hmac("], 14
+    ),
+    Rule(calls.compared_first, ["secret"], ['".equals(']),
+    Rule(calls.sign_ins, ("secret", "user"), "\"'", 12),
 ]
+
+# A bare `key` beside one of these is what the row is looked up by.
+_CONTENTS = frozenset({"value", "values", "val", "size", "etag", "count", "doc_count"})
+# An object with several keys that start so holds an interface's wording.
+_BUTTONS = frozenset({"submit", "cancel", "logout", "forgot", "save", "welcome", "signin", "signup", "ok", "back"})
+
+
+@lru_cache(maxsize=4096)
+def field_reader(key: str, neighbours: tuple[str, ...]) -> FieldReader | None:
+    """Return what judges a whole value under `key`, or None if the key says nothing.
+
+    `neighbours` are the other keys of the object, or the other headers of the table.
+    """
+    if not (read := read_key(key)):
+        return None
+    if read.words == ("key",) and not _CONTENTS.isdisjoint(map(str.lower, neighbours)):
+        return None
+    if sum(not _BUTTONS.isdisjoint(words_of(name)[:1]) for name in neighbours) >= 2:
+        read = read.needing(Needs.PASSWORD)
+    # Beside a user's name, `pass` is no test result.
+    elif read.words in (("pass",), ("pw",)) and "user" in map(kind_of_key, neighbours):
+        read = read._replace(needs=Needs.ANYTHING)
+    return partial(_kind_of_value, read)
+
+
+def _kind_of_value(key: Key, value: str) -> str | None:
+    if key.kind == "secret" and (scheme := SCHEME.match(value[:32].lower())):
+        value = value[scheme.end() :]
+    if default := DEFAULT.fullmatch(value):
+        value = default[1]
+    return key.kind if is_value(key, value) else None

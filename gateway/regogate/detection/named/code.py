@@ -1,91 +1,224 @@
 """Tells an expression or a type in source code from a value that is written without quotes.
 
-A config file has such values and a program does not, so only plain signs of a program count. In doubt it is a value.
+A config file or a log has such values and a program does not. Code often comes in fragments, so the nearest evidence
+decides: the word itself, then its line, then the lines before it. In doubt it is a value.
 """
 
 import re
+from typing import NamedTuple
 
-from regogate.detection.english import is_wordlike
-from regogate.detection.named.keys import kind_of_key
-from regogate.detection.page import Page
+from regogate.detection.named.keys import Key, read_key, words_of
+from regogate.detection.named.values import TYPES, is_random
+from regogate.detection.words import wordset
 
 _NEARBY = 1000
 _LONGEST_LEAD = 200
+
+# What `grep -n`, `cat -n`, a diff, a debugger or a prompt puts before a line.
+_GUTTER = (
+    r"(?:[\w./@-]{1,160}?[:-][0-9]{1,6}[:-](?![0-9])|[\w/@.-]{1,160}\.[a-z]{1,5}:|[0-9]{1,6}[:-](?![0-9])"
+    r"|[ >]{0,8}+[0-9]{1,6}(?:\t|\u2192| ?\| ?|  )|>>> |\.\.\. |[+>]|-(?! [\w\"']))?"
+)
+_MARGIN = re.compile(_GUTTER)
+_DECLARES = (
+    r"(?:const|let|var|val|final|static|public|private|protected|internal|readonly|def|function|func|fn|fun|pub|local"
+    r"|my|auto|async|await|return|yield|throw|raise|assert|lambda|if|elif|while|for|with|export (?=[a-z]+ ))"
+)
 _STATEMENT = re.compile(
-    r"^[ \t]{0,64}+(?:(?:async )?(?:def|function|func|fn) [\w(]|import [\w{*(\"]|from [\w.]++ import |return\b"
-    r"|(?:export )?(?:const|let|var|class|interface) \w++ ?[=:({]|(?:self|this)\.\w)",
+    rf"^{_GUTTER}[ \t]{{0,64}}+(?:(?:async )?(?:def|function|func|fn) [\w(]|import [\w{{*(\"]|from [\w.]++ import "
+    r"|return\b|(?:export )?(?:const|let|var|class|interface|type|struct) \w++(?: ?[=:({<]| struct| extends)|(?:self|this)\.\w"
+    r"|(?:if|elif|for|with) [^\n]{1,120}[:{]$|[\w.]++ :?= [\w.]++\(|end$|\}\)?;$|(?:resource|module) \")",
     re.MULTILINE,
 )
-_NAME = re.compile(r"[A-Za-z_$][\w$]{0,63}+(?:\??\.[A-Za-z_$][\w$]{0,63}+){0,8}+", re.ASCII)
-_KEYWORD = re.compile(r"(?:await|new|yield|lambda|typeof|void) [\w(]")
-_APPLIED = re.compile(r"[(\[](?:[A-Za-z_\"'`)\]:*{\[\r\n]|-?[0-9]\])| (?:\|\||\?\?) \S")
-_IN_A_LIST = re.compile(r"\)|[,;](?: |\r?\n)| = ")
-_ENDS_A_STATEMENT = re.compile(r"\r?\n|  #| (?:or|if) ")
-_PLAIN_TYPE = r"(?:str|bytes|string|int|bool|(?:Secret|Strict|Any)(?:Str|Bytes))\b"
-_GENERIC = r"(?:Optional|Union|Annotated|Required|NotRequired|Mapped|Final|ClassVar|[Ll]ist|[Dd]ict|[Tt]uple)\["
-_TYPE = re.compile(rf"{_PLAIN_TYPE}|{_GENERIC}|[\w.]{{1,80}}+(?:[\[<]{_PLAIN_TYPE}| \| (?:None|null|undefined)\b)")
-_AFTER_A_TYPE = re.compile(r"(?<=\[)|[\s\[\]>),;]")
+_SECTION = re.compile(r"^\[[\w .\"-]{1,60}\]\r?$|^---|```|~~~|<<[-~]?['\"]?[A-Z]", re.MULTILINE)
+
+_UNBROKEN = re.compile(r"[^\s\"'`]{12,200}+(?![\"'`]\S)")
+_SOUND_START = re.compile(
+    r"[\[{($&!]*+(?:[a-z0-9]{2,}+\.|[A-Z]?[a-z]{2,}+[A-Z_][a-z]{2}|[A-Z]?[a-z]{3,}+[.(\[:])|[\[{]++\w+:"
+)
+_PART = r"[A-Za-z_$][\w$]{0,79}+"
+_NAME = re.compile(
+    rf"(?P<sigil>[&*!@:$\\]{{0,2}}+)(?P<path>{_PART}(?:(?:[?!&]?\.|::|->|\\){_PART}){{0,12}}+)", re.ASCII
+)
+_ENDS = re.compile(r"[!?]?(?:\s|\Z|[,;)\]}\"'`>]++(?!\w)|[,;](?=[\w.$]{1,40}+[=:,)(])|\.\s|:\s)")
+_KEYWORD = re.compile(
+    r"(?:await|new|yield|lambda|typeof|keyof|void|async|function|func|fn|not|if|match|case|try|require|mut|impl|dyn"
+    r"|readonly|ConvertTo-SecureString|Read-Host|Get-\w+)(?: [\w($!&{\[\"'-]|[(:])|!(?:Ref|Sub|GetAtt|vault|secret) "
+)
+_BRACKETS = re.compile(
+    r"[!&*]?[\[{(]++(?:[\s\"'`\])}$]|\Z|\.\.\.|0, |[\\:]?[A-Za-z_][\w.?$\\]{0,80}+(?:[\s,:(\[]|[)\]}]++(?!\w)))|/[\^\[(\\]|-> ?[({]|\|\w*\|"
+    r"|<[A-Z]\w*+(?: | ?/>)|<<[-~<]?['\"]?[A-Z]{3}|[%$@]?\w?[\[{(]\s"
+)
+_APPLIED = re.compile(r"[!?]?(?:\?\.)?[(\[]|<[\w\[(&']|\{|::<|\.\(")
+_SURELY_APPLIED = re.compile(
+    r"[!?]?[(\[](?:[\"'`$\r\n]|:\w+\]|[)\]](?!\w)|\Z|[{\[]\s|[\w.]++(?:, |=[\"']|\(\))|[bfr][\"'])|<[\w.\[\]]++(?:>+(?!\w)|, |<| \|)|\{\}|::<"
+)
+_OPERATOR = re.compile(r" (?:\|\||\?\?|&&|\?|\+|%|===?|!==?|=>|as|or|if) \S| \| (?:None|null|undefined|[A-Z]\w+[;,) ])")
+_COMPOUND = re.compile(r"[._:>]|[a-z][A-Z]")
+_RECEIVERS = wordset("""
+    self this cls os process req request res response config conf cfg settings options opts params args kwargs props
+    state ctx context env environ var local module data each values secrets inputs github form body payload session
+    credentials creds user account result input models forms fields serializers db sa z yup joi types schema
+""")
+
 _QUOTATION = re.compile(r"\"[^\"]*+\"|'[^']*+'|`[^`]*+`")
-_ANNOTATION = re.compile(
-    rf"(?={_TYPE.pattern})(?:[A-Za-z_][\w.]{{0,40}}+(?:\[[\w.,| ]{{1,60}}+\])?(?: \| )?){{1,4}}+ = (?=[bu]?[\"'])"
+_COMMENT = re.compile(r"^([ \t]*+)(?://+|#+|\*) ?")
+_PROGRAM_LEAD = re.compile(
+    rf"[ \t]*+(?:{_DECLARES}(?: \(?\Z| [^ ]++ ?\Z|\b.*[(=,{{|] ?\Z| [\w<>\[\]?*&. ]{{1,60}}\Z)|[$@]\Z|.*(?:\$\w++->|\bthis\.)[\w>-]*+\Z"
+    r"|(?:[\w.$@<>\[\], ]{1,80}? (?::?=|=>) |[})\]]++[., ]|\.?[a-z_$][\w.$:>-]*+\(|[A-Z]\w*+(?:\.|::)[\w.]++\().*+"
+    r"|[\w.]++\[:?\Z|<[A-Z].*+)"
 )
-# What a program puts before a name on its line. A log line, a command or a table row starts otherwise.
-_LEAD = re.compile(
-    r"[ \t]*+(?:(?:export )?(?:const|let|var) |(?:self|this)\.[\w.]*+|[\w.]++\["
-    r"|(?:(?:export )?(?:async )?(?:def|function|func|fn) |(?<=[ \t])(?:return |[\w.]++ = )?(?:await |new )?)"
-    r"[\w.]++\([^\"'`#/]*+)?"
+_SENTENCE_LEAD = re.compile(r"[ \t]*+(?:my|for|with|if|local|private|public|internal|final|while) [a-zA-Z ]*+")
+# A line that a program could hold, and a log line or a command would not.
+_POSSIBLE_LEAD = re.compile(
+    r"[ \t]*+(?:[\w.]++[({].*+|[{(\[].*+|(?:[\w.*]++(?:=|: (?=[a-z]))?[^\s,]*+, )++|[\w.]++ :?)?"
 )
+_INDENTED_LEAD = re.compile(r"[ \t]++(?:[\w.<>\[\]*&?!]++ |\w++: [{\[(].*+|[a-z_.]++ :?\w++[,:].*+)?")
+_SETTING_LEAD = re.compile(r"(?:[ \t]*+(?:export|set|env|ENV|ARG|-e|-) )?")
+_LINE_END = re.compile(r"[^\n]{0,200}?([,;{(]|\)|)[ \t]*+(?:(?://|#) [^\n]{0,200}+)?\r?(?:\n|\Z)")
+_IN_A_TEMPLATE = re.compile(r"(?:\{\{|\{%|<%|<\?php)[^}>]*+\Z")
+_IN_BRACKETS = re.compile(r"\([^)]*+\Z|^[ \t].*, \Z")
+_NEXT_FIELD = re.compile(r"[ \t]|\r?\n|\\|\Z")
+_CLOSES = re.compile(rf"[ \t]*+\r?\n{_GUTTER}[ \t]*+(?:[)}}]|\.[a-z]\w*+\()")
 
 
-def after_annotation(page: Page, start: int) -> int:
-    """Return where the literal of `password: str = "…"` starts, or else `start`."""
-    return match.end() if (match := _ANNOTATION.match(page.text, start)) else start
+class Assignment(NamedTuple):
+    """`text[key_start:key_end]` is a name, and `separator` ties it to whatever stands at `start`."""
+
+    text: str
+    key: Key
+    key_start: int
+    key_end: int
+    separator: str
+    start: int
+
+    def lead(self) -> str:
+        """Return what stands before the key on its line, less any line number or mark of a diff."""
+        line = self.text[max(self.key_start - _LONGEST_LEAD, 0) : self.key_start].rpartition("\n")[2]
+        if len(line) == _LONGEST_LEAD:
+            return "\0"
+        if self.has_quoted_key():
+            line = line[:-1]
+        margin = _MARGIN.match(line)
+        return line[margin.end() :] if margin else line
+
+    def has_quoted_key(self) -> bool:
+        """Whether the key is a string of its own."""
+        quote = self.text[self.key_end : self.key_end + 1]
+        return quote in ("'", '"') and self.text[self.key_start - 1 : self.key_start] == quote
+
+    def is_setting(self) -> bool:
+        """Whether this is written as an environment file or a command has it, where a value can hold anything."""
+        name = self.text[self.key_start : self.key_end]
+        return self.separator == "=" and (name[0] == "-" or bool(_SETTING_LEAD.fullmatch(self.lead())))
 
 
-def is_expression(page: Page, key_start: int, start: int) -> bool:
-    """Whether what stands at `start`, without quotes, is a program's own word."""
-    text = page.text
-    if not (name := _NAME.match(text, start)) or not all(map(is_wordlike, name[0].split("."))):
+def is_expression(assignment: Assignment) -> bool:
+    """Whether what is assigned, without quotes, is a program's own word."""
+    text, start = assignment.text, assignment.start
+    # A generated password can start as a call does, but soon stops making sense.
+    if (word := _UNBROKEN.match(text, start)) and is_random(word[0]) and not _SOUND_START.match(word[0]):
         return False
-    if (lead := _lead(page, key_start, start)) is None:
+    if _KEYWORD.match(text, start) or _BRACKETS.match(text, start):
+        return True
+    name = _NAME.match(text, start)
+    if not name or is_random(name["path"]):
         return False
-    is_labelled = text[key_start:start].rstrip().endswith(":")
-    names_a_key = kind_of_key(name[0].rpartition(".")[2])
-    if not (
-        _KEYWORD.match(text, start)
-        or (is_labelled and (type_ := _TYPE.match(text, start)) and _AFTER_A_TYPE.match(text, type_.end()))
-        # `Blue[Sky]` could be a password anywhere, and `blue[sky]` could be one in YAML.
-        or (not is_labelled and not name[0].istitle() and _APPLIED.match(text, name.end()))
-        or (names_a_key and _IN_A_LIST.match(text, name.end()))
-        # With nothing before or after it, a name could be YAML's or an INI file's value.
-        or (names_a_key and lead.strip() and not is_labelled and _ENDS_A_STATEMENT.match(text, name.end()))
+    path, end = name["path"], name.end()
+    is_secret, is_compound = assignment.key.kind == "secret", bool(_COMPOUND.search(path))
+    is_tight = assignment.separator == "="
+    names_a_key = any(map(read_key, re.split(r"[.>:]", path)[-2:]))
+    if _APPLIED.match(text, end):
+        if _SURELY_APPLIED.match(text, end) or path.lower() in TYPES:
+            return True
+        if assignment.is_setting():
+            return is_compound and not path[-1].isdigit() and _in_a_program(assignment, end)
+        # `Blue[Sky]` could be a password anywhere, `blue[sky]` could be one in YAML, and a log has `user=ann(uid=0)`.
+        if (is_secret or not is_tight) and (
+            is_compound or names_a_key or (path.islower() and "=" in assignment.separator)
+        ):
+            return True
+        return _in_a_program(assignment, end)
+    if not _ENDS.match(text, end):
+        return False
+    if "." in path or "->" in path or "::" in path:
+        first = re.split(r"\W", path)[0].lower()
+        if "->" in path or first in ("self", "this", "process", "os", "var"):
+            return True
+        if (first in _RECEIVERS or names_a_key) and not (is_tight and not (first in _RECEIVERS and names_a_key)):
+            return first in _RECEIVERS or is_secret or not path.islower() or _in_a_program(assignment, end)
+    elif is_secret and not names_a_key and re.search("[0-9]", path):
+        return False
+    if name["sigil"] and (names_a_key or is_compound or (name["sigil"] == "$" and len(path) < 3)):
+        return True
+    is_same = words_of(path) == assignment.key.words
+    is_listed = text[end : end + 1] in (",", ")") or text[end : end + 2] == " }"
+    is_listed = is_listed or text.endswith((", ", "("), 0, assignment.key_start)
+    if (is_same and (is_listed or assignment.separator == " = " or not (is_tight or is_compound))) or (
+        _OPERATOR.match(text, end) and not is_tight and (is_compound or names_a_key)
     ):
+        return True
+    return _in_a_program(assignment, end)
+
+
+def _in_a_program(assignment: Assignment, end: int) -> bool:
+    text, separator = assignment.text, assignment.separator
+    name, word = text[assignment.key_start : assignment.key_end], text[assignment.start : end]
+    if name[0] == "-" or (separator == "=" and name.isupper() and text[end : end + 1] != ","):
         return False
-    # A line of an environment file can hold anything.
-    if text[start - 1] == "=" and (not lead or text[key_start:start].isupper()):
+    if text.startswith("?:", assignment.key_end) or _IN_A_TEMPLATE.search(assignment.lead()):
+        return True
+    lead, comments = _COMMENT.subn(r"\1", _QUOTATION.sub("0", assignment.lead()))
+    if re.search("[\"'`\0]", lead):
         return False
-    return _follows_a_statement(text, start)
+    mark, is_labelled = separator.strip(), separator.strip() == ":"
+    line_end = _LINE_END.match(text, end)
+    last = line_end[1] if line_end else ""
+    if name.startswith(("self.", "this.")) or (mark == ":=" and not name.isupper()) or assignment.has_quoted_key():
+        return True
+    if separator == "=" and not _IN_BRACKETS.search(lead) and _NEXT_FIELD.match(text, end):
+        return False
+    if _PROGRAM_LEAD.fullmatch(lead) and not (_SENTENCE_LEAD.fullmatch(lead) and last != ";" and mark != "="):
+        return not (lead == "$" and separator == "=" and last != ";")
+    is_indented = lead[:1] in (" ", "\t")
+    if is_indented and lead.endswith(", ") and _COMPOUND.search(lead) and not re.match(r"\s*+[0-9-]", lead):
+        return not comments and (last in (",", ")") or _follows_a_statement(text, assignment.key_start))
+    if not (_POSSIBLE_LEAD.fullmatch(lead) or _INDENTED_LEAD.fullmatch(lead)):
+        return False
+    if last in (";", "{", "(") and separator != "=" and (is_indented or not is_labelled or not lead):
+        return True
+    is_alone = not lead.strip()
+    if last == "," and (
+        is_indented or (is_alone and text[end : end + 2] in (",", ",\n", ",\r") and _COMPOUND.search(word))
+    ):
+        return True
+    if comments or (separator == "=" and not lead):
+        return False
+    if is_indented and is_alone and (_CLOSES.match(text, end) or text[end : end + 1] == ")"):
+        return True
+    if is_labelled and is_alone:
+        # YAML looks the same, and is often written out beside a program.
+        is_type = word[0].isupper() and len(lead.expandtabs(4)) >= 4
+        if text.startswith(" = ", end):
+            return True
+        if not is_type and text[end : end + 1] != ",":
+            return _follows_a_statement(text, assignment.key_start, in_braces=True)
+    elif not lead and not re.search(r"[.\[(]", word + text[end : end + 1]):
+        return False
+    elif not lead and word.istitle():
+        return False
+    return _follows_a_statement(text, assignment.key_start)
 
 
-def _lead(page: Page, key_start: int, start: int) -> str | None:
-    """Return what stands before the key on its line, less any strings, if a program would put it there."""
-    line = page.before(key_start, _LONGEST_LEAD).rpartition("\n")[2]
-    if len(line) == _LONGEST_LEAD or page.text[key_start] == "-":
-        return None
-    if line.endswith(('"', "'")) and line[-1] in page.text[key_start:start]:
-        line = line[:-1]  # The key's own quote.
-    line = _QUOTATION.sub("", line)
-    return line if _LEAD.fullmatch(line) else None
-
-
-def _follows_a_statement(text: str, start: int) -> bool:
-    """Whether a statement comes shortly before, with no code fence, here-document or open string since."""
-    statements = list(_STATEMENT.finditer(text, max(start - _NEARBY, 0), start))
+def _follows_a_statement(text: str, place: int, *, in_braces: bool = False) -> bool:
+    """Whether a statement comes shortly before, with no code fence, section heading or open string since."""
+    statements = list(_STATEMENT.finditer(text, max(place - _NEARBY, 0), place))
     if not statements:
         return False
-    since = text[statements[-1].start() : start]
+    since = text[statements[-1].start() : place]
     return not (
-        any(mark in since for mark in ("```", "~~~", "<<"))
+        _SECTION.search(since)
+        or (in_braces and since.count("{") <= since.count("}"))
         or any(since.count(quote) % 2 for quote in ('"' * 3, "'" * 3, "`"))
         or since.rfind("/*") > since.rfind("*/")
     )

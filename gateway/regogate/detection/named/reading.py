@@ -1,0 +1,220 @@
+"""Reads what follows a key and its separator: a literal, a list, a block, an expression or a bare word."""
+
+import re
+from collections.abc import Generator, Iterator
+
+from regogate.detection.english import opens_sentence
+from regogate.detection.findings import Hit
+from regogate.detection.named import code, labels, literals
+from regogate.detection.named.code import Assignment
+from regogate.detection.named.keys import Key, Needs
+from regogate.detection.named.literals import OPENS, QUOTED
+from regogate.detection.named.values import is_like_a_password, is_uncommon_word, is_value
+from regogate.detection.page import LETTERS, Page
+from regogate.detection.words import EVERYDAY, PROSE, wordset
+
+_ANNOTATION = re.compile(
+    r"(?:&(?:'static )?)?[a-z_\[][\w.:?!]{0,60}+(?:[\[<][^=\n]{1,80}?[\]>])?(?: \| (?:none|null|undefined|str|bytes|string)){0,3} = ?(?![=>])"
+)
+_BLOCK = re.compile(r"[|>][+-]?\r?\n( {1,80}+)([^\r\n\0]++(?:\r?\n\1[^\r\n\0]++)*+)")
+_LIST = re.compile(r"[\[(]\s{0,80}+(?=[\"'])")
+_NEXT_ITEM = re.compile(r",\s{0,80}+(?=[\"'][^\"'\n\0]++[\"']\s{0,80}+[,\]])")
+_NEXT_LINE = re.compile(r"\\?\r?\n\s{0,80}+(?:```\w{0,12}\r?\n[ \t]{0,80}+|- |(?:value|default): )?")
+_HOLDER = re.compile(r"\{\s{0,80}+[\"']?value[\"']?: ?(?=[\"'])")
+# A YAML tag or anchor.
+_PROPERTY = re.compile(r"(?:!!?(?:str|binary|unsafe)|&[\w-]{1,60}+) ++(?=\S)")
+_ENDS_ITS_LINE = re.compile(r"[,;)]{0,2}[ \t]{0,80}+(?:\r?\n|\Z)")
+_EMPHASIS = re.compile(r"(\*\*|<(?:b|strong|code|em|tt)>)([^\s<*\0][^\s<\0]{0,255}?)(?:\*\*(?!\S\S)|</\w{1,6}>)")
+_WORD = r"[^\s\"'<>`\0\u2e80-\uffef"
+_SECRET = re.compile(
+    rf"[\"']?((?:{_WORD}&;,]|&(?![\w.-]{{0,40}}[=&\s]|\Z))(?:{_WORD}&;,]++|[&;,](?![\w.-]{{1,40}}=)|[\"'<>](?=\w))*+)"
+)
+_REST_OF_HEADER = re.compile(r"(?=[\w. -]{1,80}?\w=)(?:[^\r\n\"'\0=]++|=(?:\"[^\"\s\0]{1,4096}+\")?)++")
+_NAME = rf"[{LETTERS}0-9_](?:[{LETTERS}0-9_.@$+-]|'(?=[a-z]{{2}})){{0,127}}"
+_SHAPES = {
+    "user": re.compile(rf"[<\[(]?(?:[\w.-]{{1,64}}+\\{{1,2}})?({_NAME})"),
+    "host": re.compile(rf"[<\[(]?\\{{0,4}}([{LETTERS}0-9_][{LETTERS}0-9_.-]{{0,252}})"),
+    "phone": re.compile(r"(\+?\(?[0-9](?:[ ().-]{0,2}[0-9]){6,14})(?![0-9])"),
+    "mac": re.compile(r"([0-9a-f]{12})(?![0-9a-z])"),
+}
+_CLOSERS = {")": "(", "]": "[", "}": "{"}
+_WORDS = re.compile(r"[^\s0-9@#$=_]{1,32}+(?: [^\s@#$=]{1,32}+){1,23}")
+_DOCUMENTS = re.compile(r"(?:[:@](?:param|kwparam|arg|type|ivar|var|property|attr|raises|key)\w{0,4}) ")
+_ACCOUNTS = wordset("admin administrator root postgres guest test ubuntu oracle")
+_AFTER_A_VALUE = wordset("and from logged authenticated connected password pass pwd please since on at for in was has")
+
+
+def read(page: Page, assignment: Assignment) -> Generator[Hit, None, int]:
+    """Report the values that are assigned. Return the place before which no further key need be read."""
+    lower, key, start = page.lower, assignment.key, assignment.start
+    if assignment.separator.startswith(":") and (annotation := _ANNOTATION.match(lower, start)):
+        start = annotation.end()
+        if not re.match(OPENS, lower[start : start + 3]):
+            yield from literals.in_expression(page, key, start)
+            return start
+    if assignment.separator.startswith(":") and (
+        skipped := _PROPERTY.match(lower, start) or _HOLDER.match(lower, start)
+    ):
+        start = skipped.end()
+        assignment = assignment._replace(start=start)
+    if key.kind == "secret" and (block := _BLOCK.match(lower, start)):
+        yield from literals.literal(page, key, *block.span(2))
+        return block.end()
+    if next_line := _NEXT_LINE.match(lower, start):
+        is_heading = assignment.separator.startswith(":") and not assignment.lead().strip(" *-#")
+        yield from on_its_own_line(page, key, next_line.end(), is_expected=is_heading)
+        return start
+    if emphasis := _EMPHASIS.match(lower, start):
+        yield from enclosed(page, key, *emphasis.span(2))
+        return emphasis.end()
+    opening = _LIST.match(lower, start)
+    if quoted := QUOTED.match(lower, opening.end() if opening else start):
+        if literals.is_between_strings(page, *literals.content(quoted)):
+            return start
+        is_wrapped = opening and opening[0][0] == "(" and not lower.startswith(",", quoted.end())
+        if opening and key.kind == "secret" and not is_wrapped and not key.words[-1].endswith("s"):
+            # `password: ["required", "min:8"]` lists rules or messages.
+            key = key.needing(Needs.PASSWORD)
+        while quoted:
+            yield from enclosed(page, key, *literals.content(quoted))
+            end, item = quoted.end(), opening and _NEXT_ITEM.match(lower, quoted.end())
+            quoted = QUOTED.match(lower, item.end()) if item else None
+        return end if key.kind == "secret" and key.needs <= Needs.NO_TERM else start
+    if default := literals.DEFAULT.match(lower, start):
+        yield from enclosed(page, key, *default.span(1))
+        return default.end()
+    return (yield from _unquoted(page, assignment))
+
+
+def enclosed(page: Page, key: Key, start: int, end: int) -> Iterator[Hit]:
+    """Report the value between quotes or tags."""
+    for hit in literals.literal(page, key, start, end):
+        if labels.is_translation(page.text, start, end):
+            return
+        if key.kind == "secret" or (key.kind == "user" and "\\" not in hit[3]):
+            yield hit
+        elif key.kind != "host" or " " not in hit[3].strip() or not hit[3].replace(" ", "").isalpha() or "'" in hit[3]:
+            yield from _shaped(page, key, *_shape(page, key, hit[0], hit[1]))
+        elif hit[3].istitle() or hit[3].isupper():
+            yield hit
+
+
+def on_its_own_line(page: Page, key: Key, start: int, *, is_expected: bool) -> Iterator[Hit]:
+    """Report a value that stands alone on the line after its key. Unless one is expected, a plain word is none."""
+    if quoted := QUOTED.match(page.lower, start):
+        if _ENDS_ITS_LINE.match(page.lower, quoted.end()) and not quoted[0].startswith('"""'):
+            yield from enclosed(page, key, *literals.content(quoted))
+        return
+    first, end = _secret_word(page, start) if key.kind == "secret" else _shape(page, key, start, len(page.lower))
+    if _ENDS_ITS_LINE.match(page.lower, end) and not re.search(
+        r"[(=].|\.[a-z_]+\Z", page.lower[first:end].rstrip("=")[:40]
+    ):
+        is_plain = is_expected and key.kind == "secret" and is_uncommon_word(page.text[first : end + 1].rstrip())
+        yield from _shaped(page, key if is_plain else key.needing(Needs.PASSWORD), first, end)
+
+
+def without_punctuation(word: str, marks: str = ".,;:") -> str:
+    """Drop from the end of a word what belongs to the sentence around it."""
+    for _ in range(8):
+        word = word.rstrip(marks)
+        opener = _CLOSERS.get(word[-1:])
+        if not opener or word.count(opener) >= word.count(word[-1]):
+            break
+        word = word[:-1]
+    return word
+
+
+def _unquoted(page: Page, assignment: Assignment) -> Generator[Hit, None, int]:
+    lower, key, start = page.lower, assignment.key, assignment.start
+    if key.kind != "secret":
+        start, end = _shape(page, key, start, len(lower))
+    elif scheme := literals.SCHEME.match(lower, start):
+        start, end = _secret_word(page, scheme.end())
+        assignment = assignment._replace(start=start)
+    elif key.words[-1] in ("cookie", "authorization") and (header := _REST_OF_HEADER.match(lower, start)):
+        end = start + len(header[0].rstrip())
+    else:
+        start, end = _secret_word(page, start)
+    if start == end:
+        return start
+    is_bracketed = key.kind != "secret" and lower[assignment.start] in "[(" and lower[end : end + 1] in ("]", ")")
+    if key.kind not in ("phone", "mac") and code.is_expression(
+        assignment._replace(start=start) if is_bracketed else assignment
+    ):
+        yield from literals.in_expression(page, key, assignment.start)
+        return assignment.start
+    if not _is_something_else(page, assignment, start, end):
+        value = page.text[start:end]
+        # `POSTGRES_PASSWORD=postgres_password` is a poor password, but in a setting it is no constant's name.
+        if value.islower() and (key.kind != "host" or assignment.is_setting()) and key.needs == Needs.ANYTHING:
+            key = key._replace(words=("\0",))
+        yield from _shaped(page, key, start, end)
+    return end if key.kind == "secret" and (key.needs <= Needs.NO_TERM or end - start > 200) else start
+
+
+def _secret_word(page: Page, start: int) -> tuple[int, int]:
+    word = _SECRET.match(page.lower, start)
+    return (word.start(1), word.start(1) + len(without_punctuation(word[1]))) if word else (start, start)
+
+
+def _shape(page: Page, key: Key, start: int, end: int) -> tuple[int, int]:
+    shape = _SHAPES[key.kind].match(page.lower, start, end)
+    return (shape.start(1), shape.start(1) + len(shape[1].rstrip(".-@"))) if shape else (start, start)
+
+
+def _shaped(page: Page, key: Key, start: int, end: int) -> Iterator[Hit]:
+    if key.kind == "host" and (not page.lower[start:end].islower() or page.lower.startswith(":/", end)):
+        return
+    if start < end and is_value(key, value := page.text[start:end]):
+        yield start, end, key.kind, value
+
+
+def _is_something_else(page: Page, assignment: Assignment, start: int, end: int) -> bool:
+    """Whether a bare word is a count, a directory, the next field or the start of a sentence."""
+    separator, name, value = assignment.separator, assignment.key.words[-1], page.lower[start:end]
+    is_secret = assignment.key.kind == "secret"
+    # `secrets: 3` and `pass=12` are counts, and `TOKEN = 7` is a constant.
+    if value.lstrip("-").isdigit() and len(value) < 4 and name not in ("cvv", "cvc"):
+        if name.endswith(("s", "token")) or len(value) < 2 or separator == " = ":
+            return separator != "=" or is_secret
+    if separator != "=" and value in PROSE:
+        return True
+    if separator.strip() == ":" and (
+        opens_sentence(page.text[start:end], page.lower[end : end + 40]) or _is_description(page, assignment, start)
+    ):
+        return True
+    # `user:email` is a scope, and `host:port` a pattern.
+    if separator == ":" and not assignment.has_quoted_key() and value not in _ACCOUNTS:
+        words = re.split("[_-]", value)
+        is_quoted = page.before(assignment.key_start, 1) in ("'", '"') and name.endswith("s") and not is_secret
+        if is_quoted or all(word in EVERYDAY for word in words) or page.before(assignment.key_start, 3) == "://":
+            return value != "secret"
+    if separator != "=" and labels.is_translation(page.text, start, end):
+        return True
+    # In `ruser= rhost=gw` the first field is empty.
+    if separator.endswith(" ") and (page.lower.startswith("=", end) or re.match(r"[a-z_]{1,40}=[^=]", value)):
+        return not is_secret or (separator == "= " and name != "cookie")
+    # `PWD=/home` is a directory, and `/etc/passwd: …` a file.
+    if (name.endswith("pwd") and value.startswith("/")) or page.before(assignment.key_start, 5) == "/etc/":
+        return is_secret
+    return name == "pass" and len(value) < 4
+
+
+def _is_description(page: Page, assignment: Assignment, start: int) -> bool:
+    """Whether words follow as they do in a docstring or a message: `token: JWT to send with each request`."""
+    lead = assignment.lead()
+    if _DOCUMENTS.search(lead):
+        return not is_like_a_password(page.text[start : start + 80].split()[0])
+    if assignment.key.kind in ("phone", "mac") or not (phrase := _WORDS.match(page.text, start)):
+        return False
+    first, second, *rest = phrase[0].lower().split()
+    if is_like_a_password(phrase[0].split()[0]) or first[-1] in ",;" or not second[0].isalpha() or second[-1] == ":":
+        return False
+    starts_its_line = not lead.strip(" \t*-#/`")
+    if starts_its_line and not is_value(assignment.key, phrase[0]) and (lead or second not in _AFTER_A_VALUE):
+        return True
+    if second in _AFTER_A_VALUE and not (starts_its_line and lead[:1].isspace()):
+        return False
+    is_known = first in EVERYDAY and first not in _ACCOUNTS
+    is_sentence = not PROSE.isdisjoint([second, *rest]) or bool(re.match(r"[A-Z][A-Za-z]* [a-z]{4}", phrase[0]))
+    return (is_known and bool(rest)) or (starts_its_line and bool(lead) and is_sentence)

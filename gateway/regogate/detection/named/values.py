@@ -1,0 +1,194 @@
+"""Tells a real value from what else stands under a key: a placeholder, a label, a version or the key's own name."""
+
+import re
+
+from regogate.detection.english import is_inflected
+from regogate.detection.named import labels
+from regogate.detection.named.keys import Key, Needs, kind_of_key, read_key, words_of
+from regogate.detection.words import EVERYDAY, PLACEHOLDERS, PROSE, wordset
+
+# A value longer than this is judged by its start.
+_ENOUGH = 512
+
+TYPES = wordset("""
+    str string strings bytes byte int integer long number float double bool boolean object any array list dict map text
+    char varchar void never symbol function mixed callable secretstr secretbytes securestring uuid optional required
+""")
+_ALGORITHMS = wordset("bcrypt scrypt argon2 md5 sha1 sha256 sha512 hs256 rs256 utf8 utf-8 ascii hex base64 plaintext")
+_GAPS = wordset("todo tbd fixme placeholder filtered removed omitted sensitive nan inherit bearer basic oauth")
+_NO_VALUE = PLACEHOLDERS | TYPES | _ALGORITHMS | _GAPS
+_TERMS = wordset("""
+    include omit same origin bearer basic digest oauth jwt cookie header body keyword operator punctuation comment
+    variable constant literal identifier delimiter paren lparen rparen regexp regex tag entity meta whitespace newline
+    eof word symbol attribute property fail skip csrf xsrf refresh
+""")
+_LABEL_WORDS = wordset("""
+    password passwords passphrase passcode token tokens secret key user users username login log sign host hostname
+    server name account phone email credentials passe clave chave
+""")
+_INSTRUCTIONS = wordset("your enter insert replace paste put type confirm repeat retype choose please")
+
+_TEMPLATE = re.compile(
+    r"\$\{|\$\(|\{\{|\{%|<%|<\?|#\{|%\(\w+\)|%\{\w+\}|(?<![^\W_])\{(?:[A-Za-z_$][\w.$>\[\]'\"()!:-]*+|[0-9]?)\}"
+)
+_STAND_IN = re.compile(
+    r"""\W{0,3}|[*#.\u2022\u25cf\u2026 _?-]+|(?:[\w-]{0,12}[_-])?(?:[xX]{3,}+[ _-]?|\*{3,}+)++|[\w-]{0,12}(?:\.{3}|\u2026)
+    |\$(?:env:\w+|[A-Z_][A-Z_]*+[0-9]?|[0-9]{1,2})|%\w+%|%[0-9$]{0,2}[a-z@]|@\w+@|__[A-Za-z_]+__|%env\(.*
+    |<+[^<>]+>+|\[[A-Za-z _-]+\]|\([A-Za-z ]+\)|\\[\w\\]{1,3}|["']\ ?[+.].*[+.]\ ?["']|[xyz]{3,}+(?:\.[xyz]{3,}+)++""",
+    re.VERBOSE,
+)
+_VERSION = re.compile(
+    r"(?:(?:[\^~]|[<>]=?|=) ?v?[0-9]+(?:\.[0-9x*]+){0,2}(?:-[\w.]+)?[ |]*+)++|v?[0-9]{1,2}(?:\.[0-9x]{1,2}){2}"
+)
+_PATH = re.compile(
+    r"(?:\.{1,2}/|~/|[A-Z]:\\|#/|/(?=[a-z.:{][a-z_.}-]*+(?:/|\Z)))[\w./\\:{}@-]*+"
+    r"|[\w./-]+\.(?:json|pem|key|crt|txt|ya?ml|html?|[jt]sx?|py|php|rb|go|env|p12|jks|png|jpe?g|svg|pdf|csv|md)"
+)
+_LINK = re.compile(r"https?://[^\s@]++")
+_ADDRESS = re.compile(r"[a-z][a-z+]{1,20}://|arn:|[0-9]{4}-[0-9]{2}-[0-9]{2}|ssh-(?:rsa|ed25519)|sha[0-9]{1,3}[:-]")
+_NAME = re.compile(r"[:@$_]{0,2}[A-Za-z]++(?:[_.:/ -]{1,2}[A-Za-z]++)*+[0-9]?_{0,2}")
+_PHRASE = re.compile(r"[^\s0-9@#$^&*=+|~]++(?: ++(?:[^\s0-9@#$^&*=+|~]++|[0-9]{1,3}\b|&))*+ ?")
+_TECHNICAL = re.compile(
+    r"(?i:sha|md|utf|base|u?int|float|aes|rsa|ed|oauth|ipv|argon|pbkdf|pkcs|ec|http|ecdsa|secp)[_-]?[0-9]{1,5}(?![0-9])"
+    r"|\b[HREP]S(?:256|384|512)\b|(?<![a-zA-Z0-9])(?:[vVsS][0-9]|b64|i18n|k8s|x509|2fa|e2e)(?![a-z0-9])"
+)
+_SWITCH = re.compile(r"[A-Za-z](?=[0-9])|[0-9](?=[A-Za-z])")
+_PIECE = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_SPOKEN = re.compile(r"[A-Z]?[a-z]{3,}+|[A-Z][a-z]{2}|(?<![A-Za-z0-9])[A-Z]{2,}+(?![a-z0-9])")
+_UNSPEAKABLE = re.compile(r"[b-df-hj-np-tv-xz]{7}|[B-DF-HJ-NP-TV-XZ]{7}|[0-9]{16}|\A(?=.*[0-9])[0-9a-fA-F]{16,}\Z")
+_JOINED_NAMES = re.compile(r"[A-Za-z]++[0-9]{0,2}(?:[_.:/-]{1,2}(?:[A-Za-z]++[0-9]{0,2}|[0-9]{1,2}))++|[A-Z]+-[0-9]+")
+_ID_OR_DIGEST = re.compile(r"(?:[A-Za-z]+[_:/.#-]+)*+(?:[0-9a-f:/-]+|[0-9A-Z-]+)|.*[:#].*")
+_CODE_NUMBER = re.compile(r"[0-9](?:[ -]?[0-9]){3,11}")
+_PHONE = re.compile(r"(?:\D*+[0-9]){5}")
+
+
+def is_value(key: Key, value: str) -> bool:
+    """Whether a whole literal under `key` is a value of its kind."""
+    value = value[:_ENOUGH].strip()
+    if value.lower() in _NO_VALUE or _STAND_IN.fullmatch(value) or is_template(value):
+        return False
+    if key.kind in ("phone", "mac"):
+        return key.kind == "mac" or bool(_PHONE.match(value))
+    if _VERSION.fullmatch(value) or (_PATH.fullmatch(value) and not is_random(value.rpartition(".")[0] or value)):
+        return False
+    if key.kind == "secret" and _LINK.fullmatch(value) and not any(map(is_random, re.split("[/?&.]", value))):
+        return False
+    if key.needs >= Needs.DIGITS:
+        return _speaks_for_itself(key, value)
+    if key.kind == "host" and value.lower() == "localhost":
+        return False
+    return not _is_a_name(key, value) and not _is_a_label(key, value)
+
+
+def is_template(value: str) -> bool:
+    """Whether a program fills the value in. A generated password can hold `${` too, but holds little else like it."""
+    if not (mark := _TEMPLATE.search(value)):
+        return False
+    if mark.start() == 0 and mark[0] != "<?":
+        return True
+    is_closed = mark[0][-1] in "})" or re.search(r"[})>]| ", value[mark.end() :])
+    return bool(is_closed) and not is_random(value)
+
+
+def is_random(value: str) -> bool:
+    """Whether a value is spelt as no name is: `9f3c1a7e`, `vR7kq2Lm` or `xKqPzLmW`."""
+    value = _TECHNICAL.sub("_", value[:_ENOUGH])
+    switches = len(_SWITCH.findall(value))
+    if (switches >= 4 and switches * 12 >= len(value)) or (len(value) >= 16 and _UNSPEAKABLE.search(value)):
+        return True
+    if len(value) >= 16 and len(re.findall(r"[a-z0-9][^A-Za-z]*+[A-Z]", value)) >= 3:
+        spoken = sum(len(word) for word in _SPOKEN.findall(value) if re.search("(?i)[aeiouy]", word))
+        if spoken * 2 < sum(map(str.isalnum, value)):
+            return True
+    # Random letters change case far more often than `getUserById` does.
+    runs = [_PIECE.findall(run) for run in re.findall(r"[A-Za-z0-9]{8,}", value)]
+    return any(len(run) >= 4 and sum(len(piece) < 3 for piece in run) * 2 > len(run) + (len(run) < 7) for run in runs)
+
+
+def is_like_a_password(value: str) -> bool:
+    """Whether a word would be taken for a password with little to mark it: `hunter2`, `Blue!Sky`."""
+    if len(value) < 6 or re.search(r"\s", value) or _ADDRESS.match(value):
+        return False
+    if is_random(value):
+        return True
+    rest = _TECHNICAL.sub("x", value)
+    if _JOINED_NAMES.fullmatch(rest) or re.search(
+        r"[\\<>(\[{=,]|^[#.@$-][\w-]+$|@[\w-]+\.[a-z]|^0x|^[0-9]+\.[a-z]+$|://", rest
+    ):
+        return False
+    return bool(re.search(r"[^\W\d_]{2}", rest) and re.search(r"[0-9@#$%^&*]|!.|[A-Z].*[A-Z].*!", rest))
+
+
+def is_uncommon_word(value: str) -> bool:
+    """Whether a value is lower-case words that a heading, a message or a program would hardly have there."""
+    if not re.fullmatch(r"[a-z]{7,40}|[a-z]{2,20}(?:-[a-z]{2,20}){2,8}", value):
+        return False
+    last = value.rpartition("-")[2]
+    return not (last.removesuffix("s") in EVERYDAY or last in _TERMS or is_inflected(last))
+
+
+def _speaks_for_itself(key: Key, value: str) -> bool:
+    if key.needs == Needs.DIGITS and _CODE_NUMBER.fullmatch(value):
+        return True
+    if key.needs <= Needs.PASSWORD:
+        # `password2` is a form's second field.
+        return is_like_a_password(value) and not (_NAME.fullmatch(value) and read_key(value))
+    if _ADDRESS.match(value):
+        return key.words[-1] == "dsn" and "@" in value
+    if len(value) < 10 or re.search(r"\s", value) or not is_random(value):
+        return False
+    return key.needs == Needs.RANDOM or (len(value) >= 20 and not _ID_OR_DIGEST.fullmatch(value))
+
+
+def _is_a_name(key: Key, value: str) -> bool:
+    """Whether the value names a field, a header, a variable or an option, as in `ACCESS_TOKEN = "access_token"`."""
+    if not _NAME.fullmatch(value) or not (words := words_of(value)):
+        return False
+    joined, own = "".join(words), "".join(key.words)
+    if value[-1].isdigit():
+        return False
+    if joined == own or (len(words) > 1 and (own.endswith(joined) or sorted(words) == sorted(key.words))):
+        return True
+    if len(words) > 1 and (words[0] in _INSTRUCTIONS or words[-1] == "here"):
+        return not _LABEL_WORDS.isdisjoint(words) or words[-1] == "here"
+    if key.kind != "secret":
+        return joined in ("user", "username", "host", "hostname") and (key.kind == "host" or joined != "user")
+    if len(words) > 1 and (value.isupper() or words[0] == "x" or value[0] in ":@$_") and kind_of_key(value):
+        return True
+    if len(key.words) > 1 and joined.endswith(own) and re.search("[.:/]", value):
+        return True
+    if key.needs == Needs.NO_TERM:
+        if key.words[-1] in ("cookie", "cookies") and not is_random(value):
+            return True
+        is_bare = len(key.words) == 1
+        return all(word in _TERMS or (word in EVERYDAY and is_bare) for word in words) or (
+            is_bare and key.words[0] not in ("pass", "pw") and (value.isupper() or "." in value or len(value) < 3)
+        )
+    return False
+
+
+def _is_a_label(key: Key, value: str) -> bool:
+    """Whether the value is wording for people, in any language: `Password`, `Enter your password`, `Passwort`."""
+    if not _PHRASE.fullmatch(value):
+        return False
+    words = [word.strip(".,:;!?()\"'").rpartition("'")[2] for word in value.lower().split()]
+    is_foreign_label = "".join(words).replace("-", "") in labels.PASSWORD | labels.USER
+    if len(words) == 1 and value.isascii():
+        is_capitalised = value.rstrip(":").istitle()
+        return (is_capitalised or value.endswith(":")) and (
+            is_foreign_label or words[0] in _LABEL_WORDS or (key.kind != "secret" and words[0].startswith(labels.STEMS))
+        )
+    if is_foreign_label or any(word.startswith(labels.STEMS) and not word.isascii() for word in words):
+        return True
+    mentions_a_key = any(
+        word in _LABEL_WORDS or word in labels.PASSWORD or word.startswith(labels.STEMS) for word in words
+    )
+    if key.kind != "secret":
+        return mentions_a_key or len(words) > 5 or sum(word in PROSE for word in words) * 2 > len(words)
+    if not value.isascii() and not value.islower():
+        return len(words) > 1 or sum(map(str.isascii, value)) < 2
+    if value[0].isupper():
+        return mentions_a_key or value[-1] in ".:?" or sum(word in PROSE for word in words) * 2 >= len(words)
+    if words[0] in ("the", "a", "an") and mentions_a_key:
+        return True
+    return len(words) > 1 and words[0] != "my" and PROSE.issuperset(words)
