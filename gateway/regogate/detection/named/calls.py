@@ -13,18 +13,21 @@ from regogate.detection.words import wordset
 _TYPE = r"(?:(?:as |constant )?(?:string|text|n?(?:var)?char2?(?:\(\w{1,4}\))?)|\{ get;(?: \w{1,8})?(?: set;)? \})"
 # The match starts within the key, at one of the stems that every telling key of these forms holds.
 _TIED = re.compile(
-    r"(?:pass|pw|secret|token|key|salt|pin|auth|user|host)[\w-]{0,40}+(?:\.(?!equals|orelse|value =)[\w-]{1,40}+){0,3}+(?P<end>)(?:"
+    r"(?:pass|pw|secret|token|key|salt|pin|auth|user|host)[\w-]{0,40}+"
+    r"(?:\.(?!equals|orelse|value =)[\w-]{1,40}+){0,3}+(?P<end>)(?:"
     rf"(?P<declared>(?: {_TYPE}|\[\w{{0,20}}\](?: progmem)?) ?(?::?=|default) ?)"
-    r"|(?P<called>\( ?)"
+    r"|(?P<called>[({] ?)"
     r"|(?P<argument>[\"'\]]{0,3}+,\s{0,80}+(?:default(?:_?value)? ?[=:] ?)?)"
-    r"|[\"')\]}]{0,4}+(?:(?P<fallback> (?:\|\|=?|\?\?=?|\?:|or) | \{ |\.(?:unwrap_or|orelse|default)\(|\.unwrap_or_else\(\|_?\| | \| default[ (])"
+    r"|[\"')\]}]{0,4}+(?:"
+    r"(?P<fallback> (?:\|\|=?|\?\?=?|\?:|or|\{) "
+    r"|\.(?:unwrap_or(?:_else)?|orelse|default)\((?:\|_?\| )?| \| default[ (])"
     r"|(?P<compared> ?(?:[=!]==?|<>|-c?eq|-ne) ?|\.(?:equals|tobe|toequal)\()"
-    r"|(?P<typed>\.(?:fill|type|send_?keys|setvalue|val)\(|, with: |\.value = | <- )))"
-    rf"(?={OPENS})"
+    r"|(?P<typed>\.(?:fill|type|send_?keys|setvalue|val)\(|, with: |(?<=[\"`]) to |\.value = | <- )"
+    rf"))(?={OPENS})"
 )
 _NAME_BACKWARDS = re.compile(r"[\w.-]*+")
 _CALLEE_BACKWARDS = re.compile(r"[\"':#$]{0,2}+\s{0,40}+\((\w{1,60}+)")
-_ENDS_THE_CALL = re.compile(r"\s{0,80}+\)|, ?(?:true|false|[0-9]|\w+=|\"[^\"\n]{0,80} [^\"\n]{0,80}\"\))")
+_ENDS_THE_CALL = re.compile(r"\s{0,80}+[)}]|, ?(?:true|false|[0-9]|\w+=|\"[^\"\n]{0,80} [^\"\n]{0,80}\"\))")
 _STORES = wordset("""
     put set define get getenv setenv putenv env fetch setdefault default add append header config property insert fill
     type lookup param value setting option variable argument string strcmp equals digest
@@ -34,17 +37,22 @@ _LOOKS_UP = wordset("get read load fetch find lookup has is delete remove create
 
 # Functions that take a secret at a known place, and a literal that is compared with one.
 _TAKES_A_SECRET = re.compile(
-    r"(?:securestring(?: -string)? |secret(?:str|bytes)\(|(?:bcrypt\.hash(?:sync)?|hashpw|password_hash|hash::make)\("
+    r"(?:wifi\.begin\([^,\n]{1,60}+, ?|set password for \S{1,100}+ = (?:password\()?"
+    r"|securestring(?: -string)? |secret(?:str|bytes)\(|(?:bcrypt\.hash(?:sync)?|hashpw|password_hash|hash::make)\("
     r"|jwt\.(?:sign|verify|encode|decode)\((?:[\w.]{1,60}+|\{[^{}\n]{0,200}+\}), ?|createhmac\([\"']\w{1,10}+[\"'], ?)"
     rf"(?={OPENS})"
 )
-_COMPARED_FIRST = re.compile(r"\"([^\"\n\0]{1,256}+)\"\.equals\((?:\w{1,40}+\.){0,4}+(?:get)?(\w{2,60}+)")
+_COMPARED_FIRST = re.compile(
+    r"(?:assert_?equals?\(|(?=\"[^\"\n]{1,256}+\"\.equals\())[\"']([^\"'\n\0]{1,256}+)[\"'](?:\.equals\(|, )"
+    r"(?:\w{1,40}+\.){0,4}+(?:get)?(\w{2,60}+)"
+)
 
 _ARGUMENT = r"(?:[bu]?\"[^\"\n]{0,256}+\"|[bu]?'[^'\n]{0,256}+'|[\w.$]{1,60}+)"
 _SIGNS_IN = re.compile(
     r"(?P<callee>auth(?:enticate|entication)?|log_?[io]n|sign_?in\w{0,24}|credentials?|basic|simple_bind(?:_s)?"
     r"|authenticationtoken|getconnection|mysqli?(?:_p?connect|_real_connect)?|pdo|create_(?:super)?user)"
-    rf"(?:\(| ?[=:] ?[(\[])\s{{0,80}}+(?P<arguments>{_ARGUMENT}(?:,\s{{0,80}}+{_ARGUMENT}){{1,4}}+)(?:\.tochararray\(\))?\s{{0,80}}+[)\],]"
+    rf"(?:\(| ?[=:] ?[(\[])\s{{0,80}}+(?P<arguments>{_ARGUMENT}(?:,\s{{0,80}}+{_ARGUMENT}){{1,4}}+)"
+    r"(?:\.tochararray\(\))?\s{0,80}+[)\],]"
 )
 _ARGUMENTS = re.compile(_ARGUMENT)
 # Where the user and the password stand, if not first and second.
@@ -75,7 +83,7 @@ def secret_arguments(page: Page) -> Iterator[Hit]:
 
 
 def compared_first(page: Page) -> Iterator[Hit]:
-    """Find the secret in Java's `"…".equals(password)`."""
+    """Find the secret in `"…".equals(password)` and `assertEquals("…", password)`."""
     for match in _COMPARED_FIRST.finditer(page.lower):
         if (key := read_key(page.text[match.start(2) : match.end(2)])) and key.kind == "secret":
             yield from literals.literal(page, key.needing(Needs.PASSWORD) if key.needs else key, *match.span(1))
@@ -137,6 +145,7 @@ def _setter(name: str, *, is_chained: bool) -> Key | None:
         return key.needing(Needs.PASSWORD) if key and key.needs else key
     if not (key := read_key("_".join(words))) or key.kind != "secret":
         return None
-    if key.needs:
+    if key.needs and words[-1] != "password":
         return key.needing(Needs.RANDOM)
-    return key if is_chained and words in (("password",), ("api", "key")) else key.needing(Needs.PASSWORD)
+    is_plain = is_chained and (words in (("password",), ("api", "key")) or words[0] in ("check", "verify"))
+    return key._replace(needs=Needs.ANYTHING) if is_plain else key.needing(Needs.PASSWORD)

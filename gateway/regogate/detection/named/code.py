@@ -5,9 +5,12 @@ decides: the word itself, then its line, then the lines before it. In doubt it i
 """
 
 import re
-from typing import NamedTuple
+from bisect import bisect_left
+from dataclasses import dataclass
+from functools import cached_property
 
-from regogate.detection.named.keys import Key, read_key, words_of
+from regogate.detection.named.keys import Key, kind_of_key, read_key, words_of
+from regogate.detection.named.labels import Translations
 from regogate.detection.named.values import TYPES, is_random
 from regogate.detection.words import wordset
 
@@ -22,17 +25,19 @@ _GUTTER = (
 _MARGIN = re.compile(_GUTTER)
 _DECLARES = (
     r"(?:const|let|var|val|final|static|public|private|protected|internal|readonly|def|function|func|fn|fun|pub|local"
-    r"|my|auto|async|await|return|yield|throw|raise|assert|lambda|if|elif|while|for|with|export (?=[a-z]+ ))"
+    r"|my|auto|override|declare|lateinit|async|await|return|yield|throw|raise|assert|lambda|if|elif|while|for|with"
+    r"|export (?=[a-z]+ ))"
 )
 _STATEMENT = re.compile(
     rf"^{_GUTTER}[ \t]{{0,64}}+(?:(?:async )?(?:def|function|func|fn) [\w(]|import [\w{{*(\"]|from [\w.]++ import "
-    r"|return\b|(?:export )?(?:const|let|var|class|interface|type|struct) \w++(?: ?[=:({<]| struct| extends)|(?:self|this)\.\w"
+    r"|return\b|(?:export )?(?:const|let|var|class|interface|type|struct) \w++(?: ?[=:({<]| struct| extends)"
+    r"|(?:self|this)\.\w"
     r"|(?:if|elif|for|with) [^\n]{1,120}[:{]$|[\w.]++ :?= [\w.]++\(|end$|\}\)?;$|(?:resource|module) \")",
     re.MULTILINE,
 )
-_SECTION = re.compile(r"^\[[\w .\"-]{1,60}\]\r?$|^---|```|~~~|<<[-~]?['\"]?[A-Z]", re.MULTILINE)
+_BREAK = re.compile(r"^\[[\w .\"-]{1,60}\]\r?$|^---|```|~~~|<<[-~]?['\"]?[A-Z]", re.MULTILINE)
 
-_UNBROKEN = re.compile(r"[^\s\"'`]{12,200}+(?![\"'`]\S)")
+_UNBROKEN = re.compile(r"[^\s\"'`]{12,48}+(?![\"'`]\S)")
 _SOUND_START = re.compile(
     r"[\[{($&!]*+(?:[a-z0-9]{2,}+\.|[A-Z]?[a-z]{2,}+[A-Z_][a-z]{2}|[A-Z]?[a-z]{3,}+[.(\[:])|[\[{]++\w+:"
 )
@@ -46,12 +51,24 @@ _KEYWORD = re.compile(
     r"|readonly|ConvertTo-SecureString|Read-Host|Get-\w+)(?: [\w($!&{\[\"'-]|[(:])|!(?:Ref|Sub|GetAtt|vault|secret) "
 )
 _BRACKETS = re.compile(
-    r"[!&*]?[\[{(]++(?:[\s\"'`\])}$]|\Z|\.\.\.|0, |[\\:]?[A-Za-z_][\w.?$\\]{0,80}+(?:[\s,:(\[]|[)\]}]++(?!\w)))|/[\^\[(\\]|-> ?[({]|\|\w*\|"
-    r"|<[A-Z]\w*+(?: | ?/>)|<<[-~<]?['\"]?[A-Z]{3}|[%$@]?\w?[\[{(]\s"
+    r"""[!&*]?[\[{(]++(?:                                           # A list, an object or a group, which
+        [\s"'`\])}$] | \Z | \.\.\. | 0,\s                           # opens as no password does,
+        | [\\:]?[A-Za-z_][\w.?$\\]{0,80}+(?:[\s,:(\[]|[)\]}]++(?!\w))  # or starts with a name
+    )
+    | /[\^\[(\\]                                                    # A regular expression
+    | ->\ ?[({] | \|\w*\|                                           # A closure
+    | <[A-Z]\w*+(?:\ |/>)                                           # JSX
+    | <<[-~<]?['"]?[A-Z]{3}                                         # A here-document
+    | [%$@]?\w?[\[{(]\s                                             # `%w( …`, `@{ …`
+    | &'\w+\s                                                       # A lifetime
+    | \([A-Z][\w.]*+\)[a-z]\w*+[.;(] | \([A-Z]\w*+\.[\w.]++\)       # A cast
+    """,
+    re.VERBOSE,
 )
 _APPLIED = re.compile(r"[!?]?(?:\?\.)?[(\[]|<[\w\[(&']|\{|::<|\.\(")
 _SURELY_APPLIED = re.compile(
-    r"[!?]?[(\[](?:[\"'`$\r\n]|:\w+\]|[)\]](?!\w)|\Z|[{\[]\s|[\w.]++(?:, |=[\"']|\(\))|[bfr][\"'])|<[\w.\[\]]++(?:>+(?!\w)|, |<| \|)|\{\}|::<"
+    r"[!?]?[(\[](?:[\"'`$\r\n]|:\w+\]|[)\]](?!\w)|\Z|[{\[]\s|[\w.]++(?:, |=[\"']|\((?:\)|\w++[),]))|[bfr][\"'])"
+    r"|<[\w.\[\]]++(?:>+(?!\w)|, |<| \|)|\{\}|::<"
 )
 _OPERATOR = re.compile(r" (?:\|\||\?\?|&&|\?|\+|%|===?|!==?|=>|as|or|if) \S| \| (?:None|null|undefined|[A-Z]\w+[;,) ])")
 _COMPOUND = re.compile(r"[._:>]|[a-z][A-Z]")
@@ -61,14 +78,26 @@ _RECEIVERS = wordset("""
     credentials creds user account result input models forms fields serializers db sa z yup joi types schema
 """)
 
+_TYPE_ENDINGS = wordset("""
+    type types data option options form config info model schema mixin input dto entity response request params props
+    provider manager service store context interface payload result array buffer string str credentials callback
+""")
+
 _QUOTATION = re.compile(r"\"[^\"]*+\"|'[^']*+'|`[^`]*+`")
 _COMMENT = re.compile(r"^([ \t]*+)(?://+|#+|\*) ?")
 _PROGRAM_LEAD = re.compile(
-    rf"[ \t]*+(?:{_DECLARES}(?: \(?\Z| [^ ]++ ?\Z|\b.*[(=,{{|] ?\Z| [\w<>\[\]?*&. ]{{1,60}}\Z)|[$@]\Z|.*(?:\$\w++->|\bthis\.)[\w>-]*+\Z"
-    r"|(?:[\w.$@<>\[\], ]{1,80}? (?::?=|=>) |[})\]]++[., ]|\.?[a-z_$][\w.$:>-]*+\(|[A-Z]\w*+(?:\.|::)[\w.]++\().*+"
-    r"|[\w.]++\[:?\Z|<[A-Z].*+)"
+    rf"""[ \t]*+(?:
+        {_DECLARES}(?:\ \(?|\ [^ ]++\ ?|\b.*[(=,{{|]\ ?|\ [\w<>\[\]?*&. ]{{1,60}})  # A declaration or a statement
+        | [$@] | .*(?:\$\w++->|\bthis\.)[\w>-]*+                                    # A variable's sigil or owner
+        | [\w.$@<>\[\], ]{{1,80}}?\ (?::?=|=>)\ .*+                                 # An assignment
+        | (?:\.?[a-z_$][\w.$:>-]*+|[A-Z]\w*+(?:\.|::)[\w.]++)\(.*+                  # A call
+        | [}})\]]++[., ].*+                                                         # The rest of one
+        | [\w.]++\[:? | <[A-Z].*+ | (?:self|cls),\ .*+                              # An index, JSX, parameters
+        | (?:SELECT|UPDATE|WHERE|AND|JOIN|ON)\ (?=.*\w\.|.*JOIN).*+                 # SQL
+    )""",
+    re.VERBOSE,
 )
-_SENTENCE_LEAD = re.compile(r"[ \t]*+(?:my|for|with|if|local|private|public|internal|final|while) [a-zA-Z ]*+")
+_SENTENCE_LEAD = re.compile(r"[ \t]*+(?:my|for|with|if|local|private|public|internal|final|while) [a-zA-Z ,]*+")
 # A line that a program could hold, and a log line or a command would not.
 _POSSIBLE_LEAD = re.compile(
     r"[ \t]*+(?:[\w.]++[({].*+|[{(\[].*+|(?:[\w.*]++(?:=|: (?=[a-z]))?[^\s,]*+, )++|[\w.]++ :?)?"
@@ -82,19 +111,64 @@ _NEXT_FIELD = re.compile(r"[ \t]|\r?\n|\\|\Z")
 _CLOSES = re.compile(rf"[ \t]*+\r?\n{_GUTTER}[ \t]*+(?:[)}}]|\.[a-z]\w*+\()")
 
 
-class Assignment(NamedTuple):
-    """`text[key_start:key_end]` is a name, and `separator` ties it to whatever stands at `start`."""
+class Source:
+    """A text that may hold a program. Its statements are looked for once, and only if a value is in doubt."""
 
-    text: str
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self.translations = Translations(text)
+
+    def follows_a_statement(self, place: int, *, in_braces: bool = False) -> bool:
+        """Whether a statement comes shortly before, with no code fence, section heading or open string since."""
+        start = _last_before(self._statements, place)
+        if start is None or (_last_before(self._breaks, place) or 0) > start:
+            return False
+        since = self.text[start:place]
+        return not (
+            (in_braces and since.count("{") <= since.count("}"))
+            or any(since.count(quote) % 2 for quote in ('"' * 3, "'" * 3, "`"))
+            or since.rfind("/*") > since.rfind("*/")
+        )
+
+    def follows_a_heading(self, place: int) -> bool:
+        """Whether an INI file's `[section]` comes shortly before."""
+        start = _last_before(self._breaks, place)
+        return start is not None and self.text[start] == "["
+
+    @cached_property
+    def _statements(self) -> list[int]:
+        return [match.start() for match in _STATEMENT.finditer(self.text)]
+
+    @cached_property
+    def _breaks(self) -> list[int]:
+        return [match.start() for match in _BREAK.finditer(self.text)]
+
+
+def _last_before(places: list[int], place: int) -> int | None:
+    index = bisect_left(places, place)
+    return places[index - 1] if index and places[index - 1] >= place - _NEARBY else None
+
+
+@dataclass
+class Assignment:
+    """`source.text[key_start:key_end]` is a name, and `separator` ties it to whatever stands at `start`."""
+
+    source: Source
     key: Key
     key_start: int
     key_end: int
     separator: str
     start: int
 
+    @property
+    def name(self) -> str:
+        """Return the key as it is written."""
+        return self.source.text[self.key_start : self.key_end]
+
+    @cached_property
     def lead(self) -> str:
         """Return what stands before the key on its line, less any line number or mark of a diff."""
-        line = self.text[max(self.key_start - _LONGEST_LEAD, 0) : self.key_start].rpartition("\n")[2]
+        line = self.source.text[max(self.key_start - _LONGEST_LEAD, 0) : self.key_start].rpartition("\n")[2]
         if len(line) == _LONGEST_LEAD:
             return "\0"
         if self.has_quoted_key():
@@ -104,20 +178,21 @@ class Assignment(NamedTuple):
 
     def has_quoted_key(self) -> bool:
         """Whether the key is a string of its own."""
-        quote = self.text[self.key_end : self.key_end + 1]
-        return quote in ("'", '"') and self.text[self.key_start - 1 : self.key_start] == quote
+        quote = self.source.text[self.key_end : self.key_end + 1]
+        return quote in ("'", '"') and self.source.text[self.key_start - 1 : self.key_start] == quote
 
     def is_setting(self) -> bool:
         """Whether this is written as an environment file or a command has it, where a value can hold anything."""
-        name = self.text[self.key_start : self.key_end]
-        return self.separator == "=" and (name[0] == "-" or bool(_SETTING_LEAD.fullmatch(self.lead())))
+        return self.separator == "=" and (self.name[0] == "-" or bool(_SETTING_LEAD.fullmatch(self.lead)))
 
 
 def is_expression(assignment: Assignment) -> bool:
     """Whether what is assigned, without quotes, is a program's own word."""
-    text, start = assignment.text, assignment.start
+    text, start = assignment.source.text, assignment.start
     # A generated password can start as a call does, but soon stops making sense.
-    if (word := _UNBROKEN.match(text, start)) and is_random(word[0]) and not _SOUND_START.match(word[0]):
+    is_secret = assignment.key.kind == "secret"
+    word = _UNBROKEN.match(text, start) if is_secret else None
+    if word and not _SOUND_START.match(word[0]) and is_random(word[0]):
         return False
     if _KEYWORD.match(text, start) or _BRACKETS.match(text, start):
         return True
@@ -125,11 +200,12 @@ def is_expression(assignment: Assignment) -> bool:
     if not name or is_random(name["path"]):
         return False
     path, end = name["path"], name.end()
-    is_secret, is_compound = assignment.key.kind == "secret", bool(_COMPOUND.search(path))
-    is_tight = assignment.separator == "="
+    is_tight, is_compound = assignment.separator == "=", bool(_COMPOUND.search(path))
     names_a_key = any(map(read_key, re.split(r"[.>:]", path)[-2:]))
+    if path.lower() in TYPES and (_APPLIED.match(text, end) or _ENDS.match(text, end)):
+        return True
     if _APPLIED.match(text, end):
-        if _SURELY_APPLIED.match(text, end) or path.lower() in TYPES:
+        if _SURELY_APPLIED.match(text, end):
             return True
         if assignment.is_setting():
             return is_compound and not path[-1].isdigit() and _in_a_program(assignment, end)
@@ -155,20 +231,39 @@ def is_expression(assignment: Assignment) -> bool:
     is_listed = text[end : end + 1] in (",", ")") or text[end : end + 2] == " }"
     is_listed = is_listed or text.endswith((", ", "("), 0, assignment.key_start)
     if (is_same and (is_listed or assignment.separator == " = " or not (is_tight or is_compound))) or (
-        _OPERATOR.match(text, end) and not is_tight and (is_compound or names_a_key)
+        _OPERATOR.match(text, end) and not is_tight and (is_compound or names_a_key or assignment.separator == " = ")
     ):
         return True
-    return _in_a_program(assignment, end)
+    return _is_spelt_as_code(assignment, path) or _in_a_program(assignment, end)
+
+
+def _is_spelt_as_code(assignment: Assignment, path: str) -> bool:
+    """Whether a name is one that a programmer would choose, on an indented line that could be a program's."""
+    lead, words = assignment.lead, words_of(path)
+    if not lead[:1].isspace() or not words or re.search("[\"'#]", lead):
+        return False
+    mentions_a_key = any(map(kind_of_key, words))
+    if assignment.separator == ": ":
+        is_type = path[0].isupper() and len(words) > 1 and words[-1] in _TYPE_ENDINGS
+        is_camel_case = bool(re.search("[a-z][A-Z]", path)) and mentions_a_key and assignment.key.kind == "user"
+        return is_type or is_camel_case or (words == assignment.key.words and not assignment.name.isupper())
+    if not assignment.separator.endswith(" = "):
+        return False
+    # Some INI files are indented too.
+    if assignment.source.follows_a_heading(assignment.key_start):
+        return False
+    is_attribute = "." in assignment.name or ("_" in path and path.count(".") > 1)
+    return is_attribute or len(path) < 3 or (mentions_a_key and len(words) > 1)
 
 
 def _in_a_program(assignment: Assignment, end: int) -> bool:
-    text, separator = assignment.text, assignment.separator
-    name, word = text[assignment.key_start : assignment.key_end], text[assignment.start : end]
+    text, separator = assignment.source.text, assignment.separator
+    name, word = assignment.name, text[assignment.start : end]
     if name[0] == "-" or (separator == "=" and name.isupper() and text[end : end + 1] != ","):
         return False
-    if text.startswith("?:", assignment.key_end) or _IN_A_TEMPLATE.search(assignment.lead()):
+    if text.startswith("?:", assignment.key_end) or _IN_A_TEMPLATE.search(assignment.lead):
         return True
-    lead, comments = _COMMENT.subn(r"\1", _QUOTATION.sub("0", assignment.lead()))
+    lead, comments = _COMMENT.subn(r"\1", _QUOTATION.sub("0", assignment.lead))
     if re.search("[\"'`\0]", lead):
         return False
     mark, is_labelled = separator.strip(), separator.strip() == ":"
@@ -182,7 +277,7 @@ def _in_a_program(assignment: Assignment, end: int) -> bool:
         return not (lead == "$" and separator == "=" and last != ";")
     is_indented = lead[:1] in (" ", "\t")
     if is_indented and lead.endswith(", ") and _COMPOUND.search(lead) and not re.match(r"\s*+[0-9-]", lead):
-        return not comments and (last in (",", ")") or _follows_a_statement(text, assignment.key_start))
+        return not comments and (last in (",", ")") or assignment.source.follows_a_statement(assignment.key_start))
     if not (_POSSIBLE_LEAD.fullmatch(lead) or _INDENTED_LEAD.fullmatch(lead)):
         return False
     if last in (";", "{", "(") and separator != "=" and (is_indented or not is_labelled or not lead):
@@ -202,23 +297,7 @@ def _in_a_program(assignment: Assignment, end: int) -> bool:
         if text.startswith(" = ", end):
             return True
         if not is_type and text[end : end + 1] != ",":
-            return _follows_a_statement(text, assignment.key_start, in_braces=True)
-    elif not lead and not re.search(r"[.\[(]", word + text[end : end + 1]):
+            return assignment.source.follows_a_statement(assignment.key_start, in_braces=True)
+    elif not lead and (word.istitle() or not re.search(r"[.\[(]", word + text[end : end + 1])):
         return False
-    elif not lead and word.istitle():
-        return False
-    return _follows_a_statement(text, assignment.key_start)
-
-
-def _follows_a_statement(text: str, place: int, *, in_braces: bool = False) -> bool:
-    """Whether a statement comes shortly before, with no code fence, section heading or open string since."""
-    statements = list(_STATEMENT.finditer(text, max(place - _NEARBY, 0), place))
-    if not statements:
-        return False
-    since = text[statements[-1].start() : place]
-    return not (
-        _SECTION.search(since)
-        or (in_braces and since.count("{") <= since.count("}"))
-        or any(since.count(quote) % 2 for quote in ('"' * 3, "'" * 3, "`"))
-        or since.rfind("/*") > since.rfind("*/")
-    )
+    return assignment.source.follows_a_statement(assignment.key_start)

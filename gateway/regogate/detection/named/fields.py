@@ -5,24 +5,24 @@ from collections.abc import Iterator
 
 from regogate.detection.findings import Hit
 from regogate.detection.named import labels, literals, reading
-from regogate.detection.named.code import Assignment
+from regogate.detection.named.code import Assignment, Source
 from regogate.detection.named.keys import Key, Needs, read_key
 from regogate.detection.named.reading import without_punctuation as without_punctuation
 from regogate.detection.page import LETTERS, Page
 
 # Separators are far fewer than words, so they are found first. Times and process ids are passed over.
 _SEPARATOR = re.compile(
-    r"[:=](?<=[\w\"'`\]*)>?+ \t].)(?:(?<=:)(?<![0-9]\]:)(?!:|//|(?<=[0-9]{2}:)[0-9]{2}\b)=?|(?<==)(?!=)>?)"
+    r"[:=](?<=[\w\"'`\]*)>?+ \t].)(?:(?<=:)(?<![0-9]\]:)(?!:|//|(?<=[0-9]{2}:)[0-9]{2}(?![0-9]))=?|(?<==)(?!=)>?)"
     r"(?:(?:\*\*|__|\*|</(?:b|strong|em|label|span)>)(?=\s))?[ \t]{0,32}+"
 )
 # Read backwards from the separator: `?=` of a Makefile, spaces, whatever closes the key, and the key.
 _KEY_BEFORE = re.compile(
-    r"(?:[?+](?= ))?([ \t]{0,32}+)(?:>[a-z]{1,6}/<|[\"'`\]*?)]{0,3}+)"
+    r"(?:[?+](?= ))?([ \t]{0,32}+)(?:>[a-z]{1,6}/<|\)s\(|[\"'`\]*?)]{0,3}+)"
     rf"([{LETTERS}0-9_][{LETTERS}0-9_.-]{{0,79}}+|[\u3040-\ud7af]{{2,8}}+)"
 )
 
 # These say too little alone, but "API key" and "Account Name" are names too.
-_LAST_WORDS = frozenset({"key", "name", "number", "address", "code", "phrase", "passe", "adı", "πρόσβασης"})
+_LAST_WORDS = frozenset({"key", "name", "number", "address", "code", "phrase", "passe", "ad\u0131", "πρόσβασης"})
 _WORD_BEFORE = re.compile(rf" ed tom| [{LETTERS}]+")
 # "Password for the router:", "Passwort (alt):".
 _LONG_LABEL = re.compile(
@@ -33,6 +33,10 @@ _LONG_LABEL = re.compile(
 _BEFORE_EQUALS = {"server": "host", "source": "host", "helo": "host", "uid": "user", "id": "user"}
 _LEAD_IN = {"source": "data ", "id": "user "}
 _IN_QUERY = frozenset({"key", "sig", "signature", "x-amz-signature", "auth", "code", "session", "sessionid", "sid"})
+# A conditional's first branch, or a class before its base.
+_NOT_A_LABEL = re.compile(r"(?:\? [\"']?|class )\Z")
+# In Vue and Angular, the quotes of a bound attribute hold an expression.
+_BOUND = re.compile(r"\s(?::[\w-]++|\[[\w.-]++\])=\"[^\"']*+\"")
 
 _OPTION = re.compile(
     r"-(?<![\w-]-)(?:-([a-z][\w-]{1,40}+)|([a-z]{0,20}(?:password|apikey|token|secret)))( )(?!-)", re.ASCII
@@ -41,16 +45,28 @@ _DIRECTIVE = (
     r"(?:env|arg|#define|setenv|setx|set(?: -[a-z]{1,3})?|export|define|default|fastcgi_param|uwsgi_param|option"
     r"|proxy_set_header|requestheader set|php_value)"
 )
+_DASH = r"(?:-|->|\u2013|\u2014|\u2192|\.{3,60}+) "
 _SPACED = re.compile(
-    rf"\n[ \t]{{0,32}}+(?:(?P<directive>{_DIRECTIVE}) ++\$?|#{{1,4}} |\*\*|[a-z]{{2,12}}+ (?=password (?:-|\u2013|\u2014|\u2192)))?(?P<key>[a-z][\w.-]{{1,79}}+(?: key)?)(?:\*\*)?"
-    r"(?:[ \t]{1,32}+(?:(?:-|->|\u2013|\u2014|\u2192) )?|(?P<below>\r?\n\s{0,32}+))"
-    r"(?=(?P<value>\"[^\"\n]{1,1024}+\"|'[^'\n]{1,1024}+'|[^\s=:]\S{0,1023}?);?(?:[ \t]{1,32}+#[^\n]{0,200}+)?\r?(?:\n|\Z))"
+    rf"\n[ \t]{{0,32}}+(?:(?P<directive>{_DIRECTIVE}) ++\$?|#{{1,4}} |\*\*|[a-z]{{2,12}}+ (?=password {_DASH}))?"
+    r"(?P<key>[a-z][\w.-]{1,79}+(?: key)?)(?:\*\*)?"
+    rf"(?:[ \t]{{1,32}}+(?:{_DASH})?|(?P<below>\r?\n\s{{0,32}}+))"
+    r"(?=(?P<value>\"[^\"\n]{1,1024}+\"|'[^'\n]{1,1024}+'|[^\s=:]\S{0,1023}?)"
+    r";?(?:[ \t]{1,32}+#[^\n]{0,200}+)?\r?(?:\n|\Z))"
+)
+_BOTH = re.compile(
+    r"(?:credentials?|creds|log[io]n|account|user(?:name)?(?: ?/ ?|, )pass(?:word)?)\*{0,2}+(?::\*{0,2}+| :?=) {1,8}+"
+    r"[`\"']?([\w.@\\-]{1,80}+)(?:[`\"']? / |[\"'], (?=[\"']))[`\"']?([^\s`\"'\0]{1,256}+)(?! /)"
+)
+# A row of a table whose first column names the values.
+_ROW = re.compile(
+    r"\| {1,32}+[*`]{0,2}+([a-z][\w .-]{1,60}+)[:*`]{0,3}+ {0,32}+\| {1,32}+`?([^\s|`\0]{6,256}+)`? {1,80}+\|"
 )
 
 
 def assignments(page: Page) -> Iterator[Hit]:
     """Find the values in `name=value`, `name: value` and their quoted forms."""
     lower, done = page.lower, 0
+    source: Source | None = None
     for separator in _SEPARATOR.finditer(lower):
         place = separator.start()
         # Names inside a value are skipped, or `pwd=pwd=pwd=…` would be read once for each.
@@ -62,23 +78,31 @@ def assignments(page: Page) -> Iterator[Hit]:
             continue
         if lower[key_end] == ")" and key.needs < Needs.PASSWORD and not lower.endswith(" (", 0, key_start):
             continue  # What follows is a function's return type.
+        if mark == " = " and lower[key_start - 1 : key_start] == "[" and lower[key_end] == "]":
+            continue  # In `ports[host] = …` the name is an index.
+        if mark == " : " and _NOT_A_LABEL.search(page.before(key_start, 8)):
+            continue
+        if mark == "=" and _BOUND.match(lower, max(key_start - 2, 0)):
+            continue
         if lower.endswith("${", 0, key_start) and mark[0] == ":":
             if default := literals.DEFAULT.match(lower, key_start - 2):
                 yield from reading.enclosed(page, key, *default.span(1))
         else:
-            done = yield from reading.read(page, Assignment(page.text, key, key_start, key_end, mark, separator.end()))
+            source = source or Source(page.text)
+            hits, done = reading.read(page, Assignment(source, key, key_start, key_end, mark, separator.end()))
+            yield from (hit for hit in hits if mark == "=" or not source.translations.hold(hit[0], hit[1]))
 
 
 def options(page: Page) -> Iterator[Hit]:
     """Find the values in `--name value`, and in PowerShell's `-Password value`."""
-    done = 0
+    source, done = Source(page.text), 0
     for match in _OPTION.finditer(page.lower):
         if match.start() >= done and (key := read_key(match[1] or match[2])):
             is_prose = match[2] and not literals.QUOTED.match(page.lower, match.end())
             key = key.needing(Needs.PASSWORD) if is_prose else key
-            done = yield from reading.read(
-                page, Assignment(page.text, key, match.start(), match.start(3), " ", match.end())
-            )
+            assignment = Assignment(source, key, match.start(), match.start(3), " ", match.end())
+            hits, done = reading.read(page, assignment)
+            yield from hits
 
 
 def spaced(page: Page) -> Iterator[Hit]:
@@ -98,10 +122,27 @@ def spaced(page: Page) -> Iterator[Hit]:
             # "Password reset" is a heading, and `AuthToken Token` a field in Go.
             is_setting = match["directive"] not in (None, "#define", "default") or (
                 re.search(r"[_.-][a-z]*(?:[^s]|ss)\Z", name)
-                and name.islower()
+                and (name.islower() or name.isupper())
                 and re.fullmatch(r"[\w-]+", match["value"])
             )
             yield from reading.enclosed(page, key if is_setting else key.needing(Needs.PASSWORD), start, end)
+
+
+def user_and_password(page: Page) -> Iterator[Hit]:
+    """Find both values in `Login: ann / …` and `user, password = "ann", "…"`."""
+    for match in _BOTH.finditer(page.lower):
+        start, is_named = match.start(2), "pass" in page.lower[match.start() : match.start(1)]
+        password = Key("secret", Needs.ANYTHING if is_named else Needs.PASSWORD, ("password",))
+        if hits := list(literals.literal(page, password, start, start + len(without_punctuation(match[2])))):
+            yield from literals.literal(page, Key("user", Needs.ANYTHING, ("user",)), *match.span(1))
+            yield from hits
+
+
+def rows(page: Page) -> Iterator[Hit]:
+    """Find the secret in `| Password | … |`."""
+    for match in _ROW.finditer(page.lower):
+        if (key := read_key(page.text[match.start(1) : match.end(1)])) and key.kind == "secret":
+            yield from literals.literal(page, key.needing(Needs.PASSWORD), *match.span(2))
 
 
 def _key(page: Page, start: int, end: int, separator: str) -> Key | None:

@@ -92,6 +92,7 @@ _QUESTIONS = wordset("is has use allow require requires enable show max min num 
 _NOT_SECRET = wordset("""
     page next prev previous pagination continuation cursor sync idempotency unknown invalid missing expired bad no
     unexpected first second last stop eos bos pad unk sep cls mask input output cancellation cancel resume progress
+    public
 """)
 _NOT_USER = wordset("last failed first")
 # A name that starts so is of a message, an action or another name: `forgotPassword`, `HEADER_API_KEY`.
@@ -100,7 +101,8 @@ _ABOUT = wordset("""
     error errors msg message messages label labels lbl btn button title hint placeholder help tooltip validation
     field param params header prop property attr attribute column col key pref extra option opt arg tag type action
     get fetch load delete remove add create edit update save select search find list manage view generate copy revoke
-    verify validate check on handle render existing pull ask choose clean prompt send resend can should must need needs without
+    verify validate check on handle render existing pull ask choose clean prompt send resend can
+    should must need needs without
 """)
 # What may follow a key's word and still name the value itself: `SECRET_KEY_PROD`.
 _VARIANTS = wordset("""

@@ -1,6 +1,8 @@
 """Labels in other languages: their words for "password", "user" and "host", and the files that translate them."""
 
 import re
+from bisect import bisect
+from functools import cached_property
 
 from regogate.detection.words import wordset
 
@@ -10,12 +12,13 @@ PASSWORD = wordset("""
     wagwoord hasło haslo lösenord losenord adgangskode kodeord passord salasana heslo jelszó jelszo parola parolă
     şifre sifre lozinka zaporka geslo slaptažodis parool lykilorð pasahitza cyfrinair fjalëkalimi katasandi mậtkhẩu
     пароль парола лозинка κωδικός κωδικόςπρόσβασης 密码 密碼 口令 パスワード 비밀번호
-""")  # noqa: RUF001
+""")
 USER = wordset("""
     benutzer benutzername nutzername anmeldename utilisateur identifiant usuario usuário usuari utilizador utente
     gebruiker gebruikersnaam użytkownik użytkownika användare användarnamn bruger brugernavn bruker brukernavn käyttäjä
     käyttäjänimi käyttäjätunnus uživatel používateľ felhasználó felhasználónév utilizator kullanıcı kullanıcıadı
-    korisnik uporabnik логин пользователь пользователя користувач користувача потребител χρήστης χρήστη 用户名 ユーザー名
+    korisnik uporabnik логин пользователь пользователя користувач користувача потребител χρήστης χρήστη
+    用户名 ユーザー名
 """)  # noqa: RUF001
 # How such words start, whatever their ending. These mark a label, but are too short or too broad to be a key.
 STEMS = tuple(
@@ -28,18 +31,35 @@ STEMS = tuple(
     """)  # noqa: RUF001
 )
 
-_NEARBY = 700
+_NEARBY = 12
 _FEWEST_ENTRIES = 8
 _ENTRY = re.compile(r"[a-z\"'\]](?:: |: ?(?=\")| ?=>? ?)[\"']?([^\s\"'{\[|>][^\n\"]{0,80}+)")
 _WORDING = re.compile(r"[^\x00-\x40\x5b-\x7f][^0-9@_]*+")
+_SENTENCE = re.compile(r"[^\W\d] [^\W\dA-Z]|[\u0590-\uffef]{5}")
+_GAP = re.compile(r"[%{]?\{ ?\w+ ?\}+")
 
 
-def is_translation(text: str, start: int, end: int) -> bool:
-    """Whether a value is wording among entries that are all wording, as in a translation file of any language."""
-    if not _WORDING.fullmatch(text, start, min(end, start + 200)) or re.search("[a-z][A-Z]|[#$%^&*]", text[start:end]):
-        return False
-    entries = [re.sub(r"%\{\w+\}", "", each) for each in _ENTRY.findall(text, max(start - _NEARBY, 0), end + _NEARBY)]
-    wording = [each for each in entries if _WORDING.fullmatch(each)]
-    # Records of people are capitalised too, but hold no sentences.
-    sentences = sum(bool(re.search(r" [^\sA-Z]|[\u0590-\uffef]{4}", each)) for each in wording)
-    return len(wording) >= max(_FEWEST_ENTRIES, len(entries) * 0.8) and sentences * 4 >= len(wording)
+class Translations:
+    """The stretches of a text whose entries are all wording, as in a translation file of any language."""
+
+    def __init__(self, text: str) -> None:
+        self._text = text
+
+    def hold(self, start: int, end: int) -> bool:
+        """Whether the value here is wording, and so are the entries around it."""
+        value = self._text[start : min(end, start + 200)]
+        if not _WORDING.fullmatch(value) or re.search("[a-z][A-Z]|[#$%^&*]", value):
+            return False
+        places, is_wording, is_sentence = self._entries
+        middle = bisect(places, start)
+        near = slice(max(middle - _NEARBY, 0), middle + _NEARBY)
+        wording = sum(is_wording[near])
+        # Records of people are capitalised too, but hold no sentences.
+        return wording >= max(_FEWEST_ENTRIES, len(places[near]) * 0.75) and sum(is_sentence[near]) * 5 >= wording
+
+    @cached_property
+    def _entries(self) -> tuple[list[int], list[bool], list[bool]]:
+        entries = list(_ENTRY.finditer(self._text))
+        values = [_GAP.sub("", entry[1]) for entry in entries]
+        is_wording = [bool(_WORDING.fullmatch(value)) for value in values]
+        return [entry.start() for entry in entries], is_wording, [bool(_SENTENCE.search(value)) for value in values]

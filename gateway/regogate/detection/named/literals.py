@@ -10,7 +10,7 @@ from regogate.detection.page import Page
 
 OPENS = r"(?:[bunlrf@$]|u8|rb|br)?[\"'`\u201c\u201e\u2018\u00ab]"
 QUOTED = re.compile(
-    r"""(?:[bu@]|(?:[frnl$]|rb|br|u8)(?=(?:"[^"\n\0]*+"|'[^'\n\0]*+')(?![^\s,;.)\]}])))?"""
+    r"""(?:[bu@]|r(?=['"][\^(\[])|(?:[frnl$]|rb|br|u8)(?=(?:"[^"\n\0]*+"|'[^'\n\0]*+')(?![^\s,;.)\]}])))?"""
     r"""(?:"{3}\s{0,80}+([^"\0]{1,4096}?)\s{0,80}"{3}|'{3}([^'\n\0]++)'{3}|"([^"\n\0]*+)"|'([^'\n\0]*+)'|`([^`\n\0]*+)`"""
     r"""|[\u201c\u201e]([^\u201c\u201d\u201e\n\0]*+)[\u201c\u201d]|\u2018([^\u2018\u2019\n\0]*+)\u2019"""
     r"""|\u00ab ?([^\u00ab\u00bb\n\0]{1,256}?) ?\u00bb)"""
@@ -20,17 +20,21 @@ SCHEME = re.compile(r"(?:bearer|basic|token|negotiate|ntlm|apikey|bot) +")
 DEFAULT = re.compile(r"\$\{(?!env:)[\w.-]{1,120}+:[-=]?(?![?+])[\"']?([^{}\"'\n\0]{1,1024}+)[\"']?\}")
 # What stands between two strings, and would pass for one if the first quote were taken to open it.
 _BETWEEN_STRINGS = re.compile(
-    r"\s*[+.,%&|]+\s.*|[+.][\w$.\[\]()>-]+[+.]|[)\]};,]+(?:[\s.,;:].*|\w+[=(])?|\s*/?>.*<.*|\s.*[=(:,] ?"
+    r"\s*[+.,%&|]+\s.*|[+.][\w$.\[\]()>-]+[+.]|[)\]};,]+(?:[\s.,;:\[].*|\w+[=(])?|\s*/?>.*<.*|\s.*[=(:,] ?"
 )
 
 _STEP = re.compile(rf"(?P<quote>{OPENS})|(?P<open>[(\[{{])|(?P<close>[)\]}}])|(?P<stop>[,;\n]| #| //)")
 _LONGEST_EXPRESSION = 300
+_DEEPEST = 3
+_FALLBACK = r"\|\||\?\?|\?:| \?| or| else|default(?:_?value)? ?[=:]|fallback ?=|securestring(?: -string)?|\) \{|\|_?\|"
+_WRAPPER = (
+    r"(?<!get_)(?<!get)secret(?:str|bytes|string|::new)?|sensitive|some|string::from|new string|\[\]byte|\bbytes|\bstr"
+    r"|buffer\.from|getbytes|unwrap_or|orelse|default|\.string|\bfield|\.of|hash(?:pw|sync|_password|::make)?"
+    r"|make_password|md5|sha[0-9]{1,3}|crypt|encode|btoa"
+)
+_LOOK_UP = r"env\w{0,12}|\.get|\.fetch|config|getproperty|getordefault|setdefault|coalesce"
 _GIVES_A_VALUE = re.compile(
-    r"(?:(?:\|\||\?\?|\?:| or| else|default(?:_?value)? ?[=:]|fallback ?=|securestring(?: -string)?|\) \{|\|_?\|)"
-    r"|(?:(?<!get_)(?<!get)secret(?:str|bytes|string)|secret::new|secret|sensitive|some|string::from|new string|\[\]byte"
-    r"|\bbytes|\bstr|buffer\.from|getbytes|unwrap_or|orelse|default|\.string|\bfield|\.of|hash(?:pw|sync|_password)?|hash::make"
-    r"|make_password|md5|sha[0-9]{1,3}|crypt|encode|btoa)\((?:value=)?"
-    r"|(?:env\w{0,12}|\.get|\.fetch|config|getproperty|getordefault|setdefault|coalesce)\(\s*+[\"':][\w.:-]++[\"']?,)\s*+\Z"
+    rf"(?:{_FALLBACK}|(?:{_WRAPPER})\((?:value=)?|(?:{_LOOK_UP})\(\s*+[\"':][\w.:-]++[\"']?,)\s*+\Z"
 )
 _NAMES_SOMETHING = re.compile(r"(?:\[|(?:get|env|read|load|fetch|find|import|require|open|query|select)\w*+\()\s*+\Z")
 
@@ -72,7 +76,9 @@ def in_expression(page: Page, key: Key, start: int) -> Iterator[Hit]:
     while step := _STEP.search(lower, place, start + _LONGEST_EXPRESSION):
         place = step.end()
         depth += (step.lastgroup == "open") - (step.lastgroup == "close")
-        if depth < 0 or (step.lastgroup == "stop" and (depth == 0 or (step[0] == "\n" and lower[start] in "{[("))):
+        if not 0 <= depth <= _DEEPEST or (
+            step.lastgroup == "stop" and (depth == 0 or (step[0] == "\n" and lower[start] in "{[("))
+        ):
             return
         if step.lastgroup != "quote":
             continue

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from regogate.detection.findings import Hit
 from regogate.detection.named import literals, reading
-from regogate.detection.named.code import Assignment
+from regogate.detection.named.code import Assignment, Source
 from regogate.detection.named.keys import Needs, read_key
 from regogate.detection.page import Page
 
@@ -16,13 +16,15 @@ _ELEMENT = re.compile(
 )
 # The key and the value are elements side by side, as in a property list or a definition list.
 _SIBLINGS = re.compile(
-    r"<(?:key|dt|tr>\s{0,80}+<t[dh])>([\w .-]{2,60}+):?</\w{2,3}>\s{0,80}+<(?:string|dd|td)>(?:<code>)?([^<\s\0]{1,4096}+)<",
+    r"<(?:key|dt|tr>\s{0,80}+<t[dh])>([\w .-]{2,60}+):?</\w{2,3}>\s{0,80}+"
+    r"<(?:string|dd|td)>(?:<code>)?([^<\s\0]{1,4096}+)<",
     re.ASCII,
 )
 
 _PAIR_NAME = r"(?:name|key)[\"']? {0,8}+[:=>] {0,8}+[\"']?([\w.:/-]{2,120}+)[\"']?"
 _PAIR = re.compile(
-    rf"{_PAIR_NAME}(?:</\w{{3,4}}>)?[,\s]{{0,200}}+(?:\"?type\"?: ?\"?\w{{1,20}}+\"?[,\s]{{1,200}}+)?"
+    rf"{_PAIR_NAME}(?:</\w{{3,4}}>|(?: serializeas=\"string\")?>)?[,\s]{{0,200}}+"
+    r"(?:\"?type\"?: ?\"?\w{1,20}+\"?[,\s]{1,200}+)?"
     r"[\"'<]?(?:parameter)?value[\"']?( {0,8}+[:=>] {0,8}+)",
     re.ASCII,
 )
@@ -45,15 +47,16 @@ def elements(page: Page) -> Iterator[Hit]:
 
 def pairs(page: Page) -> Iterator[Hit]:
     """Find the values in `name: DB_PASSWORD` with `value: …`, written as YAML, JSON or XML."""
-    done = 0
+    source, done = Source(page.text), 0
     for match in _PAIR.finditer(page.lower):
         if match.start() < done or not (key := read_key(page.text[match.start(1) : match.end(1)])):
             continue
         if match[2] != ">":
             # The word `value` has already said what follows, so that is no sentence, whatever the separator.
             separator = "=" if match[2] == "=" else " "
-            assignment = Assignment(page.text, key, match.start(2) - 5, match.start(2), separator, match.end())
-            done = yield from reading.read(page, assignment)
+            assignment = Assignment(source, key, match.start(2) - 5, match.start(2), separator, match.end())
+            hits, done = reading.read(page, assignment)
+            yield from hits
         elif content := _UNTIL_TAG.match(page.lower, match.end()):
             done = content.end()
             yield from reading.enclosed(page, key, *content.span())

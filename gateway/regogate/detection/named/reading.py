@@ -1,42 +1,49 @@
 """Reads what follows a key and its separator: a literal, a list, a block, an expression or a bare word."""
 
 import re
-from collections.abc import Generator, Iterator
+from collections.abc import Iterator
+from dataclasses import replace
 
 from regogate.detection.english import opens_sentence
 from regogate.detection.findings import Hit
-from regogate.detection.named import code, labels, literals
+from regogate.detection.named import code, literals
 from regogate.detection.named.code import Assignment
 from regogate.detection.named.keys import Key, Needs
-from regogate.detection.named.literals import OPENS, QUOTED
+from regogate.detection.named.literals import QUOTED
 from regogate.detection.named.values import is_like_a_password, is_uncommon_word, is_value
 from regogate.detection.page import LETTERS, Page
 from regogate.detection.words import EVERYDAY, PROSE, wordset
 
 _ANNOTATION = re.compile(
-    r"(?:&(?:'static )?)?[a-z_\[][\w.:?!]{0,60}+(?:[\[<][^=\n]{1,80}?[\]>])?(?: \| (?:none|null|undefined|str|bytes|string)){0,3} = ?(?![=>])"
+    r"(?:&(?:'static )?)?[a-z_\[][\w.:?!]{0,60}+(?:[\[<][^=\n]{1,80}?[\]>])?"
+    r"(?: \| (?:none|null|undefined|str|bytes|string)){0,3} = ?(?![=>])"
 )
 _BLOCK = re.compile(r"[|>][+-]?\r?\n( {1,80}+)([^\r\n\0]++(?:\r?\n\1[^\r\n\0]++)*+)")
 _LIST = re.compile(r"[\[(]\s{0,80}+(?=[\"'])")
-_NEXT_ITEM = re.compile(r",\s{0,80}+(?=[\"'][^\"'\n\0]++[\"']\s{0,80}+[,\]])")
-_NEXT_LINE = re.compile(r"\\?\r?\n\s{0,80}+(?:```\w{0,12}\r?\n[ \t]{0,80}+|- |(?:value|default): )?")
+_NEXT_ITEM = re.compile(r",\s{0,80}+[\"']([^\"'\n\0]++)[\"'](?=\s{0,80}+[,\])])")
+_NEXT_LINE = re.compile(
+    r"\\?\r?\n\s{0,80}+(?:```\w{0,12}\r?\n[ \t]{0,80}+|- "
+    r"|(?:(?:type|description|noecho): [^\n]{1,200}+\s{1,80}+){0,3}(?:value|default): )?"
+)
 _HOLDER = re.compile(r"\{\s{0,80}+[\"']?value[\"']?: ?(?=[\"'])")
 # A YAML tag or anchor.
 _PROPERTY = re.compile(r"(?:!!?(?:str|binary|unsafe)|&[\w-]{1,60}+) ++(?=\S)")
 _ENDS_ITS_LINE = re.compile(r"[,;)]{0,2}[ \t]{0,80}+(?:\r?\n|\Z)")
-_EMPHASIS = re.compile(r"(\*\*|<(?:b|strong|code|em|tt)>)([^\s<*\0][^\s<\0]{0,255}?)(?:\*\*(?!\S\S)|</\w{1,6}>)")
+_EMPHASIS = re.compile(r"(?:\*\*|<(?:b|strong|code|em|tt)>)([^\s<*\0][^\s<\0]{0,255}?)(?:\*\*(?!\S\S)|</\w{1,6}>)")
 _WORD = r"[^\s\"'<>`\0\u2e80-\uffef"
 _SECRET = re.compile(
-    rf"[\"']?((?:{_WORD}&;,]|&(?![\w.-]{{0,40}}[=&\s]|\Z))(?:{_WORD}&;,]++|[&;,](?![\w.-]{{1,40}}=)|[\"'<>](?=\w))*+)"
+    rf"(?:[\"'](?![)\]}},;+]))?((?:{_WORD}&;,]|&(?![\w.-]{{0,40}}[=&\s]|\Z))"
+    rf"(?:{_WORD}&;,]++|[&;,](?![\w.-]{{1,40}}=)|[\"'<>](?=\w))*+)"
 )
 _REST_OF_HEADER = re.compile(r"(?=[\w. -]{1,80}?\w=)(?:[^\r\n\"'\0=]++|=(?:\"[^\"\s\0]{1,4096}+\")?)++")
 _NAME = rf"[{LETTERS}0-9_](?:[{LETTERS}0-9_.@$+-]|'(?=[a-z]{{2}})){{0,127}}"
 _SHAPES = {
     "user": re.compile(rf"[<\[(]?(?:[\w.-]{{1,64}}+\\{{1,2}})?({_NAME})"),
-    "host": re.compile(rf"[<\[(]?\\{{0,4}}([{LETTERS}0-9_][{LETTERS}0-9_.-]{{0,252}})"),
+    "host": re.compile(rf"(?:tcp:)?[<\[(]?\\{{0,4}}([{LETTERS}0-9_][{LETTERS}0-9_.-]{{0,252}})"),
     "phone": re.compile(r"(\+?\(?[0-9](?:[ ().-]{0,2}[0-9]){6,14})(?![0-9])"),
     "mac": re.compile(r"([0-9a-f]{12})(?![0-9a-z])"),
 }
+_LONG_WORD = 120
 _CLOSERS = {")": "(", "]": "[", "}": "{"}
 _WORDS = re.compile(r"[^\s0-9@#$=_]{1,32}+(?: [^\s@#$=]{1,32}+){1,23}")
 _DOCUMENTS = re.compile(r"(?:[:@](?:param|kwparam|arg|type|ivar|var|property|attr|raises|key)\w{0,4}) ")
@@ -44,53 +51,41 @@ _ACCOUNTS = wordset("admin administrator root postgres guest test ubuntu oracle"
 _AFTER_A_VALUE = wordset("and from logged authenticated connected password pass pwd please since on at for in was has")
 
 
-def read(page: Page, assignment: Assignment) -> Generator[Hit, None, int]:
-    """Report the values that are assigned. Return the place before which no further key need be read."""
+def read(page: Page, assignment: Assignment) -> tuple[list[Hit], int]:
+    """Return the values that are assigned, and the place before which no further key need be read."""
     lower, key, start = page.lower, assignment.key, assignment.start
-    if assignment.separator.startswith(":") and (annotation := _ANNOTATION.match(lower, start)):
+    is_labelled = assignment.separator.startswith(":")
+    if is_labelled and (annotation := _ANNOTATION.match(lower, start)):
         start = annotation.end()
-        if not re.match(OPENS, lower[start : start + 3]):
-            yield from literals.in_expression(page, key, start)
-            return start
-    if assignment.separator.startswith(":") and (
-        skipped := _PROPERTY.match(lower, start) or _HOLDER.match(lower, start)
-    ):
+        if not QUOTED.match(lower, start):
+            return list(literals.in_expression(page, key, start)), start
+    elif is_labelled and (skipped := _PROPERTY.match(lower, start) or _HOLDER.match(lower, start)):
         start = skipped.end()
-        assignment = assignment._replace(start=start)
     if key.kind == "secret" and (block := _BLOCK.match(lower, start)):
-        yield from literals.literal(page, key, *block.span(2))
-        return block.end()
+        return list(literals.literal(page, key, *block.span(2))), block.end()
     if next_line := _NEXT_LINE.match(lower, start):
-        is_heading = assignment.separator.startswith(":") and not assignment.lead().strip(" *-#")
-        yield from on_its_own_line(page, key, next_line.end(), is_expected=is_heading)
-        return start
-    if emphasis := _EMPHASIS.match(lower, start):
-        yield from enclosed(page, key, *emphasis.span(2))
-        return emphasis.end()
+        is_heading = is_labelled and not assignment.lead.strip(" *-#")
+        return list(on_its_own_line(page, key, next_line.end(), is_expected=is_heading)), start
+    if marked := _EMPHASIS.match(lower, start) or literals.DEFAULT.match(lower, start):
+        return list(enclosed(page, key, *marked.span(1))), marked.end()
     opening = _LIST.match(lower, start)
     if quoted := QUOTED.match(lower, opening.end() if opening else start):
         if literals.is_between_strings(page, *literals.content(quoted)):
-            return start
-        is_wrapped = opening and opening[0][0] == "(" and not lower.startswith(",", quoted.end())
-        if opening and key.kind == "secret" and not is_wrapped and not key.words[-1].endswith("s"):
-            # `password: ["required", "min:8"]` lists rules or messages.
-            key = key.needing(Needs.PASSWORD)
-        while quoted:
-            yield from enclosed(page, key, *literals.content(quoted))
-            end, item = quoted.end(), opening and _NEXT_ITEM.match(lower, quoted.end())
-            quoted = QUOTED.match(lower, item.end()) if item else None
-        return end if key.kind == "secret" and key.needs <= Needs.NO_TERM else start
-    if default := literals.DEFAULT.match(lower, start):
-        yield from enclosed(page, key, *default.span(1))
-        return default.end()
-    return (yield from _unquoted(page, assignment))
+            return [], start
+        items = [quoted]
+        while opening and (item := _NEXT_ITEM.match(lower, items[-1].end())):
+            items.append(item)
+        is_wrapped = not opening or (opening[0][0] == "(" and len(items) == 1)
+        if key.kind == "secret" and not is_wrapped and not key.words[-1].endswith("s"):
+            key = key.needing(Needs.PASSWORD)  # `password: ["required", "min:8"]` lists rules or messages.
+        hits = [hit for item in items for hit in enclosed(page, key, *literals.content(item))]
+        return hits, items[-1].end() if hits and (opening or key.kind == "secret") else start
+    return _unquoted(page, assignment if start == assignment.start else replace(assignment, start=start))
 
 
 def enclosed(page: Page, key: Key, start: int, end: int) -> Iterator[Hit]:
     """Report the value between quotes or tags."""
     for hit in literals.literal(page, key, start, end):
-        if labels.is_translation(page.text, start, end):
-            return
         if key.kind == "secret" or (key.kind == "user" and "\\" not in hit[3]):
             yield hit
         elif key.kind != "host" or " " not in hit[3].strip() or not hit[3].replace(" ", "").isalpha() or "'" in hit[3]:
@@ -124,32 +119,34 @@ def without_punctuation(word: str, marks: str = ".,;:") -> str:
     return word
 
 
-def _unquoted(page: Page, assignment: Assignment) -> Generator[Hit, None, int]:
+def _unquoted(page: Page, assignment: Assignment) -> tuple[list[Hit], int]:
     lower, key, start = page.lower, assignment.key, assignment.start
     if key.kind != "secret":
         start, end = _shape(page, key, start, len(lower))
+        # Logs write `user=[ann]`.
+        if lower.startswith(("[", "("), assignment.start) and lower.startswith(("]", ")"), end):
+            assignment = replace(assignment, start=start)
     elif scheme := literals.SCHEME.match(lower, start):
         start, end = _secret_word(page, scheme.end())
-        assignment = assignment._replace(start=start)
+        assignment = replace(assignment, start=start)
     elif key.words[-1] in ("cookie", "authorization") and (header := _REST_OF_HEADER.match(lower, start)):
         end = start + len(header[0].rstrip())
     else:
         start, end = _secret_word(page, start)
+    # A long word is passed over whatever it is, or each key within it would read it again.
+    done = end if end - start > _LONG_WORD else assignment.start
     if start == end:
-        return start
-    is_bracketed = key.kind != "secret" and lower[assignment.start] in "[(" and lower[end : end + 1] in ("]", ")")
-    if key.kind not in ("phone", "mac") and code.is_expression(
-        assignment._replace(start=start) if is_bracketed else assignment
-    ):
-        yield from literals.in_expression(page, key, assignment.start)
-        return assignment.start
-    if not _is_something_else(page, assignment, start, end):
-        value = page.text[start:end]
-        # `POSTGRES_PASSWORD=postgres_password` is a poor password, but in a setting it is no constant's name.
-        if value.islower() and (key.kind != "host" or assignment.is_setting()) and key.needs == Needs.ANYTHING:
-            key = key._replace(words=("\0",))
-        yield from _shaped(page, key, start, end)
-    return end if key.kind == "secret" and (key.needs <= Needs.NO_TERM or end - start > 200) else start
+        return [], done
+    if key.kind not in ("phone", "mac") and code.is_expression(assignment):
+        return list(literals.in_expression(page, key, assignment.start)), done
+    if _is_something_else(page, assignment, start, end):
+        return [], done
+    # `POSTGRES_PASSWORD=postgres_password` is a poor password, but without quotes it is no constant's name.
+    is_as_chosen = key.needs == Needs.ANYTHING and (key.kind != "host" or assignment.is_setting())
+    if is_as_chosen and page.text[start:end].islower():
+        key = key._replace(words=())
+    hits = list(_shaped(page, key, start, end))
+    return hits, end if hits and key.kind == "secret" else done
 
 
 def _secret_word(page: Page, start: int) -> tuple[int, int]:
@@ -174,9 +171,11 @@ def _is_something_else(page: Page, assignment: Assignment, start: int, end: int)
     separator, name, value = assignment.separator, assignment.key.words[-1], page.lower[start:end]
     is_secret = assignment.key.kind == "secret"
     # `secrets: 3` and `pass=12` are counts, and `TOKEN = 7` is a constant.
-    if value.lstrip("-").isdigit() and len(value) < 4 and name not in ("cvv", "cvc"):
-        if name.endswith(("s", "token")) or len(value) < 2 or separator == " = ":
-            return separator != "=" or is_secret
+    is_small = value.lstrip("-").isdigit() and len(value) < 4 and name not in ("cvv", "cvc")
+    if is_small and (name.endswith(("s", "token")) or len(value) < 2 or separator == " = "):
+        return separator != "=" or is_secret
+    if page.lower.startswith(("...", "\u2026"), end) and value[-1] in "-_":
+        return True
     if separator != "=" and value in PROSE:
         return True
     if separator.strip() == ":" and (
@@ -185,12 +184,16 @@ def _is_something_else(page: Page, assignment: Assignment, start: int, end: int)
         return True
     # `user:email` is a scope, and `host:port` a pattern.
     if separator == ":" and not assignment.has_quoted_key() and value not in _ACCOUNTS:
-        words = re.split("[_-]", value)
+        words = re.split("[_+-]", value)
         is_quoted = page.before(assignment.key_start, 1) in ("'", '"') and name.endswith("s") and not is_secret
-        if is_quoted or all(word in EVERYDAY for word in words) or page.before(assignment.key_start, 3) == "://":
+        is_id = value.isdigit() and assignment.key.kind == "user"
+        if (
+            is_quoted
+            or is_id
+            or all(word in EVERYDAY for word in words)
+            or page.before(assignment.key_start, 3) == "://"
+        ):
             return value != "secret"
-    if separator != "=" and labels.is_translation(page.text, start, end):
-        return True
     # In `ruser= rhost=gw` the first field is empty.
     if separator.endswith(" ") and (page.lower.startswith("=", end) or re.match(r"[a-z_]{1,40}=[^=]", value)):
         return not is_secret or (separator == "= " and name != "cookie")
@@ -202,13 +205,15 @@ def _is_something_else(page: Page, assignment: Assignment, start: int, end: int)
 
 def _is_description(page: Page, assignment: Assignment, start: int) -> bool:
     """Whether words follow as they do in a docstring or a message: `token: JWT to send with each request`."""
-    lead = assignment.lead()
+    lead = assignment.lead
     if _DOCUMENTS.search(lead):
         return not is_like_a_password(page.text[start : start + 80].split()[0])
     if assignment.key.kind in ("phone", "mac") or not (phrase := _WORDS.match(page.text, start)):
         return False
     first, second, *rest = phrase[0].lower().split()
     if is_like_a_password(phrase[0].split()[0]) or first[-1] in ",;" or not second[0].isalpha() or second[-1] == ":":
+        return False
+    if is_uncommon_word(phrase[0].split()[0]) and (second in ("please", "and") or assignment.name.istitle()):
         return False
     starts_its_line = not lead.strip(" \t*-#/`")
     if starts_its_line and not is_value(assignment.key, phrase[0]) and (lead or second not in _AFTER_A_VALUE):

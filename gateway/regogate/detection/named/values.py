@@ -15,12 +15,12 @@ TYPES = wordset("""
     char varchar void never symbol function mixed callable secretstr secretbytes securestring uuid optional required
 """)
 _ALGORITHMS = wordset("bcrypt scrypt argon2 md5 sha1 sha256 sha512 hs256 rs256 utf8 utf-8 ascii hex base64 plaintext")
-_GAPS = wordset("todo tbd fixme placeholder filtered removed omitted sensitive nan inherit bearer basic oauth")
+_GAPS = wordset("todo tbd fixme placeholder filtered removed omitted sensitive nan inherit bearer basic oauth hashed")
 _NO_VALUE = PLACEHOLDERS | TYPES | _ALGORITHMS | _GAPS
 _TERMS = wordset("""
     include omit same origin bearer basic digest oauth jwt cookie header body keyword operator punctuation comment
     variable constant literal identifier delimiter paren lparen rparen regexp regex tag entity meta whitespace newline
-    eof word symbol attribute property fail skip csrf xsrf refresh
+    read write eof word symbol attribute property fail skip csrf xsrf refresh
 """)
 _LABEL_WORDS = wordset("""
     password passwords passphrase passcode token tokens secret key user users username login log sign host hostname
@@ -29,12 +29,18 @@ _LABEL_WORDS = wordset("""
 _INSTRUCTIONS = wordset("your enter insert replace paste put type confirm repeat retype choose please")
 
 _TEMPLATE = re.compile(
-    r"\$\{|\$\(|\{\{|\{%|<%|<\?|#\{|%\(\w+\)|%\{\w+\}|(?<![^\W_])\{(?:[A-Za-z_$][\w.$>\[\]'\"()!:-]*+|[0-9]?)\}"
+    r"\$\{|\$\(|\{\{|\{%|<%|<\?|#\{|%\(\w+\)|%\{\w+\}"
+    r"|(?<![^\W_])\{(?:(?:await )?[A-Za-z_$][\w.$>\[\]'\"()!:-]*+|[0-9]?)\}"
 )
 _STAND_IN = re.compile(
-    r"""\W{0,3}|[*#.\u2022\u25cf\u2026 _?-]+|(?:[\w-]{0,12}[_-])?(?:[xX]{3,}+[ _-]?|\*{3,}+)++|[\w-]{0,12}(?:\.{3}|\u2026)
-    |\$(?:env:\w+|[A-Z_][A-Z_]*+[0-9]?|[0-9]{1,2})|%\w+%|%[0-9$]{0,2}[a-z@]|@\w+@|__[A-Za-z_]+__|%env\(.*
-    |<+[^<>]+>+|\[[A-Za-z _-]+\]|\([A-Za-z ]+\)|\\[\w\\]{1,3}|["']\ ?[+.].*[+.]\ ?["']|[xyz]{3,}+(?:\.[xyz]{3,}+)++""",
+    r"""\W{0,3} | [*#.\u2022\u25cf\u2026 _?-]+ | \\[\w\\]{1,3}                       # Punctuation or an escape
+    | (?:[\w-]{0,12}[_-])?(?:[xX]{3,}+[ _-]?|\*{3,}+)++ | [xyz]{3,}+(?:\.[xyz]{3,}+)++  # A mask
+    | [\w-]{0,12}(?:\.{3}|\u2026)                                                   # `sk-...`
+    | \$(?:env:\w+|[A-Z_]++[0-9]?|[0-9]{1,2}) | %\w+% | %env\(.*                    # A variable
+    | %[0-9$]{0,2}[a-z@] | @\w+@ | __[A-Za-z_]+__ | ["']\ ?[+.].*[+.]\ ?["']        # A gap that a program fills
+    | <+[^<>]+>+ | \[[A-Za-z _-]+\] | \([A-Za-z ]+\)                                # A gap that a person fills
+    | \#[0-9a-fA-F]{6} | --[a-z][a-z-]*+ | -[a-z]\ .*                               # A colour or an option
+    """,
     re.VERBOSE,
 )
 _VERSION = re.compile(
@@ -43,6 +49,12 @@ _VERSION = re.compile(
 _PATH = re.compile(
     r"(?:\.{1,2}/|~/|[A-Z]:\\|#/|/(?=[a-z.:{][a-z_.}-]*+(?:/|\Z)))[\w./\\:{}@-]*+"
     r"|[\w./-]+\.(?:json|pem|key|crt|txt|ya?ml|html?|[jt]sx?|py|php|rb|go|env|p12|jks|png|jpe?g|svg|pdf|csv|md)"
+)
+# Laravel's validation rules, and npm's ways to name a package.
+_RULES = re.compile(r"(?:required|nullable|sometimes|bail|string)\||(?:npm|workspace|file|link|catalog):")
+# A regular expression, or a format with a gap.
+_PATTERN = re.compile(
+    r"\[\^?(?:[aA]-[zZfF]|0-9|\\[wsd])|\\[sdwS][*+{]|\A\^?\(\?[:=!Pi]|(?:\A|[ :/@=])%[sdv](?:\Z|[ :/@])"
 )
 _LINK = re.compile(r"https?://[^\s@]++")
 _ADDRESS = re.compile(r"[a-z][a-z+]{1,20}://|arn:|[0-9]{4}-[0-9]{2}-[0-9]{2}|ssh-(?:rsa|ed25519)|sha[0-9]{1,3}[:-]")
@@ -66,6 +78,8 @@ def is_value(key: Key, value: str) -> bool:
     """Whether a whole literal under `key` is a value of its kind."""
     value = value[:_ENOUGH].strip()
     if value.lower() in _NO_VALUE or _STAND_IN.fullmatch(value) or is_template(value):
+        return False
+    if _RULES.match(value) or _PATTERN.search(value) or _is_a_variable(value):
         return False
     if key.kind in ("phone", "mac"):
         return key.kind == "mac" or bool(_PHONE.match(value))
@@ -92,6 +106,8 @@ def is_template(value: str) -> bool:
 
 def is_random(value: str) -> bool:
     """Whether a value is spelt as no name is: `9f3c1a7e`, `vR7kq2Lm` or `xKqPzLmW`."""
+    if len(value) < 5:
+        return False
     value = _TECHNICAL.sub("_", value[:_ENOUGH])
     switches = len(_SWITCH.findall(value))
     if (switches >= 4 and switches * 12 >= len(value)) or (len(value) >= 16 and _UNSPEAKABLE.search(value)):
@@ -127,6 +143,13 @@ def is_uncommon_word(value: str) -> bool:
     return not (last.removesuffix("s") in EVERYDAY or last in _TERMS or is_inflected(last))
 
 
+def _is_a_variable(value: str) -> bool:
+    """Tell `$pw` and `$db_pass` from `$unshine`."""
+    if not re.fullmatch(r"\$[A-Za-z_]+(?:->\w+)*", value):
+        return False
+    return len(value) < 5 or "_" in value or ">" in value or value[1:] in EVERYDAY or bool(read_key(value))
+
+
 def _speaks_for_itself(key: Key, value: str) -> bool:
     if key.needs == Needs.DIGITS and _CODE_NUMBER.fullmatch(value):
         return True
@@ -152,6 +175,10 @@ def _is_a_name(key: Key, value: str) -> bool:
     if len(words) > 1 and (words[0] in _INSTRUCTIONS or words[-1] == "here"):
         return not _LABEL_WORDS.isdisjoint(words) or words[-1] == "here"
     if key.kind != "secret":
+        if value.startswith("ROLE_"):
+            return True
+        if "/" in value and words[-1:] == key.words[-1:]:
+            return True
         return joined in ("user", "username", "host", "hostname") and (key.kind == "host" or joined != "user")
     if len(words) > 1 and (value.isupper() or words[0] == "x" or value[0] in ":@$_") and kind_of_key(value):
         return True
