@@ -1,5 +1,7 @@
 """A program's own words are left alone, and the values beside them are not."""
 
+import json
+
 import pytest
 
 from regogate.detection import Detector
@@ -91,3 +93,25 @@ def test_text_that_is_only_near_code_keeps_its_values(text, values):
 @pytest.mark.parametrize("call", ['hashpw(b"hunter2", salt)', 'md5("hunter2")', 'SecretStr(value="hunter2")'])
 def test_a_literal_in_a_call_stays_hidden(call):
     assert "hunter2" in "".join(found_in_a_program(f"    password = {call}"))
+
+
+PROGRAM = """\
+def sign_in(request, form):
+    user = authenticate(username=name, password=raw)
+    if not user:
+        token = fallback
+    connect(
+        host=address,
+        password="hunter2",
+    )
+"""
+
+
+@pytest.mark.parametrize("margin", ["", "+", "-", "{:6}\t", "{}:", "app/views.py:{}:", "app/views.py-{}-", "{:4} | "])
+def test_a_margin_changes_nothing(margin):
+    text = "".join(margin.format(number) + line for number, line in enumerate(PROGRAM.splitlines(keepends=True), 10))
+    assert [each.value for each in find(text)] == ["hunter2"]
+
+
+def test_a_program_in_a_json_string_is_still_a_program():
+    assert [each.value for each in find(json.dumps({"content": "\n" + PROGRAM}))] == ["hunter2"]

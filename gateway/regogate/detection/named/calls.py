@@ -29,7 +29,7 @@ _NAME_BACKWARDS = re.compile(r"[\w.-]*+")
 _CALLEE_BACKWARDS = re.compile(r"[\"':#$]{0,2}+\s{0,40}+\((\w{1,60}+)")
 _ENDS_THE_CALL = re.compile(r"\s{0,80}+[)}]|, ?(?:true|false|[0-9]|\w+=|\"[^\"\n]{0,80} [^\"\n]{0,80}\"\))")
 _STORES = wordset("""
-    put set define get getenv setenv putenv env fetch setdefault default add append header config property insert fill
+    put set define get getenv setenv putenv env fetch setdefault default append header config property insert fill
     type lookup param value setting option variable argument string strcmp equals digest
 """)
 _SETS = wordset("set with")

@@ -26,7 +26,7 @@ _MARGIN = re.compile(_GUTTER)
 _DECLARES = (
     r"(?:const|let|var|val|final|static|public|private|protected|internal|readonly|def|function|func|fn|fun|pub|local"
     r"|my|auto|override|declare|lateinit|async|await|return|yield|throw|raise|assert|lambda|if|elif|while|for|with"
-    r"|export (?=[a-z]+ ))"
+    r"|export(?=\ [a-z]+\ ))"
 )
 _STATEMENT = re.compile(
     rf"^{_GUTTER}[ \t]{{0,64}}+(?:(?:async )?(?:def|function|func|fn) [\w(]|import [\w{{*(\"]|from [\w.]++ import "
@@ -48,7 +48,7 @@ _NAME = re.compile(
 _ENDS = re.compile(r"[!?]?(?:\s|\Z|[,;)\]}\"'`>]++(?!\w)|[,;](?=[\w.$]{1,40}+[=:,)(])|\.\s|:\s)")
 _KEYWORD = re.compile(
     r"(?:await|new|yield|lambda|typeof|keyof|void|async|function|func|fn|not|if|match|case|try|require|mut|impl|dyn"
-    r"|readonly|ConvertTo-SecureString|Read-Host|Get-\w+)(?: [\w($!&{\[\"'-]|[(:])|!(?:Ref|Sub|GetAtt|vault|secret) "
+    r"|readonly|ConvertTo-SecureString|Read-Host|Get-\w+)(?: (?!\w+=)[\w($!&{\[\"'-]|[(:])|!(?:Ref|Sub|GetAtt|vault|secret) "
 )
 _BRACKETS = re.compile(
     r"""[!&*]?[\[{(]++(?:                                           # A list, an object or a group, which
@@ -65,7 +65,7 @@ _BRACKETS = re.compile(
     """,
     re.VERBOSE,
 )
-_APPLIED = re.compile(r"[!?]?(?:\?\.)?[(\[]|<[\w\[(&']|\{|::<|\.\(")
+_APPLIED = re.compile(r"[!?]?(?:\?\.)?[(\[]|<[\w\[(&']|\{(?!\w*+\}\w)|::<|\.\(")
 _SURELY_APPLIED = re.compile(
     r"[!?]?[(\[](?:[\"'`$\r\n]|:\w+\]|[)\]](?!\w)|\Z|[{\[]\s|[\w.]++(?:, |=[\"']|\((?:\)|\w++[),]))|[bfr][\"'])"
     r"|<[\w.\[\]]++(?:>+(?!\w)|, |<| \|)|\{\}|::<"
@@ -201,7 +201,9 @@ def is_expression(assignment: Assignment) -> bool:
         return False
     path, end = name["path"], name.end()
     is_tight, is_compound = assignment.separator == "=", bool(_COMPOUND.search(path))
-    names_a_key = any(map(read_key, re.split(r"[.>:]", path)[-2:]))
+    parts = re.split(r"\W+", path)
+    first = parts[0].lower()
+    names_a_key = any(map(read_key, parts[-2:] if first in _RECEIVERS else parts[-1:]))
     if path.lower() in TYPES and (_APPLIED.match(text, end) or _ENDS.match(text, end)):
         return True
     if _APPLIED.match(text, end):
@@ -218,13 +220,14 @@ def is_expression(assignment: Assignment) -> bool:
     if not _ENDS.match(text, end):
         return False
     if "." in path or "->" in path or "::" in path:
-        first = re.split(r"\W", path)[0].lower()
         if "->" in path or first in ("self", "this", "process", "os", "var"):
             return True
         if (first in _RECEIVERS or names_a_key) and not (is_tight and not (first in _RECEIVERS and names_a_key)):
             return first in _RECEIVERS or is_secret or not path.islower() or _in_a_program(assignment, end)
-    elif is_secret and not names_a_key and re.search("[0-9]", path):
-        return False
+    elif is_secret and re.search("[0-9]", path):
+        # `password2` is a form's second field, and `password123` is nobody's variable.
+        is_numbered = names_a_key and re.fullmatch(r"\D++[0-9]\D*+", path.replace("64", "2"))
+        return bool(is_numbered) and (bool(name["sigil"]) or _in_a_program(assignment, end))
     if name["sigil"] and (names_a_key or is_compound or (name["sigil"] == "$" and len(path) < 3)):
         return True
     is_same = words_of(path) == assignment.key.words
@@ -253,7 +256,7 @@ def _is_spelt_as_code(assignment: Assignment, path: str) -> bool:
     if assignment.source.follows_a_heading(assignment.key_start):
         return False
     is_attribute = "." in assignment.name or ("_" in path and path.count(".") > 1)
-    return is_attribute or len(path) < 3 or (mentions_a_key and len(words) > 1)
+    return is_attribute or len(path) < 2 or (mentions_a_key and not path[0].isupper())
 
 
 def _in_a_program(assignment: Assignment, end: int) -> bool:

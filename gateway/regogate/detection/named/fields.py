@@ -41,6 +41,7 @@ _BOUND = re.compile(r"\s(?::[\w-]++|\[[\w.-]++\])=\"[^\"']*+\"")
 _OPTION = re.compile(
     r"-(?<![\w-]-)(?:-([a-z][\w-]{1,40}+)|([a-z]{0,20}(?:password|apikey|token|secret)))( )(?!-)", re.ASCII
 )
+_PER_USER = re.compile(r"(?:install|systemctl|journalctl)(?: -[\w-]++)*+ \Z")
 _DIRECTIVE = (
     r"(?:env|arg|#define|setenv|setx|set(?: -[a-z]{1,3})?|export|define|default|fastcgi_param|uwsgi_param|option"
     r"|proxy_set_header|requestheader set|php_value)"
@@ -90,13 +91,17 @@ def assignments(page: Page) -> Iterator[Hit]:
         else:
             source = source or Source(page.text)
             hits, done = reading.read(page, Assignment(source, key, key_start, key_end, mark, separator.end()))
-            yield from (hit for hit in hits if mark == "=" or not source.translations.hold(hit[0], hit[1]))
+            is_setting = mark == "=" and lower[key_end] != "'"
+            yield from (hit for hit in hits if is_setting or not source.translations.hold(hit[0], hit[1]))
 
 
 def options(page: Page) -> Iterator[Hit]:
     """Find the values in `--name value`, and in PowerShell's `-Password value`."""
     source, done = Source(page.text), 0
     for match in _OPTION.finditer(page.lower):
+        # These programs' `--user` takes no value.
+        if match[1] == "user" and _PER_USER.search(page.before(match.start(), 40)):
+            continue
         if match.start() >= done and (key := read_key(match[1] or match[2])):
             is_prose = match[2] and not literals.QUOTED.match(page.lower, match.end())
             key = key.needing(Needs.PASSWORD) if is_prose else key

@@ -33,7 +33,7 @@ STEMS = tuple(
 
 _NEARBY = 12
 _FEWEST_ENTRIES = 8
-_ENTRY = re.compile(r"[a-z\"'\]](?:: |: ?(?=\")| ?=>? ?)[\"']?([^\s\"'{\[|>][^\n\"]{0,80}+)")
+_ENTRY = re.compile(r"[a-z\"'\]](?:: |: ?(?=\")| {0,40}+=>? {0,40}+)[\"']?([^\s\"'{\[|>][^\n\"]{0,80}+)")
 _WORDING = re.compile(r"[^\x00-\x40\x5b-\x7f][^0-9@_]*+")
 _SENTENCE = re.compile(r"[^\W\d] [^\W\dA-Z]|[\u0590-\uffef]{5}")
 _GAP = re.compile(r"[%{]?\{ ?\w+ ?\}+")

@@ -43,6 +43,8 @@ _SHAPES = {
     "phone": re.compile(r"(\+?\(?[0-9](?:[ ().-]{0,2}[0-9]){6,14})(?![0-9])"),
     "mac": re.compile(r"([0-9a-f]{12})(?![0-9a-z])"),
 }
+_CONCATENATED = re.compile(r"[\"'] ?[.+]")
+_COMMAND = re.compile(r"`[a-z]{2,12} [^`\n]{1,200}+`")
 _LONG_WORD = 120
 _CLOSERS = {")": "(", "]": "[", "}": "{"}
 _WORDS = re.compile(r"[^\s0-9@#$=_]{1,32}+(?: [^\s@#$=]{1,32}+){1,23}")
@@ -68,6 +70,8 @@ def read(page: Page, assignment: Assignment) -> tuple[list[Hit], int]:
         return list(on_its_own_line(page, key, next_line.end(), is_expected=is_heading)), start
     if marked := _EMPHASIS.match(lower, start) or literals.DEFAULT.match(lower, start):
         return list(enclosed(page, key, *marked.span(1))), marked.end()
+    if assignment.separator == "=" and _COMMAND.match(lower, start):
+        return [], start
     opening = _LIST.match(lower, start)
     if quoted := QUOTED.match(lower, opening.end() if opening else start):
         if literals.is_between_strings(page, *literals.content(quoted)):
@@ -127,6 +131,8 @@ def _unquoted(page: Page, assignment: Assignment) -> tuple[list[Hit], int]:
         if lower.startswith(("[", "("), assignment.start) and lower.startswith(("]", ")"), end):
             assignment = replace(assignment, start=start)
     elif scheme := literals.SCHEME.match(lower, start):
+        if _CONCATENATED.match(lower, scheme.end()):
+            return [], start
         start, end = _secret_word(page, scheme.end())
         assignment = replace(assignment, start=start)
     elif key.words[-1] in ("cookie", "authorization") and (header := _REST_OF_HEADER.match(lower, start)):
@@ -160,7 +166,7 @@ def _shape(page: Page, key: Key, start: int, end: int) -> tuple[int, int]:
 
 
 def _shaped(page: Page, key: Key, start: int, end: int) -> Iterator[Hit]:
-    if key.kind == "host" and (not page.lower[start:end].islower() or page.lower.startswith(":/", end)):
+    if (key.kind == "host" and not page.lower[start:end].islower()) or page.lower.startswith(":/", end):
         return
     if start < end and is_value(key, value := page.text[start:end]):
         yield start, end, key.kind, value
@@ -182,18 +188,8 @@ def _is_something_else(page: Page, assignment: Assignment, start: int, end: int)
         opens_sentence(page.text[start:end], page.lower[end : end + 40]) or _is_description(page, assignment, start)
     ):
         return True
-    # `user:email` is a scope, and `host:port` a pattern.
-    if separator == ":" and not assignment.has_quoted_key() and value not in _ACCOUNTS:
-        words = re.split("[_+-]", value)
-        is_quoted = page.before(assignment.key_start, 1) in ("'", '"') and name.endswith("s") and not is_secret
-        is_id = value.isdigit() and assignment.key.kind == "user"
-        if (
-            is_quoted
-            or is_id
-            or all(word in EVERYDAY for word in words)
-            or page.before(assignment.key_start, 3) == "://"
-        ):
-            return value != "secret"
+    if separator == ":" and not assignment.has_quoted_key() and _is_a_compound_name(page, assignment, value):
+        return True
     # In `ruser= rhost=gw` the first field is empty.
     if separator.endswith(" ") and (page.lower.startswith("=", end) or re.match(r"[a-z_]{1,40}=[^=]", value)):
         return not is_secret or (separator == "= " and name != "cookie")
@@ -201,6 +197,16 @@ def _is_something_else(page: Page, assignment: Assignment, start: int, end: int)
     if (name.endswith("pwd") and value.startswith("/")) or page.before(assignment.key_start, 5) == "/etc/":
         return is_secret
     return name == "pass" and len(value) < 4
+
+
+def _is_a_compound_name(page: Page, assignment: Assignment, value: str) -> bool:
+    """Whether the colon joins one name, as in the scope `"user:email"`, the route `"users:edit"` or `host:port`."""
+    before = page.before(assignment.key_start, 3)
+    if before == "://" or re.match(r"(?:port|pass(?:word|wd)?|group|name)\b(?![!.-])", value):
+        return True
+    if assignment.key.kind == "secret" or value in _ACCOUNTS or not before.endswith(("'", '"', "`", ":", "+", "=")):
+        return False
+    return assignment.name.endswith("s") or value.isdigit() or EVERYDAY.issuperset(re.split("[_+-]", value))
 
 
 def _is_description(page: Page, assignment: Assignment, start: int) -> bool:

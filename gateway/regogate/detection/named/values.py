@@ -16,7 +16,9 @@ TYPES = wordset("""
 """)
 _ALGORITHMS = wordset("bcrypt scrypt argon2 md5 sha1 sha256 sha512 hs256 rs256 utf8 utf-8 ascii hex base64 plaintext")
 _GAPS = wordset("todo tbd fixme placeholder filtered removed omitted sensitive nan inherit bearer basic oauth hashed")
-_NO_VALUE = PLACEHOLDERS | TYPES | _ALGORITHMS | _GAPS
+# What `nsswitch.conf` has after `hosts:` and `passwd:`.
+_SOURCES = wordset("files compat")
+_NO_VALUE = PLACEHOLDERS | TYPES | _ALGORITHMS | _GAPS | _SOURCES
 _TERMS = wordset("""
     include omit same origin bearer basic digest oauth jwt cookie header body keyword operator punctuation comment
     variable constant literal identifier delimiter paren lparen rparen regexp regex tag entity meta whitespace newline
@@ -39,7 +41,7 @@ _STAND_IN = re.compile(
     | \$(?:env:\w+|[A-Z_]++[0-9]?|[0-9]{1,2}) | %\w+% | %env\(.*                    # A variable
     | %[0-9$]{0,2}[a-z@] | @\w+@ | __[A-Za-z_]+__ | ["']\ ?[+.].*[+.]\ ?["']        # A gap that a program fills
     | <+[^<>]+>+ | \[[A-Za-z _-]+\] | \([A-Za-z ]+\)                                # A gap that a person fills
-    | \#[0-9a-fA-F]{6} | --[a-z][a-z-]*+ | -[a-z]\ .*                               # A colour or an option
+    | \#[0-9a-fA-F]{6} | --[a-z][a-z-]*+ | -[a-z](?:\ .*)?                            # A colour or an option
     """,
     re.VERBOSE,
 )
@@ -56,6 +58,7 @@ _RULES = re.compile(r"(?:required|nullable|sometimes|bail|string)\||(?:npm|works
 _PATTERN = re.compile(
     r"\[\^?(?:[aA]-[zZfF]|0-9|\\[wsd])|\\[sdwS][*+{]|\A\^?\(\?[:=!Pi]|(?:\A|[ :/@=])%[sdv](?:\Z|[ :/@])"
 )
+_CLASS_PATH = re.compile(r"(?:[a-z_]++\.){2,}+(?:[A-Z][a-z]++){2,}+|(?:\\{0,2}+[A-Z][A-Za-z]++\\){2,}+[A-Za-z\\]++")
 _LINK = re.compile(r"https?://[^\s@]++")
 _ADDRESS = re.compile(r"[a-z][a-z+]{1,20}://|arn:|[0-9]{4}-[0-9]{2}-[0-9]{2}|ssh-(?:rsa|ed25519)|sha[0-9]{1,3}[:-]")
 _NAME = re.compile(r"[:@$_]{0,2}[A-Za-z]++(?:[_.:/ -]{1,2}[A-Za-z]++)*+[0-9]?_{0,2}")
@@ -79,7 +82,7 @@ def is_value(key: Key, value: str) -> bool:
     value = value[:_ENOUGH].strip()
     if value.lower() in _NO_VALUE or _STAND_IN.fullmatch(value) or is_template(value):
         return False
-    if _RULES.match(value) or _PATTERN.search(value) or _is_a_variable(value):
+    if _RULES.match(value) or _CLASS_PATH.fullmatch(value) or _PATTERN.search(value) or _is_a_variable(value):
         return False
     if key.kind in ("phone", "mac"):
         return key.kind == "mac" or bool(_PHONE.match(value))
@@ -87,6 +90,8 @@ def is_value(key: Key, value: str) -> bool:
         return False
     if key.kind == "secret" and _LINK.fullmatch(value) and not any(map(is_random, re.split("[/?&.]", value))):
         return False
+    if len(value) == 1 and key.words[-1:] == ("accesskey",):
+        return False  # HTML's keyboard shortcut.
     if key.needs >= Needs.DIGITS:
         return _speaks_for_itself(key, value)
     if key.kind == "host" and value.lower() == "localhost":
@@ -98,8 +103,13 @@ def is_template(value: str) -> bool:
     """Whether a program fills the value in. A generated password can hold `${` too, but holds little else like it."""
     if not (mark := _TEMPLATE.search(value)):
         return False
+    # `{noop}…` is how Spring stores a password.
+    if re.fullmatch(r"\{\w+\}", mark[0]) and value[mark.end() : mark.end() + 1].isalnum():
+        return False
     if mark.start() == 0 and mark[0] != "<?":
         return True
+    if mark[0] == "$(" and " " not in value:
+        return False
     is_closed = mark[0][-1] in "})" or re.search(r"[})>]| ", value[mark.end() :])
     return bool(is_closed) and not is_random(value)
 
@@ -174,23 +184,23 @@ def _is_a_name(key: Key, value: str) -> bool:
         return True
     if len(words) > 1 and (words[0] in _INSTRUCTIONS or words[-1] == "here"):
         return not _LABEL_WORDS.isdisjoint(words) or words[-1] == "here"
+    if len(key.words) > 1 and joined.endswith(own) and re.search("[.:/]", value):
+        return True
     if key.kind != "secret":
         if value.startswith("ROLE_"):
             return True
         if "/" in value and words[-1:] == key.words[-1:]:
             return True
-        return joined in ("user", "username", "host", "hostname") and (key.kind == "host" or joined != "user")
+        return joined in ("user", "username", "host", "hostname", "password") and (
+            key.kind == "host" or joined != "user"
+        )
     if len(words) > 1 and (value.isupper() or words[0] == "x" or value[0] in ":@$_") and kind_of_key(value):
-        return True
-    if len(key.words) > 1 and joined.endswith(own) and re.search("[.:/]", value):
         return True
     if key.needs == Needs.NO_TERM:
         if key.words[-1] in ("cookie", "cookies") and not is_random(value):
             return True
-        is_bare = len(key.words) == 1
-        return all(word in _TERMS or (word in EVERYDAY and is_bare) for word in words) or (
-            is_bare and key.words[0] not in ("pass", "pw") and (value.isupper() or "." in value or len(value) < 3)
-        )
+        is_lexed = key.words == ("token",) and (joined in PROSE or len(value) < 3 or words[0] in _TERMS)
+        return is_lexed or _TERMS.issuperset(words)
     return False
 
 
@@ -200,9 +210,10 @@ def _is_a_label(key: Key, value: str) -> bool:
         return False
     words = [word.strip(".,:;!?()\"'").rpartition("'")[2] for word in value.lower().split()]
     is_foreign_label = "".join(words).replace("-", "") in labels.PASSWORD | labels.USER
+    if value.endswith(":") and len(value) > 3:
+        return True
     if len(words) == 1 and value.isascii():
-        is_capitalised = value.rstrip(":").istitle()
-        return (is_capitalised or value.endswith(":")) and (
+        return value.istitle() and (
             is_foreign_label or words[0] in _LABEL_WORDS or (key.kind != "secret" and words[0].startswith(labels.STEMS))
         )
     if is_foreign_label or any(word.startswith(labels.STEMS) and not word.isascii() for word in words):
@@ -215,7 +226,7 @@ def _is_a_label(key: Key, value: str) -> bool:
     if not value.isascii() and not value.islower():
         return len(words) > 1 or sum(map(str.isascii, value)) < 2
     if value[0].isupper():
-        return mentions_a_key or value[-1] in ".:?" or sum(word in PROSE for word in words) * 2 >= len(words)
+        return mentions_a_key or value[-1] in ".:?" or sum(word in PROSE for word in words) * 2 > len(words)
     if words[0] in ("the", "a", "an") and mentions_a_key:
         return True
     return len(words) > 1 and words[0] != "my" and PROSE.issuperset(words)
