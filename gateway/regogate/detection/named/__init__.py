@@ -1,10 +1,11 @@
 """Values named by what stands before them."""
 
+import re
 from functools import lru_cache, partial
 
 from regogate.detection.findings import FieldReader, Rule
 from regogate.detection.named import calls, fields, markup
-from regogate.detection.named.keys import Key, Needs, kind_of_key, read_key, words_of
+from regogate.detection.named.keys import Key, Needs, kind_of_key, read_key
 from regogate.detection.named.literals import DEFAULT, SCHEME
 from regogate.detection.named.values import is_value
 
@@ -35,11 +36,13 @@ RULES = [
 
 # A bare `key` beside one of these is what the row is looked up by.
 _CONTENTS = frozenset({"value", "values", "val", "size", "etag", "count", "doc_count"})
-# An object with several keys that start so holds an interface's wording.
-_BUTTONS = frozenset({"submit", "cancel", "logout", "forgot", "save", "welcome", "signin", "signup", "ok", "back"})
+# An object with several such keys holds an interface's wording.
+_BUTTON = re.compile(
+    r"(?:submit|cancel|logout|forgot|save|welcome|sign_?[iI]n|sign_?[uU]p)"
+    r"(?:\Z|_?(?i:button|btn|label|text|password))"
+)
 
 
-@lru_cache(maxsize=4096)
 def field_reader(key: str, neighbours: tuple[str, ...]) -> FieldReader | None:
     """Return what judges a whole value under `key`, or None if the key says nothing.
 
@@ -49,12 +52,17 @@ def field_reader(key: str, neighbours: tuple[str, ...]) -> FieldReader | None:
         return None
     if read.words == ("key",) and not _CONTENTS.isdisjoint(map(str.lower, neighbours)):
         return None
-    if sum(not _BUTTONS.isdisjoint(words_of(name)[:1]) for name in neighbours) >= 2:
+    if sum(bool(_BUTTON.match(name)) for name in neighbours) >= 2:
         read = read.needing(Needs.PASSWORD)
     # Beside a user's name, `pass` is no test result.
     elif read.words in (("pass",), ("pw",)) and "user" in map(kind_of_key, neighbours):
         read = read._replace(needs=Needs.ANYTHING)
-    return partial(_kind_of_value, read)
+    return _reader(read)
+
+
+@lru_cache(maxsize=1024)
+def _reader(key: Key) -> FieldReader:
+    return partial(_kind_of_value, key)
 
 
 def _kind_of_value(key: Key, value: str) -> str | None:

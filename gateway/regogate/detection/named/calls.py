@@ -22,7 +22,7 @@ _TIED = re.compile(
     r"(?P<fallback> (?:\|\|=?|\?\?=?|\?:|or|\{) "
     r"|\.(?:unwrap_or(?:_else)?|orelse|default)\((?:\|_?\| )?| \| default[ (])"
     r"|(?P<compared> ?(?:[=!]==?|<>|-c?eq|-ne) ?|\.(?:equals|tobe|toequal)\()"
-    r"|(?P<typed>\.(?:fill|type|send_?keys|setvalue|val)\(|, with: |(?<=[\"`]) to |\.value = | <- )"
+    r"|(?P<typed>[?!]?\.(?:fill|type|send_?keys|setvalue|val)\(|, with: |(?<=[\"`]) to |\.value = | <- )"
     rf"))(?={OPENS})"
 )
 _NAME_BACKWARDS = re.compile(r"[\w.-]*+")
@@ -129,6 +129,8 @@ def _key(page: Page, match: re.Match[str], name: str, start: int) -> Key | None:
         ):
             return key
         return key.needing(Needs.RANDOM if key.needs else Needs.PASSWORD) if key.kind == "secret" else None
+    if match["fallback"] and page.lower[match.start("fallback") - 1] in "\"'":
+        return None  # A sentence: `"password" or "implicit"`.
     if match["fallback"] and name.rpartition(".")[2].isupper():
         return key
     if key.kind != "secret":

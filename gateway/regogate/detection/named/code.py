@@ -43,12 +43,13 @@ _SOUND_START = re.compile(
 )
 _PART = r"[A-Za-z_$][\w$]{0,79}+"
 _NAME = re.compile(
-    rf"(?P<sigil>[&*!@:$\\]{{0,2}}+)(?P<path>{_PART}(?:(?:[?!&]?\.|::|->|\\){_PART}){{0,12}}+)", re.ASCII
+    rf"(?P<sigil>[&*!@:$\\]{{0,2}}+)(?P<path>{_PART}(?:(?:[?!&]?\.#?|::|->|\\){_PART}){{0,12}}+)", re.ASCII
 )
 _ENDS = re.compile(r"[!?]?(?:\s|\Z|[,;)\]}\"'`>]++(?!\w)|[,;](?=[\w.$]{1,40}+[=:,)(])|\.\s|:\s)")
 _KEYWORD = re.compile(
     r"(?:await|new|yield|lambda|typeof|keyof|void|async|function|func|fn|not|if|match|case|try|require|mut|impl|dyn"
-    r"|readonly|ConvertTo-SecureString|Read-Host|Get-\w+)(?: (?!\w+=)[\w($!&{\[\"'-]|[(:])|!(?:Ref|Sub|GetAtt|vault|secret) "
+    r"|readonly|ConvertTo-SecureString|Read-Host|Get-\w+)(?: (?!\w+=)[\w($!&{\[\"'-]|[(:])"
+    r"|!(?:Ref|Sub|GetAtt|vault|secret) "
 )
 _BRACKETS = re.compile(
     r"""[!&*]?[\[{(]++(?:                                           # A list, an object or a group, which
@@ -190,52 +191,62 @@ def is_expression(assignment: Assignment) -> bool:
     """Whether what is assigned, without quotes, is a program's own word."""
     text, start = assignment.source.text, assignment.start
     # A generated password can start as a call does, but soon stops making sense.
-    is_secret = assignment.key.kind == "secret"
-    word = _UNBROKEN.match(text, start) if is_secret else None
+    word = _UNBROKEN.match(text, start) if assignment.key.kind == "secret" else None
     if word and not _SOUND_START.match(word[0]) and is_random(word[0]):
         return False
     if _KEYWORD.match(text, start) or _BRACKETS.match(text, start):
         return True
-    name = _NAME.match(text, start)
-    if not name or is_random(name["path"]):
+    if not (name := _NAME.match(text, start)):
         return False
-    path, end = name["path"], name.end()
-    is_tight, is_compound = assignment.separator == "=", bool(_COMPOUND.search(path))
-    parts = re.split(r"\W+", path)
-    first = parts[0].lower()
-    names_a_key = any(map(read_key, parts[-2:] if first in _RECEIVERS else parts[-1:]))
-    if path.lower() in TYPES and (_APPLIED.match(text, end) or _ENDS.match(text, end)):
+    is_applied = _APPLIED.match(text, name.end())
+    if not (is_applied or _ENDS.match(text, name.end())) or is_random(name["path"]):
+        return False
+    if name["path"].lower() in TYPES:
         return True
-    if _APPLIED.match(text, end):
-        if _SURELY_APPLIED.match(text, end):
+    return _is_a_call(assignment, name) if is_applied else _is_a_variable(assignment, name)
+
+
+def _names_a_key(path: str) -> bool:
+    """Whether a variable is called after what it holds, as `db_password` and `form.password.data` are."""
+    parts = re.split(r"\W+", path)
+    return any(map(read_key, parts[-2:] if parts[0].lower() in _RECEIVERS else parts[-1:]))
+
+
+def _is_a_call(assignment: Assignment, name: re.Match[str]) -> bool:
+    path, end, separator = name["path"], name.end(), assignment.separator
+    is_compound = bool(_COMPOUND.search(path))
+    if _SURELY_APPLIED.match(assignment.source.text, end):
+        return True
+    if assignment.is_setting():
+        return is_compound and not path[-1].isdigit() and _in_a_program(assignment, end)
+    # `Blue[Sky]` could be a password anywhere, `blue[sky]` could be one in YAML, and a log has `user=ann(uid=0)`.
+    could_be_logged = assignment.key.kind != "secret" and separator == "="
+    is_a_function = is_compound or _names_a_key(path) or (path.islower() and "=" in separator)
+    return (is_a_function and not could_be_logged) or _in_a_program(assignment, end)
+
+
+def _is_a_variable(assignment: Assignment, name: re.Match[str]) -> bool:
+    text, path, end, separator = assignment.source.text, name["path"], name.end(), assignment.separator
+    is_secret, is_tight = assignment.key.kind == "secret", separator == "="
+    is_compound, names_a_key = bool(_COMPOUND.search(path)), _names_a_key(path)
+    if (owner := re.split(r"[.:?!&-]", path)[0]) != path:
+        if "->" in path or owner in ("self", "this", "process", "os", "var"):
             return True
-        if assignment.is_setting():
-            return is_compound and not path[-1].isdigit() and _in_a_program(assignment, end)
-        # `Blue[Sky]` could be a password anywhere, `blue[sky]` could be one in YAML, and a log has `user=ann(uid=0)`.
-        if (is_secret or not is_tight) and (
-            is_compound or names_a_key or (path.islower() and "=" in assignment.separator)
-        ):
+        # `jane.doe` and `db.prod` are dotted too. In a log or an environment file, one sign is too little.
+        signs = (owner.lower() in _RECEIVERS) + (names_a_key and (is_secret or not path.islower() or "_" in path))
+        if signs > is_tight or (owner.lower() in _RECEIVERS and names_a_key):
             return True
-        return _in_a_program(assignment, end)
-    if not _ENDS.match(text, end):
-        return False
-    if "." in path or "->" in path or "::" in path:
-        if "->" in path or first in ("self", "this", "process", "os", "var"):
-            return True
-        if (first in _RECEIVERS or names_a_key) and not (is_tight and not (first in _RECEIVERS and names_a_key)):
-            return first in _RECEIVERS or is_secret or not path.islower() or _in_a_program(assignment, end)
     elif is_secret and re.search("[0-9]", path):
         # `password2` is a form's second field, and `password123` is nobody's variable.
-        is_numbered = names_a_key and re.fullmatch(r"\D++[0-9]\D*+", path.replace("64", "2"))
+        is_numbered = names_a_key and re.fullmatch(r"\D++(?:64|[0-9])\D*+", path)
         return bool(is_numbered) and (bool(name["sigil"]) or _in_a_program(assignment, end))
     if name["sigil"] and (names_a_key or is_compound or (name["sigil"] == "$" and len(path) < 3)):
         return True
-    is_same = words_of(path) == assignment.key.words
-    is_listed = text[end : end + 1] in (",", ")") or text[end : end + 2] == " }"
-    is_listed = is_listed or text.endswith((", ", "("), 0, assignment.key_start)
-    if (is_same and (is_listed or assignment.separator == " = " or not (is_tight or is_compound))) or (
-        _OPERATOR.match(text, end) and not is_tight and (is_compound or names_a_key or assignment.separator == " = ")
-    ):
+    if words_of(path) == assignment.key.words:
+        is_listed = text.startswith((",", ")", " }"), end) or text.endswith((", ", "("), 0, assignment.key_start)
+        if is_listed or separator == " = " or not (is_tight or is_compound):
+            return True
+    if not is_tight and (is_compound or names_a_key or separator == " = ") and _OPERATOR.match(text, end):
         return True
     return _is_spelt_as_code(assignment, path) or _in_a_program(assignment, end)
 
@@ -260,47 +271,56 @@ def _is_spelt_as_code(assignment: Assignment, path: str) -> bool:
 
 
 def _in_a_program(assignment: Assignment, end: int) -> bool:
-    text, separator = assignment.source.text, assignment.separator
-    name, word = assignment.name, text[assignment.start : end]
+    """Whether the line, or else what comes before it, shows the word that ends at `end` to be part of a program."""
+    text, separator, name = assignment.source.text, assignment.separator, assignment.name
     if name[0] == "-" or (separator == "=" and name.isupper() and text[end : end + 1] != ","):
-        return False
+        return False  # An option or an environment variable.
     if text.startswith("?:", assignment.key_end) or _IN_A_TEMPLATE.search(assignment.lead):
         return True
     lead, comments = _COMMENT.subn(r"\1", _QUOTATION.sub("0", assignment.lead))
     if re.search("[\"'`\0]", lead):
-        return False
-    mark, is_labelled = separator.strip(), separator.strip() == ":"
-    line_end = _LINE_END.match(text, end)
-    last = line_end[1] if line_end else ""
+        return False  # Inside a string.
+    verdict = _by_the_line(assignment, lead, end)
+    if verdict is not None:
+        return verdict
+    return not comments and _by_the_lines_around(assignment, lead, end)
+
+
+def _by_the_line(assignment: Assignment, lead: str, end: int) -> bool | None:
+    """Judge by how the line starts and ends. Return None if a program and a config file could both have it."""
+    text, separator, name = assignment.source.text, assignment.separator, assignment.name
+    mark, is_indented = separator.strip(), lead[:1].isspace()
+    last = line_end[1] if (line_end := _LINE_END.match(text, end)) else ""
     if name.startswith(("self.", "this.")) or (mark == ":=" and not name.isupper()) or assignment.has_quoted_key():
         return True
+    if is_indented and lead.isspace() and (_CLOSES.match(text, end) or text.startswith(")", end)):
+        # The last argument or member, unless a shell's function ends here.
+        return separator != "=" or not text[end : end + 80].lstrip().startswith("}")
     if separator == "=" and not _IN_BRACKETS.search(lead) and _NEXT_FIELD.match(text, end):
-        return False
+        return False  # A log's field or a shell's variable.
     if _PROGRAM_LEAD.fullmatch(lead) and not (_SENTENCE_LEAD.fullmatch(lead) and last != ";" and mark != "="):
-        return not (lead == "$" and separator == "=" and last != ";")
-    is_indented = lead[:1] in (" ", "\t")
+        return True
     if is_indented and lead.endswith(", ") and _COMPOUND.search(lead) and not re.match(r"\s*+[0-9-]", lead):
-        return not comments and (last in (",", ")") or assignment.source.follows_a_statement(assignment.key_start))
+        return last in (",", ")") or None  # One of several arguments.
     if not (_POSSIBLE_LEAD.fullmatch(lead) or _INDENTED_LEAD.fullmatch(lead)):
         return False
-    if last in (";", "{", "(") and separator != "=" and (is_indented or not is_labelled or not lead):
+    if last in (";", "{", "(") and separator != "=" and (is_indented or mark != ":" or not lead):
         return True
-    is_alone = not lead.strip()
-    if last == "," and (
-        is_indented or (is_alone and text[end : end + 2] in (",", ",\n", ",\r") and _COMPOUND.search(word))
-    ):
-        return True
-    if comments or (separator == "=" and not lead):
-        return False
-    if is_indented and is_alone and (_CLOSES.match(text, end) or text[end : end + 1] == ")"):
-        return True
-    if is_labelled and is_alone:
+    is_an_item = not lead and text[end : end + 2].rstrip() == "," and _COMPOUND.search(text, assignment.start, end)
+    return True if last == "," and (is_indented or is_an_item) else None
+
+
+def _by_the_lines_around(assignment: Assignment, lead: str, end: int) -> bool:
+    source, word = assignment.source, assignment.source.text[assignment.start : end]
+    if assignment.separator.strip() == ":" and not lead.strip():
         # YAML looks the same, and is often written out beside a program.
-        is_type = word[0].isupper() and len(lead.expandtabs(4)) >= 4
-        if text.startswith(" = ", end):
-            return True
-        if not is_type and text[end : end + 1] != ",":
-            return assignment.source.follows_a_statement(assignment.key_start, in_braces=True)
-    elif not lead and (word.istitle() or not re.search(r"[.\[(]", word + text[end : end + 1])):
+        is_a_type = word[0].isupper() and len(lead.expandtabs(4)) >= 4
+        in_braces = not is_a_type and not source.text.startswith(",", end)
+        return source.text.startswith(" = ", end) or source.follows_a_statement(
+            assignment.key_start, in_braces=in_braces
+        )
+    # At the margin, as in an INI file, only a path or a call may be code.
+    is_plain = word.istitle() or not re.search(r"[.\[(]", source.text[assignment.start : end + 1])
+    if not lead and (assignment.separator == "=" or is_plain):
         return False
-    return assignment.source.follows_a_statement(assignment.key_start)
+    return source.follows_a_statement(assignment.key_start)

@@ -75,15 +75,7 @@ def assignments(page: Page) -> Iterator[Hit]:
             continue
         key_start, key_end = place - before.end(2), place - before.start(2)
         mark = before[1][:1] + separator[0].rstrip("*_ \t").partition("<")[0] + " " * (separator[0][-1] in " \t")
-        if not (key := _key(page, key_start, key_end, mark)):
-            continue
-        if lower[key_end] == ")" and key.needs < Needs.PASSWORD and not lower.endswith(" (", 0, key_start):
-            continue  # What follows is a function's return type.
-        if mark == " = " and lower[key_start - 1 : key_start] == "[" and lower[key_end] == "]":
-            continue  # In `ports[host] = …` the name is an index.
-        if mark == " : " and _NOT_A_LABEL.search(page.before(key_start, 8)):
-            continue
-        if mark == "=" and _BOUND.match(lower, max(key_start - 2, 0)):
+        if not (key := _key(page, key_start, key_end, mark)) or _only_looks_assigned(page, key_start, key_end, mark):
             continue
         if lower.endswith("${", 0, key_start) and mark[0] == ":":
             if default := literals.DEFAULT.match(lower, key_start - 2):
@@ -148,6 +140,19 @@ def rows(page: Page) -> Iterator[Hit]:
     for match in _ROW.finditer(page.lower):
         if (key := read_key(page.text[match.start(1) : match.end(1)])) and key.kind == "secret":
             yield from literals.literal(page, key.needing(Needs.PASSWORD), *match.span(2))
+
+
+def _only_looks_assigned(page: Page, start: int, end: int, separator: str) -> bool:
+    """Whether the separator does some other job in a program."""
+    lower = page.lower
+    if lower[end] == ")":
+        # A function's return type follows, unless this is "Password (old):".
+        return not lower.endswith(" (", 0, start) and not _LONG_LABEL.search(page.before(start, 48))
+    if separator == " = ":
+        return lower.endswith("[", 0, start) and lower[end] == "]"  # In `ports[host] = …` the name is an index.
+    if separator == " : ":
+        return lower.startswith(" ?:", end) or bool(_NOT_A_LABEL.search(page.before(start, 8)))
+    return separator == "=" and bool(_BOUND.match(lower, max(start - 2, 0)))
 
 
 def _key(page: Page, start: int, end: int, separator: str) -> Key | None:

@@ -69,7 +69,7 @@ _GLUED = re.compile(
 )
 _GLUED_WEAKLY = re.compile(r"(?<!by)(?<!com)(?<!sur)(?<!low)(?<!high)pass\Z|(?:pwd?|token)\Z")
 # In the plural these are counted more often than listed.
-_COUNTED = wordset("token pass login authorization pw")
+_COUNTED = wordset("token pass login authorization pw nodename")
 # Programs have other uses for these.
 _TERMS = wordset("token credential authorization cookie pass otp pw")
 

@@ -76,6 +76,8 @@ def read(page: Page, assignment: Assignment) -> tuple[list[Hit], int]:
     if quoted := QUOTED.match(lower, opening.end() if opening else start):
         if literals.is_between_strings(page, *literals.content(quoted)):
             return [], start
+        if opening and lower.startswith(" =>", quoted.end()):
+            return [], start  # PHP's maps are written as lists are.
         items = [quoted]
         while opening and (item := _NEXT_ITEM.match(lower, items[-1].end())):
             items.append(item)
@@ -179,7 +181,7 @@ def _is_something_else(page: Page, assignment: Assignment, start: int, end: int)
     # `secrets: 3` and `pass=12` are counts, and `TOKEN = 7` is a constant.
     is_small = value.lstrip("-").isdigit() and len(value) < 4 and name not in ("cvv", "cvc")
     if is_small and (name.endswith(("s", "token")) or len(value) < 2 or separator == " = "):
-        return separator != "=" or is_secret
+        return separator != "=" or is_secret or name.endswith("s")
     if page.lower.startswith(("...", "\u2026"), end) and value[-1] in "-_":
         return True
     if separator != "=" and value in PROSE:

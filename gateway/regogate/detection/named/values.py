@@ -13,8 +13,11 @@ _ENOUGH = 512
 TYPES = wordset("""
     str string strings bytes byte int integer long number float double bool boolean object any array list dict map text
     char varchar void never symbol function mixed callable secretstr secretbytes securestring uuid optional required
+    i32 i64 u8 u32 u64 int32 int64
 """)
-_ALGORITHMS = wordset("bcrypt scrypt argon2 md5 sha1 sha256 sha512 hs256 rs256 utf8 utf-8 ascii hex base64 plaintext")
+_ALGORITHMS = wordset(
+    "bcrypt scrypt argon2 md5 sha1 sha256 sha512 hs256 rs256 utf8 utf-8 latin1 ascii hex base64 plaintext"
+)
 _GAPS = wordset("todo tbd fixme placeholder filtered removed omitted sensitive nan inherit bearer basic oauth hashed")
 # What `nsswitch.conf` has after `hosts:` and `passwd:`.
 _SOURCES = wordset("files compat")
@@ -56,7 +59,7 @@ _PATH = re.compile(
 _RULES = re.compile(r"(?:required|nullable|sometimes|bail|string)\||(?:npm|workspace|file|link|catalog):")
 # A regular expression, or a format with a gap.
 _PATTERN = re.compile(
-    r"\[\^?(?:[aA]-[zZfF]|0-9|\\[wsd])|\\[sdwS][*+{]|\A\^?\(\?[:=!Pi]|(?:\A|[ :/@=])%[sdv](?:\Z|[ :/@])"
+    r"\[\^?(?:[aA]-[zZfF]|0-9|\\[wsd])|\\[sdwS][*+{]|\A\^?\(\?[:=!Pi]|(?:\A[a-z_]*+|[ :/@=])%[sdv](?:\Z|[ :/@])"
 )
 _CLASS_PATH = re.compile(r"(?:[a-z_]++\.){2,}+(?:[A-Z][a-z]++){2,}+|(?:\\{0,2}+[A-Z][A-Za-z]++\\){2,}+[A-Za-z\\]++")
 _LINK = re.compile(r"https?://[^\s@]++")
@@ -88,7 +91,7 @@ def is_value(key: Key, value: str) -> bool:
         return key.kind == "mac" or bool(_PHONE.match(value))
     if _VERSION.fullmatch(value) or (_PATH.fullmatch(value) and not is_random(value.rpartition(".")[0] or value)):
         return False
-    if key.kind == "secret" and _LINK.fullmatch(value) and not any(map(is_random, re.split("[/?&.]", value))):
+    if key.kind != "host" and _LINK.fullmatch(value) and not any(map(is_random, re.split("[/?&.]", value))):
         return False
     if len(value) == 1 and key.words[-1:] == ("accesskey",):
         return False  # HTML's keyboard shortcut.
