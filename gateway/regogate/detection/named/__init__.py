@@ -16,14 +16,14 @@ _NAMED = ("secret", "user", "host", "phone", "mac")
 RULES = [
     Rule(fields.assignments, _NAMED, "=:", verbatim=True),
     Rule(fields.options, _NAMED, ["--", " -"], 8, verbatim=True),
-    Rule(fields.spaced, _NAMED, ["pass", "pw", "secret", "token", "key"], 10),
+    Rule(fields.spaced, _NAMED, ["pass", "pw", "secret", "token", "key", "masterauth"], 10),
     Rule(fields.user_and_password, ("secret", "user"), [" / ", "/pass", ", pass"], 14),
     Rule(fields.rows, ["secret"], "|", 14),
     Rule(markup.elements, _NAMED, ["</"]),
     Rule(markup.pairs, _NAMED, ["value"], 16),
     Rule(markup.inputs, _NAMED, ["<input ", "<meta "]),
     Rule(markup.variables, _NAMED, ['variable "']),
-    Rule(calls.tied_literals, _NAMED, "\"'", 10),
+    Rule(calls.tied_literals, _NAMED, "\"'`", 10),
     Rule(
         calls.secret_arguments,
         ["secret"],
@@ -31,6 +31,7 @@ RULES = [
         14,
     ),
     Rule(calls.compared_first, ["secret"], ['".equals(', "assert"]),
+    Rule(calls.nearby_literals, ["secret"], "\"'`", 14),
     Rule(calls.sign_ins, ("secret", "user"), "\"'", 12),
 ]
 

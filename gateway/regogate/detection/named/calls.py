@@ -14,14 +14,14 @@ _TYPE = r"(?:(?:as |constant )?(?:string|text|n?(?:var)?char2?(?:\(\w{1,4}\))?)|
 # The match starts within the key, at one of the stems that every telling key of these forms holds.
 _TIED = re.compile(
     r"(?:pass|pw|secret|token|key|salt|pin|auth|user|host)[\w-]{0,40}+"
-    r"(?:\.(?!equals|orelse|value =)[\w-]{1,40}+){0,3}+(?P<end>)(?:"
+    r"(?:\.(?!equals|eql|orelse|value =)[\w-]{1,40}+){0,3}+(?P<end>)(?:"
     rf"(?P<declared>(?: {_TYPE}|\[\w{{0,20}}\](?: progmem)?) ?(?::?=|default) ?)"
     r"|(?P<called>[({] ?)"
     r"|(?P<argument>[\"'\]]{0,3}+,\s{0,80}+(?:default(?:_?value)? ?[=:] ?)?)"
     r"|[\"')\]}]{0,4}+(?:"
     r"(?P<fallback> (?:\|\|=?|\?\?=?|\?:|or|\{) "
     r"|\.(?:unwrap_or(?:_else)?|orelse|default)\((?:\|_?\| )?| \| default[ (])"
-    r"|(?P<compared> ?(?:[=!]==?|<>|-c?eq|-ne) ?|\.(?:equals|tobe|toequal)\()"
+    r"|(?P<compared> ?(?:[=!]==?|<>|-c?eq|-ne|(?<= )eq) ?|\.(?:equals|eql\?|tobe|toequal)\()"
     r"|(?P<typed>[?!]?\.(?:fill|type|send_?keys|setvalue|val)\(|, with: |(?<=[\"`]) to |\.value = | <- )"
     rf"))(?={OPENS})"
 )
@@ -47,16 +47,24 @@ _COMPARED_FIRST = re.compile(
     r"(?:\w{1,40}+\.){0,4}+(?:get)?(\w{2,60}+)"
 )
 
-_ARGUMENT = r"(?:[bu]?\"[^\"\n]{0,256}+\"|[bu]?'[^'\n]{0,256}+'|[\w.$]{1,60}+)"
+_AFTER_A_MENTION = re.compile(r"(?:passw(?:or)?d|pwd|pass(?<![a-z]pass)\b|credential|keystore)([^\n;]{8,120}+)")
+# A literal after `name=` or `name:` is that name's.
+_UNNAMED_LITERAL = re.compile(
+    r"(?:[(,] ?|(?: eq| when|[=!]=|[\])] =) )[\"'`]([^\s\"'`\0]{6,64}+)[\"'`](?! ?(?::|=>))(?![\w\"'])"
+)
+# Not an id, a digest, a version or a numbered name.
+_PLAINLY_CHOSEN = re.compile(r"(?![0-9a-f-]{12,}\Z|.*[/:.]|[a-z]++[_-]\w*+\Z)(?=.*[0-9].*[0-9]|.*\w[!@#$%&*])")
+
+_ARGUMENT = r"(?:[bu]?\"[^\"\n]{0,256}+\"|[bu]?'[^'\n]{0,256}+'|(?!some\()[\w.$]{1,60}+)"
 _SIGNS_IN = re.compile(
     r"(?P<callee>auth(?:enticate|entication)?|log_?[io]n|sign_?in\w{0,24}|credentials?|basic|simple_bind(?:_s)?"
-    r"|authenticationtoken|getconnection|mysqli?(?:_p?connect|_real_connect)?|pdo|create_(?:super)?user)"
-    rf"(?:\(| ?[=:] ?[(\[])\s{{0,80}}+(?P<arguments>{_ARGUMENT}(?:,\s{{0,80}}+{_ARGUMENT}){{1,4}}+)"
+    r"|authenticationtoken|getconnection|mysqli?(?:_p?connect|_real_connect)?|pdo|sequelize|create_(?:super)?user)"
+    rf"(?:\(| ?[=:] ?[(\[])\s{{0,80}}+(?P<arguments>{_ARGUMENT}(?:,\s{{0,80}}+(?:some\()?{_ARGUMENT}){{1,4}}+)"
     r"(?:\.tochararray\(\))?\s{0,80}+[)\],]"
 )
-_ARGUMENTS = re.compile(_ARGUMENT)
+_ARGUMENTS = re.compile(rf"(?<!\w){_ARGUMENT}")
 # Where the user and the password stand, if not first and second.
-_POSITIONS = {"getc": (1, 2), "mysq": (1, 2), "pdo": (1, 2), "crea": (0, 2)}
+_POSITIONS = {"getc": (1, 2), "mysq": (1, 2), "pdo": (1, 2), "sequ": (1, 2), "crea": (0, 2)}
 _USER, _PASSWORD = Key("user", Needs.ANYTHING, ("user",)), Key("secret", Needs.ANYTHING, ("password",))
 _OTHER_ARGUMENTS = wordset("""
     pass passwd pwd login logout register signin signup post get email user users admin web api guest auth session
@@ -87,6 +95,14 @@ def compared_first(page: Page) -> Iterator[Hit]:
     for match in _COMPARED_FIRST.finditer(page.lower):
         if (key := read_key(page.text[match.start(2) : match.end(2)])) and key.kind == "secret":
             yield from literals.literal(page, key.needing(Needs.PASSWORD) if key.needs else key, *match.span(1))
+
+
+def nearby_literals(page: Page) -> Iterator[Hit]:
+    """Find a literal that is plainly a password, in any statement that has just spoken of one."""
+    for match in _AFTER_A_MENTION.finditer(page.lower):
+        for quoted in _UNNAMED_LITERAL.finditer(page.lower, match.start(1), match.end(1)):
+            if _PLAINLY_CHOSEN.match(page.text[quoted.start(1) : quoted.end(1)]):
+                yield from literals.literal(page, _PASSWORD.needing(Needs.PASSWORD), *quoted.span(1))
 
 
 def sign_ins(page: Page) -> Iterator[Hit]:

@@ -13,7 +13,7 @@ from regogate.detection.page import LETTERS, Page
 # Separators are far fewer than words, so they are found first. Times and process ids are passed over.
 _SEPARATOR = re.compile(
     r"[:=](?<=[\w\"'`\]*)>?+ \t].)(?:(?<=:)(?<![0-9]\]:)(?!:|//|(?<=[0-9]{2}:)[0-9]{2}(?![0-9]))=?|(?<==)(?!=)>?)"
-    r"(?:(?:\*\*|__|\*|</(?:b|strong|em|label|span)>)(?=\s))?[ \t]{0,32}+"
+    r"(?:(?:\*\*|__|[*`]|</(?:b|strong|em|label|span)>)(?=\s))?[ \t]{0,32}+"
 )
 # Read backwards from the separator: `?=` of a Makefile, spaces, whatever closes the key, and the key.
 _KEY_BEFORE = re.compile(
@@ -23,7 +23,7 @@ _KEY_BEFORE = re.compile(
 
 # These say too little alone, but "API key" and "Account Name" are names too.
 _LAST_WORDS = frozenset({"key", "name", "number", "address", "code", "phrase", "passe", "ad\u0131", "πρόσβασης"})
-_WORD_BEFORE = re.compile(rf" ed tom| [{LETTERS}]+")
+_WORD_BEFORE = re.compile(rf" ed tom| [{LETTERS}][{LETTERS}-]*")
 # "Password for the router:", "Passwort (alt):".
 _LONG_LABEL = re.compile(
     rf"\b(?:password|passphrase|api key|token|secret|pin|mot de passe|clave|{'|'.join(sorted(labels.PASSWORD))})"
@@ -51,7 +51,7 @@ _SPACED = re.compile(
     rf"\n[ \t]{{0,32}}+(?:(?P<directive>{_DIRECTIVE}) ++\$?|#{{1,4}} |\*\*|[a-z]{{2,12}}+ (?=password {_DASH}))?"
     r"(?P<key>[a-z][\w.-]{1,79}+(?: key)?)(?:\*\*)?"
     rf"(?:[ \t]{{1,32}}+(?:{_DASH})?|(?P<below>\r?\n\s{{0,32}}+))"
-    r"(?=(?P<value>\"[^\"\n]{1,1024}+\"|'[^'\n]{1,1024}+'|[^\s=:]\S{0,1023}?)"
+    r"(?=(?P<value>\"[^\"\n\0]{1,1024}+\"|'[^'\n\0]{1,1024}+'|[^\s=:\0][^\s\0]{0,1023}?)"
     r";?(?:[ \t]{1,32}+#[^\n]{0,200}+)?\r?(?:\n|\Z))"
 )
 _BOTH = re.compile(
@@ -74,7 +74,7 @@ def assignments(page: Page) -> Iterator[Hit]:
         if place < done or not (before := _KEY_BEFORE.match(page.before(place, 128)[::-1])):
             continue
         key_start, key_end = place - before.end(2), place - before.start(2)
-        mark = before[1][:1] + separator[0].rstrip("*_ \t").partition("<")[0] + " " * (separator[0][-1] in " \t")
+        mark = before[1][:1] + separator[0].rstrip("*_` \t").partition("<")[0] + " " * (separator[0][-1] in " \t")
         if not (key := _key(page, key_start, key_end, mark)) or _only_looks_assigned(page, key_start, key_end, mark):
             continue
         if lower.endswith("${", 0, key_start) and mark[0] == ":":

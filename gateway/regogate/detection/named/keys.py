@@ -47,7 +47,7 @@ _ENDINGS = {
         passwordhash passworddigest passwordconfirmation passwordconfirm psk otp cvv cvc dbpass requirepass masterauth
         authtoken accesstoken apitoken refreshtoken clientsecret csrftoken phpsessid jsessionid snmpcommunity
         communitystring rocommunity rwcommunity psksecret keystring authenticationkey bindpw rootpw bearertoken
-        storepass keypass sshpass decryptionkey functionskey unsealkey seedphrase recoveryphrase secretphrase
+        authtok storepass keypass sshpass decryptionkey functionskey unsealkey seedphrase recoveryphrase secretphrase
     """,
     "user": """
         user username logname login loginname logonname accountname principalname screenname acct

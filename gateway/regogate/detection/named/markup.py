@@ -32,6 +32,7 @@ _VALUE_FIRST = re.compile(rf"value\": ?\"([^\"\n\0]{{1,4096}}+)\",\s{{0,200}}+\"
 _UNTIL_TAG = re.compile(r"[^<\n\0]{1,4096}+")
 
 _INPUT = re.compile(r"<(?:input|meta) [^<>]{1,1000}+")
+_VALUE_ATTRIBUTE = re.compile(r"<([\w.-]{2,60}+) value=\"([^\"\n\0]{1,4096}+)\" ?/>", re.ASCII)
 _ATTRIBUTE = re.compile(r"(?<=\s)(type|name|id|value|content)=(?:\"([^\"\0]*+)\"|'([^'\0]*+)'|([^\s\"'{\0]++))")
 _BUTTONS = frozenset({"submit", "button", "checkbox", "radio", "reset"})
 _VARIABLE = re.compile(r"variable \"([\w-]{2,80}+)\" \{(?:[^{}]{0,400}?\s)?default {0,32}+= {0,8}+")
@@ -60,6 +61,9 @@ def pairs(page: Page) -> Iterator[Hit]:
         elif content := _UNTIL_TAG.match(page.lower, match.end()):
             done = content.end()
             yield from reading.enclosed(page, key, *content.span())
+    for match in _VALUE_ATTRIBUTE.finditer(page.lower):
+        if key := read_key(page.text[match.start(1) : match.end(1)]):
+            yield from reading.enclosed(page, key, *match.span(2))
     for match in _VALUE_FIRST.finditer(page.lower):
         if (key := read_key(page.text[match.start(2) : match.end(2)])) and key.kind == "secret":
             yield from literals.literal(page, key, *match.span(1))

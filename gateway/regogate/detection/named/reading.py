@@ -29,7 +29,7 @@ _HOLDER = re.compile(r"\{\s{0,80}+[\"']?value[\"']?: ?(?=[\"'])")
 # A YAML tag or anchor.
 _PROPERTY = re.compile(r"(?:!!?(?:str|binary|unsafe)|&[\w-]{1,60}+) ++(?=\S)")
 _ENDS_ITS_LINE = re.compile(r"[,;)]{0,2}[ \t]{0,80}+(?:\r?\n|\Z)")
-_EMPHASIS = re.compile(r"(?:\*\*|<(?:b|strong|code|em|tt)>)([^\s<*\0][^\s<\0]{0,255}?)(?:\*\*(?!\S\S)|</\w{1,6}>)")
+_EMPHASIS = re.compile(r"(?:\*\*|<(?:b|strong|code|em|tt|span)>)([^\s<*\0][^\s<\0]{0,255}?)(?:\*\*(?!\S\S)|</\w{1,6}>)")
 _WORD = r"[^\s\"'<>`\0\u2e80-\uffef"
 _SECRET = re.compile(
     rf"(?:[\"'](?![)\]}},;+]))?((?:{_WORD}&;,]|&(?![\w.-]{{0,40}}[=&\s]|\Z))"

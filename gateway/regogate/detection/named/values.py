@@ -35,7 +35,7 @@ _INSTRUCTIONS = wordset("your enter insert replace paste put type confirm repeat
 
 _TEMPLATE = re.compile(
     r"\$\{|\$\(|\{\{|\{%|<%|<\?|#\{|%\(\w+\)|%\{\w+\}"
-    r"|(?<![^\W_])\{(?:(?:await )?[A-Za-z_$][\w.$>\[\]'\"()!:-]*+|[0-9]?)\}"
+    r"|(?<![^\W_])\{(?:(?:await )?[A-Za-z_$][\w.$>\[\]'\"()!:-]*+|[0-9]?|:#?\?)\}"
 )
 _STAND_IN = re.compile(
     r"""\W{0,3} | [*#.\u2022\u25cf\u2026 _?-]+ | \\[\w\\]{1,3}                       # Punctuation or an escape
