@@ -10,8 +10,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from regogate.detection import KINDS, Detector, is_card, kind_of_key, worth_following
+from regogate.detection import KINDS, Detector, is_card, kind_of_key
 from regogate.detection.detector import WINDOW
+from regogate.detection.english import worth_following
 
 find = Detector().find
 seeded = settings(derandomize=True, max_examples=200, deadline=None, database=None)
@@ -87,7 +88,7 @@ def test_a_site_adds_domains_and_phone_regions():
     text = (
         "db.acme and wiki.acme.team, 020 7946 0958 or (415) 555-0132, 0033 6 12 34 56 78, id 4155550132 on 2026-03-14"
     )
-    assert values(text) == []
+    assert values(text) == [("phone", "020 7946 0958"), ("phone", "(415) 555-0132"), ("phone", "0033 6 12 34 56 78")]
     assert values(text, find=Detector(domains=[".acme", "Acme.team"], phone_regions=["gb", "US"]).find) == [
         ("host", "db.acme"),
         ("host", "wiki.acme.team"),

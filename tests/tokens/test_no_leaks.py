@@ -24,6 +24,8 @@ PLANTED = {
     "person": CUSTOMER["billing_details[name]"],
     "user": "deploy7",
     "phone": "+442079460958",
+    "street_address": "14 Larch Avenue",
+    "national_id": "219-09-9999",
     "iban": "GB82WEST12345698765432",
     "card": "4242424242424242",
     "secret": "ghp_" + "a1B2c3D4e5F6" * 3,

@@ -34,7 +34,9 @@ def tokenizer(tenant="acme", shown=()):
 
 def outline(value):
     """Return `value` with only the kind of each token."""
-    return json.loads(re.sub(r"([A-Z]+)_[0-9a-z]{12}(?:_x[0-9a-z]{5})?", r"<\1>", json.dumps(value)))
+    return json.loads(
+        re.sub(r"([A-Z]+(?:_[A-Z]+)?)_[0-9a-z]{12}(?:_x[0-9a-z]{5})?", r"<\1>", json.dumps(value))
+    )
 
 
 def restored(tokens, value):
@@ -271,3 +273,25 @@ def test_any_declared_value_becomes_one_token_that_restores_to_it(name, text):
 )
 def test_rows_given_as_lists_are_read_by_their_header(table, expected):
     assert outline(tokenizer().hide(table)) == expected
+
+
+@pytest.mark.parametrize(
+    ("first", "then", "expected"),
+    [
+        ("Dear Ngozi Okafor,", "Okafor rang; ngozi okafor waits", "<PERSON> rang; <PERSON> waits"),
+        ("Dear Will Okafor,", "Will Okafor ring? Will you?", "Will <PERSON> ring? Will you?"),
+        ("Hi Julia,", "pip install julia", "pip install julia"),
+        ({"first_name": "Mark", "last_name": "Price"}, "Mark the Price", "Mark the Price"),
+        ("SSN: 219099999", "again 219099999", "again <NATIONAL_ID>"),
+    ],
+)
+def test_what_was_marked_once_is_hidden_later_if_it_is_distinctive(first, then, expected):
+    session = Lexicon()
+    first_call, next_call = (Tokenizer(SCANNER, KEYRING, "acme", session, frozenset()) for _ in range(2))
+    assert first_call.hide(first) != first
+    assert outline(next_call.hide(then)) == expected
+
+
+def test_a_first_name_in_a_greeting_is_hidden_in_the_rest_of_the_result():
+    hidden = tokenizer().hide({"body": "Hi Julia,", "note": "Is that Julia's copy of julia?"})
+    assert outline(hidden) == {"body": "Hi <PERSON>,", "note": "Is that <PERSON>'s copy of julia?"}

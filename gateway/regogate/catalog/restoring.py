@@ -49,7 +49,7 @@ Mark = tuple[str, bytes]
 
 _IN_A_PATH = None
 """In place of an executor: a path is one to each that is given it."""
-_OF_FIXED_FORM = frozenset({"ip", "cidr", "mac", "phone", "iban", "email", "host", TEXT})
+_OF_FIXED_FORM = frozenset({"ip", "cidr", "mac", "phone", "iban", "national_id", "email", "host", TEXT})
 # What an argument is for, by the last word of its name. Any other argument is taken to name the object.
 _CONTENT = frozenset({"", "content", "text", "body", "data", "string", "str", "value", "line", "patch", "diff"})
 _REMARKS = frozenset({"message", "comment", "description", "summary", "encoding", "sha"})

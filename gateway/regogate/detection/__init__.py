@@ -1,9 +1,10 @@
 """Finds sensitive values in free text. It imports nothing from the rest of the gateway."""
 
 from regogate.detection.detector import Detector
-from regogate.detection.english import is_commonplace, is_wordlike, worth_following
+from regogate.detection.english import is_commonplace, is_wordlike
 from regogate.detection.fields import field_reader
 from regogate.detection.findings import KINDS, FieldReader, Finding
+from regogate.detection.following import followed
 from regogate.detection.named.keys import kind_of_key
 from regogate.detection.numbers import is_card
 
@@ -13,9 +14,9 @@ __all__ = [
     "FieldReader",
     "Finding",
     "field_reader",
+    "followed",
     "is_card",
     "is_commonplace",
     "is_wordlike",
     "kind_of_key",
-    "worth_following",
 ]

@@ -1,13 +1,25 @@
 """What a key says of the whole value under it: a JSON member's name, or the header of a table's column."""
 
-from functools import lru_cache
+from functools import lru_cache, partial
 
+from regogate.detection import named, numbers, people
 from regogate.detection.findings import FieldReader
-from regogate.detection.named.keys import kind_of_key
 
 
 @lru_cache(maxsize=4096)
 def field_reader(key: str, neighbours: tuple[str, ...] = ()) -> FieldReader | None:
     """Return what judges the values under `key`, or None if it says nothing. `neighbours` are the keys beside it."""
-    kind = kind_of_key(key)
-    return (lambda value: kind) if kind else None
+    readers = tuple(reader for part in (numbers, named, people) if (reader := part.field_reader(key, neighbours)))
+    return _first_of(readers) if readers else None
+
+
+@lru_cache(maxsize=1024)
+def _first_of(readers: tuple[FieldReader, ...]) -> FieldReader:
+    return partial(_kind, readers)
+
+
+def _kind(readers: tuple[FieldReader, ...], value: str) -> str | None:
+    for reader in readers:
+        if kind := reader(value):
+            return kind
+    return None

@@ -117,7 +117,7 @@ def _distrust(
     if ("full", "untrusted") not in known:
         keys = {_key(text, kinds, detect) for text, kinds in texts}
         keys.update(*({*_found_in(text, detect), *marks.words_of(text)} for text, _ in texts))
-        keys.update(marks.as_a_label(text) for text, _ in texts if marks.is_a_label(text) and not detect(text))
+        keys.update(marks.as_a_label(text) for text, _ in texts if _is_a_label(text, detect))
         lesson.untrusted = {(marker.mark(key), "untrusted", source) for key in keys}
     if ("full", "phrases") not in known:
         lesson.phrases.update(*(marker.phrases(text) for text, _ in texts))
@@ -137,6 +137,11 @@ def _beyond_the_result(outcome: Outcome, known: set[str]) -> Iterator[str]:
                 value in (result, {"result": result}) or (isinstance(result, list) and value in result)
             ):
                 yield text
+
+
+def _is_a_label(text: str, detect: Detect) -> bool:
+    """Whether a short field holds nothing to act on. A place's address is a label, and a link or an account is not."""
+    return marks.is_a_label(text) and all(each.kind in ("person", "street_address") for each in detect(text))
 
 
 def _keys_of(action: Action, sent: set[str], detect: Detect) -> set[Key]:

@@ -63,9 +63,13 @@ class Lexicon:
         words = self._add(kind, text, is_listed=False)
         for word in words if kind == "person" else ():
             if len(word) > 1 and word.isalpha() and not _NOT_A_NAME.fullmatch(word.lower()):
-                for part in (word, f"{word}s") if len(word) > 5 else (word,):
-                    self._node([part]).setdefault(_END, _Entry(kind, part, is_part=True))
+                self.add_part(kind, word)
         self._added.add((kind, text))
+
+    def add_part(self, kind: str, word: str) -> None:
+        """Know one part of a name, where it has a capital."""
+        for part in (word, f"{word}s") if len(word) > 5 else (word,):
+            self._node(_WORD.findall(part)).setdefault(_END, _Entry(kind, part, is_part=True))
 
     def add_listed(self, kind: str, text: str) -> None:
         """Know a value only as a whole. The parts of a long list of names would cover much of the language."""

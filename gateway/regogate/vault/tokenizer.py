@@ -145,7 +145,9 @@ class Tokenizer:
                 self.evident.add((value := self._value(of, text := str(leaf))).name)
                 if place.is_declared:
                     self._fields.append(Finding(0, 0, value.kind, text))
-                if place.is_declared or not detection.is_commonplace(text):
+                if not place.is_declared and value.kind in ("person", "street_address"):
+                    self._follow(value.kind, text, text)
+                elif place.is_declared or not detection.is_commonplace(text):
                     self._learn(value)
             elif place and isinstance(leaf, str) and leaf not in self._detected:
                 self._detect(leaf)
@@ -160,13 +162,16 @@ class Tokenizer:
                 self.evident.add(self._value((kind,), value).name)
                 for line in _lines_of(value):  # A diff or a tail shows some of them without the rest.
                     self._learn(self._value((kind,), line))
-            if not detection.worth_following(kind, value):
-                continue
-            # An outsider can try any ordinary word as a user name, and would have it hidden for the whole session.
-            if value.isalpha() and value.islower():
-                self._local.setdefault(text, Lexicon()).add(kind, value)
-            else:
-                self._learn(self._value((kind,), value))
+            self._follow(kind, value, text)
+
+    def _follow(self, kind: str, value: str, text: str) -> None:
+        in_the_session, in_the_text, with_a_capital = detection.followed(kind, value)
+        for each in in_the_session:
+            self._learn(self._value((kind,), each))
+        for each in in_the_text:
+            self._local.setdefault(text, Lexicon()).add_listed(kind, each)
+        for each in with_a_capital:
+            self._passing.add_part(kind, each)
 
     def _replace(self, value: Json, place: Place, key: str) -> Json:
         if isinstance(value, dict):

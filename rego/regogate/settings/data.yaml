@@ -13,7 +13,7 @@ mail:
     - example.com
     - example.org
   # The kinds of value that a mail may carry. A token of any other kind, such as secret or card, is refused.
-  kinds: [email, person, user, phone, iban, ip, cidr, host, mac]
+  kinds: [email, person, street_address, user, phone, iban, ip, cidr, host, mac]
 
 # Holds calls whose destination, target or links came from text that outsiders can write.
 provenance:
