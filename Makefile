@@ -55,7 +55,7 @@ bench-policy: opa
 	@$(call measure,replay_calls verify_log)
 
 bench-tokens: opa
-	@$(call measure,large_results hostile_text)
+	@$(call measure,large_results hostile_text accuracy)
 
 chaos: opa
 	PYTHONPATH=tests $(BIN)/python -m chaos
