@@ -17,7 +17,7 @@ NODE_LIBRARIES = {"axios": "lib"}
 LINES_PER_APPLICATION = 14_000
 # A file with a longer line is taken to be minified.
 LONGEST_LINE = 1_000
-# Models are too slow to read everything. Presidio's time also grows faster than a file's length.
+# Models are too slow to read everything. Long files are left out of their sample, so that no one file fills it.
 SAMPLED_LINES_PER_PACKAGE = 1_000
 LONGEST_SAMPLED_FILE = 400
 
