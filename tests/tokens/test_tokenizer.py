@@ -34,9 +34,7 @@ def tokenizer(tenant="acme", shown=()):
 
 def outline(value):
     """Return `value` with only the kind of each token."""
-    return json.loads(
-        re.sub(r"([A-Z]+(?:_[A-Z]+)?)_[0-9a-z]{12}(?:_x[0-9a-z]{5})?", r"<\1>", json.dumps(value))
-    )
+    return json.loads(re.sub(r"([A-Z]+(?:_[A-Z]+)?)_[0-9a-z]{12}(?:_x[0-9a-z]{5})?", r"<\1>", json.dumps(value)))
 
 
 def restored(tokens, value):

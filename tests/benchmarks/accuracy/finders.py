@@ -1,10 +1,17 @@
 """The detectors that are compared. Each is a column of the report."""
 
+import asyncio
 from collections.abc import Callable
 
 from benchmarks.accuracy import outside
 from benchmarks.accuracy.scoring import Span
-from regogate.detection import Detector
+from regogate.config.tokens import TokensConfig
+from regogate.vault.keyring import Keyring
+from regogate.vault.lexicon import Lexicon
+from regogate.vault.recognised import Recognised
+from regogate.vault.scanner import Scanner
+from regogate.vault.tokenizer import Tokenizer
+from support.names import names_in
 
 Finder = Callable[[list[str]], list[list[Span]]]
 
@@ -13,9 +20,28 @@ WITH_MODEL = "with model"
 PRESIDIO = "Presidio"
 
 
-def regogate(texts: list[str]) -> list[list[Span]]:
-    find = Detector().find
-    return [[Span(hit.start, hit.end, str(hit.kind)) for hit in find(text)] for text in texts]
+class _AllAtOnce:
+    """Runs the real model in the environment that has it, where the gateway would ask its own child."""
+
+    async def find(self, texts, _tenant):
+        return dict(zip(texts := sorted(texts), names_in(texts), strict=True))
 
 
-FINDERS: dict[str, Finder] = {DEFAULT: regogate, PRESIDIO: outside.presidio}
+def regogate(texts: list[str], recognised: Recognised | None = None) -> list[list[Span]]:
+    """Tokenize each text as the first result of a session, so that a mistake spreads as it would there."""
+    scanner, keyring, found = Scanner(TokensConfig()), Keyring.generate(), []
+    for text in texts:
+        tokenizer = Tokenizer(scanner, keyring, "tenant", Lexicon(), frozenset())
+        tokenizer.recognised = recognised
+        tokenizer.hide(text)
+        found.append([Span(start, end, value.kind) for each in tokenizer.passages for start, end, value in each.spans])
+    return found
+
+
+def with_model(texts: list[str]) -> list[list[Span]]:
+    recognised = Recognised(_AllAtOnce(), "tenant", frozenset({"person", "street_address"}))
+    asyncio.run(recognised.read(set(texts)))
+    return regogate(texts, recognised)
+
+
+FINDERS: dict[str, Finder] = {DEFAULT: regogate, WITH_MODEL: with_model, PRESIDIO: outside.presidio}
