@@ -15,13 +15,18 @@ import pytest
 
 from differential import corpus
 from differential.gate import TOKEN
+from regogate.detection.network.constants import is_published
 
 pytestmark = pytest.mark.full
 
 SEED = int(os.environ.get("REGOGATE_DIFFERENTIAL_SEED", "1"))
 COUNT = int(os.environ.get("REGOGATE_DIFFERENTIAL_FILES", "220"))
 FOLDERS = [Path(folder) for folder in os.environ.get("REGOGATE_DIFFERENTIAL_FOLDERS", "").split(os.pathsep) if folder]
-LINK = re.compile(r"https://[a-z]+\.[a-z]")
+LINK = re.compile(r"https://([a-z]+\.[a-z][\w.-]*)(\S{0,24})")
+
+
+def links_to_hide(text):
+    return sum(not is_published(host, path) for host, path in LINK.findall(text.lower()))
 
 
 def some_lines(chance, lines):
@@ -83,8 +88,8 @@ def test_files_from_installed_packages_are_read_edited_and_written_back(both):
     assert [step.about for step in gated.steps if step.seen.get("isError")] == []
     assert [name for name in files if b"# Edited" not in (both.workspace.files / name).read_bytes()] == []
     assert len(both.gate.sessions()) == 1
-    links = sum(len(LINK.findall(data.decode(errors="replace"))) for data in files.values())
-    assert sum(len(LINK.findall(text)) for text in gated.shown) < links / 10
+    links = sum(links_to_hide(data.decode(errors="replace")) for data in files.values())
+    assert sum(map(links_to_hide, gated.shown)) < links / 10
     assert gated.tokens_sent.total() > COUNT
     assert gated.tokens_sent.keys() >= {"URL", "EMAIL", "HOST"}
     print(f"Seed {SEED}: {COUNT} files, {sum(map(len, files.values())):,} bytes")
