@@ -139,12 +139,12 @@ async def test_a_standing_session_keeps_keys_and_tokens_for_a_day_and_then_forge
     await site.call("lab_customer")
     await later(site, 0.9)
     assert (await keyed(site))["id"] == first["id"]
-    assert "Zelda" not in (await read(site, "Ask Zelda Quince")).text
+    assert "Zelda" not in (await read(site, "Quince, Zelda? Late.")).text
     assert verdict(await site.call("lab_block", address=token))[1] == "succeeded"
     await later(site, 1.1)
     assert (await site.collect(first["id"])).status_code == 404
     assert codes(await site.call("lab_block", address=token)) == ["unknown_token"]
-    assert "Zelda" in (await read(site, "Ask Zelda Quince")).text, "the cache must forget it too"
+    assert "Zelda" in (await read(site, "Quince, Zelda? Late.")).text, "the cache must forget it too"
     assert site.lab_writes == [{"note": "key", "tags": None}, {"block": "203.0.113.9"}]
     assert len(await site.records(value="203.0.113.9")) == 4, "the log is still searchable by value"
 

@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from regogate.detection import KINDS, Detector, is_card, kind_of_key
 from regogate.detection.detector import WINDOW
 from regogate.detection.english import worth_following
+from regogate.detection.network.constants import is_constant_ipv4
 
 find = Detector().find
 seeded = settings(derandomize=True, max_examples=200, deadline=None, database=None)
@@ -145,7 +146,7 @@ def test_the_edge_of_a_window_changes_nothing():
 
 names = st.from_regex(r"[a-z]{3,8}[0-9]{1,2}", fullmatch=True)
 planted = st.one_of(
-    st.tuples(st.just("ip"), st.ip_addresses(v=4).map(str)),
+    st.tuples(st.just("ip"), st.ip_addresses(v=4).map(str).filter(lambda text: not is_constant_ipv4(text))),
     st.tuples(st.just("ip"), st.ip_addresses(network="2000::/3").map(str)),
     st.tuples(st.just("mac"), st.binary(min_size=6, max_size=6).map(lambda octets: octets.hex(":"))),
     st.tuples(st.just("host"), st.builds("{}.{}.{}".format, names, names, st.sampled_from(["com", "de", "lan", "pl"]))),

@@ -21,7 +21,7 @@ def values(text):
     [
         ("Phone:\n5550 1234", [("phone", "5550 1234")]),
         ("Agent: What is your passport number?\nCustomer: sure, 123456789", [("national_id", "123456789")]),
-        ("Regards,\nTom Hale\n699 956 915\n", [("phone", "699 956 915")]),
+        ("Regards,\nTom Hale\n699 956 915\n", [("person", "Tom Hale"), ("phone", "699 956 915")]),
         ("My SSN was rejected. I entered 219099999 twice.", [("national_id", "219099999")]),
         ("Phone: none\nVisits: 12345678", []),
         ("visits,total,phone\n12345678,3,", []),

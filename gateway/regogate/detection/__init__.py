@@ -2,7 +2,7 @@
 
 from regogate.detection.detector import Detector
 from regogate.detection.english import is_commonplace, is_wordlike
-from regogate.detection.fields import field_reader
+from regogate.detection.fields import record_reader
 from regogate.detection.findings import KINDS, FieldReader, Finding
 from regogate.detection.following import followed
 from regogate.detection.named.keys import kind_of_key
@@ -13,10 +13,10 @@ __all__ = [
     "Detector",
     "FieldReader",
     "Finding",
-    "field_reader",
     "followed",
     "is_card",
     "is_commonplace",
     "is_wordlike",
     "kind_of_key",
+    "record_reader",
 ]

@@ -132,7 +132,7 @@ class Place:
 
 def _labelled(key: str, neighbours: tuple[str, ...]) -> _Label:
     key = key[-_LONGEST_KEY:]
-    return _Label(key, reader) if (reader := detection.field_reader(key, neighbours)) else _UNLABELLED
+    return _Label(key, reader) if (reader := detection.record_reader(key, neighbours)) else _UNLABELLED
 
 
 def _header(names: Json) -> tuple[str, ...]:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
-from regogate.detection.fields import field_reader
+from regogate.detection.fields import field_reader, record_reader
 from regogate.detection.findings import FieldReader, Hit
 from regogate.detection.words import PLACEHOLDERS
 
@@ -47,7 +47,7 @@ def judged(text: str, cell: Cell, reader: FieldReader | None) -> Iterator[Hit]:
     """Report a cell if `reader` takes it for a value."""
     start, end = trimmed(text, *cell)
     value = text[start:end]
-    if reader and value.strip("-\u2013\u2014\0") and value.lower() not in _NOTHING and (kind := reader(value)):
+    if reader and value.strip("-\u2013\u2014*\u2022\0") and value.lower() not in _NOTHING and (kind := reader(value)):
         for piece in re.finditer("[^\0]+", value):  # The gateway's own tokens stay.
             yield start + piece.start(), start + piece.end(), kind, piece[0]
 
@@ -62,7 +62,7 @@ class Columns:
         values = [place for place, name in enumerate(lowered) if place != self._setting and _ITS_VALUE.fullmatch(name)]
         self._values = [] if self._setting is None else values
         neighbours = names[:_MOST_NEIGHBOURS]
-        readers = (None if _NO_HEADER.search(name) else field_reader(name, neighbours) for name in names)
+        readers = (None if _NO_HEADER.search(name) else record_reader(name, neighbours) for name in names)
         self._readers = {place: reader for place, reader in enumerate(readers) if reader}
         if self._values and self._setting is not None and lowered[self._setting] == "key":
             self._readers.pop(self._setting, None)
