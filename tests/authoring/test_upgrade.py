@@ -103,7 +103,7 @@ def test_edits_deletions_line_ends_and_modes_are_kept(folder, opa):
     changes = upgraded(folder)
     assert (changes[SETTINGS], changes[DECISION]) == ("merged", "merged")
     after = (folder / SETTINGS).read_bytes()
-    assert after.startswith(mine.replace(b"person, ", b"person, street_address, ") + b"\r\n\r\n# ")
+    assert after.startswith(mine.replace(b"person, user", b"person, street_address, user") + b"\r\n\r\n# ")
     assert (after.count(b"\n"), (folder / SETTINGS).stat().st_mode & 0o777) == (after.count(b"\r\n"), 0o640)
     assert (folder / DECISION).read_text() == shipped.files()[DECISION].replace(": 3600", ": 600")
     assert not (folder / "regogate/policy/mail").exists()
