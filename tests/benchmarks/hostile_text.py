@@ -12,7 +12,7 @@ from collections.abc import Callable
 from functools import partial
 
 from regogate.detection import Detector
-from regogate.detection.credentials import passwords
+from regogate.detection.credentials import passwords, sentences
 from regogate.detection.network import logs
 
 # The small pair fits one window, where windows can't hide a quadratic pattern. The large pair spans several.
@@ -32,9 +32,30 @@ REPEATED = [
     *(" ", "\n", "1 ", "4242 ", "+1 ", "+44 20 ", "gb82 ", "user ", "pwd= ", "cookie: a ", "\x1b[0m", "to: a <"),
     *("-----BEGIN " + "PRIVATE KEY-----", "Q" * 64 + "\n", "09:26:53 a ", "password 1", "bearer a."),
     *("mysql -u ", "snmp-server host a ", "login ok: [a/", "oracle:thin:a/", "tcp_ a ", "pwd: |\n ", "cn=a ", "key 7 "),
-    *dict.fromkeys(phrase.cue for phrase in (*logs.PHRASES, *passwords.PHRASES)),
+    *dict.fromkeys(phrase.cue for phrase in (*logs.PHRASES, *passwords.PHRASES, *sentences.PHRASES)),
+    # Named values and code
+    *("user=a,", "user=a(", "  user: Ab\n", "pwd: a = ", 'pwd=f("a"', "pwd:[a", '"user":"Ab",', 'pwd,"a11111"'),
+    *("ab.io ", "(ab.io,", "'ab.io ", "{{ab.io", "a.com/", '"a.com/x" ', "::/0 ", "/user/ab ", "ab@cd ", "node1 "),
+    "http://localhost/?a&b ",
+    # Credentials
+    *(" -pa", " -u a:", "curl -u ", "htpasswd -b ", "pw ", "a:b@", "key 9f3c1a7e5b2d48c6 "),
+    f"password {'a_' * 24}1 ",
+    # Numbers and people
+    *("+999 1234 5678 ", "123- ", "call 123456 ", "123 456 789,", "ssn 123456 a ", "card 1111 2222 3333 4445 "),
+    *("1 Aa St, ", "name:", "name:'", "Aaweg 1 ", "Mr ", "PO Box 1 ", "Ann said "),
+    # Tables
+    *("a,b\n", "user,pwd\n", 'user,pwd\n"', "| pwd | a |\n", "user  pwd  a\n", "--\n", "(pwd) values (", "<tr><td>pwd"),
 ]
-LEADS = ["password=", "user=", "http://", "a@", "cookie: ", "bearer ", "-----BEGIN " + "PRIVATE KEY-----\n"]
+LEADS = [
+    "id,password\n",
+    "password=",
+    "user=",
+    "http://",
+    "a@",
+    "cookie: ",
+    "bearer ",
+    "-----BEGIN " + "PRIVATE KEY-----\n",
+]
 HOSTILE = [("", unit) for unit in REPEATED] + [(lead, unit) for lead in LEADS for unit in ("a", ".", ")", "a.", " ")]
 
 
