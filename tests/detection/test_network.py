@@ -31,6 +31,12 @@ package ch.acme.app
     at okhttp3.internal.http.Chain.proceed(Chain.kt:109)
     # the last chance for user overriding
     // runs on behalf of user scripts
+    _("User '%(name)s' was linked")
+    f"No attribute for user option {key}"
+    {% url 'feed' user.get_username queue.slug %}
+    "written as DOMAIN\\\\username"
+    mvn -Dmaven.repo.local=/tmp -Djava.net.preferIPv4Stack=true
+    classpath 'de.acme:compare:1.4.1@jar'
 \t"go.acme.com/zap/core"
 \tlog "go.acme.com/zap"
 \tgo.acme.com/zap v1.27.0 // indirect
@@ -91,6 +97,12 @@ def test_a_name_whose_methods_are_called_is_an_object_except_in_a_setting():
         ("Broken:\n  wiki.acme.com/start: 404\n", ["wiki.acme.com"]),
         ("- apiGroups:\n  - apps\n  - widgets.acme.com\n  names:\n  - shop.acme.com\n", ["shop.acme.com"]),
         ("kind: CustomResourceDefinition\nmetadata:\n  name: tabs.acme.com\nspec:\n  group: acme.com\n", []),
+        ("labels:\n{{- if x }}\n  a: b\n  acme.com/a: b\nroutes:\n  shop.acme.com/a: b\n", ["shop.acme.com"]),
+        ("finalizers:\n- acme.com/a\nsites:\n- shop.acme.com/a\n", ["shop.acme.com"]),
+        ("require (\n\tgo.acme.com v1.2.3\n)", []),
+        ("Deployed:\n\tshop.acme.com v1.2.3\n", ["shop.acme.com"]),
+        ('import "git.corp.acme.com/a"\nimport "git01.acme.com/a"', ["git.corp.acme.com", "git01.acme.com"]),
+        ('<a xmlns="http://erp.acme.com:8080/a">', ["http://erp.acme.com:8080/a"]),
         ("group: acme.com\n", ["acme.com"]),
         ('<a xmlns="http://acme.com/a" xsi:schemaLocation="http://acme.com/a http://acme.com/a.xsd">', []),
         ('<a xmlns="http://own.com/a" schemaLocation="http://acme.com/a">', ["http://own.com/a", "http://acme.com/a"]),

@@ -14,15 +14,15 @@ def rules(own_domains: Iterable[str]) -> list[Rule]:
     return [
         Rule(addresses.ipv4, ["ip", "cidr"], ".", 7),
         Rule(addresses.wildcards, ["ip", "cidr"], [".*", ".x"], 8),
-        Rule(addresses.ipv6, ["ip", "cidr"], ":"),
-        Rule(addresses.macs, ["mac"], ":-", 11),
+        Rule(addresses.ipv6, ["ip", "cidr"], ":", sign="::|(?::[0-9a-f]{1,4}){5}:"),
+        Rule(addresses.macs, ["mac"], ":-", 11, sign="(?:[:-][0-9a-f]{1,2}){5}"),
         Rule(addresses.dashed_macs, ["mac"], "-", 13),
         Rule(addresses.dotted_macs, ["mac"], ".", 14),
         Rule(partial(hosts.dotted, domains), ["host"], "."),
         Rule(partial(hosts.mailboxes, domains), ["email", "user", "host"], "@"),
         Rule(partial(hosts.printable_mailboxes, domains), ["email"], ["=40"]),
         Rule(machines.before_addresses, ["user", "host"], "/", 10),
-        Rule(machines.before_ports, ["host"], ":", 8),
+        Rule(machines.before_ports, ["host"], ":", 8, sign="[a-z0-9]:[0-9]{4}"),
         Rule(machines.syslog_senders, ["host"], ":", 14),
         Rule(machines.cluster_nodes, ["host"], machines.ROLES, 14),
         # Also where URLs may pass, since it marks the host of a constant.

@@ -32,6 +32,7 @@ _ON_A_CLUSTER = re.compile(r"hdfs|hadoop|spark|hive|namesystem|namenode|\bdfs", 
 _WINDOWS_ACCOUNT = re.compile(rf"\\(?<=[a-z0-9]\\)\\?({NAME})(?![\w\\])")
 _WINDOWS_DOMAIN = re.compile(r"(?<![\w\\/.%-])[A-Z][A-Z0-9-]{1,14}\Z")
 _BUILT_IN = wordset("authority builtin service hklm hkcu hkcr hku software system")
+_STAND_INS = wordset("user username user_name name account login group")
 _ESCAPE = re.compile(r"(?:x[0-9a-f]{2}|u[0-9a-f]{4}|[0-7]{3}|[dsw]_?)(?:-|\Z)")
 _RANGE = re.compile(r"A-[ZF]|0-9")
 _BEFORE_A_CLASS = re.compile(
@@ -76,7 +77,8 @@ def windows_accounts(page: Page) -> Iterator[Hit]:
             or _AFTER_A_CLASS.match(page.text, match.end())
             or (before.endswith("use ") and page.lower.startswith(";", match.end()))
         )
-        if not (is_a_class or _ESCAPE.match(match[1]) or _RANGE.match(domain[0])):
+        is_a_pattern = domain[0].endswith("DOMAIN") and match[1] in _STAND_INS
+        if not (is_a_class or is_a_pattern or _ESCAPE.match(match[1]) or _RANGE.match(domain[0])):
             yield *domain.span(), "host", domain[0]
             yield *match.span(1), "user", page.text[match.start(1) : match.end(1)]
 

@@ -6,13 +6,14 @@ from collections.abc import Iterator
 
 from regogate.detection.findings import PUBLIC, Hit
 from regogate.detection.network import constants
+from regogate.detection.network.syntax import Line
 from regogate.detection.page import Page
 
 # A pattern that opens with one character class, and looks behind only then, lets the engine skip ahead.
 _DOTTED = re.compile(r"[0-9](?<![0-9]{2})[0-9]{0,2}+(?:\.[0-9]++){3,}+")
-_OCTET = r"(?:25[0-5]|2[0-4][0-9]|[01]?[0-9]?[0-9])"
+_OCTET = r"(?:25[0-5]|2[0-4][0-9]|[01][0-9][0-9]|[0-9][0-9]?+)"
 # tcpdump and BSD's netstat write the port as a fifth number.
-_IPV4 = re.compile(rf"({_OCTET}(?:\.{_OCTET}){{3}})(\.[0-9]{{2,5}})?")
+_IPV4 = re.compile(rf"({_OCTET}\.{_OCTET}\.{_OCTET}\.{_OCTET})(?:\.[0-9]{{2,5}})?")
 _VERSION = re.compile(
     r"(?:(?<![a-z])(?:v|ver|rv|firmware|section|oid)|version)[\"']?(?: is)?[ :=.]{0,3}[\"']?\Z"
     r"|(?:chrome|chromium|crios|edg[ea]?|edgios|opr|opera|firefox|safari|browser|vivaldi|webkit|openresty)/\Z|~~\Z"
@@ -23,7 +24,8 @@ _BEFORE_A_PEER = ("from ", "\n", "src=", "dst=", "host=")
 _RELEASE = re.compile(
     r"(?:version\w{0,9}[\"']?(?:[(>]| ?[:=] ?| => )[\"']?|@(?:since|deprecated) +|\u00a7 ?|\b(?:sec|sect|ch)\. ?"
     r"|\b(?:section-|sections |chapter |clause |release )|\brfc ?[0-9]{3,4}\]?,? |~> ?|\([<>]?= "
-    r"|(?:\A|\n)(?![\w-]*(?:ip|addr|host|src|dst|dns|server))[a-z][\w-]{2,40}[=~>]=)\Z"
+    r"|(?:\A|\n)(?![\w-]*(?:ip|addr|host|src|dst|dns|server|peer|gateway|client|remote|target))"
+    r"[a-z][\w-]{2,40}[=~>]=)\Z"
 )
 # An SVG path runs its numbers together: `1.5.3.2` is 1.5, .3 and .2.
 _DRAWING = re.compile(r"[\"']m ?-?[0-9.]{1,12}+[ ,-][0-9 ,.mzlhvcsqtae-]{16,}+(?=[\"'])")
@@ -76,7 +78,8 @@ def ipv4(page: Page) -> Iterator[Hit]:
 
 def _is_release(page: Page, start: int, end: int) -> bool:
     before = page.before(start, 48)
-    return bool(_RELEASE.search(before) or (before.endswith("-") and _PACKAGE_FILE.match(page.lower, end)))
+    reads_so = _RELEASE.search(before) or (before.endswith("-") and _PACKAGE_FILE.match(page.lower, end))
+    return bool(reads_so) and "dhcp" not in before and not Line(page, start, end).is_logged
 
 
 def wildcards(page: Page) -> Iterator[Hit]:

@@ -12,7 +12,10 @@ from regogate.detection.page import Page
 from regogate.detection.words import wordset
 
 _ALL_ONES = 2**32 - 1
-_THIS_MACHINE = wordset("localhost localhost.localdomain host.docker.internal *")
+_THIS_MACHINE = wordset("""
+    localhost localhost.localdomain * host.docker.internal host.containers.internal host.minikube.internal
+    host.k3d.internal kubernetes.default.svc kubernetes.default.svc.cluster.local
+""")
 
 # Those who publish standards, schemas, licences and the manuals of languages. A path limits it to that part of a site.
 _PUBLISHERS = wordset("""
@@ -38,8 +41,7 @@ for _site, _, _path in (publisher.partition("/") for publisher in _PUBLISHERS):
 _SHARED = wordset("""
     github.com gitlab.com bitbucket.org codeberg.org golang.org google.golang.org go.uber.org gopkg.in docker.io
     index.docker.io registry-1.docker.io ghcr.io quay.io gcr.io k8s.gcr.io nvcr.io mcr.microsoft.com public.ecr.aws
-    registry.gitlab.com registry.access.redhat.com registry.redhat.io docker.elastic.co
-    kubernetes.default.svc kubernetes.default.svc.cluster.local
+    registry.gitlab.com registry.access.redhat.com registry.redhat.io docker.elastic.co cluster.local svc.cluster.local
 """)
 # Every name under these is an API group, a label's prefix or one of the project's own services.
 _KUBERNETES = re.compile(
@@ -55,6 +57,7 @@ _SCHEMA_LOCATION = re.compile(r"schemalocation ?= ?[\"'][^\"']*+\Z")
 _MODULE_PATH = r"(?:/[\w.~-]++)"
 _VERSIONED_MODULE = re.compile(rf"{_MODULE_PATH}*+ v[0-9]++\.[0-9]++\.[0-9][\w.+-]*+(?:\Z| //| h1:| =>|/go\.mod)")
 _MODULE_LEAD = re.compile(r"(?:\A[+ -]?|\t|\A[+-]? {2,}|\b(?:require|replace|exclude) |=> )\Z")
+_IN_GO_MOD = re.compile(r"\brequire |/[\w.~-]++ v[0-9]| h1:|// indirect")
 _MODULE = re.compile(rf"{_MODULE_PATH}++(?:\Z| =>|@|\")")
 _NAMES_A_MODULE = re.compile(r"(?:(?:\A|[\t+:-])(?:module|replace) |\bgo (?:get|install)(?: -\w)? |/pkg/mod/)\Z")
 _IMPORT = re.compile(r"\bimport (?:\( ?)?(?:[\w.]++ )?\"\Z")
@@ -69,6 +72,7 @@ _API_GROUP = re.compile(
 _CUSTOM_GROUP = re.compile(r"\b(?:group|name)\"?: \"?\Z")
 _LABEL_NAME = re.compile(r"/[\w.-]{1,63}+(?:[\"']? ?[:=](?!//)|\Z)")
 _LABEL_LEAD = re.compile(r"(?:\A[+-]?\s++(?:- )?|[{,] ?(?=[\"'])|(?i:labels|annotations|selectors?): ++)[\"']?\Z")
+_NO_KEY = re.compile(r"[\s+-]*+(?:\Z|#|\{[{%]|<%)")
 _LABELS = re.compile(r"(?:labels|annotations|selectors?|finalizers)[\"']? ?[:=]")
 
 
@@ -93,7 +97,7 @@ def is_constant_ipv6(address: str) -> bool:
 
 
 def is_this_machine(host: str) -> bool:
-    """Whether a link with this host leads back to whoever follows it."""
+    """Whether a link with this host leads back to the machine or the cluster of whoever follows it."""
     if host.startswith("["):
         return is_constant_ipv6(host.strip("[]"))
     return host in _THIS_MACHINE or (host.startswith(("127.", "0.")) and is_constant_ipv4(host))
@@ -144,7 +148,9 @@ def is_identifier(page: Page, start: int, end: int) -> bool:
 
 def _is_module(page: Page, start: int, end: int, line: Line) -> bool:
     if _VERSIONED_MODULE.match(line.after):
-        return bool(_MODULE_LEAD.search(line.before))
+        # Without a path it could as well be a line in a list of servers.
+        has_a_path = line.after.startswith("/") or _IN_GO_MOD.search(page.lower, max(start - 200, 0), end + 200)
+        return bool(has_a_path and _MODULE_LEAD.search(line.before))
     if _MODULE.match(line.after) and (_NAMES_A_MODULE.search(line.before) or _IMPORT.search(line.before)):
         return True
     if not _IMPORT_PATH.match(line.after) or not (lead := _IN_AN_IMPORT_BLOCK.search(line.before)):
@@ -157,7 +163,15 @@ def _is_module(page: Page, start: int, end: int, line: Line) -> bool:
 
 
 def _is_under_labels(page: Page, start: int, line: Line) -> bool:
-    before = page.before(start, 1000)
+    """Whether the key that holds this one, on its line or on the nearest that is less indented, is for labels."""
+    *above, own = page.before(start, 2000).split("\n")
+    depth = _indent(own)
+    outer = (each for each in reversed(above) if _indent(each) < depth and not _NO_KEY.match(each))
+    holder = own if _LABELS.search(own) else next(outer, "")
     if ":" not in line.after and "=" not in line.after:
-        return "finalizers:" in before[-200:]
-    return bool(_LABELS.search(before))
+        return "finalizers:" in holder
+    return bool(_LABELS.search(holder))
+
+
+def _indent(line: str) -> int:
+    return len(line) - len(line.lstrip(" \t+-"))

@@ -29,6 +29,7 @@ _VARIABLES = wordset("""
     input regogate env rc
 """)
 _PRODUCTS = wordset("asp.net vb.net ado.net ml.net dot.net json.net socket.io")
+_INSIDE = re.compile(r"\b(?:corp|int|internal|intra|intranet|lan|local|priv|private)\b|[a-z]-?0[0-9]\b")
 _SERVICES = re.compile(r"(?:www|smtp|imap|mx|ns|ftp|vpn|cdn)[0-9]*")
 _MACHINES = wordset("api mail app portal login shop static db git gw fw auth admin intranet example")
 
@@ -65,8 +66,9 @@ class Domains:
         return f".{name}".endswith(self._own)
 
     def is_on_the_internet(self, name: str) -> bool:
-        """Return whether a lower-case name is under a public suffix."""
-        return "." in name and bool(self._public.publicsuffix(name))
+        """Return whether a lower-case name is under a public suffix, and no subdomain marks it as private."""
+        registered = self._public.privatesuffix(name)
+        return bool(registered) and not _INSIDE.search(name.removesuffix(registered))
 
     def host_length(self, written: str, *, vouched: bool) -> int:
         """Return how much of a dotted name is a host name: all, none, or the start of `example.com.conf`.

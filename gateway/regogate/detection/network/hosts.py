@@ -20,6 +20,10 @@ _TAIL = re.compile(
 )
 _ONLY_A_HOST = re.compile(r"-|\Awww\.|\A[0-9]|[^\0-\x7f]|\.(?:com|edu|gov|arpa)\Z")
 _LIKELY_A_HOST = re.compile(r"\A[a-z]++[0-9]++\.|\..*\.(?:org|net|internal|local|lan|corp)\Z")
+_AT_A_SITE = re.compile(
+    r"[a-z0-9]++(?:\.[a-z0-9]++)+\.(?:io|ai|co|cloud|dev|eu|uk|us|de|fr|nl|ch|se|au|ca|jp|cn|br|ru)"
+)
+_JAVA_PROPERTY = re.compile(r"(?<![\w-])-D[a-z][\w.]{1,80}+=")
 _SPOKEN_OF = re.compile(
     r"(?:\w@|(?:\A|[:\"'(=])//"
     r"|\b(?:host|hostname|server|domain|ping|dig|nslookup|ssh|curl|resolve|visit|connect[a-z]* to)[:= ] ?)\Z"
@@ -40,6 +44,8 @@ _NOT_A_MACHINE = re.compile(
 )
 _CLASS = re.compile(r"[A-Z]\w*(?:Controller|Handler|Listener|Policy|Service|Job)|Lambda|this|return|break|continue")
 _STAND_INS = wordset("user username name local class method domain host hostname server realm package version foo bar")
+_TRANSPORT = re.compile(r"@(?:tcp[46]?|unix)\(")
+_RELEASE = re.compile(r"[0-9]++\.[0-9]++\.[0-9]")
 _SYSLOG_SOURCE = re.compile(r":[0-9]{2}:[0-9]{2} (?:local|src|s_\w+)\Z")
 _FILE = re.compile(r".*\.(?:png|jpe?g|gif|svg|webp|js|css|json|service|socket|timer|slice|target|mount|txt|log)")
 
@@ -64,6 +70,8 @@ def dotted(domains: Domains, page: Page) -> Iterator[Hit]:
         if not (length := domains.host_length(page.text[start:end], vouched=vouched)):
             continue
         host = name[:length]
+        if _JAVA_PROPERTY.match(page.text, max(start - 1, 0)) and not domains.is_own(host):
+            continue
         if not is_reached and not domains.is_own(host) and _is_code(Line(page, start, match.end()), host, objects):
             continue
         end = start + length
@@ -90,7 +98,7 @@ def _is_code(line: Line, host: str, objects: Callable[[], frozenset[str]]) -> bo
     if line.is_declared:
         return True
     is_used = line.is_member or line.is_operand
-    if is_used and not _LIKELY_A_HOST.search(host):
+    if is_used and not _LIKELY_A_HOST.search(host) and (line.is_member or not _AT_A_SITE.fullmatch(host)):
         return True
     return (first in OBJECTS or first in objects()) and (is_used or line.may_be_operand)
 
@@ -124,14 +132,14 @@ def mailboxes(domains: Domains, page: Page) -> Iterator[Hit]:
         elif _is_login(page, start, at, end):
             if not _SYSLOG_SOURCE.search(page.before(at, 24)):
                 yield start, at, "user", page.text[start:at]
-            if domain != "localhost":
+            if domain != "localhost" and not _TRANSPORT.match(page.lower, at):
                 yield at + 1, end, "host", page.text[at + 1 : end]
 
 
 def _is_login(page: Page, start: int, at: int, end: int) -> bool:
     """Tell `marta@gandalf` from a package's tag, a controller's action, a product of matrices and a pattern."""
     user, machine = page.text[start:at], page.text[at + 1 : end]
-    if len(machine) < 2 or _NOT_A_MACHINE.match(machine.lower()) or "\\" in user + machine:
+    if len(machine) < 2 or _NOT_A_MACHINE.match(machine.lower()) or _RELEASE.match(user) or "\\" in user + machine:
         return False
     if page.before(start, 1) in ("/", "$", "!") or page.lower.startswith("=", end):
         return False

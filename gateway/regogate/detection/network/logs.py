@@ -21,7 +21,12 @@ _DATABASE_CLIENT = rf"(?:mysql(?:dump|admin)?|mariadb|psql|pg_dump|pg_restore|mo
 
 # A comment could say these too.
 _WORDING = (
-    Phrase("user", rf"user (?:(?<=for user )|(?<=invalid user )|(?<=illegal user )|(?<=by user )|(?<=of user )){USER}"),
+    Phrase(
+        "user",
+        # Before an address, the first of the formats has found it.
+        r"user (?:(?:(?<=invalid user )|(?<=illegal user ))(?![^\s\0]{1,64}+ from [0-9]{1,3}\.)"
+        rf"|(?<=for user )|(?<=by user )|(?<=of user )){USER}",
+    ),
     Phrase(
         "user",
         r"user (?<![a-z_]user )(?<!invalid user )"
@@ -97,6 +102,7 @@ _FORMATS = (
     Phrase("arn:", rf":(?:user/(?:[\w.-]{{1,64}}+/){{0,8}}+|federated-user/|assumed-role/[\w+=,.@-]{{1,64}}+/){USER}"),
     Phrase("oracle:", rf"oracle:(?:thin|oci8?):{USER}/\"?(?P<secret>[^\s\"\0]{{1,128}})\"?@", NOBODY),
     Phrase("oracle:", rf"oracle:(?:thin|oci8?):[^\s]{{0,200}}@(?://)?{HOST}[:/]"),
+    Phrase("@tcp(", rf"@tcp\({HOST}[:)]"),
     Phrase("sqlplus ", rf"sqlplus (?:-[a-z] )?{USER}/(?P<secret>[^\s@\0\u2e80-\uffef]{{1,128}}+)", NOBODY),
     Phrase(" -u", rf"{_DATABASE_CLIENT}-u ?[\"']?{USER}(?!:)"),
     Phrase(" -h", rf"{_DATABASE_CLIENT}-h ?{HOST}"),
@@ -124,8 +130,9 @@ _ABSTRACT = re.compile(r"[a-z]{3,}(?:[st]ions?|ments?|ness|ilit(?:y|ies))")
 _IN_CODE = re.compile(
     r"u?int[0-9]+|(?:net|url|[a-z]*(?:model|type|entit|domain|auth|pb|db|api)[a-z0-9]*)\.[A-Z]\w*|\w+[._]User"
     r"|(?:user|host|remote|current)_?(?:id|ids|name|names|data|info|login)"
-    r"|e\.g|i\.e|.*(?:[{}]|%s|\$\w).*"
+    r"|e\.g|i\.e|.*(?:[{}]|%[(sdrvq]|\$\w).*"
 )
+_FILLED_IN = re.compile(r" [\"']?(?:[$#]?\{|%[(sdrvq])")
 
 
 def rules() -> Iterator[Rule]:
@@ -149,14 +156,16 @@ def _is_prose(page: Page, start: int, end: int) -> bool:
     if line.is_logged:
         return False
     first, dot, _ = word.partition(".")
-    if _IN_CODE.fullmatch(page.text, start, end) or (dot and first in OBJECTS):
+    if _IN_CODE.fullmatch(page.text, start, end) or (dot and (first in OBJECTS or line.is_operand)):
         return True
     if word in _NOUNS or _ABSTRACT.fullmatch(word):
         return True
     if line.before.endswith(("<", "[")) and (word in EVERYDAY or line.before.endswith(("-user <", "-username <"))):
         return word not in ("root", "admin", "administrator", "guest", "test")
     is_a_word = word.isalpha() and not worth_following("user", word) and not line.before.endswith(("'", '"'))
-    return (is_a_word and line.is_comment) or (not word.isalpha() and line.after.startswith("(") and bool(dot))
+    if is_a_word:
+        return line.is_comment or bool(_FILLED_IN.match(line.after))
+    return bool(dot) and line.after.startswith("(")
 
 
 def _access_lists(page: Page) -> Iterator[Hit]:

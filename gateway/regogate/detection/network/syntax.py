@@ -4,6 +4,7 @@ One line must be enough, because code also arrives as a diff, a traceback or the
 """
 
 import re
+from functools import cached_property
 
 from regogate.detection.page import Page
 from regogate.detection.words import wordset
@@ -22,6 +23,7 @@ OBJECTS = wordset("""
 _MARGIN = r"(?:[\w./-]{1,120}+:(?:[0-9]{1,6}+:)?| *+[0-9]{1,6}+[\t|\u2192]|[+>-](?!-))?\s*+"
 _COMMENT = re.compile(rf"{_MARGIN}(?:#(?![{{!])|//|/\*|(?<=\s)\*|--\s|\"\"\"|'''|<!--|:(?:param|return|raise))")
 _TIME = re.compile(r"[0-9](?:[0-9]?:[0-9]{2}:[0-9]{2}|(?<![0-9]{2})(?:(?<=1)[0-9]{9}|[0-9]{5} [0-9]{6}) )")
+_LEVEL = re.compile(r"\[(?i:error|warn|warning|info|debug)\] |(?:ERROR|WARN|WARNING|INFO|DEBUG|FATAL):? (?!=)|level=")
 _STRING = re.compile(r"\"[^\"]*+\"|(?<!\w\w)'[^']*+'|`[^`]*+`")
 _OPEN_QUOTE = re.compile(r"[\"`]|(?<!\w\w)'")
 _INTERPOLATION = re.compile(
@@ -67,16 +69,13 @@ class Line:
     """What stands before and after `page.text[start:end]` on its line."""
 
     def __init__(self, page: Page, start: int, end: int) -> None:
-        self.before = page.text[max(start - _REACH, 0) : start].rpartition("\n")[2]
+        self.before = page.text[start - _REACH if start > _REACH else 0 : start].rpartition("\n")[2]
         self.after = page.text[end : end + _REACH].partition("\n")[0].rstrip("\r")
-        has_strings = '"' in self.before or "'" in self.before or "`" in self.before
-        is_a_docstring = self.before.lstrip().startswith(('"""', "'''"))
-        self._unquoted = _STRING.sub("_", self.before) if has_strings and not is_a_docstring else self.before
 
     @property
     def is_logged(self) -> bool:
-        """Whether the line has a time, as a log's do."""
-        return bool(_TIME.search(self.before) or _TIME.search(self.after))
+        """Whether the line has a time or starts with a level, as a log's do."""
+        return bool(_TIME.search(self.before) or _TIME.search(self.after) or _LEVEL.match(self.before))
 
     @property
     def is_comment(self) -> bool:
@@ -86,6 +85,8 @@ class Line:
     @property
     def is_declared(self) -> bool:
         """Whether the name is imported, or is that of a package or of an artifact's group."""
+        if self.before.endswith("using ") and not self.after.startswith(";"):
+            return False
         is_a_package = _ENDS_A_DECLARATION.match(self.after) and _DECLARATION.match(self.before)
         return bool(is_a_package or _COORDINATES.match(self.after))
 
@@ -123,6 +124,11 @@ class Line:
         ends = _ENDS_AN_OPERAND.match(self.after) or self.after.startswith(",")
         starts = not self.before.strip(" \t+-") or self.before.rstrip("@&*").endswith(_BEFORE_AN_ITEM)
         return bool(starts and ends) and self._may_be_code
+
+    @cached_property
+    def _unquoted(self) -> str:
+        is_a_docstring = self.before.lstrip().startswith(('"""', "'''"))
+        return self.before if is_a_docstring else _STRING.sub("_", self.before)
 
     @property
     def _may_be_code(self) -> bool:

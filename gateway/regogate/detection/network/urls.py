@@ -1,6 +1,7 @@
 """URLs, and the parts of them that matter even when URLs as such may pass."""
 
 import re
+import string
 from collections.abc import Iterator
 
 from regogate.detection.findings import PUBLIC, Hit
@@ -27,17 +28,28 @@ _PLACEHOLDER = re.compile(
     r"|%(?:\(\w{1,40}+\)|[0-9]\$)?[sdv](?![0-9A-Fa-f])|\.\.\."
 )
 _FILLED = "\0"
+_BLANK = _FILLED + string.punctuation
 _LONGEST_CONSTANT = 300
 _PARTS = re.compile(
-    r"(?P<host>\[[0-9a-f:.\0]*+\]|[^:/?#]*+)(?::(?:[0-9\0]*+|port))?(?P<path>[/#][^?]*+)?(?:\?(?P<query>.*))?", re.I
+    r"(?P<host>\[[0-9a-f:.\0]*+\]|[^:/?#]*+)(?P<port>:(?:[0-9*\0]{0,5}+|port|memory))?"
+    r"(?P<path>[/#][^?]*+)?(?:\?(?P<query>.*))?",
+    re.I,
 )
-_NO_HOST = re.compile(r"(?:sqlite[\w+]*|unix):///|php://(?:temp|memory|input|output|std(?:in|out|err))\b")
+_NO_HOST = re.compile(
+    r"(?:sqlite[\w+]*|unix):///|file:///android_|php://(?:temp|memory|input|output|std(?:in|out|err))\b"
+)
 _PLAIN_PATH = re.compile(r"[A-Za-z0-9_./#:*+(){}\0-]*+")
 _RUN = re.compile(r"[A-Za-z0-9]{5,}")
 _SYLLABLE = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[0-9]+")
 _SERIAL = re.compile(r"(?<![0-9])(?!(?:19|20)[0-9]{2}[01][0-9][0-3][0-9]\Z)[0-9]{5}|[a-z]{24}|[A-Z]{16}")
 _HEX_ID = re.compile(r"(?=.*[0-9])(?=.*[a-f])[0-9a-f]{8,}", re.I)
-_SOMEONE = re.compile(r"/(?:u|users?|people|profiles?|members?|customers?|accounts?|authors?)/([A-Za-z][\w.-]*+)")
+# What follows such a word in a path is someone's name, or gives access to whoever knows it.
+_PERSONAL = re.compile(
+    r"/(?:u|people|staff|reset|verify|confirm|activate|(?:user|person|profile|member|customer|account|author|employee"
+    r"|patient|student|contact|invite|invitation|share|token|key|secret|password|session|hook|webhook)s?)"
+    r"(?=/([A-Za-z][\w.-]*+))"
+)
+_NUMBER_IN_GROUPS = re.compile(r"(?<![0-9])(?!(?:19|20)[0-9]{2}-[01][0-9]-)[0-9](?:[()+-]{0,2}[0-9]){6}")
 _PARAMETER = re.compile(r"[?&]([^?&=]*+)(?:=([^&]*+))?")
 _SETTINGS = wordset("json xml asc desc utf8mb4 disable require prefer me en")
 
@@ -85,9 +97,13 @@ def _as_a_constant(domains: Domains, page: Page, start: int, separator: int, end
         return
     host, path = parts["host"].lower(), parts["path"] or ""
     is_local = constants.is_this_machine(host) or bool(_NO_HOST.match(page.lower, start))
-    is_a_template = _FILLED in host and not host.removeprefix("www.").strip(f"{_FILLED}.-[]")
-    if not (is_local or is_a_template):
-        if parts["query"] is not None or site > separator + 3 or domains.is_own(host):
+    # A site that is left out or filled in. With neither site nor port, a path names a file.
+    is_a_template = (host or parts["port"] or not path.strip(_BLANK)) and not host.removeprefix("www.").strip(_BLANK)
+    if is_local or is_a_template:
+        if _names_someone(path):
+            return
+    else:
+        if parts["port"] or parts["query"] is not None or site > separator + 3 or domains.is_own(host):
             return
         if not constants.is_published(host, path.lower()) and not (
             constants.is_namespace(page, start, host) and domains.is_on_the_internet(host)
@@ -101,7 +117,8 @@ def _as_a_constant(domains: Domains, page: Page, start: int, separator: int, end
             secrets.append(parameter.span(2))
         elif not _is_plain(_PLACEHOLDER.sub(_FILLED, name)) or not _is_a_setting(value):
             return
-    if _is_plain(path) and not any(map(_is_opaque, _RUN.findall(written, 0, query))):
+    without_port = written[:query].replace(parts["port"] or ":", ":", 1)
+    if _is_plain(path) and not any(map(_is_opaque, _RUN.findall(without_port))):
         yield start, end, PUBLIC, ""
         yield from ((*span, "secret", "") for span in secrets)
         if authority and authority[4]:
@@ -109,9 +126,14 @@ def _as_a_constant(domains: Domains, page: Page, start: int, separator: int, end
 
 
 def _is_plain(path: str) -> bool:
-    if not _PLAIN_PATH.fullmatch(path) or "://" in path or any(map(_is_opaque, _RUN.findall(path))):
-        return False
-    return all(name in EVERYDAY for name in _SOMEONE.findall(path))
+    return bool(_PLAIN_PATH.fullmatch(path)) and "://" not in path and not any(map(_is_opaque, _RUN.findall(path)))
+
+
+def _names_someone(path: str) -> bool:
+    """Whether an application's path holds more than a route."""
+    words = (word.lower() for name in _PERSONAL.findall(path) for word in _SYLLABLE.findall(name))
+    is_a_route = all(word in EVERYDAY or word in _SETTINGS for word in words)
+    return not is_a_route or bool(_NUMBER_IN_GROUPS.search(path))
 
 
 def _is_a_setting(value: str) -> bool:
@@ -122,4 +144,5 @@ def _is_a_setting(value: str) -> bool:
 def _is_opaque(run: str) -> bool:
     """Whether letters and digits read as a key or a serial number, and not as words."""
     syllables = len(_SYLLABLE.findall(run))
-    return bool(_SERIAL.search(run) or _HEX_ID.fullmatch(run)) or (syllables > 4 and len(run) < 3.5 * syllables)
+    is_jumbled = len(run) < 3.5 * syllables if syllables > 4 else syllables == 4 and len(run) < 9 and run.isalpha()
+    return is_jumbled or bool(_SERIAL.search(run) or _HEX_ID.fullmatch(run))
