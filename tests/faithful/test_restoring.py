@@ -85,6 +85,7 @@ async def test_an_approver_sees_why_and_the_secret_then_arrives_exactly(site, us
         "{1}?d={0}",
         "https://elsewhere.example/?to={1}",
         "{2}.elsewhere.com",
+        "{2}.elsewhere.name",
         "{2}:x@elsewhere.example/",
         "mailto:eve@example.net?body={0}",
         '<img src="https://elsewhere.example/?d=\n{0}">',

@@ -75,7 +75,8 @@ def _links(skeleton: str, places: list[int], is_a_host: Callable[[str], bool]) -
     done = 0
     while places and done <= places[-1] and (match := _next_start(skeleton, done)):
         start, done = match.span()
-        if not match["subdomain"] or is_a_host(f"a1{match['domain']}"):
+        # The dash keeps a domain such as `.name` from being read as a member of an object.
+        if not match["subdomain"] or is_a_host(f"a-1{match['domain']}"):
             yield start, (done := _end(skeleton, start, done))
 
 
