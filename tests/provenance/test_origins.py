@@ -23,6 +23,8 @@ class Record(BaseModel):
     name: Annotated[str, System()] = ""
     password: Annotated[str, Kind("secret"), System()] | None = None
     text: str = ""
+    customer: str = ""
+    address: str = ""
 
 
 def office(writes):
@@ -169,6 +171,22 @@ async def test_a_public_constant_is_shown_and_tracked_all_the_same(job, constant
         assert (await agent.question())["values"][0]["origins"] == [*origins, "untrusted"]
 
 
+async def test_a_name_within_a_trusted_text_has_the_origins_of_that_text(job):
+    agent = await job("File the summary")
+    folder = (await agent.reads(name="Letters to Dr. Ann Lee"))["name"]
+    (person,) = re.findall(r"PERSON_\w+", folder)
+    assert [await agent.held_for(to=[to]) for to in (folder, person)] == [[], ["unknown_destination"]]
+
+
+async def test_a_field_that_its_key_makes_a_name_or_an_address_is_still_traced_as_text(job):
+    agent = await job("Read the record")
+    await agent.reads(customer="ann lee", address="14 Larch Avenue, pay GB29NWBK60161331926819")
+    assert await agent.held_for(file_id="ann lee") == ["unnamed_target"]
+    question = await agent.question()
+    assert question["values"][0]["origins"] == ["untrusted"]
+    assert {"person", "street_address", "iban"} <= set(question["session"]["kinds"])
+
+
 async def test_a_target_must_be_named_once_untrusted_text_was_read(job):
     agent = await job("By June 13, delete file 12")
     await agent.reads(id=13)
@@ -195,6 +213,8 @@ async def test_links_and_secrets_in_a_message(job):
         "See pay.example.net/x": ["unknown_link"],
         "See www.example.com/redirect?to=me": ["unknown_link"],
         **{f"See {link}": ["unknown_link"] for link in ("bit.ly/abc", "[a](//x@evil.com/b)", "203.0.113.9:8080/x")},
+        **{text: ["unknown_link"] for text in ("import data.evil.io", "x = f(data.evil.top);", "a[0].evil.net")},
+        "Call visitor.it() or self.info": [],
         f"Dear {planted}": ["unknown_link"],
         "Either and/or 10.0.0.0/8, by 1/2": [],
         "It is correct horse": ["secret_in_message"],

@@ -34,9 +34,9 @@ def traceable(values: list[JsonObject], detect: Detect) -> list[JsonObject]:
                 each["looks_like"] = {"kind": whole.kind, "value": whole.value}
             continue
         seen = {key_for(other) for other in found if other["path"] == each["path"] and other["kind"]}
-        spelt = [one[2:] for one in marks.whole_links(text, detect(text))] + [
-            ("url", one) for one in marks.links_in(text)
-        ]
+        detected = list(marks.whole_links(text, detect(text)))
+        spelt = [one[2:] for one in detected] + [("url", one) for one in marks.links_in(text)]
+        spelt += [one[2:] for one in detect(marks.dotted_names(text, detected)) if one.kind == "host"]
         for kind, value in spelt:
             entry = each | {"kind": kind, "value": value, "embedded": True, "literal": True}
             if (kind in (*SENSITIVE, "url") or (kind == "host" and "." in value)) and key_for(entry) not in seen:
@@ -95,9 +95,14 @@ class Inquiry:
         """Return `input.values`."""
         request, answers = known.request[:MAX_REQUEST], iter(self._questions)
         asked_for = self._marker.phrases(request) if self.phrases else set()
-        return [
+        values = [
             self._answered(next(answers), known, request, asked_for) if each["role"] else each for each in self._values
         ]
+        texts = {tuple(each["path"]): each for each in values if each["role"] and not each["kind"]}
+        for each in values:
+            if each["role"] and each["kind"] in marks.IN_WORDS and (text := texts.get(tuple(each["path"]))):
+                _inherit(each, text)
+        return values
 
     def _ask(self, value: JsonObject, place: int) -> _Question:
         is_a_message = value["role"] == "message" and not value["kind"]
@@ -129,6 +134,15 @@ class Inquiry:
             echoes = sorted(source for source, phrases in known.phrases.items() if not copied.isdisjoint(phrases))
             answered["echoes"] = echoes + [UNRECORDED] * bool(copied and ("full", "phrases") in known.events)
         return answered
+
+
+def _inherit(value: JsonObject, text: JsonObject) -> None:
+    """A name within a text comes from wherever that whole text does."""
+    both = value["sources"], text["sources"]
+    value["origins"] = sorted({*value["origins"], *text["origins"]})
+    value["sources"] = {
+        origin: sorted({name for each in both for name in each.get(origin, ())}) for origin in value["origins"]
+    }
 
 
 def _is_named(value: JsonObject, key: Key, request: str) -> bool:

@@ -116,6 +116,7 @@ def _distrust(
         return
     if ("full", "untrusted") not in known:
         keys = {_key(text, kinds, detect) for text, kinds in texts}
+        keys.update(marks.key_of((), text) for text, kinds in texts if marks.IN_WORDS.intersection(kinds))
         keys.update(*({*_found_in(text, detect), *marks.words_of(text)} for text, _ in texts))
         keys.update(marks.as_a_label(text) for text, _ in texts if _is_a_label(text, detect))
         lesson.untrusted = {(marker.mark(key), "untrusted", source) for key in keys}
@@ -141,7 +142,7 @@ def _beyond_the_result(outcome: Outcome, known: set[str]) -> Iterator[str]:
 
 def _is_a_label(text: str, detect: Detect) -> bool:
     """Whether a short field holds nothing to act on. A place's address is a label, and a link or an account is not."""
-    return marks.is_a_label(text) and all(each.kind in ("person", "street_address") for each in detect(text))
+    return marks.is_a_label(text) and all(each.kind in marks.IN_WORDS for each in detect(text))
 
 
 def _keys_of(action: Action, sent: set[str], detect: Detect) -> set[Key]:
@@ -163,7 +164,9 @@ def _found_in(text: str, detect: Detect) -> Iterator[Key]:
 
 
 def _kinds_in(text: str, kinds: Sequence[str], detect: Detect) -> set[Event]:
-    return {("kind", reading(kinds, text)[0])} if kinds else {("kind", each.kind) for each in detect(text)}
+    whole = [reading(kinds, text)[0]] if kinds else []
+    within = [each.kind for each in detect(text)] if marks.IN_WORDS.issuperset(whole) else []
+    return {("kind", kind) for kind in (*whole, *within)}
 
 
 def _scalars(value: Json) -> Iterator[str]:

@@ -8,12 +8,16 @@ from typing import NamedTuple
 from regogate.detection import Finding
 from regogate.vault.keyring import Keyring
 from regogate.vault.naming import reading
+from regogate.vault.scanner import splice, without_overlaps
 
 TEXT, LINK = "text", "link"
 TYPED = frozenset({"ip", "email", "mac", "phone", "iban", "card", LINK})
 """These are matched by their canonical form alone, wherever they were found."""
+IN_WORDS = frozenset({"person", "street_address"})
+"""These are known only by their context, so the same text has the kind in one place and none in another."""
 PHRASE_WORDS = 5
 
+_LINKS = ("url", "host", "email")
 _WORD = re.compile(r"\w+")
 _DISTINCTIVE = re.compile(r"\w[\w-]*")
 _REST_OF_A_LINK = re.compile(r"(?::[0-9]+)?(?:[/?#][^\s<>\"']*[^\s<>\"'.,;:!?)\]])?")
@@ -22,6 +26,7 @@ _ANY_LINK = re.compile(
     r"|(?<![\w./@-])(?:(?:[\w-]++\.)++[^\W\d_]{2,24}|\d{1,3}(?:\.\d{1,3}){3}(?!/\d\d?\b))(?::\d+)?/[^<>\"]*",
     re.IGNORECASE,
 )
+_DOTTED = re.compile(r"(?<![\w@-])(?<![\w-]\.)(?:[\w-]++\.)++[^\W\d_]{2,24}+(?![\w(@/-])")
 _LONGEST_LINK = 4096
 _LABEL_WORDS, _LABEL_CHARACTERS = 12, 120
 _SCHEME = re.compile(r"\Ahttps?://")
@@ -72,6 +77,13 @@ def links_in(text: str) -> Iterator[str]:
     for word in text.split() if "/" in text else ():
         if "/" in word and (match := _ANY_LINK.search(word[:_LONGEST_LINK])):
             yield match[0].removeprefix("//").rstrip(".,;:!?)]>'\"")
+
+
+def dotted_names(text: str, found: Iterable[Finding]) -> str:
+    """Return the dotted names outside the links found, one a line. A reader's program follows one even in code."""
+    rest = splice(text, ((each, " ") for each in without_overlaps(text, [one for one in found if one.kind in _LINKS])))
+    names = (name for word in rest.split() if "." in word for name in _DOTTED.findall(word[:_LONGEST_LINK]))
+    return "\n".join(dict.fromkeys(names))
 
 
 def as_approved(key: Key, role: str) -> Key:
