@@ -24,6 +24,10 @@ CODE = """\
     y = np.dot(weights@inputs, 2)
     owner = args.org
 from asgiref.local import Local
+from _acme.provider.cloud import azure
+    <debian.org.mockito.version>2.0.9</debian.org.mockito.version>
+    <driver.version>21.14.0.0</driver.version>
+    <path d="m6.08.234.179.727a7.3 7.3 0 0 0 1 2"/>
 import de.acme.internal;
 package ch.acme.app
     implementation 'de.acme.app:core:1.0'
@@ -59,6 +63,7 @@ url: ${DB:db.internal} ${DB:-db.internal}
 web[01:04].db.internal $(ENV).db.internal
 09:26:53 retry(db.internal, 3) == db.internal
 app->db.internal
+helo=<db.internal> <host>db.internal</host>
 settings.db.internal"""
 
 

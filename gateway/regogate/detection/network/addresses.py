@@ -15,7 +15,7 @@ _OCTET = r"(?:25[0-5]|2[0-4][0-9]|[01][0-9][0-9]|[0-9][0-9]?+)"
 # tcpdump and BSD's netstat write the port as a fifth number.
 _IPV4 = re.compile(rf"({_OCTET}\.{_OCTET}\.{_OCTET}\.{_OCTET})(?:\.[0-9]{{2,5}})?")
 _VERSION = re.compile(
-    r"(?:(?<![a-z])(?:v|ver|rv|firmware|section|oid)|version)[\"']?(?: is)?[ :=.]{0,3}[\"']?\Z"
+    r"(?:(?<![a-z])(?:v|ver|rv|firmware|section|oid)|version)[\"']?(?: is)?[ :=.]{0,3}[\"']?\Z|version>\Z"
     r"|(?:chrome|chromium|crios|edg[ea]?|edgios|opr|opera|firefox|safari|browser|vivaldi|webkit|openresty)/\Z|~~\Z"
 )
 # What most often stands before an address in a log, and so spares the search for a version.
@@ -28,7 +28,7 @@ _RELEASE = re.compile(
     r"[a-z][\w-]{2,40}[=~>]=)\Z"
 )
 # An SVG path runs its numbers together: `1.5.3.2` is 1.5, .3 and .2.
-_DRAWING = re.compile(r"[\"']m ?-?[0-9.]{1,12}+[ ,-][0-9 ,.mzlhvcsqtae-]{16,}+(?=[\"'])")
+_DRAWING = re.compile(r"[\"'](?:(?<= d=.)m|m ?-?[0-9.]{1,12}+[ ,-])[0-9 ,.mzlhvcsqtae-]{16,}+(?=[\"'])")
 _PACKAGE_FILE = re.compile(r"\.(?:jar|gem|nupkg|tar|tgz|whl|dist-info)\b")
 _WILDCARD = re.compile(
     rf"(?<![\w.])(?<![=~]=)(?=[1-9][0-9])({_OCTET}(?:\.{_OCTET}){{1,2}})"

@@ -164,7 +164,9 @@ def _is_module(page: Page, start: int, end: int, line: Line) -> bool:
 
 def _is_under_labels(page: Page, start: int, line: Line) -> bool:
     """Whether the key that holds this one, on its line or on the nearest that is less indented, is for labels."""
-    *above, own = page.before(start, 2000).split("\n")
+    if not _LABELS.search(before := page.before(start, 1000)):
+        return False
+    *above, own = before.split("\n")[-40:]
     depth = _indent(own)
     outer = (each for each in reversed(above) if _indent(each) < depth and not _NO_KEY.match(each))
     holder = own if _LABELS.search(own) else next(outer, "")

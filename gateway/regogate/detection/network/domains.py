@@ -68,7 +68,7 @@ class Domains:
     def is_on_the_internet(self, name: str) -> bool:
         """Return whether a lower-case name is under a public suffix, and no subdomain marks it as private."""
         registered = self._public.privatesuffix(name)
-        return bool(registered) and not _INSIDE.search(name.removesuffix(registered))
+        return registered is not None and not _INSIDE.search(name.removesuffix(registered))
 
     def host_length(self, written: str, *, vouched: bool) -> int:
         """Return how much of a dotted name is a host name: all, none, or the start of `example.com.conf`.

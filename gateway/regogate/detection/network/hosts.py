@@ -72,7 +72,8 @@ def dotted(domains: Domains, page: Page) -> Iterator[Hit]:
         host = name[:length]
         if _JAVA_PROPERTY.match(page.text, max(start - 1, 0)) and not domains.is_own(host):
             continue
-        if not is_reached and not domains.is_own(host) and _is_code(Line(page, start, match.end()), host, objects):
+        line = Line(page, start - lower.endswith("_", 0, start), match.end())
+        if not is_reached and not domains.is_own(host) and _is_code(line, host, objects):
             continue
         end = start + length
         yield start, end, "host", page.text[start:end]
@@ -92,6 +93,8 @@ def _is_constant(domains: Domains, page: Page, start: int, end: int) -> bool:
 
 def _is_code(line: Line, host: str, objects: Callable[[], frozenset[str]]) -> bool:
     """Whether what could be a host's name is a member or a package. The likelier a host, the more that takes."""
+    if line.is_element:
+        return True
     first = host.partition(".")[0]
     if _ONLY_A_HOST.search(host) and first not in ("self", "this"):
         return False

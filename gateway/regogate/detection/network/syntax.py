@@ -69,6 +69,7 @@ class Line:
     """What stands before and after `page.text[start:end]` on its line."""
 
     def __init__(self, page: Page, start: int, end: int) -> None:
+        self._name = page.text[start:end]
         self.before = page.text[start - _REACH if start > _REACH else 0 : start].rpartition("\n")[2]
         self.after = page.text[end : end + _REACH].partition("\n")[0].rstrip("\r")
 
@@ -89,6 +90,13 @@ class Line:
             return False
         is_a_package = _ENDS_A_DECLARATION.match(self.after) and _DECLARATION.match(self.before)
         return bool(is_a_package or _COORDINATES.match(self.after))
+
+    @property
+    def is_element(self) -> bool:
+        """Whether the name is that of an XML element which closes on this line, such as a property in a POM."""
+        if self.before.endswith("<"):
+            return self.after.startswith(">") and f"</{self._name}>" in self.after
+        return self.before.endswith("</") and f"<{self._name}>" in self.before
 
     @property
     def is_member(self) -> bool:
