@@ -166,6 +166,7 @@ FORMATS = (
     Format("Mailgun", "", "<hex=32>-<hex=8>-<hex=8>"),
     Format("Mandrill", "md-", "<url=22>"),
     Format("Resend", "re_", "<alnum=8>_<alnum=24>"),
+    Format("Resend", "re_", "<alnum=33>"),
     Format("SendGrid", "SG.", "<url:22>.<url:43>"),
     Format("Slack", "xoxa- xoxb- xoxc- xoxe- xoxo- xoxp- xoxr- xoxs- xapp- xwfp-", "<url:25>"),
     Format("Slack", "xoxd- xoxe.xoxb- xoxe.xoxp-", "<base64:100>"),

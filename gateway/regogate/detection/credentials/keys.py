@@ -19,6 +19,7 @@ SHORTEST = 16
 
 _LONG_WORDS = Runs("_-.+/=~:|!$", SHORTEST)
 _TIMESTAMP = re.compile(r"[0-9]{4}-[0-9TZ:.+-]{12,32}")
+_DIGEST_OR_UUID = re.compile(r"[0-9a-f]++(?:(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})?")
 # Most long words are names and paths, which have no digit beside a letter and no capitals at odd places.
 _IRREGULAR = re.compile(
     r"[0-9](?:[A-Za-z]|(?<=[A-Za-z].)|[0-9]{5}[0-9-][0-9])|[A-Z](?:(?<=[a-z].)[a-z]?[A-Z]|[A-Z]{13})|[a-z](?<![a-z].)[a-z]{15}"
@@ -94,12 +95,20 @@ def keys(page: Page) -> Iterator[Hit]:
     """Find API keys and tokens."""
     text = page.text
     for start, end in _LONG_WORDS.spans(text):
-        if _IRREGULAR.search(text, start, end) and not _TIMESTAMP.fullmatch(text, start, end):
+        if not _TIMESTAMP.fullmatch(text, start, end) and _IRREGULAR.search(text, start, end):
             for span in _in_word(page, start, end):
                 yield *span, "secret", ""
 
 
 def _in_word(page: Page, start: int, end: int) -> Iterator[tuple[int, int]]:
+    text = page.text
+    if not _DIGEST_OR_UUID.fullmatch(text, start, end):
+        yield from _by_shape(page, start, end)
+    if end - start < len(text) and (bare := _BARE.match(text, start, end)) and _is_called_a_key(page, bare):
+        yield bare.span()
+
+
+def _by_shape(page: Page, start: int, end: int) -> Iterator[tuple[int, int]]:
     text = page.text
     yield from vendors.keys(text, start, end)
     if end - start > 20:
@@ -113,8 +122,6 @@ def _in_word(page: Page, start: int, end: int) -> Iterator[tuple[int, int]]:
         for match in _RAW_KEY.finditer(text, start, end):
             if _is_raw_key(page, match):
                 yield match.span()
-    if end - start < len(text) and (bare := _BARE.match(text, start, end)) and _is_called_a_key(page, bare):
-        yield bare.span()
 
 
 def _is_labelled_harmless(page: Page, start: int) -> bool:

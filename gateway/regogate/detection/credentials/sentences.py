@@ -89,6 +89,7 @@ PHRASES = (
     Phrase(
         "bearer ",
         r"bearer (?=[a-z]{0,64}+[0-9_.-][a-z0-9]|[a-z]{20})(?![a-z]{1,16}+(?:-[a-z]{1,16}+){1,4}+(?![0-9_]|[.-]\w))"
+        r"(?![a-z_]{1,32}+=[^\s=])"  # A parameter of a challenge.
         r"(?P<secret>[a-z0-9_~+/-](?:\.?[a-z0-9_~+/=-]){7,}+)",
     ),
     Phrase("cv", r"cv[vc]2? (?:is )?(?P<secret>[0-9]{3,4})(?![0-9])"),
