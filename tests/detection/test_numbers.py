@@ -1,11 +1,14 @@
 """Cards, phone numbers and national ids: labels on other lines, keys, and what becomes of a number with no country."""
 
+import random
+
 import phonenumbers
 import pytest
+import re2
 
 from regogate.catalog import kinds
 from regogate.detection import Detector, is_card
-from regogate.detection.numbers import field_reader, identity
+from regogate.detection.numbers import field_reader, identity, scanning
 from regogate.detection.numbers.checksums import validator
 from regogate.vault.naming import reading
 
@@ -23,6 +26,8 @@ def values(text):
         ("Agent: What is your passport number?\nCustomer: sure, 123456789", [("national_id", "123456789")]),
         ("Regards,\nTom Hale\n699 956 915\n", [("person", "Tom Hale"), ("phone", "699 956 915")]),
         ("My SSN was rejected. I entered 219099999 twice.", [("national_id", "219099999")]),
+        ("Corrected UTR from payroll:\n8489656833", [("national_id", "8489656833")]),
+        ("Started 12345678901 on main", []),
         ("Phone: none\nVisits: 12345678", []),
         ("visits,total,phone\n12345678,3,", []),
         ("+219-09-9999", [("national_id", "219-09-9999")]),
@@ -43,6 +48,14 @@ def test_every_countrys_mobile_number_is_found_after_a_label():
 def test_every_checksum_that_is_named_exists():
     names = {name for _, name in identity._DISTINCTIVE if name}.union(*identity._CHECKED.values())
     assert [name for name in names if validator(name)("x")] == []
+
+
+def test_the_sign_passes_over_addresses_but_over_no_candidate():
+    sign, chance = re2.compile(scanning.SIGN), random.Random(0)
+    assert not sign.search("mar 14 09:26:53 gw sshd[1234]: failed for deploy7 from 10.0.113.45 port 52144 ssh2")
+    pieces = ["07", "415", "2026", *"1...-/():Ab \u2013"]
+    texts = ("".join(chance.choices(pieces, k=chance.randint(2, 10))) for _ in range(20_000))
+    assert [text for text in texts if scanning._CANDIDATE.search(text) and not sign.search(text.lower())] == []
 
 
 def test_a_bare_integer_needs_a_common_issuer():

@@ -18,7 +18,7 @@ def rules(phone_regions: Iterable[str]) -> list[Rule]:
     return [
         Rule(phones.international, ["phone"], "+", 8),
         *national,
-        Rule(scanning.find, ["card", "national_id", "phone"], shortest=9),
+        Rule(scanning.find, ["card", "national_id", "phone"], shortest=9, sign=scanning.SIGN),
         Rule(cards.common, ["card"], shortest=13),
         Rule(ibans.find, ["iban"], shortest=15),
     ]

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from regogate.detection.findings import Hit
 from regogate.detection.numbers.checksums import passes_luhn
-from regogate.detection.numbers.context import Label, Strength
+from regogate.detection.numbers.context import ANOTHERS, Label, Strength
 from regogate.detection.numbers.shapes import shape_of
 from regogate.detection.numbers.vocabulary import OTHER
 from regogate.detection.page import Page
@@ -21,7 +21,9 @@ _COMMON = re.compile(
 )
 # These count unless the number is called something else.
 _RARE = re.compile(
-    r"(?:50|5[6-8]|6[0-9]|06(?=04))[0-9]{10,17}"  # Maestro, Verve, Laser, Solo and others
+    r"(?:50|5[6-8]|6[0-9])[0-9]{12,17}"  # Maestro, Verve, Laser, Solo and others
+    # Cloud accounts, parcels and barcodes have 12 or 13 digits too, so only Maestro's main ranges count there.
+    r"|(?:50|5[6-8]|6[37]|06(?=04))[0-9]{10,17}"
     r"|(?:2131|1800)[0-9]{11}|(?:35|3[01]|33)[0-9]{14}"  # JCB
     r"|3(?:0[0-59]|[689][0-9])[0-9]{11,16}"  # Diners Club
     r"|1[0-2][0-9]{13}"  # UATP
@@ -36,7 +38,7 @@ _ANYWHERE = re.compile(
     r"(?=([0-9]{12,18}+|[0-9]{3}([ .-])[0-9]{4,6}+(?:\2[0-9]{1,5}+){1,3})(?![0-9a-z]|\.[0-9]))"
 )
 _WRITTEN = re.compile(
-    r"(?:[0-9]{12,19}+|[0-9]{4,8}+( {1,2}| - |[.\u2013-])[0-9]{4,13}+(?:\1[0-9]{1,7}+(?![/:][0-9])){0,3})"
+    r"(?:[0-9]{12,19}+|[0-9]{4,8}+( {1,2}| - |[.\u2013-])[0-9]{4,13}+(?:\1(?![0-9]{1,2}[/:][0-9])[0-9]{1,7}+){0,3})"
     r"(?![0-9A-Za-z]|\.[0-9])"
 )
 _ANY_GROUPS = re.compile(r"[0-9](?:[ -]?[0-9]){11,18}+(?![0-9A-Za-z]|[ .-][0-9])")
@@ -80,7 +82,8 @@ def end_of_card(text: str, start: int, label: Label) -> int | None:
         is_whole = not match or len(written) >= len(match[0])
         is_common = _COMMON.fullmatch(digits)
         is_marked = strength >= Strength.NEAR and not (digits == written and _TIMESTAMP.fullmatch(digits))
-        is_rare = is_whole and (strength or label.kind != OTHER) and _could_be_rare(text, start, written, digits)
+        is_anothers = label == ANOTHERS or (label.kind == OTHER and digits == written)
+        is_rare = is_whole and not is_anothers and _could_be_rare(text, start, written, digits)
         if (is_common or is_rare or (is_marked and is_whole)) and passes_luhn(digits):
             return start + len(written)
         if is_marked and (strength is Strength.DIRECT or _IN_FOURS.fullmatch(written)):

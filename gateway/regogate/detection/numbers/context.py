@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from enum import IntEnum
+from operator import add
 from typing import NamedTuple
 
 from regogate.detection.numbers.vocabulary import (
@@ -58,6 +59,15 @@ _TRAILING = re.compile(
 _INITIAL = re.compile(r"\([MWHTFOmwh]\Z")
 _OWNED = re.compile(r"(?:is|was|as) (?:my|our|his|her|their|your|the) |the (?:right|correct) ")
 
+_PASSAGE = 200
+_EDGE = re.compile(r"\n(?<!:\n)|\n(?!\Z)|[\t|{}<>=]|\"[:,]|[,;][\w ]{1,24}: ?\Z|,(?! )")
+# Six digits that are no date, or the like of a passport number.
+_LONG_NUMBER = re.compile(r"[0-9](?:[ .-]?[0-9]){5}(?<![0-9]{4}-..)(?<![.-][0-9]{2}[.-][0-9]{2})|[A-Z][0-9][0-9A-Z]{5}")
+_ID_NAMES = frozenset(word for word, meaning in LABELS.items() if meaning == ("national_id", Role.NAME))
+_ID_ACRONYMS = frozenset(
+    word.upper() for word, meaning in LABELS.items() if meaning == ("national_id", Role.ACRONYM) and len(word) > 2
+)
+
 
 def label_at_end(words: Sequence[str], end: int) -> tuple[str, Role, int] | None:
     """Return the kind and role of the longest label that ends at `words[end - 1]`, and where it starts."""
@@ -96,6 +106,8 @@ def before(text: str, floor: int, place: int) -> Label:
         kind, role, start = found
         between, gap = words[end:], _after_word(lead, written, end)
         if kind == OTHER:
+            if between in (["is"], ["was"]) and (subject := _subject(words, start)):
+                return Label(subject, Strength.NEAR)
             if LINKS.issuperset(between) and "to" not in between and (not _BREAK.search(gap) or ":" in gap):
                 return ANOTHERS if role is Role.NAME or is_qualified(words, start) else Label(OTHER, Strength.FAR)
         elif strength := _strength(role, written[end - 1], between, gap):
@@ -115,17 +127,42 @@ def after(text: str, place: int) -> Label:
     # A label with a number of its own belongs to that one.
     leads_on = match[2] or text[match.end() : match.end() + 2].lstrip(". ")[:1].isdigit()
     is_aside = "(" in match[0] and text.startswith(")", match.end())
-    for end in range(min(len(words), 6 if is_owned or is_aside else 2), 0, -1):
+    for end in range(min(len(words), 7 if is_owned or is_aside else 2), 0, -1):
         if (found := label_at_end(words, end)) and found[0] != OTHER:
             kind, role, _ = found
-            if kind == "card" and role is Role.TOPIC:
+            if role is Role.TOPIC and (kind == "card" or words[0] in ("rang", "called", "texted")):
                 return Label(kind, Strength.FAR)
             if is_owned and role is not Role.HINT:
                 return Label(kind, Strength.DIRECT)
-            is_alone = len(words) <= 2 or (is_aside and role is Role.NAME)
+            # The `main` of `… on main` is a branch, not a main line.
+            is_short = len(words) <= 2 and (role is not Role.HINT or found[2] == 0 or is_aside)
+            is_alone = is_short or (is_aside and role is Role.NAME)
             if is_alone and not leads_on and role is not Role.TOPIC and (words[0][1:] or _INITIAL.search(match[0])):
                 return Label(kind, Strength.DIRECT if role is Role.NAME and is_aside else Strength.NEAR)
     return UNLABELLED
+
+
+def mentions_an_id(text: str, floor: int, start: int, end: int) -> bool:
+    """Return whether the running text around a number names a national id that has no number of its own."""
+    lead = _EDGE.split(text[max(floor, start - _PASSAGE) : start])[-1]
+    rest = _EDGE.split(text[end : end + _PASSAGE], maxsplit=1)[0]
+    passage = lead if _LONG_NUMBER.search(rest) else f"{lead} {rest}"
+    if passage.count(" ") < 3 and passage.isascii():
+        return False
+    written = WORD.findall(passage)
+    words = fold(" ".join(written)).split()
+    pairs = list(map(add, words, words[1:]))
+    if _ID_NAMES.isdisjoint((*words, *pairs, *map(add, pairs, words[2:]))):
+        return not _ID_ACRONYMS.isdisjoint(written)
+    labels = (label_at_end(words, place + 1) for place in range(len(words)))
+    return any(each and each[:2] == ("national_id", Role.NAME) and not is_qualified(words, each[2]) for each in labels)
+
+
+def _subject(words: Sequence[str], start: int) -> str | None:
+    """Return the kind of the label that leads up to `words[start]`, as in `the SSN on the invoice`."""
+    end = start - 1 - (start > 0 and words[start - 1] in ("the", "this", "that", "my", "your", "his", "her", "their"))
+    found = label_at_end(words, end) if end > 0 and words[end] in ("for", "on", "in") else None
+    return found[0] if found and found[0] != OTHER and found[1] in (Role.NAME, Role.ACRONYM) else None
 
 
 def _strength(role: Role, last_word: str, between: Sequence[str], gap: str) -> Strength:
@@ -151,7 +188,7 @@ def _beside(role: Role, word: str, between: Sequence[str], gap: str) -> Strength
     if _CODE.search(gap):
         return Strength.NONE
     if role is Role.ACRONYM:
-        return Strength.NEAR if (":" in gap and len(word) > 2) or "=" in gap else Strength.FAR
+        return Strength.NEAR if between or "=" in gap or "#" in gap or (":" in gap and len(word) > 2) else Strength.FAR
     if len(word) == 1:
         if gap.strip() == ":" or (gap.strip() in (".", ")") and word in "TMFPHW"):
             return Strength.NEAR

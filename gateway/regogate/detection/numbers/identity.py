@@ -37,6 +37,7 @@ _DISTINCTIVE = (
     (r"\d{3}\.\d{3}\.\d{3}-\d\d", ""),  # Brazilian CPF
     (r"\d{9}-\d\d", "br.cpf"),
     (r"\d\d?\.\d{3}\.\d{3}-[\dKk]", "cl.rut"),
+    (r"(?!19|20[0-3])[12]\d{7}-[\dKk]", "cl.rut"),
     (r"2[0347]-\d{8}-\d", "ar.cuit"),
     (rf"[A-Z]{{4}}{_YMD}[HMX][A-Z]{{5}}[A-Z\d]\d", ""),  # Mexican CURP
     (rf"[A-Z]{{4}}{_YMD}[A-Z\d]{{3}}", "mx.rfc"),
@@ -52,6 +53,11 @@ _DISTINCTIVE = (
     (rf"{_YMD} \d{{4}} ?[01]\d ?\d", "za.idnr"),
     (r"784-(?:19|20)\d\d-\d{7}-\d", ""),  # Emirates ID
 )
+SPACED_IN_LOWER_CASE = re.compile(r"\b[a-z]{2} (?:[0-9]{2} ){3}[a-dt]\b")
+"""A National Insurance number, whose first letters would otherwise be read as a word."""
+# A word in lower case is read as if in capitals, unless it is hex.
+_IN_LOWER_CASE = re.compile(rf"(?=[0-9a-f-]*+[g-z])[0-9a-z-]{{8,}}+|{SPACED_IN_LOWER_CASE.pattern}")
+_LONGEST = 32
 _END = r"(?![\w]|[./-][0-9A-Za-z]{2}|[.,/-]\d)"
 
 # Bare digits that count with a weak label, by their length.
@@ -62,34 +68,59 @@ _CHECKED = {
     13: ("za.idnr", "kr.rrn", "ro.cnp", "th.pin", "si.emso"),
     15: ("fr.nir",),
 }
+# Bare digits that count in a sentence with no label. Each takes under one in 250 random numbers of its length.
+_SELF_EVIDENT = [
+    (re.compile(form), module)
+    for form, module in (
+        (rf"[3-9]\d{_MONTH}{_DAY}\d{{5}}|0\d(?:2[1-9]|3[0-2]){_DAY}\d{{5}}", "pl.pesel"),
+        (rf"{_DMY}\d{{5}}", "no.fodselsnummer"),
+        (rf"{_YMD}\d{{5}}", "be.ssn"),
+        (rf"[3-6]{_YMD}\d{{4}}", "ee.ik"),
+        (rf"(?:19\d|200)\d{_MONTH}{_DAY}\d{{4}}", "se.personnummer"),
+        (rf"(?!1[5-9]){_YMD}\d{{7}}", "za.idnr"),
+        (rf"[1256]{_YMD}\d{{6}}", "ro.cnp"),
+        (rf"[12]\d\d{_MONTH}\d{{10}}", "fr.nir"),
+    )
+]
 
 _GROUP = r"[A-Za-z]{0,12}+[0-9][0-9A-Za-z]{0,19}+"
 _LABELLED = re.compile(
-    rf"(?:[A-Z]{{1,3}}[ -])?{_GROUP}(?:[./+-]{_GROUP}| (?![0-9]+[:/]|[0-9]{{1,2}}[a-z]){_GROUP}|-[A-Z]{{1,2}}\b){{0,7}}"
-    r"(?: [A-HJ-Z](?![\w'.-]\w| [a-z](?<=A .)))?(?![0-9A-Za-z_@])"
+    rf"(?:[A-Z]{{1,3}}[ -])?{_GROUP}(?:[./+-]{_GROUP}| (?![0-9]+[:/]|[0-9]{{1,2}}[a-z]){_GROUP}"
+    r"|-(?:[A-Z]{1,2}|[a-z])\b){0,7}(?: [A-HJ-Z](?![\w'.-]\w| [a-z](?<=A .)))?(?![0-9A-Za-z_@])"
 )
 # Most passports and driving licences, and an SSN without its dashes, have no check digit.
-_USUAL = re.compile(r"[0-9]{9}|[A-Z]{1,2}[0-9][0-9-]{6,16}")
-# A round number, a date or a timestamp.
-_UNLIKELY = re.compile(rf".*0000|(?:19|20){_YMD}|1[5-9][0-9]{{8}}")
+_USUAL = re.compile(r"[0-9]{9}|[A-Za-z]{1,2}[0-9][0-9-]{6,16}|[0-9]{2}-[0-9]{7}")
+# A round number or a date.
+_UNLIKELY = re.compile(rf".*0000|(?:19|20){_YMD}")
+_TIMESTAMP = re.compile(r"(?:(?<=\[)|(?<= at )|(?<=since )|(?<=until ))1[5-9][0-9]{8}(?:[0-9]{3})?\b")
 _PLAIN = re.compile(r"[^0-9A-Za-z]")
 
 
 def end_of_distinctive(text: str, start: int, label: Label) -> int | None:
     """Return where the number at `start` ends, if its form alone shows it to be a national id."""
-    if label == ANOTHERS or not _any_form().match(text, start):
+    if label == ANOTHERS:
+        return None
+    number = text[start : start + _LONGEST]
+    if word := _IN_LOWER_CASE.match(number):
+        number = word[0].upper() + number[word.end() :]
+    if not _any_form().match(number):
         return None
     for form, module in _forms():
-        if not (match := form.match(text, start)):
+        if not (match := form.match(number)):
             continue
-        written = match[0]
+        written, end = match[0], start + match.end()
         if written.isdigit() and len(written) < 18 and not written.startswith("756"):
             continue
-        if written.replace(" ", "").isdigit() and is_quantity(text, start, match.end(), in_a_row=" " in written):
+        if written.replace(" ", "").isdigit() and is_quantity(text, start, end, in_a_row=" " in written):
             continue
         if not module or validator(module)(written.upper()):
-            return match.end()
+            return end
     return None
+
+
+def is_self_evident(number: str) -> bool:
+    """Return whether bare digits have a structure and a check that few other numbers have by chance."""
+    return any(form.fullmatch(number) and validator(module)(number) for form, module in _SELF_EVIDENT)
 
 
 def end_of_labelled(text: str, start: int, strength: Strength) -> int | None:
@@ -106,7 +137,7 @@ def end_of_labelled(text: str, start: int, strength: Strength) -> int | None:
     digits = sum(map(str.isdigit, plain))
     if strength is Strength.DIRECT:
         return end if digits >= 4 or plain.isupper() else None
-    if len(plain) < 8 or _UNLIKELY.fullmatch(plain) or digits < 5:
+    if len(plain) < 8 or _UNLIKELY.fullmatch(plain) or _TIMESTAMP.match(text, start) or digits < 5:
         return None
     if strength is Strength.NEAR or _USUAL.fullmatch(written):
         return end

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 from regogate.detection.findings import Hit
 from regogate.detection.numbers import cards, context, identity
-from regogate.detection.numbers.context import UNLABELLED, Label, Strength
+from regogate.detection.numbers.context import ANOTHERS, UNLABELLED, Label, Strength
 from regogate.detection.numbers.local_phones import end_of_phone, is_north_american
 from regogate.detection.numbers.quantities import is_date
-from regogate.detection.numbers.vocabulary import FILLERS, LABELS
+from regogate.detection.numbers.vocabulary import FILLERS, LABELS, OTHER
 from regogate.detection.page import Page
 
 _CANDIDATE = re.compile(
@@ -18,22 +18,32 @@ _CANDIDATE = re.compile(
     r"|[0-9]{3}-[01][0-9]-[0-3][0-9](?![0-9-]))(?=(?:[ ()./\u2013-]{0,3}+[0-9]){5})"
     # Within a row of numbers, only one with a layout of its own.
     r"(?:(?<![0-9] .)|(?=[0-9]{2}[.-][0-9]|[0-9]{8})"
-    r"|(?<=0)(?=[1-9][0-9]{0,4}+ [0-9]{3,8}+(?: [0-9]{2,6}+){0,2}(?! ?[0-9])))"
+    r"|(?<=0)(?<![0-9]{4} [0-9]{4} .)(?=[1-9][0-9]{0,4}+ [0-9]{3,8}+(?: [0-9]{2,6}+){0,2}(?! ?[0-9])))"
     # Or fewer digits among letters, as in a passport number.
-    r"|(?=[0-9A-Za-z]{3})(?:(?<=[A-Z].)|(?=[0-9]{0,3}+[A-Za-z]{1,2}[0-9]{2}[0-9A-Za-z]{3})))"
+    r"|(?=[0-9A-Za-z]{3})(?:(?<=[A-Z].)|(?=[0-9]{0,3}+[A-Za-z]{1,2}[0-9]{2}[0-9A-Za-z]{3})"
+    r"|(?<=[a-z]{5}.)(?=[0-9]{3}[a-z]\b)))"
 )
+SIGN = (
+    r"\d(?:[ ()/\x{2013}-]{0,3}\d){5}|[a-z]\d[0-9a-z]{3}|\d[a-z]{1,2}\d\d"
+    # Digits with a dot among them, unless they are a whole IPv4 address.
+    r"|\d{4}\.\d|\d\.\d{4}|(?:\d+\.){4}\d|(?:^|[^\d.]|(?:^|\D)\.)\d+\.\d+(?:\.\d+)?(?:[^\d.]|\.\D|\.?$)"
+    r"|\d\.\d+[ ()/\x{2013}-]{1,3}\d|\d[ ()/\x{2013}-]{1,3}\d+\.\d|\d[ ()./\x{2013}-]{2,3}\d"
+)
+"""Matches every text with a candidate. A log that holds only times, ports and addresses is then passed over."""
 _REST_OF_WORD = re.compile(r"[0-9A-Za-z]*+(?:[._-][0-9A-Za-z]++)*+")
 _PREFIX = re.compile(r"(?<![0-9A-Za-z])(?:(?:[A-Z]{3} ){2}|[A-Za-z]{1,12}|[A-Z]{1,2}[ -])\Z")
 _PLUS = re.compile(r"(?<!\()\+ ?\(?\Z")
 _CALL = re.compile(r"[A-Za-z_]\(\Z")
 # The commonest candidate by far, which is nothing without a label.
-_PLAIN = re.compile(r"[0-9]{1,11}+(?![0-9A-Za-z]|[ ()./\u2013+-]{1,3}[0-9A-Z]| ?e?x)")
+_PLAIN = re.compile(r"[0-9]{1,11}+(?![0-9A-Za-z]|[ ()./\u2013+-]{1,3}[0-9A-Z]|-[a-z]\b| ?e?x)")
 _JOINED = re.compile(r"(?:[0-9A-Za-z_]|[0-9_][.-]|\\)\Z")
 _IN_A_NAME = re.compile(r"[A-Za-z][./-]\Z")
 _REST_OF_NUMBER = re.compile(r"[0-9](?:[ ()./-]{0,3}+[0-9]){0,18}[0-9A-Za-z]{0,20}+(?:[ -][A-Z](?= ))?")
 _LIST = re.compile(
     r"(?: ?\(\w+\))?[ \t]*(?:[,/;&]|,? ?(?:or|and|to|oder|und|ou|et|o|y|of)(?: on| at)?)[ \t]*[\"']?|\", ?\""
 )
+_OPENS_A_WORD = re.compile(r"(?<![\w./=@$-])(?<!\w\()(?<!\": )(?<!\": \")(?<!= )")
+_AFTER_A_WORD = re.compile(r"[^\W\d],? \(?\Z")
 _SHORTEST, _LONGEST = 6, 26
 
 
@@ -41,7 +51,7 @@ def find(page: Page) -> Iterator[Hit]:
     """Find cards, national ids, and phone numbers without a country code."""
     text = page.text
     # A label speaks only of the first number after it, or of a list.
-    place = floor = 0
+    place = floor = last_id = 0
     listed = UNLABELLED
     while match := _CANDIDATE.search(text, place):
         digit = match.start()
@@ -57,9 +67,11 @@ def find(page: Page) -> Iterator[Hit]:
         elif (start := _start(text, digit, place)) is not None:
             label = listed if listed.kind and _LIST.fullmatch(text, floor, start) else _label(text, floor, start, digit)
             is_plain = not label.strength and start == digit and _PLAIN.match(text, digit)
-            if hit := None if is_plain else read(text, start, digit, label):
+            hit = None if is_plain else read(text, start, digit, label)
+            if hit := hit or _id_in_prose(text, last_id, start, label):
                 yield hit
                 place = hit[1]
+                last_id = place if hit[2] == "national_id" else last_id
             floor, listed = place, label if hit and hit[2] == label.kind else UNLABELLED
 
 
@@ -89,8 +101,25 @@ def read(text: str, start: int, digit: int, label: Label) -> Hit | None:
     return _hit(text, digit, card, "card") if card else None
 
 
+def _id_in_prose(text: str, floor: int, start: int, label: Label) -> Hit | None:
+    """Judge a number that no label is close to, by the rest of its passage or by a birth date and a check digit."""
+    start += text[start] == "("
+    if label == ANOTHERS or not _OPENS_A_WORD.match(text, start):
+        return None
+    if not (end := identity.end_of_labelled(text, start, Strength.NEAR)):
+        return None
+    if context.mentions_an_id(text, floor, start, end):
+        is_id = label.kind != OTHER or identity.end_of_labelled(text, start, Strength.FAR)
+    else:
+        is_in_sentence = _AFTER_A_WORD.search(text, max(start - 4, 0), start)
+        is_id = not label.kind and is_in_sentence and identity.is_self_evident(text[start:end])
+    return _hit(text, start, end, "national_id") if is_id else None
+
+
 def _start(text: str, digit: int, end_of_word: int) -> int | None:
     """Return where a number begins, with its bracket or letters, or None if it is a date or part of a longer word."""
+    if digit > 2 and identity.SPACED_IN_LOWER_CASE.match(text, digit - 3):
+        return digit - 3
     start = digit - _length_of_prefix(text[max(digit - 14, 0) : digit])
     if text[start] == "(":
         return start

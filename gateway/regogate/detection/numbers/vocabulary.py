@@ -48,8 +48,9 @@ _LABELS = {
     ("phone", Role.TOPIC): """
         call calls called calling caller phoned phoning phones ring rang ringing dial dialed dialled dialing dialling
         text texts texted texting sms mms imessage voicemail faxed reach reached reachable contact contacted
-        catchme findme getme pingme messageme messageus messagesto messageto answering answered unanswered pickingup
+        catchme findme pingme messageme messageus messagesto messageto answering answered unanswered pickingup
         getholdof getintouch
+        getthrough getme gether gethim codeto nextofkin questions
         buzz tryme tryher tryhim speakto talkto telegram wechat
         anrufen anruf ruf rufen rückruf zurückrufen erreichbar erreichen erreichst kontakt bel bellen bereikbaar
         bereiken terugbellen appeler appelez appelle appel rappeler rappelez joindre joignable contactez contacter
@@ -98,19 +99,30 @@ _LABELS = {
         führerschein ahv avs bsn burgerservice sofinummer paspoort rijbewijs pesel dowódosobisty dowoduosobistego
         paszport paszportu prawojazdy prawajazdy personnummer personnr samordningsnummer fødselsnummer fnr cpr
         henkilötunnus hetu kennitala körkort isikukood asmenskodas personaskods rodnéčíslo oib jmbg emšo cnp egn amka
-        tckimlik tckn kimlik teudatzehut rrn cccd ktp
+        tckimlik tckn kimlik teudatzehut rrn cccd ktp afm rnokpp rntrc snils nuip ahvn ppsnumber ppsno
+        birthnumber personalnumericcode personalpublicservice individualnumber mynumbercard insurancenumber
+        healthinsurancenumber healthnumber populationregister civilnumber citizennumber citizenshipnumber identitynr
+        foreignerid foreigneridentity residencecard residentcard residentidentity residentnumber employerid fiscalnumber
+        fiscalid inlandrevenue uidai aadhaaruid aadharuid kimliknumarası kimlikno személyiszám személyiazonosító
+        adóazonosító tajszám codnumericpersonal dnummer identiteitsnummer identitätsnummer rentenversicherung
+        numérodidentité piècedidentité identidad identidade identificaciónfiscal identificaçãofiscal utente sotu npwp
         паспорт паспорта снилс инн егн іпн рнокпп αμκα αφμ
         身份证 身分證 身份證 护照 護照 マイナンバー 個人番号 旅券 パスポート 免許証 주민등록 주민번호 여권
     """,
-    ("national_id", Role.ACRONYM): "sin tin ein nin ni nie nir nip nas nik nid pps dl cf rg rut nss fin ss ic",
-    ("national_id", Role.HINT): "myid hisid herid mysocial license licence identification identity",
+    ("national_id", Role.ACRONYM): """
+        sin tin ein nin ni nie nir nip nas nik nid pps dl cf rg rut nss fin ss ic tc rč inn iin chi taj pis sss umid
+    """,
+    ("national_id", Role.HINT): """
+        myid hisid herid yourid theirid photoid social license licence identification identity identifiedas
+        patient applicant claimant citizen resident
+    """,
     (OTHER, Role.NAME): """
         order orders invoice inv ticket case tracking shipment parcel package consignment awb reference ref uid
         uuid pid serial sn sku part item model product article isbn issn ean upc gtin imei imsi iccid simcard po
         confirmation booking reservation transaction txn receipt routing policy claim contract quote rma
         customernumber customerno membership loyalty loyaltycard badge batch lot job build version
         release revision commit issue bug request session trace span event row error meeting conference voucher coupon
-        status pin otp
+        status pin otp barcode fedex usps dhl dpd waybill
         amount total sum price cost fee balance revenue budget salary count size length bytes offset limit seed index
         timestamp time ts epoch date duration timeout zip postcode hash checksum crc snowflake application patent doi
         usd eur gbp chf inr jpy sek nok dkk pln rs return returns returned max min vehicleidentification plate
@@ -120,6 +132,15 @@ _LABELS = {
     """,
     (OTHER, Role.HINT): "id ids code account acct member employee record key port",
 }
+
+# Before "ID", each of these names a national id.
+_NATIONS = """
+    argentine argentinian austrian belgian brazilian bulgarian canadian chilean china chinese colombian croatian czech
+    danish dutch ecuadorian egyptian estonian finnish french german greek hongkong hk hungarian icelandic indian
+    indonesian irish israeli italian japanese kenyan korean latvian lithuanian malaysian mexican nigerian norwegian
+    pakistani peruvian polish portuguese prc romanian russian sa saudi serbian singapore slovak slovenian southafrican
+    spanish swedish swiss taiwan taiwanese thai turkish uae ukrainian uruguayan vietnamese
+"""
 
 NUMBER_WORDS = wordset("""
     number numbers no nos num nbr nr nummer nummeret numret numero numeros numer nro n cislo numarası номер
@@ -150,6 +171,7 @@ def fold(text: str) -> str:
 
 
 LABELS = {word: meaning for meaning, words in _LABELS.items() for word in fold(words).split()}
+LABELS |= {f"{nation}id": ("national_id", Role.NAME) for nation in _NATIONS.split()}
 LABELS |= {
     glued: meaning
     for word, meaning in LABELS.items()
