@@ -50,6 +50,11 @@ def test_other_lengths_and_unlisted_vendors_are_found(template):
     assert [key for key in keys if found(f"see {key} here") != [("secret", key)]] == []
 
 
+def test_a_key_whose_letters_happen_to_pair_as_in_words_is_found():
+    key = "glpat-" + "there_is-oneKEy-inner"
+    assert found(f"see {key} here") == [("secret", key)]
+
+
 @pytest.mark.parametrize(
     "template",
     [

@@ -32,6 +32,7 @@ _END = r"(?![A-Za-z0-9])(?<!\.)(?:\.[A-Za-z0-9_-]{16,}+)*+(?:={1,2}(?![\w$=]))?"
 _WORDS = frozenset({"api", "key", "live", "mint", "secret", "token"})
 _HEX = re.compile(r"[0-9a-fA-F_.-]+")
 _UNBROKEN = re.compile(r"[A-Za-z0-9]{20}")
+_MIXED_CASE = re.compile(r"[a-z][A-Z][A-Z0-9]|[A-Z0-9][A-Z][a-z]")
 
 
 def keys(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
@@ -56,8 +57,12 @@ def _is_key(before: str, prefix: str, rest: str, after: str) -> bool:
     if before in ("_", "-") and (stem in _WORDS or (len(stem) <= 2 and stem != "sk")):
         return False
     # `sk_live_notarealkey` is a key to whoever wrote it. `npm_config_cache` and `secret_accessKeyName` are names.
-    is_unbroken = _UNBROKEN.search(rest) and stem not in _WORDS
-    return bool(is_unbroken) or (rest.isalnum() and (len(prefix) > 7 or prefix.isupper())) or is_random(rest)
+    is_drawn = _UNBROKEN.search(rest) or (len(prefix) > 4 and _MIXED_CASE.search(rest))
+    return (
+        bool(is_drawn and stem not in _WORDS)
+        or (rest.isalnum() and (len(prefix) > 7 or prefix.isupper()))
+        or is_random(rest)
+    )
 
 
 @cache
