@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from regogate.detection.findings import Hit
 from regogate.detection.named import literals, reading
-from regogate.detection.named.code import Assignment, Source
+from regogate.detection.named.assignment import Assignment, Source
 from regogate.detection.named.keys import Needs, read_key
 from regogate.detection.page import Page
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 from regogate.detection.english import opens_sentence
 from regogate.detection.findings import Hit
 from regogate.detection.named import code, literals
-from regogate.detection.named.code import Assignment
+from regogate.detection.named.assignment import Assignment
 from regogate.detection.named.keys import Key, Needs
 from regogate.detection.named.literals import QUOTED
 from regogate.detection.named.values import is_like_a_password, is_uncommon_word, is_value
