@@ -71,4 +71,4 @@ def _kind_of_value(key: Key, value: str) -> str | None:
         value = value[scheme.end() :]
     if default := DEFAULT.fullmatch(value):
         value = default[1]
-    return key.kind if is_value(key, value) else None
+    return key.kind if is_value(key.holding(value), value) else None

@@ -21,11 +21,13 @@ _STATEMENT = re.compile(
     rf"^{GUTTER}[ \t]{{0,64}}+(?:(?:async )?(?:def|function|func|fn) [\w(]|import [\w{{*(\"]|from [\w.]++ import "
     r"|return\b|(?:export )?(?:const|let|var|class|interface|type|struct) \w++(?: ?[=:({<]| struct| extends)"
     r"|(?:self|this)\.\w"
-    r"|(?:if|elif|for|with) [^\n]{1,120}[:{]$|[\w.]++ :?= [\w.]++\(|end$|\}\)?;$|(?:resource|module) \")",
+    r"|(?:if|elif|for|with) [^\n]{1,120}[:{]$|[\w.]++ :?= [\w.]++\((?![0-9]++\)$)|end$|\}\)?;$|(?:resource|module) \")",
     re.MULTILINE,
 )
 _BREAK = re.compile(r"^\[[\w .\"-]{1,60}\]\r?$|^---|```|~~~|<<[-~]?['\"]?[A-Z]", re.MULTILINE)
 _SETTING_LEAD = re.compile(r"(?:[ \t]*+(?:export|set|env|ENV|ARG|-e|-) )?")
+_LINE_END = re.compile(r"[ \t]{0,80}+(?:\r?\n|\Z|(?<=\s)#)")
+_OPEN_TAG = re.compile(r"(?:\{\{|\{%|<%|<\?php)[=-]? (?:[^{}<>\"']|\"[^\"]*+\"|'[^']*+')*+\Z")
 
 
 class Source:
@@ -97,6 +99,19 @@ class Assignment:
         """Whether the key is a string of its own."""
         quote = self.source.text[self.key_end : self.key_end + 1]
         return quote in ("'", '"') and self.source.text[self.key_start - 1 : self.key_start] == quote
+
+    def starts_its_line(self) -> bool:
+        """Whether only indentation, a list's dash or a word like `export` comes before the key."""
+        return bool(_SETTING_LEAD.fullmatch(self.lead.lstrip()))
+
+    def ends_its_line(self, end: int) -> bool:
+        """Whether at most a comment follows `end` on its line."""
+        return bool(_LINE_END.match(self.source.text, end))
+
+    def is_in_a_template(self) -> bool:
+        """Whether the key stands within a template's tag, where all is code."""
+        before = self.source.text[max(self.key_start - _LONGEST_LEAD, 0) : self.key_start]
+        return bool(_OPEN_TAG.search(before.rpartition("\n")[2]))
 
     def is_setting(self) -> bool:
         """Whether this is written as an environment file or a command has it, where a value can hold anything."""

@@ -42,6 +42,9 @@ _BRACKETS = re.compile(
     re.VERBOSE,
 )
 _APPLIED = re.compile(r"[!?]?(?:\?\.)?[(\[]|<[\w\[(&']|\{(?!\w*+\}\w)|::<|\.\(")
+_NEVER_CLOSED = re.compile(
+    r"(?:\([^\s)]{1,80}+|\[[^\s\]]{1,80}+|\{[^\s}]{1,80}+|<[^\s>]{1,80}+)(?<![(\[{,\"'`\\])(?=\r?\n|\Z| \w++=\w)"
+)
 _SURELY_APPLIED = re.compile(
     r"[!?]?[(\[](?:[\"'`$\r\n]|:\w+\]|[)\]](?!\w)|\Z|[{\[]\s|[\w.]++(?:, |=[\"']|\((?:\)|\w++[),]))|[bfr][\"'])"
     r"|<[\w.\[\]]++(?:>+(?!\w)|, |<| \|)|\{\}|::<"
@@ -53,6 +56,7 @@ _RECEIVERS = wordset("""
     credentials creds user account result input models forms fields serializers db sa z yup joi types schema
 """)
 
+_NO_KEYS = wordset("monkey donkey turkey hockey jockey whiskey mickey")
 _TYPE_ENDINGS = wordset("""
     type types data option options form config info model schema mixin input dto entity response request params props
     provider manager service store context interface payload result array buffer string str credentials callback
@@ -70,7 +74,11 @@ def is_expression(assignment: Assignment) -> bool:
         return True
     if not (name := _NAME.match(text, start)):
         return False
+    if assignment.is_in_a_template():
+        return True
     is_applied = _APPLIED.match(text, name.end())
+    if is_applied and _NEVER_CLOSED.match(text, name.end()):
+        return False
     if not (is_applied or _ENDS.match(text, name.end())) or is_random(name["path"]):
         return False
     if name["path"].lower() in TYPES:
@@ -81,7 +89,8 @@ def is_expression(assignment: Assignment) -> bool:
 def _names_a_key(path: str) -> bool:
     """Whether a variable is called after what it holds, as `db_password` and `form.password.data` are."""
     parts = re.split(r"\W+", path)
-    return any(map(read_key, parts[-2:] if parts[0].lower() in _RECEIVERS else parts[-1:]))
+    keys = filter(None, map(read_key, parts[-2:] if parts[0].lower() in _RECEIVERS else parts[-1:]))
+    return any(key.words[-1] not in _NO_KEYS for key in keys)
 
 
 def _is_a_call(assignment: Assignment, name: re.Match[str]) -> bool:
@@ -105,22 +114,32 @@ def _is_a_variable(assignment: Assignment, name: re.Match[str]) -> bool:
         if "->" in path or owner in ("self", "this", "process", "os", "var"):
             return True
         # `jane.doe` and `db.prod` are dotted too. In a log or an environment file, one sign is too little.
-        signs = (owner.lower() in _RECEIVERS) + (names_a_key and (is_secret or not path.islower() or "_" in path))
+        is_owned = owner.lower() in _RECEIVERS and (owner.islower() or not path[1:].islower())
+        signs = is_owned + (names_a_key and (is_secret or not path.islower() or "_" in path))
         if signs > is_tight or (owner.lower() in _RECEIVERS and names_a_key):
             return True
     elif is_secret and re.search("[0-9]", path):
         # `password2` is a form's second field, and `password123` is nobody's variable.
-        is_numbered = names_a_key and re.fullmatch(r"\D++(?:64|[0-9])\D*+", path)
-        return bool(is_numbered) and (bool(name["sigil"]) or in_a_program(assignment, end))
-    if name["sigil"] and (names_a_key or is_compound or (name["sigil"] == "$" and len(path) < 3)):
+        if not (names_a_key or is_compound) or not re.fullmatch(r"\D++(?:64|[0-9])\D*+", path):
+            return False
+        return (bool(name["sigil"]) and names_a_key and not path.istitle()) or in_a_program(assignment, end)
+    is_a_name = names_a_key or (is_compound and (path[0].islower() or "_" in path or "::" in path))
+    if name["sigil"] and (is_a_name or (name["sigil"] == "$" and len(path) < 3)):
         return True
     if words_of(path) == assignment.key.words:
         is_listed = text.startswith((",", ")", " }"), end) or text.endswith((", ", "("), 0, assignment.key_start)
-        if is_listed or separator == " = " or not (is_tight or is_compound):
+        is_handed_on = separator == " = " or not (is_tight or is_compound)
+        if is_listed or _OPERATOR.match(text, end) or (is_handed_on and not _may_be_a_poor_password(assignment, end)):
             return True
     if not is_tight and (is_compound or names_a_key or separator == " = ") and _OPERATOR.match(text, end):
         return True
     return _is_spelt_as_code(assignment, path) or in_a_program(assignment, end)
+
+
+def _may_be_a_poor_password(assignment: Assignment, end: int) -> bool:
+    """Whether the line is as a config file has `password: password`."""
+    is_alone = assignment.starts_its_line() and assignment.ends_its_line(end)
+    return is_alone and assignment.key.is_a_password and not assignment.name.startswith(("self.", "this."))
 
 
 def _is_spelt_as_code(assignment: Assignment, path: str) -> bool:
@@ -132,11 +151,14 @@ def _is_spelt_as_code(assignment: Assignment, path: str) -> bool:
     if assignment.separator == ": ":
         is_type = path[0].isupper() and len(words) > 1 and words[-1] in _TYPE_ENDINGS
         is_camel_case = bool(re.search("[a-z][A-Z]", path)) and mentions_a_key and assignment.key.kind == "user"
-        return is_type or is_camel_case or (words == assignment.key.words and not assignment.name.isupper())
+        is_handed_on = words == assignment.key.words and not assignment.name.isupper()
+        return is_type or is_camel_case or (is_handed_on and not assignment.key.is_a_password)
     if not assignment.separator.endswith(" = "):
         return False
     # Some INI files are indented too.
     if assignment.source.follows_a_heading(assignment.key_start):
         return False
     is_attribute = "." in assignment.name or ("_" in path and path.count(".") > 1)
-    return is_attribute or len(path) < 2 or (mentions_a_key and not path[0].isupper())
+    return (
+        is_attribute or len(path) < 2 or (mentions_a_key and not path[0].isupper() and not assignment.key.is_a_password)
+    )

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from regogate.detection.findings import Hit
 from regogate.detection.named import labels, literals, reading
 from regogate.detection.named.assignment import Assignment, Source
+from regogate.detection.named.extent import without_punctuation as without_punctuation
 from regogate.detection.named.keys import Key, Needs, read_key
-from regogate.detection.named.reading import without_punctuation as without_punctuation
 from regogate.detection.page import LETTERS, Page
 
 # Separators are far fewer than words, so they are found first. Times and process ids are passed over.
@@ -32,15 +32,20 @@ _LONG_LABEL = re.compile(
 # These mean something only before `=`, as in a connection string or an LDAP name.
 _BEFORE_EQUALS = {"server": "host", "source": "host", "helo": "host", "uid": "user", "id": "user"}
 _LEAD_IN = {"source": "data ", "id": "user "}
+_JOINS_A_NAME = frozenset("!#$@~")
 _IN_QUERY = frozenset({"key", "sig", "signature", "x-amz-signature", "auth", "code", "session", "sessionid", "sid"})
 # A conditional's first branch, or a class before its base.
 _NOT_A_LABEL = re.compile(r"(?:\? [\"']?|class )\Z")
+# The end of a permission's name, as in `"read:users": […]`.
+_SCOPE = re.compile(r":(?<=[a-z]:)(?:users|hosts|tokens|secrets)[\"']")
 # In Vue and Angular, the quotes of a bound attribute hold an expression.
 _BOUND = re.compile(r"\s(?::[\w-]++|\[[\w.-]++\])=\"[^\"']*+\"")
 
 _OPTION = re.compile(
     r"-(?<![\w-]-)(?:-([a-z][\w-]{1,40}+)|([a-z]{0,20}(?:password|apikey|token|secret)))( )(?!-)", re.ASCII
 )
+# A switch, or a usage line.
+_NO_ARGUMENT = re.compile(r"--(?:disabled?|skip|no|ask)-|\S++ (?:<[a-z _-]++>|\[[a-z _-]++\])")
 _PER_USER = re.compile(r"(?:install|systemctl|journalctl)(?: -[\w-]++)*+ \Z")
 _DIRECTIVE = (
     r"(?:env|arg|#define|setenv|setx|set(?: -[a-z]{1,3})?|export|define|default|fastcgi_param|uwsgi_param|option"
@@ -94,6 +99,8 @@ def options(page: Page) -> Iterator[Hit]:
         # These programs' `--user` takes no value.
         if match[1] == "user" and _PER_USER.search(page.before(match.start(), 40)):
             continue
+        if _NO_ARGUMENT.match(page.lower, match.start()):
+            continue
         if match.start() >= done and (key := read_key(match[1] or match[2])):
             is_prose = match[2] and not literals.QUOTED.match(page.lower, match.end())
             key = key.needing(Needs.PASSWORD) if is_prose else key
@@ -145,6 +152,8 @@ def rows(page: Page) -> Iterator[Hit]:
 def _only_looks_assigned(page: Page, start: int, end: int, separator: str) -> bool:
     """Whether the separator does some other job in a program."""
     lower = page.lower
+    if lower[end] in "\"'" and _SCOPE.match(page.text, max(start - 1, 0)):
+        return True
     if lower[end] == ")":
         # A function's return type follows, unless this is "Password (old):".
         return not lower.endswith(" (", 0, start) and not _LONG_LABEL.search(page.before(start, 48))
@@ -167,6 +176,8 @@ def _key(page: Page, start: int, end: int, separator: str) -> Key | None:
         return key
     if separator == "=":
         if name not in _BEFORE_EQUALS or not page.before(start, 5).endswith(_LEAD_IN.get(name, "")):
+            return None
+        if name == "server" and previous in _JOINS_A_NAME:
             return None
         # A `uid` may as well be a number or a UUID.
         is_number = name == "uid" and re.search("[0-9]{4}|^[0-9]", page.lower[end + 1 : end + 13])

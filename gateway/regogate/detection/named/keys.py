@@ -29,6 +29,18 @@ class Key(NamedTuple):
     kind: str
     needs: Needs
     words: tuple[str, ...]
+    is_configured: bool = False
+    """Whether the value is known to be a setting's, so that `password` is a poor password and no field's name."""
+
+    @property
+    def is_a_password(self) -> bool:
+        """Whether a person chooses the value, so that it may be any word."""
+        is_plain = self.kind == "secret" and self.needs == Needs.ANYTHING
+        return is_plain and self.words[-1].endswith(("password", "passwd", "pass", "pwd", "pw", "passphrase", "secret"))
+
+    def holding(self, value: str) -> "Key":
+        """Return this key as a setting's if `value` is a password that no label would be spelt as."""
+        return self._replace(is_configured=True) if value.isalpha() and value.islower() and self.is_a_password else self
 
     def needing(self, needs: Needs) -> "Key":
         """Return this key for a place where it says less."""
@@ -71,7 +83,7 @@ _GLUED_WEAKLY = re.compile(r"(?<!by)(?<!com)(?<!sur)(?<!low)(?<!high)pass\Z|(?:p
 # In the plural these are counted more often than listed.
 _COUNTED = wordset("token pass login authorization pw nodename")
 # Programs have other uses for these.
-_TERMS = wordset("token credential authorization cookie pass otp pw")
+_TERMS = wordset("token credential authorization cookie pass otp pw sessionkey")
 
 _WEAK_ENDINGS = {
     Needs.DIGITS: """
@@ -133,6 +145,11 @@ _RECEIVERS = wordset("self this cls")
 def words_of(name: str) -> tuple[str, ...]:
     """Split `X-apiKey2` into `x`, `api` and `key`."""
     return tuple(word.lower() for word in _WORD.findall(name))
+
+
+def is_an_action(word: str) -> bool:
+    """Whether a word says what is done with a value, as in the command `secret:generate`."""
+    return word in _ABOUT or word in ("read", "write", "set", "rotate", "refresh", "show")
 
 
 def read_key(name: str) -> Key | None:

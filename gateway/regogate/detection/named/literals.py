@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from regogate.detection.findings import Hit
 from regogate.detection.named.keys import Key, Needs
-from regogate.detection.named.values import is_value
+from regogate.detection.named.values import is_like_a_password, is_value
 from regogate.detection.page import Page
 
 OPENS = r"(?:[bunlrf@$]|u8|rb|br)?[\"'`\u201c\u201e\u2018\u00ab]"
@@ -22,6 +22,7 @@ DEFAULT = re.compile(r"\$\{(?!env:)[\w.-]{1,120}+:[-=]?(?![?+])[\"']?([^{}\"'\n\
 _BETWEEN_STRINGS = re.compile(
     r"\s*[+.,%&|]+\s.*|[+.][\w$.\[\]()>-]+[+.]|[)\]};,]+(?:[\s.,;:\[].*|\w+[=(])?|\s*/?>.*<.*|\s.*[=(:,] ?"
 )
+_JOINED = re.compile(r"[_:./\\ -][\"'] ?(?:\+|\. ?\$|\|\| )")
 
 _STEP = re.compile(rf"(?P<quote>{OPENS})|(?P<open>[(\[{{])|(?P<close>[)\]}}])|(?P<stop>[,;\n]| #| //)")
 _LONGEST_EXPRESSION = 300
@@ -52,6 +53,11 @@ def is_between_strings(page: Page, start: int, end: int) -> bool:
         page.before(start, 200).rpartition("\n")[2].count(page.lower[start - 1]) % 2 == 0
         or " " in page.lower[start:end]
     )
+
+
+def is_a_prefix(page: Page, start: int, end: int) -> bool:
+    """Whether a literal only starts a value that the program completes, as in `"github_" + login`."""
+    return bool(_JOINED.match(page.lower, end - 1)) and not is_like_a_password(page.text[start : end - 1])
 
 
 def literal(page: Page, key: Key, start: int, end: int) -> Iterator[Hit]:

@@ -43,7 +43,8 @@ def elements(page: Page) -> Iterator[Hit]:
     for pattern in (_ELEMENT, _SIBLINGS):
         for match in pattern.finditer(page.lower):
             if key := read_key(page.text[match.start(1) : match.end(1)]):
-                yield from reading.enclosed(page, key, *match.span(match.lastindex or 0))
+                start, end = match.span(match.lastindex or 0)
+                yield from reading.enclosed(page, key.holding(page.text[start:end]), start, end)
 
 
 def pairs(page: Page) -> Iterator[Hit]:

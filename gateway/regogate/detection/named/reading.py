@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from regogate.detection.english import opens_sentence
+from regogate.detection.english import is_inflected, opens_sentence
 from regogate.detection.findings import Hit
-from regogate.detection.named import code, literals
+from regogate.detection.named import code, extent, literals
 from regogate.detection.named.assignment import Assignment
-from regogate.detection.named.keys import Key, Needs
+from regogate.detection.named.keys import Key, Needs, is_an_action, words_of
 from regogate.detection.named.literals import QUOTED
-from regogate.detection.named.values import is_like_a_password, is_uncommon_word, is_value
+from regogate.detection.named.values import identifies_nobody, is_like_a_password, is_uncommon_word, is_value
 from regogate.detection.page import LETTERS, Page
 from regogate.detection.words import EVERYDAY, PROSE, wordset
 
@@ -30,11 +30,6 @@ _HOLDER = re.compile(r"\{\s{0,80}+[\"']?value[\"']?: ?(?=[\"'])")
 _PROPERTY = re.compile(r"(?:!!?(?:str|binary|unsafe)|&[\w-]{1,60}+) ++(?=\S)")
 _ENDS_ITS_LINE = re.compile(r"[,;)]{0,2}[ \t]{0,80}+(?:\r?\n|\Z)")
 _EMPHASIS = re.compile(r"(?:\*\*|<(?:b|strong|code|em|tt|span)>)([^\s<*\0][^\s<\0]{0,255}?)(?:\*\*(?!\S\S)|</\w{1,6}>)")
-_WORD = r"[^\s\"'<>`\0\u2e80-\uffef"
-_SECRET = re.compile(
-    rf"(?:[\"'](?![)\]}},;+]))?((?:{_WORD}&;,]|&(?![\w.-]{{0,40}}[=&\s]|\Z))"
-    rf"(?:{_WORD}&;,]++|[&;,](?![\w.-]{{1,40}}=)|[\"'<>](?=\w))*+)"
-)
 _REST_OF_HEADER = re.compile(r"(?=[\w. -]{1,80}?\w=)(?:[^\r\n\"'\0=]++|=(?:\"[^\"\s\0]{1,4096}+\")?)++")
 _NAME = rf"[{LETTERS}0-9_](?:[{LETTERS}0-9_.@$+-]|'(?=[a-z]{{2}})){{0,127}}"
 _SHAPES = {
@@ -46,7 +41,6 @@ _SHAPES = {
 _CONCATENATED = re.compile(r"[\"'] ?[.+]")
 _COMMAND = re.compile(r"`[a-z]{2,12} [^`\n]{1,200}+`")
 _LONG_WORD = 120
-_CLOSERS = {")": "(", "]": "[", "}": "{"}
 _WORDS = re.compile(r"[^\s0-9@#$=_]{1,32}+(?: [^\s@#$=]{1,32}+){1,23}")
 _DOCUMENTS = re.compile(r"(?:[:@](?:param|kwparam|arg|type|ivar|var|property|attr|raises|key)\w{0,4}) ")
 _ACCOUNTS = wordset("admin administrator root postgres guest test ubuntu oracle")
@@ -84,14 +78,28 @@ def read(page: Page, assignment: Assignment) -> tuple[list[Hit], int]:
         is_wrapped = not opening or (opening[0][0] == "(" and len(items) == 1)
         if key.kind == "secret" and not is_wrapped and not key.words[-1].endswith("s"):
             key = key.needing(Needs.PASSWORD)  # `password: ["required", "min:8"]` lists rules or messages.
+        elif _is_a_poor_password(assignment, page.text[slice(*literals.content(quoted))]):
+            key = key._replace(is_configured=True)
         hits = [hit for item in items for hit in enclosed(page, key, *literals.content(item))]
         return hits, items[-1].end() if hits and (opening or key.kind == "secret") else start
     return _unquoted(page, assignment if start == assignment.start else replace(assignment, start=start))
 
 
+def _is_a_poor_password(assignment: Assignment, value: str) -> bool:
+    """Tell `password: "password"` and `DB_PASSWORD="Password"` from the constant `PASSWORD = "password"`."""
+    if not assignment.key.is_a_password:
+        return False
+    if assignment.name.isupper() and assignment.separator == "=":
+        return value.isalpha() or (value.islower() and " " not in value)
+    is_a_constant = assignment.name[0].isupper() and words_of(value) == assignment.key.words
+    return assignment.key.holding(value).is_configured and not is_a_constant
+
+
 def enclosed(page: Page, key: Key, start: int, end: int) -> Iterator[Hit]:
     """Report the value between quotes or tags."""
     for hit in literals.literal(page, key, start, end):
+        if identifies_nobody(key, hit[3]) or literals.is_a_prefix(page, hit[0], hit[1]):
+            continue
         if key.kind == "secret" or (key.kind == "user" and "\\" not in hit[3]):
             yield hit
         elif key.kind != "host" or " " not in hit[3].strip() or not hit[3].replace(" ", "").isalpha() or "'" in hit[3]:
@@ -106,23 +114,12 @@ def on_its_own_line(page: Page, key: Key, start: int, *, is_expected: bool) -> I
         if _ENDS_ITS_LINE.match(page.lower, quoted.end()) and not quoted[0].startswith('"""'):
             yield from enclosed(page, key, *literals.content(quoted))
         return
-    first, end = _secret_word(page, start) if key.kind == "secret" else _shape(page, key, start, len(page.lower))
+    first, end = extent.word(page, start) if key.kind == "secret" else _shape(page, key, start, len(page.lower))
     if _ENDS_ITS_LINE.match(page.lower, end) and not re.search(
         r"[(=].|\.[a-z_]+\Z", page.lower[first:end].rstrip("=")[:40]
     ):
         is_plain = is_expected and key.kind == "secret" and is_uncommon_word(page.text[first : end + 1].rstrip())
         yield from _shaped(page, key if is_plain else key.needing(Needs.PASSWORD), first, end)
-
-
-def without_punctuation(word: str, marks: str = ".,;:") -> str:
-    """Drop from the end of a word what belongs to the sentence around it."""
-    for _ in range(8):
-        word = word.rstrip(marks)
-        opener = _CLOSERS.get(word[-1:])
-        if not opener or word.count(opener) >= word.count(word[-1]):
-            break
-        word = word[:-1]
-    return word
 
 
 def _unquoted(page: Page, assignment: Assignment) -> tuple[list[Hit], int]:
@@ -135,12 +132,12 @@ def _unquoted(page: Page, assignment: Assignment) -> tuple[list[Hit], int]:
     elif scheme := literals.SCHEME.match(lower, start):
         if _CONCATENATED.match(lower, scheme.end()):
             return [], start
-        start, end = _secret_word(page, scheme.end())
+        start, end = extent.word(page, scheme.end())
         assignment = replace(assignment, start=start)
     elif key.words[-1] in ("cookie", "authorization") and (header := _REST_OF_HEADER.match(lower, start)):
         end = start + len(header[0].rstrip())
     else:
-        start, end = _secret_word(page, start)
+        start, end = extent.of_secret(page, assignment)
     # A long word is passed over whatever it is, or each key within it would read it again.
     done = end if end - start > _LONG_WORD else assignment.start
     if start == end:
@@ -151,15 +148,12 @@ def _unquoted(page: Page, assignment: Assignment) -> tuple[list[Hit], int]:
         return [], done
     # `POSTGRES_PASSWORD=postgres_password` is a poor password, but without quotes it is no constant's name.
     is_as_chosen = key.needs == Needs.ANYTHING and (key.kind != "host" or assignment.is_setting())
-    if is_as_chosen and page.text[start:end].islower():
-        key = key._replace(words=())
+    value = page.text[start:end]
+    is_a_variable = key.is_a_password and assignment.name.isupper() and "_" not in value
+    if is_as_chosen and (is_a_variable or (value.islower() and " " not in value)):
+        key = key._replace(is_configured=True)
     hits = list(_shaped(page, key, start, end))
     return hits, end if hits and key.kind == "secret" else done
-
-
-def _secret_word(page: Page, start: int) -> tuple[int, int]:
-    word = _SECRET.match(page.lower, start)
-    return (word.start(1), word.start(1) + len(without_punctuation(word[1]))) if word else (start, start)
 
 
 def _shape(page: Page, key: Key, start: int, end: int) -> tuple[int, int]:
@@ -170,7 +164,7 @@ def _shape(page: Page, key: Key, start: int, end: int) -> tuple[int, int]:
 def _shaped(page: Page, key: Key, start: int, end: int) -> Iterator[Hit]:
     if (key.kind == "host" and not page.lower[start:end].islower()) or page.lower.startswith(":/", end):
         return
-    if start < end and is_value(key, value := page.text[start:end]):
+    if start < end and is_value(key, value := page.text[start:end]) and not identifies_nobody(key, value):
         yield start, end, key.kind, value
 
 
@@ -178,14 +172,17 @@ def _is_something_else(page: Page, assignment: Assignment, start: int, end: int)
     """Whether a bare word is a count, a directory, the next field or the start of a sentence."""
     separator, name, value = assignment.separator, assignment.key.words[-1], page.lower[start:end]
     is_secret = assignment.key.kind == "secret"
+    is_set = assignment.key.is_a_password and assignment.starts_its_line() and assignment.ends_its_line(end)
     # `secrets: 3` and `pass=12` are counts, and `TOKEN = 7` is a constant.
     is_small = value.lstrip("-").isdigit() and len(value) < 4 and name not in ("cvv", "cvc")
-    if is_small and (name.endswith(("s", "token")) or len(value) < 2 or separator == " = "):
+    if is_small and (name.endswith(("s", "token")) or len(value) < 2 or (separator == " = " and not is_set)):
         return separator != "=" or is_secret or name.endswith("s")
     if page.lower.startswith(("...", "\u2026"), end) and value[-1] in "-_":
         return True
     if separator != "=" and value in PROSE:
-        return True
+        # After a label it is a remark, as in "Password: incorrect".
+        is_a_remark = assignment.name.istitle() or is_inflected(value) or not page.text[start:end].islower()
+        return not is_set or (is_a_remark and not (value == "password" and page.text[start].islower()))
     if separator.strip() == ":" and (
         opens_sentence(page.text[start:end], page.lower[end : end + 40]) or _is_description(page, assignment, start)
     ):
@@ -206,8 +203,10 @@ def _is_a_compound_name(page: Page, assignment: Assignment, value: str) -> bool:
     before = page.before(assignment.key_start, 3)
     if before == "://" or re.match(r"(?:port|pass(?:word|wd)?|group|name)\b(?![!.-])", value):
         return True
-    if assignment.key.kind == "secret" or value in _ACCOUNTS or not before.endswith(("'", '"', "`", ":", "+", "=")):
+    if value in _ACCOUNTS or not before.endswith(("'", '"', "`", ":", "+", "=")):
         return False
+    if assignment.key.kind == "secret":
+        return "pass" not in assignment.name.lower() and is_an_action(value.partition(":")[0])
     return assignment.name.endswith("s") or value.isdigit() or EVERYDAY.issuperset(re.split("[_+-]", value))
 
 
@@ -223,11 +222,16 @@ def _is_description(page: Page, assignment: Assignment, start: int) -> bool:
         return False
     if is_uncommon_word(phrase[0].split()[0]) and (second in ("please", "and") or assignment.name.istitle()):
         return False
+    if lead.strip() == ":":
+        return True  # A field list in reStructuredText.
     starts_its_line = not lead.strip(" \t*-#/`")
     if starts_its_line and not is_value(assignment.key, phrase[0]) and (lead or second not in _AFTER_A_VALUE):
         return True
     if second in _AFTER_A_VALUE and not (starts_its_line and lead[:1].isspace()):
         return False
     is_known = first in EVERYDAY and first not in _ACCOUNTS
-    is_sentence = not PROSE.isdisjoint([second, *rest]) or bool(re.match(r"[A-Z][A-Za-z]* [a-z]{4}", phrase[0]))
+    may_be_chosen = assignment.key.is_a_password and phrase[0][-1] != "."
+    is_sentence = not PROSE.isdisjoint([second, *rest]) or (
+        not may_be_chosen and bool(re.match(r"[A-Z][A-Za-z]* [a-z]{4}", phrase[0]))
+    )
     return (is_known and bool(rest)) or (starts_its_line and bool(lead) and is_sentence)

@@ -31,7 +31,6 @@ _POSSIBLE_LEAD = re.compile(
 )
 _INDENTED_LEAD = re.compile(r"[ \t]++(?:[\w.<>\[\]*&?!]++ |\w++: [{\[(].*+|[a-z_.]++ :?\w++[,:].*+)?")
 _LINE_END = re.compile(r"[^\n]{0,200}?([,;{(]|\)|)[ \t]*+(?:(?://|#) [^\n]{0,200}+)?\r?(?:\n|\Z)")
-_IN_A_TEMPLATE = re.compile(r"(?:\{\{|\{%|<%|<\?php)[^}>]*+\Z")
 _IN_BRACKETS = re.compile(r"\([^)]*+\Z|^[ \t].*, \Z")
 _NEXT_FIELD = re.compile(r"[ \t]|\r?\n|\\|\Z")
 _CLOSES = re.compile(rf"[ \t]*+\r?\n{GUTTER}[ \t]*+(?:[)}}]|\.[a-z]\w*+\()")
@@ -42,7 +41,7 @@ def in_a_program(assignment: Assignment, end: int) -> bool:
     text, separator, name = assignment.source.text, assignment.separator, assignment.name
     if name[0] == "-" or (separator == "=" and name.isupper() and text[end : end + 1] != ","):
         return False  # An option or an environment variable.
-    if text.startswith("?:", assignment.key_end) or _IN_A_TEMPLATE.search(assignment.lead):
+    if text.startswith("?:", assignment.key_end):
         return True
     lead, comments = _COMMENT.subn(r"\1", _QUOTATION.sub("0", assignment.lead))
     if re.search("[\"'`\0]", lead):

@@ -31,6 +31,11 @@ _LABEL_WORDS = wordset("""
     password passwords passphrase passcode token tokens secret key user users username login log sign host hostname
     server name account phone email credentials passe clave chave
 """)
+_FIELDS = (("username",), ("host",), ("hostname",), ("password",))
+_NOBODY = wordset("""
+    name other another someone somebody anyone self foo bar baz abc xyz example dummy fake ignored irrelevant anon
+    anonymous anonymoususer otheruser someuser nosuchuser nonexistent
+""")
 _INSTRUCTIONS = wordset("your enter insert replace paste put type confirm repeat retype choose please")
 
 _TEMPLATE = re.compile(
@@ -59,7 +64,8 @@ _PATH = re.compile(
 _RULES = re.compile(r"(?:required|nullable|sometimes|bail|string)\||(?:npm|workspace|file|link|catalog):")
 # A regular expression, or a format with a gap.
 _PATTERN = re.compile(
-    r"\[\^?(?:[aA]-[zZfF]|0-9|\\[wsd])|\\[sdwS][*+{]|\A\^?\(\?[:=!Pi]|(?:\A[a-z_]*+|[ :/@=])%[sdv](?:\Z|[ :/@])"
+    r"\[\^?(?:[aA]-[zZfF]|0-9|\\[wsd])|\(\[\^.{1,4}\][*+]\)|\\[sdwS][*+{]"
+    r"|\A\^?\(\?[:=!Pi]|(?:\A[a-z_]*+|[ :/@=])%[sdv](?:\Z|[ :/@])"
 )
 _CLASS_PATH = re.compile(r"(?:[a-z_]++\.){2,}+(?:[A-Z][a-z]++){2,}+|(?:\\{0,2}+[A-Z][A-Za-z]++\\){2,}+[A-Za-z\\]++")
 _LINK = re.compile(r"https?://[^\s@]++")
@@ -83,7 +89,12 @@ _PHONE = re.compile(r"(?:\D*+[0-9]){5}")
 def is_value(key: Key, value: str) -> bool:
     """Whether a whole literal under `key` is a value of its kind."""
     value = value[:_ENOUGH].strip()
-    if value.lower() in _NO_VALUE or _STAND_IN.fullmatch(value) or is_template(value):
+    if (
+        value.lower() in _NO_VALUE
+        or value.strip("* ").lower() in PLACEHOLDERS
+        or _STAND_IN.fullmatch(value)
+        or is_template(value)
+    ):
         return False
     if _RULES.match(value) or _CLASS_PATH.fullmatch(value) or _PATTERN.search(value) or _is_a_variable(value):
         return False
@@ -99,7 +110,18 @@ def is_value(key: Key, value: str) -> bool:
         return _speaks_for_itself(key, value)
     if key.kind == "host" and value.lower() == "localhost":
         return False
+    if _is_an_instruction(value):
+        return False
+    if key.is_configured and (key.kind == "secret" or words_of(value) not in _FIELDS):
+        return True
     return not _is_a_name(key, value) and not _is_a_label(key, value)
+
+
+def identifies_nobody(key: Key, value: str) -> bool:
+    """Whether a user or a host is one that an example or a test makes up: `x`, `other`, `NAME`."""
+    if key.kind not in ("user", "host"):
+        return False
+    return (len(value) < 3 and value.isascii() and value.isalpha()) or value.lower() in _NOBODY
 
 
 def is_template(value: str) -> bool:
@@ -176,6 +198,13 @@ def _speaks_for_itself(key: Key, value: str) -> bool:
     return key.needs == Needs.RANDOM or (len(value) >= 20 and not _ID_OR_DIGEST.fullmatch(value))
 
 
+def _is_an_instruction(value: str) -> bool:
+    """Whether the value asks to be replaced: `your-api-key`, `password_here`."""
+    if not _NAME.fullmatch(value) or value[-1].isdigit() or len(words := words_of(value)) < 2:
+        return False
+    return words[-1] == "here" or (words[0] in _INSTRUCTIONS and not _LABEL_WORDS.isdisjoint(words))
+
+
 def _is_a_name(key: Key, value: str) -> bool:
     """Whether the value names a field, a header, a variable or an option, as in `ACCESS_TOKEN = "access_token"`."""
     if not _NAME.fullmatch(value) or not (words := words_of(value)):
@@ -185,12 +214,15 @@ def _is_a_name(key: Key, value: str) -> bool:
         return False
     if joined == own or (len(words) > 1 and (own.endswith(joined) or sorted(words) == sorted(key.words))):
         return True
-    if len(words) > 1 and (words[0] in _INSTRUCTIONS or words[-1] == "here"):
-        return not _LABEL_WORDS.isdisjoint(words) or words[-1] == "here"
+    # A column with its table's alias, or the id of a label.
+    if words[1:] == key.words[-len(words) + 1 :] != () and (
+        re.match(r"[a-z]\.", value) or words[0] in ("field", "label")
+    ):
+        return True
     if len(key.words) > 1 and joined.endswith(own) and re.search("[.:/]", value):
         return True
     if key.kind != "secret":
-        if value.startswith("ROLE_"):
+        if value.startswith(("ROLE_", "REMOTE_", "HTTP_", "CURRENT_")):
             return True
         if "/" in value and words[-1:] == key.words[-1:]:
             return True
@@ -200,7 +232,7 @@ def _is_a_name(key: Key, value: str) -> bool:
     if len(words) > 1 and (value.isupper() or words[0] == "x" or value[0] in ":@$_") and kind_of_key(value):
         return True
     if key.needs == Needs.NO_TERM:
-        if key.words[-1] in ("cookie", "cookies") and not is_random(value):
+        if key.words[-1] in ("cookie", "cookies", "key") and not is_random(value):
             return True
         is_lexed = key.words == ("token",) and (joined in PROSE or len(value) < 3 or words[0] in _TERMS)
         return is_lexed or _TERMS.issuperset(words)
@@ -213,9 +245,11 @@ def _is_a_label(key: Key, value: str) -> bool:
         return False
     words = [word.strip(".,:;!?()\"'").rpartition("'")[2] for word in value.lower().split()]
     is_foreign_label = "".join(words).replace("-", "") in labels.PASSWORD | labels.USER
-    if value.endswith(":") and len(value) > 3:
+    if value.endswith(":") and len(value) > 3 and (len(words) > 1 or words[0].replace("-", "").isalpha()):
         return True
     if len(words) == 1 and value.isascii():
+        if key.is_a_password:
+            return value.istitle() and (is_foreign_label or words[0].startswith("pass") or words[0] in key.words)
         return value.istitle() and (
             is_foreign_label or words[0] in _LABEL_WORDS or (key.kind != "secret" and words[0].startswith(labels.STEMS))
         )
@@ -227,7 +261,9 @@ def _is_a_label(key: Key, value: str) -> bool:
     if key.kind != "secret":
         return mentions_a_key or len(words) > 5 or sum(word in PROSE for word in words) * 2 > len(words)
     if not value.isascii() and not value.islower():
-        return len(words) > 1 or sum(map(str.isascii, value)) < 2
+        # One short word is as likely a password. Scripts without spaces write a sentence as one long word.
+        is_one_word = key.is_a_password and (value.istitle() or len(value) <= 6)
+        return len(words) > 1 or (sum(map(str.isascii, value)) < 2 and not is_one_word)
     if value[0].isupper():
         return mentions_a_key or value[-1] in ".:?" or sum(word in PROSE for word in words) * 2 > len(words)
     if words[0] in ("the", "a", "an") and mentions_a_key:
