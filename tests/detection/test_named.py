@@ -68,6 +68,46 @@ def test_a_password_that_is_spelt_like_code_is_found(form, password):
     assert secrets(form.format(password)) == [password]
 
 
+SETTINGS = [
+    "DB_PASSWORD={}",
+    'DB_PASSWORD="{}"',
+    "    environment:\n      POSTGRES_PASSWORD: {}\n",
+    "db:\n  password: {}\n",
+    "[client]\npassword = {}\n",
+    "    port = 25\n    password = {}\n",
+    "spring.datasource.password={}",
+]
+
+
+@pytest.mark.parametrize("form", SETTINGS)
+def test_a_weak_or_odd_password_in_a_config_is_still_the_password(form):
+    passwords = """
+        password secret Secret hello login my_secret db_password @Monkey1 $User1 Login<3 Summer(1) Summer2024. Token?
+        Солнышко Καλημέρα ひみつ 我爱你1314 사랑해요 4>->PWr>s.Avn+bT lSOWNZBi[N
+    """
+    assert [each for each in passwords.split() if secrets(form.format(each)) != [each]] == []
+
+
+@pytest.mark.parametrize("form", ['{"password": "§"}', "<password>§</password>", "Password: §"])
+def test_the_password_may_be_password(form):
+    assert secrets(form.replace("§", "password")) == ["password"]
+
+
+@pytest.mark.parametrize(
+    ("text", "value"),
+    [
+        ("  password: correct horse battery staple", "correct horse battery staple"),
+        ("password = purple monkey", "purple monkey"),
+        ("PGPASSWORD=sunflower psql shop", "sunflower"),
+        ("Password: sunflower please", "sunflower"),
+        ("password=hunter2&x=1", "hunter2"),
+        ("{{ unclosed password=sunflower", "sunflower"),
+    ],
+)
+def test_a_secret_without_quotes_ends_where_its_line_shows(text, value):
+    assert secrets(text) == [value]
+
+
 def test_a_generated_password_is_found_whatever_symbols_it_holds():
     symbols = string.ascii_letters + string.digits + "!@#$%^*(-_+)"
     passwords = ["".join(random.Random(seed).choices(symbols, k=32)) + "z" for seed in range(200)]

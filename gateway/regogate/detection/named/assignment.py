@@ -27,7 +27,8 @@ _STATEMENT = re.compile(
 _BREAK = re.compile(r"^\[[\w .\"-]{1,60}\]\r?$|^---|```|~~~|<<[-~]?['\"]?[A-Z]", re.MULTILINE)
 _SETTING_LEAD = re.compile(r"(?:[ \t]*+(?:export|set|env|ENV|ARG|-e|-) )?")
 _LINE_END = re.compile(r"[ \t]{0,80}+(?:\r?\n|\Z|(?<=\s)#)")
-_OPEN_TAG = re.compile(r"(?:\{\{|\{%|<%|<\?php)[=-]? (?:[^{}<>\"']|\"[^\"]*+\"|'[^']*+')*+\Z")
+_OPEN_TAG = re.compile(r"(?:\{\{|\{%|<%|<\?php)[=_-]? (?:[^}<>\"']|\"[^\"]*+\"|'[^']*+')*+\Z")
+_TAG_ENDS = re.compile(r"(?s:.{0,400}?)(?:[%}]\}|[%?]>)")
 
 
 class Source:
@@ -111,7 +112,7 @@ class Assignment:
     def is_in_a_template(self) -> bool:
         """Whether the key stands within a template's tag, where all is code."""
         before = self.source.text[max(self.key_start - _LONGEST_LEAD, 0) : self.key_start]
-        return bool(_OPEN_TAG.search(before.rpartition("\n")[2]))
+        return bool(_OPEN_TAG.search(before.rpartition("\n")[2]) and _TAG_ENDS.match(self.source.text, self.start))
 
     def is_setting(self) -> bool:
         """Whether this is written as an environment file or a command has it, where a value can hold anything."""

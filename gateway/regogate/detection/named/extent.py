@@ -15,7 +15,7 @@ _CLOSERS = {")": "(", "]": "[", "}": "{"}
 _RUN = re.compile(r"[^\s\0\u3000-\u303f\uff00-\uffef]{1,128}+(?![^\s\0])")
 # What may follow a value without a space: the next field, a tag, or the end of whatever holds it.
 _NO_PART_OF_IT = re.compile(
-    r"[.,;:)\]}\"'`>]*+(?:\Z|/>|</|<[A-Za-z][A-Za-z_-]*+[1-6]?(?:/?>|\Z))|[&;,]++(?:\Z|(?:amp;)?[A-Za-z_][\w.-]*+=)"
+    r"[.,;:)\]}\"'`>]*+(?:<?\Z|/>|</|<[A-Za-z][A-Za-z_-]*+[1-6]?(?:/?>|\Z))|[&;,]++(?:\Z|(?:amp;)?[A-Za-z_][\w.-]*+=)"
 )
 _ENCLOSING = re.compile(r"[\"'`<\0]")
 _MORE_WORDS = re.compile(r"(?: [^\W\d_]{1,20}+){1,11}+[0-9]{0,4}+!?(?=[ \t]{0,80}+(?:\r?\n|\Z))")
@@ -25,7 +25,8 @@ def of_secret(page: Page, assignment: Assignment) -> tuple[int, int]:
     """Return the span of an assigned secret, which may hold any symbol unless a string or a tag is around it."""
     text, is_a_line = page.text, assignment.starts_its_line()
     start, end = word(page, assignment.start)
-    if not (run := _RUN.match(text, assignment.start)) or assignment.has_quoted_key():
+    run = _RUN.match(text, assignment.start)
+    if not run or run[0][0] in "\"'`" or assignment.has_quoted_key():
         return start, end
     # A label is followed by a sentence's punctuation, and in some scripts by its words.
     is_configured = is_a_line and assignment.name.isascii() and not assignment.name.istitle()

@@ -44,6 +44,7 @@ _LONG_WORD = 120
 _WORDS = re.compile(r"[^\s0-9@#$=_]{1,32}+(?: [^\s@#$=]{1,32}+){1,23}")
 _DOCUMENTS = re.compile(r"(?:[:@](?:param|kwparam|arg|type|ivar|var|property|attr|raises|key)\w{0,4}) ")
 _ACCOUNTS = wordset("admin administrator root postgres guest test ubuntu oracle")
+_VERDICTS = wordset("ok valid invalid incorrect wrong bad mismatch error success failure")
 _AFTER_A_VALUE = wordset("and from logged authenticated connected password pass pwd please since on at for in was has")
 
 
@@ -181,8 +182,12 @@ def _is_something_else(page: Page, assignment: Assignment, start: int, end: int)
         return True
     if separator != "=" and value in PROSE:
         # After a label it is a remark, as in "Password: incorrect".
-        is_a_remark = assignment.name.istitle() or is_inflected(value) or not page.text[start:end].islower()
+        is_a_remark = (
+            assignment.name.istitle() or is_inflected(value) or value in _VERDICTS or not page.text[start:end].islower()
+        )
         return not is_set or (is_a_remark and not (value == "password" and page.text[start].islower()))
+    if is_set and len(words := value.split()) > 2 and PROSE.isdisjoint(words) and assignment.lead.strip() != ":":
+        return False  # A passphrase.
     if separator.strip() == ":" and (
         opens_sentence(page.text[start:end], page.lower[end : end + 40]) or _is_description(page, assignment, start)
     ):

@@ -4,7 +4,7 @@ import re
 
 from regogate.detection.english import is_inflected
 from regogate.detection.named import labels
-from regogate.detection.named.keys import Key, Needs, kind_of_key, read_key, words_of
+from regogate.detection.named.keys import Key, Needs, is_an_action, kind_of_key, read_key, words_of
 from regogate.detection.words import EVERYDAY, PLACEHOLDERS, PROSE, wordset
 
 # A value longer than this is judged by its start.
@@ -222,17 +222,20 @@ def _is_a_name(key: Key, value: str) -> bool:
     if len(key.words) > 1 and joined.endswith(own) and re.search("[.:/]", value):
         return True
     if key.kind != "secret":
-        if value.startswith(("ROLE_", "REMOTE_", "HTTP_", "CURRENT_")):
+        if value.startswith(("ROLE_", "REMOTE_", "HTTP_", "CURRENT_")) or (":" in value and is_an_action(words[0])):
             return True
         if "/" in value and words[-1:] == key.words[-1:]:
             return True
         return joined in ("user", "username", "host", "hostname", "password") and (
             key.kind == "host" or joined != "user"
         )
+    if joined == "username":
+        return True
     if len(words) > 1 and (value.isupper() or words[0] == "x" or value[0] in ":@$_") and kind_of_key(value):
         return True
     if key.needs == Needs.NO_TERM:
-        if key.words[-1] in ("cookie", "cookies", "key") and not is_random(value):
+        is_a_slot = key.words[-1] in ("cookie", "cookies") or (key.words[-1] == "key" and "_" in value)
+        if is_a_slot and not is_random(value):
             return True
         is_lexed = key.words == ("token",) and (joined in PROSE or len(value) < 3 or words[0] in _TERMS)
         return is_lexed or _TERMS.issuperset(words)
