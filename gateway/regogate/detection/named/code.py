@@ -26,6 +26,8 @@ _KEYWORD = re.compile(
     r"|readonly|ConvertTo-SecureString|Read-Host|Get-\w+)(?: (?!\w+=)[\w($!&{\[\"'-]|[(:])"
     r"|!(?:Ref|Sub|GetAtt|vault|secret) "
 )
+# Terraform's names may hold hyphens: a variable, a module's output or a resource's attribute.
+_REFERENCE = re.compile(r"(?:var|module)\.[a-z]|[a-z]{2,20}+_[a-z_]{2,60}+\.[\w-]{1,80}+[.\[][a-z0-9]")
 _BRACKETS = re.compile(
     r"""[!&*]?[\[{(]++(?:                                           # A list, an object or a group, which
         [\s"'`\])}$] | \Z | \.\.\. | 0,\s                           # opens as no password does,
@@ -71,6 +73,8 @@ def is_expression(assignment: Assignment) -> bool:
     if word and not _SOUND_START.match(word[0]) and is_random(word[0]):
         return False
     if _KEYWORD.match(text, start) or _BRACKETS.match(text, start):
+        return True
+    if assignment.separator in (" = ", " ") and _REFERENCE.match(text, start):
         return True
     if not (name := _NAME.match(text, start)):
         return False

@@ -128,9 +128,9 @@ def is_template(value: str) -> bool:
     """Whether a program fills the value in. A generated password can hold `${` too, but holds little else like it."""
     if not (mark := _TEMPLATE.search(value)):
         return False
-    # `{noop}…` is how Spring stores a password.
+    # `{noop}…` is how Spring stores a password, and `{base}login/` is a route.
     if re.fullmatch(r"\{\w+\}", mark[0]) and value[mark.end() : mark.end() + 1].isalnum():
-        return False
+        return value.islower() and "/" in value
     if mark.start() == 0 and mark[0] != "<?":
         return True
     if mark[0] == "$(" and " " not in value:
