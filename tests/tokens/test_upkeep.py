@@ -98,6 +98,8 @@ async def test_forgetting_stays_within_the_operators_tenants_and_the_exact_value
             ["<HTTPS://example.com:443/a>.", "https://example.net/?next=<https%3A%2F%2Fexample.com%2Fa>"],
             ["https://example.com/a/b", "https://example.com/a?b", "https://example.com/A"],
         ),
+        ("14 Larch Avenue", ["Ship it to <14 Larch Avenue>, Springfield, IL 62704"], ["114 Larch Avenue"]),
+        ("Ann Lee", ["Dear Dr. <Ann Lee> Smith,"], ["Dear Ann Leeson,"]),
         ("Jürgen Müller", [r"<J\u00fcrgen M\u00fcller>", "<JURGEN  MULLER>'s"], ["Jürgen Müller-Roe", "Jürgen"]),
         ("Tr0ub4dor3", ["mysql -u root -p<Tr0ub4dor3>"], ["password=Tr0ub4dor3!x"]),
         ("田中太郎", ["今日<田中太郎>さんが"], ["田中"]),

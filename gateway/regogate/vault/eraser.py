@@ -16,7 +16,7 @@ from regogate.vault.scanner import Scanner
 ERASED = "[erased]"
 
 # These can hold other values, so detection has to look inside them.
-_CONTAINERS = frozenset({"url", "secret", "binary", "user"})
+_CONTAINERS = frozenset({"url", "secret", "binary", "user", "person", "street_address"})
 # Any mark but these ties two words into one value, as in `mary.ann` or `db-1`.
 _TIE = r"""[^\s\w/?&=#:;,"'`()\[\]{}<>|\\+@\u2010-\u2027\u3000-\u303f\uff00-\uff0f]|_"""
 _TIED_BEFORE = re.compile(rf"{LETTER}(?:{_TIE})?\Z")
