@@ -121,7 +121,7 @@ def identifies_nobody(key: Key, value: str) -> bool:
     """Whether a user or a host is one that an example or a test makes up: `x`, `other`, `NAME`."""
     if key.kind not in ("user", "host"):
         return False
-    return (len(value) < 3 and value.isascii() and value.isalpha()) or value.lower() in _NOBODY
+    return (len(value) == 1 and value.isascii() and value.isalpha()) or value.lower() in _NOBODY
 
 
 def is_template(value: str) -> bool:
