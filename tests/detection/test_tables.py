@@ -52,6 +52,29 @@ TABLES = {
     "insert": f"INSERT t (id, `user`, password) VALUES (1, '{U}', '{P}'),\n(f(2), NULL, crypt('{P}', salt('bf')));",
     "lists": f"[['id', 'username', 'password'], [1, '{U}', '{P}']]",
     "columns and rows": f'{{"columns": ["id", "password"], "rows": [[1, "{P}"], [2, null]]}}',
+    "a dump": (
+        "CREATE TABLE `t` (\n  `id` decimal(9, 2),\n  `password` text DEFAULT ',',\n  PRIMARY KEY (`id`)\n);\n"
+        f"INSERT INTO `t` VALUES\n(1,'{P}');\nINSERT INTO other VALUES(1,'red');"
+    ),
+    "a data frame as lists": f'{{"columns":["id","password"],"index":[0],"data":[[1,"{P}"]]}}',
+    "remarks in the header": f"Team [Required],Password [Required]\nred,{P}",
+    "a question in the header": f"Which of all the teams above are you in now?,Password\nred,{P}",
+    "anything in a ruled header": f"| ✅ a + b | Password |\n|-|-|\n| y | {P} |",
+    "markdown with some fences": f"| User | Password |\n|---|---|\n{U} | {P}\n| «user:bo» | {P}",
+    "a comment among the rows": f"id,password\n1,{P}\n# more\n3 records,«secret:plumtree»",
+    "a line break in a bare cell": f"id|note|password\n1|first\nsecond|{P}",
+    "a wrapped row": f"id  note  password\n--  ----  --------\n1   ab    {P}\n    cd\n\n2   ef    «secret:plumtree»",
+    "wide characters": (
+        "note        pwd   team\n----------  ----  ----\n"
+        "東京都本部  «secret:plum»  red\n東京都本部       «secret:pear»  red"
+    ),
+    "right-aligned": "id     password    team\n 1      «secret:sesame7»     red\n22 «secret:a b c d e f7» sea fog",
+    "one underlined column": "password\n--------\n«secret:plumtree»\n«secret:pear tree»",
+    "duckdb, one column": f"│ password │\n│ varchar  │\n├──────────┤\n│ {P} │",
+    "pandas, one column": f"       password\n0  {P}",
+    "psql, expanded in a box": f"┌─[ RECORD 1 ]──┐\n│ password │ {P} │\n│ team     │ red │\n│ floor    │ top │",
+    "psql, expanded with no border": "* Record 1\npassword «secret:open sesame»\nteam     red",
+    "mysql, vertical": "***** 1. row *****\n      id: 1\npassword: «secret:open sesame now»\n    team: red",
     "html": f"<table><tr><th>User</th><th>Password</th></tr>\n<tr><td><b>{U}</b></td><td class=a>{P}</td></tr></table>",
     "html, sideways": f"<table><tr><td>Username</td><td>{U}</td></tr><tr><td>Password</td><td>{P}</td></tr></table>",
 }
@@ -61,6 +84,9 @@ NO_TABLES = [
     "Send the name, user, and password\nto the desk before noon",
     "Password\n--------\nChoose a long one.",
     "| User | Password |\n|---|---|\n",
+    "password\n--------\nThe one to sign in with.",
+    "password\nusername\nemail",
+    "  `range`, `authorization`, `referer`,`tk`\n  `accept`, `upgrade-insecure-requests`, `via`, `vary`",
     "INSERT INTO users (username, password) VALUES (?, %s), (:name, '%s')",
     "<tr><th>User</th><th>Role</th></tr><tr><td>{{ row.login }}</td><td>admin</td></tr>",
     "id,username\n1,USER_q3v9c1x7m2ka",
@@ -89,6 +115,13 @@ def test_the_cells_under_a_sensitive_header_are_found(name):
 @pytest.mark.parametrize("text", NO_TABLES)
 def test_a_list_of_names_is_no_table(text):
     assert find(text) == []
+
+
+@pytest.mark.parametrize(
+    "sample", ["password\n«secret:plumtree»\n«secret:pear»\n", "id|1\npassword|«secret:plum»\nteam|red\n\nid|2\n"]
+)
+def test_a_table_with_few_marks_is_read_where_it_is_the_whole_text(sample):
+    assert marked(plain(sample)) == sample
 
 
 def test_a_header_speaks_for_rows_far_below_it():

@@ -10,7 +10,8 @@ from regogate.detection.words import PLACEHOLDERS
 
 Cell = tuple[int, int]
 
-_WORDS = r"[\w#%][\w#%./?&-]{0,63}+(?:[ '][\w#%./?&-]{1,32}+){0,5}+(?: ?\([\w$€£%*., /-]{1,30}\))?:?"
+_REMARKS = r"(?: ?\([\w$€£%*., /-]{1,30}\))?(?: \[[\w ]{1,40}\](?: Required)?)?"
+_WORDS = rf"[\w#%][\w#%./?&-]{{0,63}}+(?:[ '][\w#%./?&-]{{1,32}}+){{0,15}}+{_REMARKS}:?"
 NAME = re.compile(rf"[\s\ufeff]*+([*`\"']{{0,2}}+)(?:{_WORDS})?\1:?\s*+")
 """What a header's cell may hold."""
 
@@ -20,7 +21,7 @@ _LONGEST_HEADER = 80
 _PADDING = " \t\r\n\u00a0\ufeff"
 _EMPHASIS = ("**", "`", '"', "'")
 _NO_HEADER = re.compile(r"\A\Z|[0-9]{3}")  # `user123` is a value.
-_UNIT = re.compile(r" ?\([^()]*\)\Z")
+_UNIT = re.compile(r" ?(?:\([^()]*\)|\[[^\[\]]*\](?: Required)?)\Z")
 _NOTHING = PLACEHOLDERS | {"nan", "nat", "na", "<na>", "\\n", "[null]", "(null)", "<null>", "<none>", "¤"}
 # In a table of settings, each row names its own value.
 _SETTING = re.compile(r"(?:.*[ _])?(?:name|key|field|variable|var|setting|parameter|property|option|item|attribute)")

@@ -11,6 +11,9 @@ from regogate.detection.tables.layouts import BARS, PHRASE, WORD, Aligned, Barre
 RULE = re.compile(r"(?=[ \t:+|\u2500-\u257f]*?[-=─━═╌]{2}|[ |:-]++\Z)[ \t:+=|\u2500-\u257f-]++")
 """A line that only draws the table."""
 
+TYPES = re.compile(r"(?:\W++|(?:varchar|str|u?(?:int|[uif])[0-9]{1,3}|bool(?:ean)?|double|date|timestamp|uuid)\b)++")
+"""DuckDB and Polars put each column's type under its name."""
+
 _LONGEST, _STEP = 8192, 2**18
 # What `cat -n`, an editor, grep, a quoted mail or a diff puts before each line.
 _GUTTERS = (r" {0,8}[0-9]{1,9}(?:\t|→|[:|-] ?)", r"[\w./-]{1,200}\.[a-z]{2,4}(?:[:-][0-9]{1,9})?[:-]", "(?:> ?){1,4}")
@@ -24,11 +27,17 @@ _SHORT_NAME = rf"{_NOUN}(?: {_NOUN}){{0,2}}+"
 _SPACED_NAMES = re.compile(rf"{_SHORT_NAME}(?:[,;] {_SHORT_NAME})++ *+")
 _COPY = re.compile(r"COPY [\w.\"]{1,200}+ \(([^()\n]++)\) FROM stdin;")
 _IN_A_NAME = r"\w#%./?&'\"`*()$€£:→>+\ufeff-"
+_REMARK = r"(?<= )\[[\w ]{1,40}+\]"
 # The first column, and then a separator or the line that is drawn under it.
-_FIRST_COLUMN = rf"[ \t]*+(?:[{_IN_A_NAME}]++ ?+|[,;] )*+(?:[,;\t ][^\r\n]|[{BARS}]|\r*+\n[ +]?--)"
-_NAMES = rf"(?={_FIRST_COLUMN})[ \t,;{BARS}{_IN_A_NAME}]{{2,{_LONGEST}}}+(?<![(:])"
+_FIRST_COLUMN = rf"[ \t]*+(?:[{_IN_A_NAME}]++ ?+|[,;] |{_REMARK} ?+)*+(?:[,;\t ][^\r\n]|[{BARS}]|\r*+\n[ +]?--)"
+_NAMES = rf"(?={_FIRST_COLUMN})(?:[ \t,;{BARS}{_IN_A_NAME}]{{1,{_LONGEST}}}+(?:{_REMARK})?){{1,100}}+(?<![(:])"
+# Above a line that is drawn across several columns, a header may say anything.
+_RULED = rf"[^\r\n{BARS}]{{0,200}}+[{BARS}][^\r\n]{{1,{_LONGEST}}}+(?=\r*+\n[ |:]*+[-─╞├┡])"
+_ONE_NAME = re.compile(r"\ufeff?( *+)([\"']?)[A-Za-z_]{3,40}+\2 *+(?=\r*+\n)")
+_ONE_VALUE = re.compile(r"\S++(?: \S++){0,3}+(?<![.:;,])")
 _CANDIDATE = re.compile(
-    rf"(?:{_NAMES}|{_SPACED_NAMES.pattern}|{_COPY.pattern}|(?=[^,;\t\n]*+[,;\t]\w){_LEAD.pattern}{_NAMES})(?=\r*+\n)"
+    rf"(?:{_NAMES}|{_SPACED_NAMES.pattern}|{_COPY.pattern}|{_RULED}| *+[a-z_]++(?= *+\r*+\n(?:0 |==|──))"
+    rf"|(?=[^,;\t\n]*+[,;\t]\w){_LEAD.pattern}{_NAMES})(?=\r*+\n)"
 )
 _NEXT_CANDIDATE = re.compile(rf"\n{_CANDIDATE.pattern}")
 _DELIMITED = {separator: Delimited(separator) for separator in "\t;,"}
@@ -44,7 +53,7 @@ class Table(NamedTuple):
 
 def candidates(text: str) -> Iterator[Cell]:
     """Return the lines that hold nothing that a header would not. It spares most lines a closer look."""
-    if first := _CANDIDATE.match(text):
+    if first := _CANDIDATE.match(text) or _ONE_NAME.match(text):
         yield first.span()
     # In steps, since one search of a large text would keep other threads waiting.
     for start in range(0, len(text), _STEP):
@@ -66,6 +75,8 @@ def table_under(text: str, start: int, end: int) -> Table | None:
         header = [name.span() for name in re.compile(r"\w++").finditer(text, *copy.span(1))]
         return Table(columns_of(text, header), _DELIMITED["\t"], _NO_GUTTER)
     next_line = end_of_line(text, end) + 1
+    if start == 0 and _ONE_NAME.match(text) and _heads_a_list(text, (start, end), next_line):
+        return Table(columns_of(text, [(start, end)]), _DELIMITED["\t"], _NO_GUTTER)
     for gutter in _GUTTER_PATTERNS:
         if (above := gutter.match(text, start, end)) and (below := gutter.match(text, next_line)):
             second = below.end(), min(end_of_line(text, below.end()), below.end() + _LONGEST)
@@ -73,6 +84,13 @@ def table_under(text: str, start: int, end: int) -> Table | None:
                 # Under a diff's unchanged header, a row may be added or removed.
                 return Table(*found, _DIFF if _is_in_a_diff(text, start, found[1]) else gutter)
     return None
+
+
+def _heads_a_list(text: str, name: Cell, below: int) -> bool:
+    """Whether a lone name is a column's, rather than a heading above prose or the first of several names."""
+    value = text[below : min(end_of_line(text, below), below + _LONGEST)].rstrip()
+    is_a_value = _ONE_VALUE.fullmatch(value) and not RULE.fullmatch(value) and not re.search("[:=] ", value)
+    return bool(is_a_value) and not _lists_more_names(text, columns_of(text, [name]), [(below, below + len(value))])
 
 
 def _is_in_a_diff(text: str, start: int, layout: Layout) -> bool:
@@ -83,7 +101,7 @@ def _separated(text: str, first: Cell, second: Cell) -> tuple[Columns, Layout] |
     line, below = text[slice(*first)].rstrip(), text[slice(*second)].rstrip()
     layout: Layout
     if separator := next((bar for bar in BARS if bar in line), ""):
-        layout = Barred(is_fenced=line.lstrip()[0] in BARS and line[-1] in BARS)
+        layout = Barred(is_fenced=line.lstrip()[0] in BARS and (line[-1] in BARS or line[0] in BARS))
     elif separator := next((each for each in _DELIMITED if each in line), ""):
         layout = _DELIMITED[separator]
         if lead := _LEAD.match(line):
@@ -92,15 +110,17 @@ def _separated(text: str, first: Cell, second: Cell) -> tuple[Columns, Layout] |
         elif (
             line[0] == "\t"
             or (line.endswith((separator, ".")) and line.startswith("  "))
+            or "`, `" in line
             or (separator != "\t" and _is_spaced(line, separator) and not _SPACED_NAMES.fullmatch(line))
         ):
             return None
     else:
         return None
     header = layout.split(text, *first)
-    if not (columns := _named(text, header)):
+    is_ruled = RULE.fullmatch(below) or (separator in BARS and TYPES.fullmatch(below) and re.search("[a-z]", below))
+    if not (columns := columns_of(text, header) if is_ruled and separator in BARS else _named(text, header)):
         return None
-    if RULE.fullmatch(below):
+    if is_ruled:
         return columns, layout
     if sum(map(bool, columns.names)) < 2:
         return None
@@ -124,24 +144,31 @@ def _aligned(text: str, first: Cell, second: Cell) -> tuple[Columns, Layout] | N
         if len(words) > 1:
             edges = words
             header = [(min(first[0] + left, first[1]), min(first[0] + right, first[1])) for left, right in edges]
-        # One name with a line under it is a heading, unless it is set off as psql does.
-        elif len(header) < 2 and not (header and text[first[0]] == " " and text[second[0]] == "-"):
+        elif len(header) < 2 and not (header and _is_one_column(text, first, second)):
             return None
-    elif len(header) < 2:
+    elif not header:
         return None
     else:
-        lefts, rights = ({word[side] for word in words} for side in (0, 1))
-        in_line = sum(left in lefts or right in rights for left, right in edges)
         is_a_frame = edges[0][0] > 0 and text[second[0] : second[0] + 1].isdigit()
         # Two words in line with two more may as well be the fields of a structure.
         fewest = 2 if is_a_frame or text[slice(*first)].isupper() else 3
-        if len(header) < fewest or in_line < max(0.7 * len(header), 2):
+        fewest -= is_a_frame and text.startswith("0 ", second[0])
+        if len(header) < fewest or Aligned(edges).in_line(text, *second) < max(0.7 * len(header), min(fewest, 2)):
             return None
-    layout = Aligned(edges)
+    lefts, rights = ({word[side] for word in words} for side in (0, 1))
+    ends_in_line = all(right in rights for _, right in edges) and not lefts.issuperset(left for left, _ in edges)
+    layout = Aligned(edges, is_right_aligned=ends_in_line)
     if not (columns := _named(text, header)):
         return None
     is_a_table = is_underlined or not _lists_more_names(text, columns, layout.split(text, *second))
     return (columns, layout) if is_a_table else None
+
+
+def _is_one_column(text: str, first: Cell, second: Cell) -> bool:
+    """Tell one underlined name from a heading: psql sets it off, and other clients put a value right below."""
+    if text[first[0]] == " " and text[second[0]] in "-─":
+        return True
+    return text[slice(*first)].islower() and _heads_a_list(text, first, second[1] + 1)
 
 
 def _named(text: str, header: list[Cell]) -> Columns | None:

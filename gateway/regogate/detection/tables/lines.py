@@ -1,41 +1,39 @@
 """Tables with a row on each line: CSV, Markdown, and what database clients and other commands print."""
 
 import re
+from collections import deque
 from collections.abc import Generator, Iterator
 
 from regogate.detection.fields import field_reader
 from regogate.detection.findings import Hit
 from regogate.detection.page import Page
-from regogate.detection.tables.columns import NAME, judged, label
-from regogate.detection.tables.headers import RULE, Table, candidates, end_of_line, table_under
-from regogate.detection.tables.layouts import BARS, Delimited
+from regogate.detection.tables import records
+from regogate.detection.tables.columns import NAME, Cell, judged, label
+from regogate.detection.tables.headers import RULE, TYPES, Table, candidates, end_of_line, table_under
+from regogate.detection.tables.layouts import BARS, Aligned, Barred
 
-# DuckDB and Polars put each column's type under its name.
-_TYPES = re.compile(r"(?:\W++|(?:varchar|str|u?(?:int|[uif])[0-9]{1,3}|bool(?:ean)?|double|date|timestamp|uuid)\b)++")
-_FOOTER = re.compile(r"[(\[]?[0-9]+ (?:rows?|records?)\b")
+_MOST_STRAY_LINES = 2
+_FOOTER = re.compile(r"[(\[]?[0-9]+ (?:rows?|records?)\b[^,;\t|]*")
 _PAIR = re.compile(rf"(?m)^ *+[{BARS}]([^{BARS}\n]{{2,90}}+)[{BARS}]((?:[^{BARS}\\\n]++|\\.)++)[{BARS}] *+\r?$")
 _MORE_ROWS = re.compile(rf"\n[ :+=|\u2500-\u257f-]++\r?\n *+[{BARS}]")
-_RECORD = re.compile(rf"-\[ RECORD [0-9]++ \][^\n]*+((?:\n[^{BARS}\n-]*+[{BARS}][^\n]*+)++)")
-_FIELD = re.compile(rf"\n([^{BARS}]*+)[{BARS}]([^\n]*+)")
 
 
 def cells(page: Page) -> Iterator[Hit]:
     """Find the sensitive cells of tables whose header is on top."""
     text, done = page.text, 0
+    expanded = deque(records.spans(text))
     for start, end in candidates(text):
-        if start >= done and (table := table_under(text, start, end)):
+        while expanded and expanded[0][1] < start:
+            expanded.popleft()
+        if start >= done and not (expanded and expanded[0][0] <= start) and (table := table_under(text, start, end)):
             done = yield from _rows(text, end_of_line(text, end) + 1, table)
 
 
 def pairs(page: Page) -> Iterator[Hit]:
-    """Find the values that have their header on the left: `| Password | … |`, and psql's expanded display."""
+    """Find the values that have their header on the left, as in `| Password | … |`."""
     text = page.text
-    if not any(bar in text for bar in BARS):
-        return
-    found = [pair for pair in _PAIR.finditer(text) if not _is_a_header(pair)]
-    found += [field for record in _RECORD.finditer(text) for field in _FIELD.finditer(text, *record.span(1))]
-    for pair in found:
-        if NAME.fullmatch(pair[1]):
+    for pair in _PAIR.finditer(text) if any(bar in text for bar in BARS) else ():
+        if NAME.fullmatch(pair[1]) and not _is_a_header(pair):
             yield from judged(text, pair.span(2), field_reader(label(text, pair.span(1))))
 
 
@@ -47,27 +45,37 @@ def _is_a_header(pair: re.Match[str]) -> bool:
 def _rows(text: str, place: int, table: Table) -> Generator[Hit, None, int]:
     """Find the values in each row from `place` on, and return where the table ends."""
     columns, layout, gutter = table
-    is_first, after_a_gap, after_a_rule = True, False, False
-    while place < len(text):
+    width, done = len(columns.names), place
+    is_first, after_a_gap, after_a_rule, strays = True, False, False, 0
+    cut: list[Cell] = []
+    while place < len(text) and strays <= _MOST_STRAY_LINES:
         before = gutter.match(text, place)
         start, end = before.end() if before else place, end_of_line(text, place)
         line = text[start:end].strip()
-        if not line or RULE.fullmatch(line) or (is_first and _TYPES.fullmatch(line)):
+        if not line or RULE.fullmatch(line) or (is_first and TYPES.fullmatch(line)):
             after_a_gap, after_a_rule, place = after_a_gap or not line, True, end + 1
             continue
+        if _FOOTER.fullmatch(line) or line.startswith(("```", "\\.")):
+            break
         row = layout.split(text, start, end)
-        is_even = len(row) == len(columns.names)
-        if _FOOTER.match(line) or line.startswith("```") or len(row) < min(len(columns.names), 2):
+        is_even = layout.is_even(text, start, end) if isinstance(layout, Aligned) else len(row) == width
+        # Spreadsheets leave empty lines among their rows, and sqlite3 does after a wrapped one.
+        if after_a_gap and (not is_even or width < 2 or isinstance(layout, Barred)):
             break
-        # Spreadsheets leave empty lines among their rows. Any other table ends at one.
-        if after_a_gap and not (is_even and isinstance(layout, Delimited)):
+        if not is_first and (after_a_rule or strays or len(row) != width) and _starts_another(text, place, end, table):
             break
-        if not is_first and (after_a_rule or not is_even) and _starts_another(text, place, end, table):
-            break
+        # A line break in a cell that has no quotes leaves the rest of its row on the next line.
+        if cut and len(cut) + len(row) - 1 == width and not isinstance(layout, Aligned):
+            yield from columns.hits(text, [*cut, *row[1:]])
+        cut = row if len(row) < width else []
+        place = end_of_line(text, max(row[-1][1], end) if row else end) + 1
+        # Rows go on after a comment or an ellipsis.
+        if len(row) < min(width, 2) or (strays and not is_even):
+            strays += 1
+            continue
         yield from columns.hits(text, row)
-        is_first, after_a_gap, after_a_rule = False, False, False
-        place = end_of_line(text, max(row[-1][1], end)) + 1
-    return place
+        is_first, after_a_gap, after_a_rule, strays, done = False, False, False, 0, place
+    return done
 
 
 def _starts_another(text: str, start: int, end: int, table: Table) -> bool:

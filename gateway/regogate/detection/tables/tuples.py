@@ -1,11 +1,11 @@
 """Tables written as a list of names and then lists of values: SQL's `INSERT`, and rows in JSON or Python."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 
 from regogate.detection.findings import Hit
 from regogate.detection.page import Page
-from regogate.detection.tables.columns import Cell, columns_of
+from regogate.detection.tables.columns import Cell, Columns, columns_of
 
 _SQL_NAME = r"[`\"\[]?\w++[`\"\]]?"
 _QUOTED_NAME = r"""(?:"[\w ./()-]{1,60}+"|'[\w ./()-]{1,60}+')"""
@@ -14,7 +14,14 @@ _HEADER = re.compile(
     # The first of several lists, or one that is called the columns.
     rf"|\[\s*+[\[(]\s*+({_QUOTED_NAME}(?:,\s*+{_QUOTED_NAME}){{2,}}+)\s*+[\])](?=,)"
     rf"|(?:columns|headers?|fields|column_names)[\"']?: ?\[\s*+({_QUOTED_NAME}(?:,\s*+{_QUOTED_NAME})*+)\s*+\],"
-    r"[^\[]{0,200}?(?:rows|data|values)[\"']?: ?\["
+    r"(?: ?\"index\": ?\[[^\[\]]*+\])?[^\[]{0,200}?(?:rows|data|values)[\"']?: ?\["
+)
+# A dump names the columns once, where it makes the table.
+_TABLE = rf"({_SQL_NAME}(?:\.{_SQL_NAME})?)"
+_DUMP = re.compile(rf"create table (?:if not exists )?{_TABLE}\s*+\(|insert into {_TABLE}\s++values\s*+(?=\()")
+_DEFINITION = re.compile(
+    r"(?:\s*+--[^\n]{0,200}+){0,20}+\s*+[`\"\[]?(\w++)"
+    r"(?:[^,()';]++|'[^'\n]{0,500}+'|\((?:[^();]|\([^();]{0,200}+\)){0,500}+\))*+([,)])"
 )
 _SIGNS = ("values", "], ", "],\n", "],\r", "],[", '],"', "), (")
 _NAME = re.compile(r"\w[^,\"'`\]]*+")
@@ -36,9 +43,34 @@ def cells(page: Page) -> Iterator[Hit]:
     while header := _HEADER.search(lower, place):
         place = header.end()
         columns = columns_of(text, [name.span() for name in _NAME.finditer(text, *header.span(header.lastindex or 0))])
-        while columns and (opening := _ROW.match(lower, place)):
-            row, place = _items(lower, opening.end())
-            yield from columns.hits(text, row[: len(columns.names)])
+        place = yield from _rows(page, place, columns)
+    if "create table " in lower:
+        yield from _dumped(page)
+
+
+def _dumped(page: Page) -> Iterator[Hit]:
+    tables: dict[str, Columns] = {}
+    place = 0
+    while statement := _DUMP.search(page.lower, place):
+        place, table = statement.end(), (statement[1] or statement[2]).strip('`"[]')
+        if statement[1]:
+            names = []
+            while definition := _DEFINITION.match(page.lower, place):
+                names.append(definition.span(1))
+                place = definition.end()
+                if definition[2] != ",":
+                    break
+            tables[table] = columns_of(page.text, names)
+        elif table in tables:
+            place = yield from _rows(page, place, tables[table])
+
+
+def _rows(page: Page, place: int, columns: Columns) -> Generator[Hit, None, int]:
+    """Find the values in each row from `place` on, and return where the rows end."""
+    while columns and (opening := _ROW.match(page.lower, place)):
+        row, place = _items(page.lower, opening.end())
+        yield from columns.hits(page.text, row[: len(columns.names)])
+    return place
 
 
 def _items(text: str, place: int) -> tuple[list[Cell], int]:
