@@ -7,8 +7,8 @@ from regogate.protocol.errors import SetupError
 from regogate.vault.scanner import Scanner
 
 
-def mask_with(tmp_path, content, kind="person"):
-    (path := tmp_path / "staff.csv").write_bytes(content if isinstance(content, bytes) else content.encode())
+def mask_with(tmp_path, content, kind="person", name="staff.csv"):
+    (path := tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
     return Scanner(TokensConfig(word_files={kind: path})).mask
 
 
@@ -27,6 +27,11 @@ def mask_with(tmp_path, content, kind="person"):
         'Staff list;;\nsep=;\nNo.;Employee Name;Team\n1;"Lee, Ann";Sales\n\n2;de la Cruz, José;Sales\n',
         "Team\tlast_name\tfirstName\nSales\tLee\tAnn\nSales\tde la Cruz\tJosé\n",
         "Name,Vorname,Team\nLee,Ann,Sales\nde la Cruz,José,Sales\n",
+        "First Name [Required],Last Name [Required]\nAnn,Lee\nJosé,de la Cruz\n",
+        "user.id,user.firstName,user.lastName\n1,Ann,Lee\n2,José,de la Cruz\n",
+        'Employee #,"Last name, First name"\n1,"Lee, Ann"\n2,"de la Cruz, José"\n',
+        "Employees,,\nNo.,Name,Team\n1,Ann Lee,Sales\n2,José de la Cruz,Sales\n",
+        "Ann Lee, Sales\nJosé de la Cruz jc@example.com\nLee, Ann\nLast, Gary\n",
         "| Name | Team |\n|---|---|\n| Ann Lee | Sales |\n| José de la Cruz | Sales |\n",
     ],
 )
@@ -46,6 +51,24 @@ def test_a_table_gives_the_column_that_is_named_for_the_kind(tmp_path):
     ]
 
 
+def test_a_directory_gives_accounts_as_addresses(tmp_path):
+    mask = mask_with(tmp_path, "displayName,userPrincipalName\nAnn Lee,alee@example.com\n", "user")
+    assert mask("ask alee") == "ask [user]"
+
+
+@pytest.mark.parametrize(
+    ("kind", "entry"),
+    [
+        ("customer", "Oak, Ash, and Elm"),
+        ("project", "A|B Test"),
+        ("club", "1. FC Ulm"),
+        ("person", "Van Dyke, Mary Jo"),
+    ],
+)
+def test_a_line_of_a_plain_list_is_hidden_whole(tmp_path, kind, entry):
+    assert mask_with(tmp_path, entry, kind, "list.txt")(entry.lower()) == f"[{kind}]"
+
+
 def test_an_entry_may_hold_commas(tmp_path):
     mask = mask_with(tmp_path, 'Acme, Inc.\n"Oak, Ash, and Elm"\n', "customer")
     assert mask("acme inc and oak, ash, and elm") == "[customer] and [customer]"
@@ -57,6 +80,8 @@ def test_an_entry_may_hold_commas(tmp_path):
         (" \n", "is empty"),
         ("Name,Team\n", "is empty"),
         ("Ann Lee,Sales\nBo Stone,Support\n", "no header says which column"),
+        ("Employee,Team\nE17,Sales\n", "gives `E17` as a name"),
+        ("Worker ID,Manager\n17,Bo Stone\n", "no header says which column"),
         ("Wer;Wo\nAnn Lee;Sales\n", "no header says which column"),
         ("Ann Lee, Bo Stone, Cy Hart\n", "one entry on each line"),
         ('["Ann Lee", "Bo Stone"]', "one entry on each line"),
