@@ -293,3 +293,26 @@ def test_what_was_marked_once_is_hidden_later_if_it_is_distinctive(first, then, 
 def test_a_first_name_in_a_greeting_is_hidden_in_the_rest_of_the_result():
     hidden = tokenizer().hide({"body": "Hi Julia,", "note": "Is that Julia's copy of julia?"})
     assert outline(hidden) == {"body": "Hi <PERSON>,", "note": "Is that <PERSON>'s copy of julia?"}
+
+
+@pytest.mark.parametrize("row", ["{},{},{},{},gold", "| {} | {} | {} | {} | gold |"])
+def test_a_cell_stays_hidden_where_its_header_is_not_shown(row):
+    tokens, cells = tokenizer(), row.format("marguerite", "plumtree", "555-0143", "Mill Lane")
+    tokens.hide(row.format("username", "password", "phone", "street").replace("gold", "plan") + f"\n{cells}\n")
+    assert outline(tokens.hide(f"+{cells}")) == "+" + row.format("<USER>", "<SECRET>", "<PHONE>", "<STREET_ADDRESS>")
+
+
+@pytest.mark.parametrize(
+    ("record", "expected"),
+    [
+        ({"password_hash": "{noop}$x"}, {"password_hash": "<SECRET>"}),
+        ({"cookie": "plumtree"}, {"cookie": "<SECRET>"}),
+        ({"cookie": "^0.5.0"}, {"cookie": "^0.5.0"}),
+        ({"reset_password": {"value": "plumtree"}}, {"reset_password": {"value": "<SECRET>"}}),
+        ({"reset_password": "Reset password"}, {"reset_password": "Reset password"}),
+        ({"phone": "1-800-FLOWERS"}, {"phone": "<PHONE>"}),
+        ({"password": {"0": "plumtree"}}, {"password": {"0": "<SECRET>"}}),
+    ],
+)
+def test_a_record_holds_values_where_a_program_would_hold_names(record, expected):
+    assert outline(tokenizer().hide(record)) == expected

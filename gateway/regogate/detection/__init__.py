@@ -7,6 +7,7 @@ from regogate.detection.findings import KINDS, FieldReader, Finding
 from regogate.detection.following import followed
 from regogate.detection.named.keys import kind_of_key
 from regogate.detection.numbers import is_card
+from regogate.detection.tables import is_a_cell
 
 __all__ = [
     "KINDS",
@@ -14,6 +15,7 @@ __all__ = [
     "FieldReader",
     "Finding",
     "followed",
+    "is_a_cell",
     "is_card",
     "is_commonplace",
     "is_wordlike",

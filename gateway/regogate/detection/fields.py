@@ -6,7 +6,13 @@ from functools import lru_cache, partial
 from regogate.detection import named, numbers, people
 from regogate.detection.findings import FieldReader
 
-_PASSWORD = re.compile(r"(?:pass(?:word|wd|phrase|code)|pwd|secret|(?:api|access|private).?key)\Z", re.IGNORECASE)
+_PASSWORD = re.compile(
+    r"(?:pass(?:word|wd|phrase|code)(?:s|.?hash|.?digest)?|pwd|[_-]pass|psk|secret"
+    r"|(?:api|access|private|secret|session).?key|(?:access|refresh|auth|api).?token)\Z",
+    re.IGNORECASE,
+)
+_COOKIE = re.compile(r"cookies?\Z", re.IGNORECASE)
+_DIALLED = re.compile(r"\+?\(?\d[\dA-Z ()-]{6,30}")
 
 
 @lru_cache(maxsize=4096)
@@ -19,8 +25,17 @@ def field_reader(key: str, neighbours: tuple[str, ...] = ()) -> FieldReader | No
 @lru_cache(maxsize=4096)
 def record_reader(key: str, neighbours: tuple[str, ...] = ()) -> FieldReader | None:
     """Like `field_reader`, for data rather than for a description of it. There a password may be spelt as anything."""
-    is_a_password = _PASSWORD.search(key) and named.kind_of_key(key) == "secret"
-    return _a_secret if is_a_password else field_reader(key, neighbours)
+    kind, reader = named.kind_of_key(key), field_reader(key, neighbours)
+    if kind == "secret" and _PASSWORD.search(key):
+        return _a_secret
+    # In a program, `cookie` holds a cookie's name and `reset_password` a button's text. In a record they hold values.
+    if reader and (_COOKIE.search(key) or key.lower().endswith("password")):
+        return _first_of(tuple(filter(None, (reader, field_reader("password")))))
+    return _first_of((reader, _a_phone)) if reader and kind == "phone" else reader
+
+
+def _a_phone(value: str) -> str | None:
+    return "phone" if _DIALLED.fullmatch(value) else None
 
 
 def _a_secret(_value: str) -> str:

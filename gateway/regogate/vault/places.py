@@ -116,7 +116,9 @@ class Place:
             for key in map(holder.get, _LABELS):
                 if isinstance(key, str) and (label := _labelled(key, ())).reader:
                     return label
-        if self._label.key and name.lower() in _HOLDERS.get(detection.kind_of_key(self._label.key) or "", ()):
+        if self._label.key and name.isdecimal():  # A data frame's column, by row number.
+            return self._label
+        if self._label.key and name.lower() in _HOLDERS.get(_kind_of(self._label.key), ()):
             return self._label
         return _labelled(name, tuple(islice(holder, _MOST_NEIGHBOURS)))
 
@@ -133,6 +135,10 @@ class Place:
 def _labelled(key: str, neighbours: tuple[str, ...]) -> _Label:
     key = key[-_LONGEST_KEY:]
     return _Label(key, reader) if (reader := detection.record_reader(key, neighbours)) else _UNLABELLED
+
+
+def _kind_of(key: str) -> str:
+    return detection.kind_of_key(key) or ("secret" if key.lower().endswith("password") else "")
 
 
 def _header(names: Json) -> tuple[str, ...]:

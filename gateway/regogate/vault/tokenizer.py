@@ -145,10 +145,9 @@ class Tokenizer:
                 self.evident.add((value := self._value(of, text := str(leaf))).name)
                 if place.is_declared:
                     self._fields.append(Finding(0, 0, value.kind, text))
-                if not place.is_declared and value.kind in ("person", "street_address"):
-                    self._follow(value.kind, text, text)
-                elif place.is_declared or not detection.is_commonplace(text):
                     self._learn(value)
+                else:
+                    self._follow_field(value, text)
             elif place and isinstance(leaf, str) and leaf not in self._detected:
                 self._detect(leaf)
 
@@ -163,6 +162,17 @@ class Tokenizer:
                 for line in _lines_of(value):  # A diff or a tail shows some of them without the rest.
                     self._learn(self._value((kind,), line))
             self._follow(kind, value, text)
+        # A diff, a tail or a search shows rows without the header that marked their cells.
+        for start, end, kind, value in found:
+            if kind not in _SELF_EVIDENT and detection.is_a_cell(text, start, end):
+                self._follow_field(self._value((kind,), value), value)
+
+    def _follow_field(self, value: Value, text: str) -> None:
+        """Follow what was all that a key or a header stood for."""
+        if value.kind == "person" or (value.kind == "street_address" and " " not in text):
+            self._follow(value.kind, text, text)
+        elif not detection.is_commonplace(text):
+            self._learn(value)
 
     def _follow(self, kind: str, value: str, text: str) -> None:
         in_the_session, in_the_text, with_a_capital = detection.followed(kind, value)
