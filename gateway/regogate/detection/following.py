@@ -6,9 +6,10 @@ Anyone can put a user name into a log or sign a mail, so what might be an ordina
 from typing import NamedTuple
 
 from regogate.detection.english import worth_following
-from regogate.detection.people import is_distinctive
+from regogate.detection.people import is_distinctive, may_stand_alone, names_a_street
 
 _SHORTEST_SURNAME = 5
+_SHORTEST_CASELESS = 3
 _SHORTEST_NUMBER = 8
 
 
@@ -19,15 +20,15 @@ class Followed(NamedTuple):
     in_the_text: tuple[str, ...] = ()
     """Only in the string in which it was found."""
     with_a_capital: tuple[str, ...] = ()
-    """Parts of a name, only in this call."""
+    """Only in this call."""
 
 
 def followed(kind: str, value: str) -> Followed:
     """Return what to look for."""
     if kind == "person":
         return _name(value)
-    if kind == "street_address":  # A town on a line of its own is one too.
-        return Followed((value,) if " " in value and any(map(str.isdigit, value)) else ())
+    if kind == "street_address":
+        return _street(value)
     if kind in ("national_id", "card", "phone"):
         # With no layout to know it by, it was found by its label.
         return Followed((value,) if value.isalnum() and len(value) >= _SHORTEST_NUMBER else ())
@@ -38,11 +39,24 @@ def followed(kind: str, value: str) -> Followed:
 
 def _name(name: str) -> Followed:
     words = [word for each in name.split() if len(word := each.strip(".,")) > 1]
-    parts = tuple(filter(is_distinctive, words))
+    if name.lower() == name.upper():  # Its script has no capitals to tell a part by.
+        return Followed((name,) if len(name) >= _SHORTEST_CASELESS else ())
+    parts = tuple(filter(may_stand_alone, words))
     # One word may be a product's name too, as in "Hi Jenkins".
     if len(words) < 2:
         return Followed(with_a_capital=parts)
     # A session follows each part of a name that it has learned.
-    if len(parts) == len(words):
+    if all(map(is_distinctive, words)):
         return Followed((name,))
-    return Followed(tuple(part for part in parts[-1:] if len(part) >= _SHORTEST_SURNAME), (name,) * bool(parts), parts)
+    surname = [word for word in words if is_distinctive(word)][-1:]
+    lasting = tuple(word for word in surname if len(word) >= _SHORTEST_SURNAME)
+    return Followed(lasting, (name,) * bool(parts), (name, *parts))
+
+
+def _street(address: str) -> Followed:
+    street = address.partition(",")[0]
+    # A town on a line of its own is an address too, and under a key so is `Error 404`.
+    spellings = tuple(each for each in dict.fromkeys((address, street)) if names_a_street(each))
+    if any(map(str.isdigit, street)):
+        return Followed(spellings)
+    return Followed(spellings[:1] if any(map(str.isdigit, address)) else (), with_a_capital=spellings)

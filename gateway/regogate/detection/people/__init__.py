@@ -6,12 +6,13 @@ from collections.abc import Iterator
 from regogate.detection.findings import Hit, Rule
 from regogate.detection.page import Page
 from regogate.detection.people import addresses, fields, mentions
+from regogate.detection.people.addresses import names_a_street
 from regogate.detection.people.fields import field_reader
 from regogate.detection.people.folding import fold
 from regogate.detection.people.search import Searches
-from regogate.detection.people.vocabulary import is_distinctive
+from regogate.detection.people.vocabulary import is_distinctive, may_stand_alone
 
-__all__ = ["RULES", "field_reader", "is_distinctive"]
+__all__ = ["RULES", "field_reader", "is_distinctive", "may_stand_alone", "names_a_street"]
 
 _SEARCHES = Searches([*mentions.SEARCHES, *fields.SEARCHES, *addresses.SEARCHES])
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from functools import cache, partial
 
 from regogate.detection.people import names, streets
+from regogate.detection.people.folding import UNSPELLED, fold
 from regogate.detection.people.localities import (
     BREAK,
     CLAUSE_END,
@@ -36,12 +37,13 @@ _DESTINATION = either("""
 _ALSO_ENGLISH = wordset("via gate tee ut alle plaza avenue boulevard route place square passage str")
 _YEAR_FIRST = re.compile(r"(?i:\b(?:the|in|a|since|of)|right|\(c\)|\d,|\x02) (?:19|20)\d\d\b")
 _YEAR = re.compile(r" (?:19|20)\d\d\Z")
+_CAMEL_CASE = re.compile(r"[a-z]{3}(?<!Fitz)[A-Z]")
 _IN_STREETS = wordset("street avenue road boulevard square college school station valley river island no am an")
 _WEAK_LEAD = re.compile(r"(?i:\b(?:at|to|on|from|is|of|near)|:) \Z")
 _NO_STREET = wordset("""
     a an the and or of to in on at for from by with per is are was this that my your our each more other new same hard
     disk usb flash optical network test day days hour hours minute minutes mile miles km week weeks year years gb tb mb
-    lane wheel way bit byte bytes
+    lane wheel way bit byte bytes google supreme
 """)
 _COUNTED = wordset("""
     port line page version step room floor gate level chapter section table figure item issue build release error code
@@ -51,7 +53,8 @@ _COUNTED = wordset("""
 
 class _Patterns:
     def __init__(self) -> None:
-        self.unit_before = re.compile(rf"\b(?:{streets.UNIT}(?:,? |/|{BREAK})|\d{{1,5}} |(?i:unit|flat|apt) )\Z")
+        word = r"(?i:unit|flat|apt\.?|suite|studio|h\.no\.)"
+        self.unit_before = re.compile(rf"\b(?:{streets.UNIT}(?:,? |/|{BREAK})|\d{{1,5}} |{word} )\Z")
         self.unit = re.compile(streets.UNIT)
         self.any_street = re.compile(streets.ANY)
         self.unnumbered = re.compile(streets.UNNUMBERED)
@@ -152,8 +155,16 @@ def _completed(text: str, start: int, end: int) -> Iterator[Span]:
     """Read a street of any shape, if a flat or a postcode follows it."""
     patterns = _patterns()
     street = patterns.any_street.match(text, start, end) or patterns.unnumbered.match(text, start, end)
-    if street and is_complete(text, _trimmed(text, *street.span())[1]):
+    if not street:
+        return
+    last = _trimmed(text, *street.span())[1]
+    if is_complete(text, last) and not _is_an_issue_number(text, last):
         yield from _named(text, *street.span())
+
+
+def _is_an_issue_number(text: str, end: int) -> bool:
+    """`#463` is a flat only if the address goes on."""
+    return all((piece["unit"] or "").startswith("#") for piece in locality(text, end)[0])
 
 
 def _announced(shortest: int, text: str, start: int, end: int) -> Iterator[Span]:
@@ -182,11 +193,14 @@ def _named(text: str, start: int, end: int) -> Iterator[Span]:
     words = _words(text, start, end)
     if max(map(len, words), default=0) < 3 or not _COUNTED.isdisjoint((words[0], words[-1])):
         return
-    if text[start:end].isupper() and len(words) == 1:  # A model or a standard: `ARM 1136`.
+    # A model, a standard or a program: `ARM 1136`, `OpenSSL 3`.
+    if (text[start:end].isupper() and len(words) == 1) or _CAMEL_CASE.search(text, start, end):
         return
     if Word.NEVER in (classify(word) for word in (words[0], words[-1]) if word not in _IN_STREETS):
         return
-    if is_proper(" ".join(words)) or any(piece["code"] for piece in locality(text, end)[0]):
+    # Streets that are named in English have their number first, so `Spring Boot 3` is none.
+    is_named = is_proper(" ".join(words), surnames=text[start].isdigit() or not text[end - 1].isdigit())
+    if is_named or any(piece["code"] for piece in locality(text, end)[0]):
         yield from _sure(text, start, end)
 
 
@@ -198,6 +212,16 @@ def labelled(text: str, place: int) -> Iterator[Span]:
         yield from _named(text, *street.span())
     elif (house := patterns.words.match(text, place, limit)) and is_complete(text, house.end()):
         yield from _named(text, *house.span())
+
+
+def names_a_street(value: str) -> bool:
+    """Return whether several words say where someone lives even without their label, as `Error 404` does not."""
+    plain = fold(value[:_LONGEST])
+    if " " not in plain:
+        return False
+    if not any(map(str.isdigit, plain)):
+        return bool(_patterns().unnumbered.fullmatch(plain))
+    return UNSPELLED in plain or is_proper(plain) or (plain.count(" ") > 1 and not _patterns().unit.fullmatch(plain))
 
 
 SEARCHES = [

@@ -24,7 +24,8 @@ POSTAL_LINE = (
 _ABBREVIATED = re.compile(r"\b(?i:st|ave|rd|blvd|dr|ln|ct|pl|str)\Z")
 CLAUSE_END = re.compile(
     r" {0,3}(?:[^\w ']|\Z)| (?:and|or|by|on|in|at|to|is|was|before|after|since|until|for|from|last|next|this|with|but"
-    r"|so|as|if|when|where|which|now|today|tomorrow|yesterday|instead|please)\b"
+    r"|so|as|if|when|where|which|now|today|tomorrow|yesterday|instead|please|still|again|around|about|near|during"
+    r"|has|had|will|would|that|because|while|then|too)\b"
 )
 _LINE_END = re.compile(r"[ .,]{0,3}(?:[\r\n\t\"<\x01\x02]|\Z)")
 _MOST_PIECES = 8
@@ -35,11 +36,12 @@ LETTERS = re.compile(r"[A-Za-z][A-Za-z'-]+")
 def _piece() -> re.Pattern[str]:
     link = "am|an|der|im|de|del|la|le|les|en|sur|sous|upon|on|di|do|da|das|dos|nad|pod|aan|den"
     # A postcode or a flat may start with a capital too.
-    town = rf"(?!{streets.UNIT})(?:St\. )?[A-Z][A-Za-z']{{1,30}}+(?:-[A-Za-z']{{1,30}}+){{0,4}}+(?!\d)"
-    province = r"(?: ?\([A-Z]{2}\)|/[A-Z]{2}\b)"
+    unit = rf"(?![A-Z]{{2}} \d{{5}}){streets.UNIT}"  # `FL 33101` is no floor.
+    town = rf"(?!{unit})(?:St\. )?[A-Z][A-Za-z']{{1,30}}+(?:-[A-Za-z']{{1,30}}+){{0,4}}+(?!\d)"
+    province = r"(?: ?\([A-Z]{2}\)| ?/ ?[A-Z]{2}\b)"
     return re.compile(
-        rf"(?P<gap>(?P<break>{BREAK})| ?,,? {{0,2}}| - |-| in | {{1,2}})"
-        rf"(?:(?P<unit>{streets.UNIT}|\d{{1,2}}\.?[oa](?: ?[A-Z]\b)?)"
+        rf"(?P<gap>(?P<break>{BREAK})| ?,,? {{0,2}}| - |-| in (?!\d{{4}}(?! ?[A-Z]|\d))| {{1,2}})"
+        rf"(?:(?P<unit>{unit}|\d{{1,2}}\.?[oa](?: ?[A-Z]\b)?)"
         rf"|(?P<code>{_LETTERED_CODE}|{_NUMBERED_CODE})(?![\w:/]|[.,-]\d)"
         rf"|(?P<town>{town}(?: (?:(?:{link}) ){{0,2}}{town}){{0,3}}{province}?)(?![\w:@=(]|\.\w))"
     )

@@ -6,7 +6,15 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from regogate.detection.people.search import Span
-from regogate.detection.people.vocabulary import NOT_A_PERSON, PARTICLES, TITLES, Word, classify, is_proper_noun
+from regogate.detection.people.vocabulary import (
+    NOT_A_PERSON,
+    PARTICLES,
+    TITLES,
+    Word,
+    classify,
+    is_proper_noun,
+    is_well_known,
+)
 
 
 class Evidence(IntEnum):
@@ -77,6 +85,8 @@ def read_backwards(text: str, end: int, evidence: Evidence) -> Iterator[Span]:
         for word in _STARTS.finditer(text, first, end):
             if not word[0].isupper() and not text.startswith(("van ", "von ", "de "), word.start()):
                 continue
+            if evidence < Evidence.STRONG and is_well_known(text[word.start() : end]):
+                return
             is_quoted = text[word.start() - 1 : word.start()] == '"'
             span = (read_inverted if is_quoted else read)(text, word.start(), evidence)
             if span and span[1] >= end - 1:
@@ -193,7 +203,9 @@ def _is_name(text: str, parts: list[_Part], evidence: Evidence) -> bool:
     if evidence is Evidence.CERTAIN:
         return True
     first, several, written = words[0], len(parts) > 1, text[parts[0].start : parts[-1].end]
-    if written.startswith(("San ", "Santa ", "Sao ", "Saint ")):
+    if written.startswith(("San ", "Santa ", "Sao ", "Saint ")) or (
+        evidence < Evidence.STRONG and is_well_known(written)
+    ):
         return False
     # "Ann Lee Support Team" signs a letter, but "Ann Lee Foundation" is mentioned in one.
     if _ends_as_organisation(text, parts[-1].end) and (first is not Word.GIVEN or evidence < Evidence.STRONG):

@@ -2,7 +2,7 @@
 
 from regogate.detection.people.search import either
 
-NUMBER = r"\d{1,6}(?:[A-Za-z]\b)?(?:[-/]\d{1,4}[A-Za-z]?){0,2}(?: (?:bis|ter|1/2))?\b"
+NUMBER = r"(?:\d{1,5}[A-Za-z]\b|\d{1,6})(?:[-/]\d{1,4}[A-Za-z]?){0,2}(?: (?:bis|ter|1/2))?\b"
 _LATE_NUMBER = rf"(?:(?i:no|nr|n|num|numero|d)[.:]?o? ?|#)?{NUMBER}"
 # After any other word a full stop ends the sentence.
 _SHORTENED = either("[A-Z] I+ St ST Ste Sta Sto Mt Ft Dr Prof Gen Jr Sr Sw Ks Av Chr")
@@ -20,7 +20,7 @@ _PLAIN_TYPE = either(
 _SURE_TYPE = either("""
     alley aly av causeway cir cres crossroad ct court dr expressway expy freeway fwy gardens gdns grove heights hts mews
     motorway parade pde pl place plaza plz promenade quay skyway sq square str stravenue tce ter terr throughway
-    alleyway trafficway trl turnpike tpke viaduct wharf wynd esplanade marg nagar chowk byway driveway quays
+    alleyway roadway trafficway trl turnpike tpke viaduct wharf wynd esplanade marg nagar chowk byway driveway quays
 """)
 _DOUBTFUL_TYPE = either("""
     annex arcade bayou beach bend bluffs? bottom branch bridge brooks? burgs? bypass camp canyon cape centers? centre
@@ -46,12 +46,12 @@ _ENDING = either(r"""
     stras?se str\.? gasse weg platz allee damm ufer chaussee steig pfad straat laan gracht plein kade singel dijk dreef
     steeg baan gatan gata gaten vagen vag granden grand torget stigen vej gade straede strade vanget veien vegen vei
     katu [a-z]{2}[naoius]tie kuja polku bulevardi [b-df-hk-nsz]ring braut svingen stien bakken kroken stredet vegur
-    boulevard
+    boulevard plassen
 """)
 _TYPE_WORD = either(r"""
     stras?se str\.? gasse weg platz allee damm ufer chaussee straat laan plein gata gatan gate vag vagen vej gade alle
-    vei plads plass katu tie kuja polku utca u\. ut utja ter korut krt\. koz setany ulica cesta trg iela tanav tee mnt
-    g\. gatve caddesi cad\. cd\. sokak sokagi sok\. sk\. bulvari street road avenue
+    vei plads plass katu tie kuja polku utca u\. ut utja ter korut krt\. koz setany ulica cesta pot trg iela tanav tee
+    mnt g\. gatve caddesi cad\. cd\. sokak sokagi sok\. sk\. bulvari street road avenue
 """)
 _ADJECTIVE = either(r"""
     Alte[rn]? Neue[rn]? Gross?er? Kleiner? Obere Untere Oude Nieuwe Stora Lilla Norra Sodra Vastra Ostra Sint St\.
@@ -89,11 +89,12 @@ BOX = (
 )
 
 UNNUMBERED = rf"{WORDS} (?i:{_PLAIN_TYPE}|{_SURE_TYPE}|way|close|row)\b|{_COMPOUND}\b|{_TYPE_FIRST} {_NAME}"
-ANY = rf"(?:{NUMBER},? {WORDS}|{WORDS}(?: [a-z]{{3,12}}\.?)?,? {_LATE_NUMBER})"
+ANY = rf"(?:{NUMBER},? {WORDS}|{WORDS}(?: [a-z]{{3,20}}\.?)?,? {_LATE_NUMBER})"
 """A number beside capitalised words, which is a street only if something else says so."""
 
 UNIT = (
     r"(?:(?i:apt|apartment|suite|ste|unit|flat|floor|fl|room|rm|bldg|building|studio|lot|app?t|apto|appartamento"
     r"|appartement|piso|puerta|depto|interno|int|piano|wohnung|whg|lgh|lok|bus|etage|bloco|sala|interior|edif|bl|sc|ap|kv|level|rd|h\.no)"
-    r"\.? ?#?(?:\d{1,5}[A-Za-z]?|[A-Z]\d{0,4})\b|# ?\d{1,5}[A-Za-z]?\b|\d{1,2}(?:st|nd|rd|th) (?i:floor|fl)\b)"
+    r"\.?(?: ?#?\d{1,5}[A-Za-z]?|(?:\b| )#?[A-Z]\d{0,4})\b"
+    r"|# ?\d{1,5}[A-Za-z]?\b|\d{1,2}(?:st|nd|rd|th) (?i:floor|fl)\b)"
 )

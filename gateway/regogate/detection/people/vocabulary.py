@@ -79,6 +79,7 @@ _PROPER = wordset("""
     foo bar baz qux lorem ipsum str dict enum async regex namespace metadata plugin config auth middleware runtime
     backend frontend webhook workflow dataset timestamp helpdesk devops noreply changelog readme repo param params
     args kwargs util init iterable callable varchar nullable firstname lastname fullname surname mom mum mommy grandma
+    deployment ingress traceback serverless rollout oncall signup datacenter boardroom perms res del val len
     christmas easter max min feb apr jul aug sep sept oct nov dec mon tue wed thu fri sat
 """)
 _MONTHS = wordset("jan march april may june august")
@@ -106,6 +107,11 @@ def is_proper_noun(word: str) -> bool:
     return word in _PROPER or word in _MONTHS
 
 
+def is_well_known(name: str) -> bool:
+    """Return whether a folded name, as a whole, is a brand's or a place's: `Hugo Boss`, `Puerto Rico`."""
+    return name.lower().replace(" ", "_") in _listed("well_known")
+
+
 @lru_cache(maxsize=8192)
 def classify(word: str) -> Word:
     """Judge a folded word in lower case. A word with hyphens counts as its most name-like part."""
@@ -122,10 +128,24 @@ def classify(word: str) -> Word:
 
 
 def is_distinctive(name_part: str) -> bool:
-    """Return whether one word of a name is safe to hide wherever else it stands: `Okafor` is, and `Will` is not."""
+    """Return whether one word of a name is safe to hide for a whole session: `Okafor` is, and `Baker` is not."""
     word = fold(name_part[:64]).lower()
-    if len(word) < 3 or word in TITLES or word in PARTICLES or not word.replace("-", "").replace("'", "").isalpha():
+    if len(word) < 3 or not may_stand_alone(name_part):
         return False
     kind = classify(word)
     # An unknown word of three or four letters is too often an abbreviation.
     return kind is Word.GIVEN or (kind is Word.UNKNOWN and len(word) > 4)
+
+
+def may_stand_alone(name_part: str) -> bool:
+    """Return whether one word of a name means that person elsewhere in a result: `Baker` does, and `Will` may not."""
+    word = fold(name_part[:64]).lower()
+    if word in TITLES or word in PARTICLES or not word.replace("-", "").replace("'", "").isalpha():
+        return False
+    if (
+        word in EVERYDAY
+        or is_proper_noun(word)
+        or (len(word) < 5 and name_part.isupper() and classify(word) is not Word.GIVEN)
+    ):
+        return False
+    return classify(word) not in (Word.WORD, Word.NEVER)
