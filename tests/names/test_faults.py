@@ -11,6 +11,7 @@ import pytest
 
 from regogate.config.tokens import NamesConfig
 from regogate.deployment import doctor
+from regogate.executor import Executor, Unknown
 from regogate.names import NameFinder, Unscanned, process
 from regogate.protocol.errors import SetupError
 from regogate.protocol.execution import Outcome
@@ -124,6 +125,48 @@ async def test_too_much_prose_is_refused_unread(site):
     opened = await site.operator("POST", "/v1/sessions", json={"principal": "acme", "request": prose(1000)})
     assert (opened.status_code, opened.json()["error"]["code"]) == (413, "too_large")
     assert batches(site.folder / "model") == before
+
+
+async def test_a_write_with_too_much_prose_runs_and_its_record_leaves_the_arguments_out(site):
+    text = f"Left with {NAME}.\n{prose(1000)}"
+    answer = await site.call("lab_note", text=text)
+    assert verdict(answer) == (200, "succeeded", [])
+    assert site.lab_writes[-1]["note"] == text
+    records = await site.records(answer)
+    assert records[0]["arguments"] == "[withheld: too much prose to check for names]"
+    assert NAME not in json.dumps(records)
+
+
+async def test_a_name_that_the_model_found_once_is_hidden_in_the_rest_of_the_result(site):
+    hidden = (await returned(site, ["Okafor left.", f"Seen near {NAME}.", "Was it NGOZI OKAFOR?"])).json()["result"]
+    assert [re.sub(r"PERSON_\w+", "*", each) for each in hidden] == ["* left.", "Seen near *.", "Was it *?"]
+
+
+@pytest.mark.full
+@pytest.mark.parametrize(("word", "reasons"), [("Left", []), ("Crashes", ["tokenizing_failed"])])
+async def test_a_reconciled_result_is_read_too(tmp_path, word, reasons):
+    executor = Executor("post")
+
+    async def find() -> str:
+        return f"{word} near {NAME}."
+
+    @executor.tool(permission="lab", reconcile=find)
+    async def send() -> str:
+        """Never learns how it went."""
+        raise Unknown("The reply was lost.")
+
+    async with running_site(tmp_path, more={"post": (executor, {})}, tokens={"names": {"model": "."}}) as site:
+        await site.edit_policy("post.rego", "package regogate.policy.post\n\nallow contains true if input.call.post\n")
+        call = await site.call("post_send")
+
+        async def reconciled():
+            await site.gate.ledger.store.write(lambda transaction: transaction.run("UPDATE calls SET next_check = 0"))
+            return (answer := await site.collect(call)).json()["status"] != "unknown" and answer
+
+        answer = await eventually(reconciled)
+        assert verdict(answer) == (200, "succeeded", reasons)
+        assert bool(re.search(TOKEN, answer.text)) == (not reasons)
+        assert NAME not in answer.text + json.dumps(await site.records())
 
 
 async def test_a_text_is_read_once_until_the_vault_forgets(site):

@@ -1,5 +1,6 @@
 """Everything that a call lets out, with tokens for its real values. The ledger takes nothing else."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from regogate.audit.chain import abridged
@@ -9,7 +10,7 @@ from regogate.calls.recall import Recalled
 from regogate.catalog.shape import Shape
 from regogate.catalog.tokens import NAME_LENGTH
 from regogate.catalog.tools import Catalog, Tool
-from regogate.names import Unscanned
+from regogate.names import TooMuchProse, Unscanned
 from regogate.policy.decision import Effect, Requirement, Verdict
 from regogate.protocol import blocks
 from regogate.protocol.calls import Reason
@@ -27,6 +28,7 @@ from regogate.vault.values import Deposit
 _MAX_TOOL_NAME = 64
 _MAX_LABEL = 200
 _BLOCKS = Shape(blocks.SCHEMA)
+_TOO_LONG = "[withheld: too much prose to check for names]"
 _NOT_HIDDEN = "Real values could not be hidden"
 
 
@@ -85,13 +87,19 @@ class Disclosure:
         name = tool.name if tool else call.request.tool
 
         keys = [each.name for each in verdict.limits]
-        await self.vault.find_names(tokenizer, [arguments, name, _messages(verdict.reasons), verdict.detail, keys])
+        await self.vault.find_names(tokenizer, [name, _messages(verdict.reasons), verdict.detail, keys])
+        hide_arguments: Callable[[Tokenizer, Json, Shape | None], Json] = Tokenizer.hide
+        try:
+            await self.vault.find_names(tokenizer, arguments)
+        except TooMuchProse:
+            # Only the record would have shown them, and that is no reason to refuse what policy allows.
+            hide_arguments = _withhold
 
         def hide() -> tuple[Json, ...]:
             _acquaint(tokenizer, call.action.values if call.action else [], tool, call.facts)
             # Text is cut only afterwards, since half of a value would not be recognised.
             return (
-                abridged(tokenizer.hide(arguments, tool.arguments if tool else None)),
+                abridged(hide_arguments(tokenizer, arguments, tool.arguments if tool else None)),
                 name if tool else tokenizer.hide(name)[:_MAX_TOOL_NAME],
                 self._reasons(tokenizer, verdict.reasons),
                 verdict.detail and abridged(tokenizer.hide(verdict.detail)),
@@ -166,6 +174,14 @@ class Disclosure:
 def _why(error: Exception) -> str:
     """Other errors may quote real values."""
     return f"{error} " if isinstance(error, Unscanned) else ""
+
+
+def _withhold(tokenizer: Tokenizer, arguments: Json, shape: Shape | None) -> Json:
+    """Return a marker for arguments that the model did not read. The rules do, since a reason may quote them."""
+    recognised, tokenizer.recognised = tokenizer.recognised, None
+    tokenizer.hide(arguments, shape)
+    tokenizer.recognised = recognised
+    return _TOO_LONG
 
 
 def _messages(reasons: list[Reason]) -> list[str]:

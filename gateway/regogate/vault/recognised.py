@@ -8,8 +8,11 @@ from bisect import bisect_right
 from collections.abc import Iterator
 
 from regogate.detection import Finding
+from regogate.detection.people import may_stand_alone
 from regogate.names import NameFinder, Unscanned
 from regogate.protocol.wire import Json
+from regogate.vault import lexicon
+from regogate.vault.lexicon import Lexicon
 
 
 class Recognised:
@@ -19,11 +22,18 @@ class Recognised:
         self._finder, self._tenant, self._kinds = finder, tenant, kinds
         self._texts: set[str] = set()
         self._found: dict[str, list[Finding]] = {}
+        self._parts = Lexicon()
 
     async def read(self, texts: set[str]) -> None:
         """Have the model read `texts`, or raise `Unscanned`."""
-        self._found |= await self._finder.find(texts, self._tenant)
+        found = await self._finder.find(texts, self._tenant)
+        self._found |= found
         self._texts |= texts
+        # The model judges each sentence alone, and may miss in one a name that it found in another.
+        names = {each.value for own in found.values() for each in own if each.kind == "person" and " " in each.value}
+        for name in names if "person" in self._kinds else ():
+            for part in {name, *filter(may_stand_alone, name.split())}:
+                self._parts.add_part("person", part)
 
     def added_to(self, found: list[Finding], text: str) -> list[Finding]:
         """Return `found`, which is in order and has no overlaps, with the model's findings in the same way.
@@ -32,7 +42,8 @@ class Recognised:
         """
         if text not in self._texts:
             raise Unscanned("The model that finds names was not given this text.")
-        if not (own := [each for each in self._found.get(text, ()) if each.kind in self._kinds]):
+        own = [each for each in self._found.get(text, ()) if each.kind in self._kinds]
+        if not (own := own + list(lexicon.find([self._parts], text))):
             return found
         others = {kind: [each for each in found if each.kind != kind] for kind in self._kinds}
         parts = [part for each in own for part in _outside(each, others[each.kind], text)]
