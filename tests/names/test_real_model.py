@@ -35,11 +35,22 @@ Has anyone heard from «Priya» since Friday?
 can you ask «maria gonzalez» about the refund
 PLEASE CALL «PETER KOWALSKI» TODAY
 Dr. «Yamamoto» will see you now.
+We have every confidence in «Okonkwo».
+The hire was in «Wanjiru»'s budget.
+They sent in «Kwabena Ofori» instead.
+Payee «Tomasz Adeyemi» Bank: Monzo
+Dr «Dyson» will call back.
 The Jenkins build failed after the Kafka upgrade.
 Mark the invoice as paid.
 Diagnosed with Crohn's disease in 2019.
 i tried paypal but it did not work
 Our office in Santa Clara closes at five.
+Hugo Boss charged me twice.
+Card declined at Kroger.
+I was born in Zielona Góra.
+We signed the contract with Schwab Böck GmbH yesterday.
+Hurricane Milton delayed the van.
+Tues works for me.
 It went to user_maria yesterday.
 """.splitlines()
 

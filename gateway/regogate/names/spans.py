@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from regogate.detection.words import EVERYDAY, wordset
-from regogate.names.words import DETERMINERS, Word, neighbour
+from regogate.names.things import is_a_thing
+from regogate.names.words import JOINERS, TITLES, Word
 
 Span = tuple[int, int, str]
 """A start, an end and a kind."""
@@ -11,23 +12,9 @@ Span = tuple[int, int, str]
 # Beside a word that is surely a name, far less evidence will do.
 _BESIDE_A_NAME = 0.1
 _PROBABLE = 0.85
-_SURE = 0.97
 _PARTICLES = wordset("""
     af al ap av ben bin bint binti d da dal das de degli dei del della den der des di do dos du e el i ibn l la las le
     los mac op te ten ter van vom von y zu zur
-""")
-# Titles, and other words that have a capital just before a name.
-_TITLES = wordset("mr mrs ms miss mx dr prof professor sir madam herr frau mme dear hi hello hey thanks ask tell")
-_JOINERS = frozenset("-'\u2019\u2010")
-_OBJECTS = DETERMINERS | wordset("all me us it them this these")
-_NAMED_AFTER_PEOPLE = wordset("""
-    algorithm cipher coefficient disease distance distribution equation lymphoma notation palsy principle syndrome
-    theorem transform
-""")
-_PRODUCTS = wordset("""
-    angular ansible argo babel caddy celery cortana debian django docker fedora flask gatsby grafana gradle helm
-    heroku jekyll jenkins jinja jira kafka kibana klarna kotlin laravel linux maven nagios okta pandas perl postgres
-    prometheus python redis selenium sentry splunk trello twilio ubuntu vim zabbix
 """)
 _ENDINGS = wordset("s d ll ve re m t")
 
@@ -42,7 +29,7 @@ def spans(text: str, words: list[Word], threshold: float) -> Iterator[Span]:
             continue
         first, last = _reach(words, index, -1, kind, done - 1), _reach(words, index, 1, kind, len(words))
         if kind != "person" or (
-            _is_likely(words[first : last + 1], words, threshold) and not _is_a_thing(words, first, last)
+            _is_likely(words[first : last + 1], words, threshold) and not is_a_thing(text, words, first, last)
         ):
             yield from _by_line(text, words[first : last + 1], kind)
             done = last + 1
@@ -68,7 +55,7 @@ def _count_as_a_person(word: Word) -> None:
 
 
 def _is_a_seed(word: Word, kind: str, threshold: float) -> bool:
-    if word.chances.get(kind, 0) < threshold or word.written.lower() in _TITLES:
+    if word.chances.get(kind, 0) < threshold or word.written.lower() in TITLES:
         return False
     if kind != "person":
         return word.written[0].isalnum()
@@ -83,7 +70,7 @@ def _reach(words: list[Word], index: int, step: int, kind: str, stop: int) -> in
         gap = max(word.start - inner.end, inner.start - word.end)
         if gap > 2 and kind == "person" and word.chances.get(kind, 0) < _BESIDE_A_NAME:
             break
-        if _belongs(word, kind, is_joined=gap == 0 and inner.written in _JOINERS, step=step):
+        if _belongs(word, kind, is_joined=gap == 0 and inner.written in JOINERS, step=step):
             reached = at
         elif abs(at - reached) > 3 or not _links(words, at, kind):
             break
@@ -94,7 +81,7 @@ def _belongs(word: Word, kind: str, *, is_joined: bool, step: int) -> bool:
     written, chance = word.written, word.chances.get(kind, 0)
     if kind != "person":
         return written[0].isalnum() and chance >= 3 * _BESIDE_A_NAME
-    if not written[0].isalpha() or written.lower() in _TITLES:
+    if not written[0].isalpha() or written.lower() in TITLES:
         return False
     if is_joined and step > 0 and written.lower() in _ENDINGS:
         return False
@@ -110,7 +97,7 @@ def _belongs(word: Word, kind: str, *, is_joined: bool, step: int) -> bool:
 def _links(words: list[Word], at: int, kind: str) -> bool:
     """Whether a word may stand between two parts of a name, as a particle, a hyphen or an initial's stop does."""
     word, before = words[at], words[at - 1]
-    if word.written in _JOINERS:
+    if word.written in JOINERS:
         return word.start == before.end and at + 1 < len(words) and words[at + 1].start == word.end
     if word.written == ".":
         return len(before.written) == 1 or before.written in ("St", "Md")
@@ -129,25 +116,6 @@ def _is_likely(name: list[Word], passage: list[Word], threshold: float) -> bool:
     )
     needed: float = 1 - (1 - threshold) / 2.5 ** sum(doubts)
     return max(word.chances.get("person", 0) for word in parts) >= needed
-
-
-def _is_a_thing(words: list[Word], first: int, last: int) -> bool:
-    """Whether what the model took for a person is a verb, a product, or something named after someone."""
-    following = neighbour(words, last + 3 if neighbour(words, last + 1) in _JOINERS else last + 1)
-    if following in _NAMED_AFTER_PEOPLE:
-        return True
-    word = words[first]
-    if first < last:
-        return False
-    before = neighbour(words, first - 2 if neighbour(words, first - 1) == "." else first - 1)
-    if word.written.lower() in _PRODUCTS:
-        return before not in _TITLES
-    if neighbour(words, first - 1) in DETERMINERS and following[:1].isalpha():
-        return following not in ("family", "household", "residence")
-    # Any word has a capital at the start of a sentence.
-    opens = not any(each.written[0].isalpha() for each in words[:first])
-    is_doubtful = word.usage == "common" and (not following or word.chances["person"] < _SURE)
-    return opens and (is_doubtful or neighbour(words, last + 1) in _OBJECTS)
 
 
 def _by_line(text: str, name: list[Word], kind: str) -> Iterator[Span]:

@@ -21,6 +21,9 @@ _RUNS_TOGETHER = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]")
 _LAST_LATIN = "\u024f"
 
 DETERMINERS = wordset("the a an my our your their its")
+# Titles, and other words that have a capital just before a name.
+TITLES = wordset("mr mrs ms miss mx dr prof professor sir madam herr frau mme dear hi hello hey thanks ask tell")
+JOINERS = frozenset("-'\u2019\u2010")
 _WITHIN_A_NAME = wordset("- ' al bin da de del della den der di dos du el la le van von")
 _BEFORE_A_NAME = wordset("""
     am ask asked attn aunt boss brother by call called cc cheers colleague contact daughter dear doctor dr father friend
