@@ -111,6 +111,15 @@ async def test_policy_sees_which_tokens_a_mail_would_expand(site, job):
     assert [(each["to"], each["body"]) for each in site.mail.messages] == [(["Ada@example.com"], "Dear Ada Quill,")]
 
 
+async def test_a_name_of_ordinary_words_is_hidden_only_as_a_whole_also_after_a_restart(own_site):
+    site = await own_site()
+    await site.call("lab_echo", kept="name,email\nMark Price,m@example.com")
+    await site.restart("gateway")
+    site.executors["lab"].stock = {"notes": "+Mark Price,1. Mark the Price."}
+    notes = (await site.call("lab_customer")).json()["result"]["notes"]
+    assert re.sub(r"_\w+", "", notes) == "+PERSON,1. Mark the Price."
+
+
 async def test_a_learned_name_is_hidden_for_the_rest_of_its_session_also_after_a_restart(own_site):
     site = await own_site()
     lab, session = site.executors["lab"], await site.session()

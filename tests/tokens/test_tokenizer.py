@@ -277,9 +277,11 @@ def test_rows_given_as_lists_are_read_by_their_header(table, expected):
     ("first", "then", "expected"),
     [
         ("Dear Ngozi Okafor,", "Okafor rang; ngozi okafor waits", "<PERSON> rang; <PERSON> waits"),
-        ("Dear Will Okafor,", "Will Okafor ring? Will you?", "Will <PERSON> ring? Will you?"),
+        ("Dear Will Okafor,", "Will Okafor ring? Will you?", "<PERSON> ring? Will you?"),
         ("Hi Julia,", "pip install julia", "pip install julia"),
         ({"first_name": "Mark", "last_name": "Price"}, "Mark the Price", "Mark the Price"),
+        ("name,email\nMark Price,m@example.com", "-Mark Price,1\nMark the price", "-<PERSON>,1\nMark the price"),
+        ("first_name,last_name\nKarin,Voss", "+Karin,Voss", "+<PERSON>,<PERSON>"),
         ("SSN: 219099999", "again 219099999", "again <NATIONAL_ID>"),
     ],
 )

@@ -17,8 +17,11 @@ WINDOW = 48 * 1024
 _BEHIND = 1024
 _AHEAD = 8 * 1024
 
-# Most strings in a call are keys and enum values. No rule matches so short a word.
-_ONE_WORD = re.compile(r"[A-Za-z_]{0,17}")
+# Most strings in a call are keys, enum values, UUIDs and times. With nothing around them, they are no values.
+_HARMLESS = re.compile(
+    r"[A-Za-z_]{0,17}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
+    r"|20[0-9]{2}-[01][0-9]-[0-3][0-9](?:[T ][0-9]{2}:[0-9]{2}:[0-9]{2}(?:\.[0-9]{1,9})?(?:Z|[+-][0-9]{2}:[0-9]{2})?)?"
+)
 _UNBROKEN = re.compile(r"[^\s\"'<>\\]*")
 # These are put back byte for byte, so their escapes stay.
 _OPAQUE = frozenset({"secret", "binary"})
@@ -48,7 +51,7 @@ class Detector:
 
     def scan(self, text: str, kinds: frozenset[str] = KINDS) -> tuple[list[Finding], list[Finding]]:
         """Return what `find` does, and the public constants, such as `127.0.0.1`. The two lists may overlap."""
-        if _ONE_WORD.fullmatch(text):
+        if _HARMLESS.fullmatch(text):
             return [], []
         settled: list[Hit] = []
         constants: list[Hit] = []

@@ -5,7 +5,7 @@ Anyone can put a user name into a log or sign a mail, so what might be an ordina
 
 from typing import NamedTuple
 
-from regogate.detection.english import worth_following
+from regogate.detection.english import is_commonplace, worth_following
 from regogate.detection.people import is_distinctive, may_stand_alone, names_a_street
 
 _SHORTEST_SURNAME = 5
@@ -21,14 +21,17 @@ class Followed(NamedTuple):
     """Only in the string in which it was found."""
     with_a_capital: tuple[str, ...] = ()
     """Only in this call."""
+    in_the_session_with_a_capital: tuple[str, ...] = ()
 
 
-def followed(kind: str, value: str) -> Followed:
-    """Return what to look for."""
+def followed(kind: str, value: str, *, is_a_field: bool = False) -> Followed:
+    """Return what to look for. `is_a_field` means that the value was all that a key or a header stood for."""
     if kind == "person":
-        return _name(value)
+        return _name(value, is_a_field)
     if kind == "street_address":
         return _street(value)
+    if is_a_field:
+        return Followed(() if is_commonplace(value) else (value,))
     if kind in ("national_id", "card", "phone"):
         # With no layout to know it by, it was found by its label.
         return Followed((value,) if value.isalnum() and len(value) >= _SHORTEST_NUMBER else ())
@@ -37,20 +40,21 @@ def followed(kind: str, value: str) -> Followed:
     return Followed(in_the_text=(value,)) if value.isalpha() and value.islower() else Followed((value,))
 
 
-def _name(name: str) -> Followed:
+def _name(name: str, is_a_field: bool) -> Followed:
     words = [word for each in name.split() if len(word := each.strip(".,")) > 1]
     if name.lower() == name.upper():  # Its script has no capitals to tell a part by.
         return Followed((name,) if len(name) >= _SHORTEST_CASELESS else ())
     parts = tuple(filter(may_stand_alone, words))
+    certain = tuple(part for part in parts if is_a_field and is_distinctive(part, is_certain=True))
     # One word may be a product's name too, as in "Hi Jenkins".
     if len(words) < 2:
-        return Followed(with_a_capital=parts)
+        return Followed(with_a_capital=parts, in_the_session_with_a_capital=certain)
     # A session follows each part of a name that it has learned.
     if all(map(is_distinctive, words)):
         return Followed((name,))
     surname = [word for word in words if is_distinctive(word)][-1:]
     lasting = tuple(word for word in surname if len(word) >= _SHORTEST_SURNAME)
-    return Followed(lasting, (name,) * bool(parts), (name, *parts))
+    return Followed(lasting, (name,) * bool(parts), parts, (name, *certain))
 
 
 def _street(address: str) -> Followed:

@@ -11,6 +11,7 @@ from functools import partial
 from itertools import product
 from typing import Any, NamedTuple
 
+from regogate.catalog.tokens import Value
 from regogate.detection import Finding
 from regogate.vault import escapes
 
@@ -65,6 +66,10 @@ class Lexicon:
             if len(word) > 1 and word.isalpha() and not _NOT_A_NAME.fullmatch(word.lower()):
                 self.add_part(kind, word)
         self._added.add((kind, text))
+
+    def learn(self, value: Value) -> None:
+        """Know a value that a session has learned. One that was learned in a spelling counts only with a capital."""
+        (self.add if value.name == value.base else self.add_part)(value.kind, value.text)
 
     def add_part(self, kind: str, word: str) -> None:
         """Know one part of a name, where it has a capital."""

@@ -47,7 +47,7 @@ class _Memory:
 
     def add(self, learned: list[Value]) -> None:
         for value in learned:
-            self.lexicon.add(value.kind, value.text)
+            self.lexicon.learn(value)
 
 
 @dataclass(frozen=True)

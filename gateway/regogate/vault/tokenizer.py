@@ -147,7 +147,7 @@ class Tokenizer:
                     self._fields.append(Finding(0, 0, value.kind, text))
                     self._learn(value)
                 else:
-                    self._follow_field(value, text)
+                    self._follow(value.kind, text, text, is_a_field=True)
             elif place and isinstance(leaf, str) and leaf not in self._detected:
                 self._detect(leaf)
 
@@ -165,23 +165,18 @@ class Tokenizer:
         # A diff, a tail or a search shows rows without the header that marked their cells.
         for start, end, kind, value in found:
             if kind not in _SELF_EVIDENT and detection.is_a_cell(text, start, end):
-                self._follow_field(self._value((kind,), value), value)
+                self._follow(kind, value, value, is_a_field=True)
 
-    def _follow_field(self, value: Value, text: str) -> None:
-        """Follow what was all that a key or a header stood for."""
-        if value.kind == "person" or (value.kind == "street_address" and " " not in text):
-            self._follow(value.kind, text, text)
-        elif not detection.is_commonplace(text):
-            self._learn(value)
-
-    def _follow(self, kind: str, value: str, text: str) -> None:
-        in_the_session, in_the_text, with_a_capital = detection.followed(kind, value)
-        for each in in_the_session:
+    def _follow(self, kind: str, value: str, text: str, *, is_a_field: bool = False) -> None:
+        followed = detection.followed(kind, value, is_a_field=is_a_field)
+        for each in followed.in_the_session:
             self._learn(self._value((kind,), each))
-        for each in in_the_text:
+        for each in followed.in_the_text:
             self._local.setdefault(text, Lexicon()).add_listed(kind, each)
-        for each in with_a_capital:
+        for each in followed.with_a_capital:
             self._passing.add_part(kind, each)
+        for each in followed.in_the_session_with_a_capital:
+            self._learn(self._keep(naming.spelt(self._keyring, self._value((kind,), each), each, each, "", False)))
 
     def _replace(self, value: Json, place: Place, key: str) -> Json:
         if isinstance(value, dict):
@@ -291,7 +286,7 @@ class Tokenizer:
     def _learn(self, value: Value) -> None:
         if value.name not in self.learned and not (value.kind in _SELF_EVIDENT and kinds.fits(value.kind, value.text)):
             self.learned.add(value.name)
-            self._learned.add(value.kind, value.text)
+            self._learned.learn(value)
 
 
 def _lines_of(secret: str) -> list[str]:

@@ -20,28 +20,31 @@ WITH_MODEL = "with model"
 PRESIDIO = "Presidio"
 
 
-class _AllAtOnce:
-    """Runs the real model in the environment that has it, where the gateway would ask its own child."""
+class _Answers:
+    """Gives what the real model has found, where the gateway would ask its own child process."""
+
+    def __init__(self, texts: list[str]) -> None:
+        self._found = dict(zip(texts, names_in(texts), strict=True))
 
     async def find(self, texts, _tenant):
-        return dict(zip(texts := sorted(texts), names_in(texts), strict=True))
+        return {text: self._found[text] for text in texts}
 
 
-def regogate(texts: list[str], recognised: Recognised | None = None) -> list[list[Span]]:
+def regogate(texts: list[str], model: _Answers | None = None) -> list[list[Span]]:
     """Tokenize each text as the first result of a session, so that a mistake spreads as it would there."""
     scanner, keyring, found = Scanner(TokensConfig()), Keyring.generate(), []
     for text in texts:
         tokenizer = Tokenizer(scanner, keyring, "tenant", Lexicon(), frozenset())
-        tokenizer.recognised = recognised
+        if model:
+            tokenizer.recognised = Recognised(model, "tenant", frozenset({"person", "street_address"}))
+            asyncio.run(tokenizer.recognised.read({text}))
         tokenizer.hide(text)
         found.append([Span(start, end, value.kind) for each in tokenizer.passages for start, end, value in each.spans])
     return found
 
 
 def with_model(texts: list[str]) -> list[list[Span]]:
-    recognised = Recognised(_AllAtOnce(), "tenant", frozenset({"person", "street_address"}))
-    asyncio.run(recognised.read(set(texts)))
-    return regogate(texts, recognised)
+    return regogate(texts, _Answers(texts))
 
 
 FINDERS: dict[str, Finder] = {DEFAULT: regogate, WITH_MODEL: with_model, PRESIDIO: outside.presidio}

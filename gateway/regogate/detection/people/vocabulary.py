@@ -127,14 +127,14 @@ def classify(word: str) -> Word:
     return Word.WORD if is_common or _is_english(word) else Word.UNKNOWN
 
 
-def is_distinctive(name_part: str) -> bool:
+def is_distinctive(name_part: str, *, is_certain: bool = False) -> bool:
     """Return whether one word of a name is safe to hide for a whole session: `Okafor` is, and `Baker` is not."""
     word = fold(name_part[:64]).lower()
     if len(word) < 3 or not may_stand_alone(name_part):
         return False
     kind = classify(word)
     # An unknown word of three or four letters is too often an abbreviation.
-    return kind is Word.GIVEN or (kind is Word.UNKNOWN and len(word) > 4)
+    return kind is Word.GIVEN or (kind is Word.UNKNOWN and (is_certain or len(word) > 4))
 
 
 def may_stand_alone(name_part: str) -> bool:
