@@ -11,7 +11,6 @@ _PASSWORD = re.compile(
     r"|(?:api|access|private|secret|session).?key|(?:access|refresh|auth|api).?token)\Z",
     re.IGNORECASE,
 )
-_COOKIE = re.compile(r"cookies?\Z", re.IGNORECASE)
 _DIALLED = re.compile(r"\+?\(?\d[\dA-Z ()-]{6,30}")
 
 
@@ -29,13 +28,19 @@ def record_reader(key: str, neighbours: tuple[str, ...] = ()) -> FieldReader | N
     if kind == "secret" and _PASSWORD.search(key):
         return _a_secret
     # In a program, `cookie` holds a cookie's name and `reset_password` a button's text. In a record they hold values.
-    if reader and (_COOKIE.search(key) or key.lower().endswith("password")):
-        return _first_of(tuple(filter(None, (reader, field_reader("password")))))
+    if reader and key.lower().endswith(("cookie", "cookies", "password")):
+        return _first_of(tuple(filter(None, (reader, field_reader("password"), _data))))
+    if reader and kind == "secret":
+        return _first_of((reader, _data))
     return _first_of((reader, _a_phone)) if reader and kind == "phone" else reader
 
 
 def _a_phone(value: str) -> str | None:
     return "phone" if _DIALLED.fullmatch(value) else None
+
+
+def _data(value: str) -> str | None:
+    return "secret" if named.is_data(value) else None
 
 
 def _a_secret(_value: str) -> str:

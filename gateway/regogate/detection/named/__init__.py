@@ -7,9 +7,9 @@ from regogate.detection.findings import FieldReader, Rule
 from regogate.detection.named import calls, fields, markup
 from regogate.detection.named.keys import Key, Needs, kind_of_key, read_key
 from regogate.detection.named.literals import DEFAULT, SCHEME
-from regogate.detection.named.values import is_value
+from regogate.detection.named.values import is_data, is_value
 
-__all__ = ["RULES", "field_reader", "kind_of_key"]
+__all__ = ["RULES", "field_reader", "is_data", "kind_of_key"]
 
 _NAMED = ("secret", "user", "host", "phone", "mac")
 

@@ -9,17 +9,20 @@ import re
 from regogate.detection.named.assignment import Assignment
 from regogate.detection.named.keys import kind_of_key, read_key, words_of
 from regogate.detection.named.surroundings import COMPOUND, in_a_program
-from regogate.detection.named.values import TYPES, is_random
+from regogate.detection.named.values import DOLLAR_FOR_S, TYPES, is_random
 from regogate.detection.words import wordset
 
 _UNBROKEN = re.compile(r"[^\s\"'`]{12,48}+(?![\"'`]\S)")
 _SOUND_START = re.compile(
     r"[\[{($&!]*+(?:[a-z0-9]{2,}+\.|[A-Z]?[a-z]{2,}+[A-Z_][a-z]{2}|[A-Z]?[a-z]{3,}+[.(\[:])|[\[{]++\w+:"
 )
+# The rest of a line, unless it starts as a call, a path or a list does.
+_JUMBLE = re.compile(r"[A-Za-z0-9]{1,40}+[^\s\w.(:?!<-]\S{1,64}+(?=\r?\n|\Z)")
 _PART = r"[A-Za-z_$][\w$]{0,79}+"
 _NAME = re.compile(
     rf"(?P<sigil>[&*!@:$\\]{{0,2}}+)(?P<path>{_PART}(?:(?:[?!&]?\.#?|::|->|\\){_PART}){{0,12}}+)", re.ASCII
 )
+_PHRASE = re.compile(r"[A-Z]?[a-z]++(?:\.[A-Z]?[a-z]++)++")
 _ENDS = re.compile(r"[!?]?(?:\s|\Z|[,;)\]}\"'`>]++(?!\w)|[,;](?=[\w.$]{1,40}+[=:,)(])|\.\s|:\s)")
 _KEYWORD = re.compile(
     r"(?:await|new|yield|lambda|typeof|keyof|void|async|function|func|fn|not|if|match|case|try|require|mut|impl|dyn"
@@ -68,9 +71,7 @@ _TYPE_ENDINGS = wordset("""
 def is_expression(assignment: Assignment) -> bool:
     """Whether what is assigned, without quotes, is a program's own word."""
     text, start = assignment.source.text, assignment.start
-    # A generated password can start as a call does, but soon stops making sense.
-    word = _UNBROKEN.match(text, start) if assignment.key.kind == "secret" else None
-    if word and not _SOUND_START.match(word[0]) and is_random(word[0]):
+    if assignment.key.kind == "secret" and _is_spelt_as_a_password(assignment):
         return False
     if _KEYWORD.match(text, start) or _BRACKETS.match(text, start):
         return True
@@ -88,6 +89,19 @@ def is_expression(assignment: Assignment) -> bool:
     if name["path"].lower() in TYPES:
         return True
     return _is_a_call(assignment, name) if is_applied else _is_a_variable(assignment, name)
+
+
+def _is_spelt_as_a_password(assignment: Assignment) -> bool:
+    """Whether a word that may start as code does soon stops making sense."""
+    text, start = assignment.source.text, assignment.start
+    if DOLLAR_FOR_S.match(text, start):
+        return True
+    if _SOUND_START.match(text, start, start + 48):
+        return False
+    if (word := _UNBROKEN.match(text, start)) and is_random(word[0]):
+        return True
+    jumble = _JUMBLE.match(text, start)
+    return bool(jumble and assignment.starts_its_line() and is_random(re.sub(r"\W", "", jumble[0])))
 
 
 def _names_a_key(path: str) -> bool:
@@ -120,6 +134,10 @@ def _is_a_variable(assignment: Assignment, name: re.Match[str]) -> bool:
         # `jane.doe` and `db.prod` are dotted too. In a log or an environment file, one sign is too little.
         is_owned = owner.lower() in _RECEIVERS and (owner.islower() or not path[1:].islower())
         signs = is_owned + (names_a_key and (is_secret or not path.islower() or "_" in path))
+        # `top.secret` is a poor password, and `mail.password` is handed on.
+        is_a_phrase = not is_owned and _PHRASE.fullmatch(path) and words_of(path)[-1] != assignment.key.words[-1]
+        if is_a_phrase and _may_be_a_poor_password(assignment, end):
+            signs = 0
         if signs > is_tight or (owner.lower() in _RECEIVERS and names_a_key):
             return True
     elif is_secret and re.search("[0-9]", path):

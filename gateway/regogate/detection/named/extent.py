@@ -17,6 +17,7 @@ _RUN = re.compile(r"[^\s\0\u3000-\u303f\uff00-\uffef]{1,128}+(?![^\s\0])")
 _NO_PART_OF_IT = re.compile(
     r"[.,;:)\]}\"'`>]*+(?:<?\Z|/>|</|<[A-Za-z][A-Za-z_-]*+[1-6]?(?:/?>|\Z))|[&;,]++(?:\Z|(?:amp;)?[A-Za-z_][\w.-]*+=)"
 )
+_MEMBER = re.compile(r"[\w.+-]++(?=[\]}]*+,[\"'{])")
 _ENCLOSING = re.compile(r"[\"'`<\0]")
 _MORE_WORDS = re.compile(r"(?: [^\W\d_]{1,20}+){1,11}+[0-9]{0,4}+!?(?=[ \t]{0,80}+(?:\r?\n|\Z))")
 
@@ -25,6 +26,8 @@ def of_secret(page: Page, assignment: Assignment) -> tuple[int, int]:
     """Return the span of an assigned secret, which may hold any symbol unless a string or a tag is around it."""
     text, is_a_line = page.text, assignment.starts_its_line()
     start, end = word(page, assignment.start)
+    if assignment.has_quoted_key() and (member := _MEMBER.match(text, start, end)):
+        return member.span()
     run = _RUN.match(text, assignment.start)
     if not run or run[0][0] in "\"'`" or assignment.has_quoted_key():
         return start, end

@@ -12,7 +12,8 @@ from regogate.detection.page import LETTERS, Page
 
 # Separators are far fewer than words, so they are found first. Times and process ids are passed over.
 _SEPARATOR = re.compile(
-    r"[:=](?<=[\w\"'`\]*)>?+ \t].)(?:(?<=:)(?<![0-9]\]:)(?!:|//|(?<=[0-9]{2}:)[0-9]{2}(?![0-9]))=?|(?<==)(?!=)>?)"
+    r"[:=](?<=[\w\"'`\]*)>?+ \t].)(?:(?<=:)(?<![0-9]\]:)(?!:|//|(?<=[0-9]{2}:)[0-9]{2}(?![0-9]))=?|(?<==)(?!=)>?"
+    r"|(?<=[dst]=)(?==[^\s=\"']))"
     r"(?:(?:\*\*|__|[*`]|</(?:b|strong|em|label|span)>)(?=\s))?[ \t]{0,32}+"
 )
 # Read backwards from the separator: `?=` of a Makefile, spaces, whatever closes the key, and the key.
@@ -36,6 +37,8 @@ _JOINS_A_NAME = frozenset("!#$@~")
 _IN_QUERY = frozenset({"key", "sig", "signature", "x-amz-signature", "auth", "code", "session", "sessionid", "sid"})
 # A conditional's first branch, or a class before its base.
 _NOT_A_LABEL = re.compile(r"(?:\? [\"']?|class )\Z")
+_SETTING_LEAD = re.compile(r"(?:^|export |- )\Z", re.MULTILINE)
+_NO_VERSION = re.compile(r"(?![0-9]++\.)\S{4,128}+(?:\r?\n|\Z)")
 # The end of a permission's name, as in `"read:users": […]`.
 _SCOPE = re.compile(r":(?<=[a-z]:)(?:users|hosts|tokens|secrets)[\"']")
 # In Vue and Angular, the quotes of a bound attribute hold an expression.
@@ -154,6 +157,9 @@ def _only_looks_assigned(page: Page, start: int, end: int, separator: str) -> bo
     lower = page.lower
     if lower[end] in "\"'" and _SCOPE.match(page.text, max(start - 1, 0)):
         return True
+    if lower.startswith("==", end):  # A comparison or a pinned version, unless a setting's value starts so.
+        is_a_line = _SETTING_LEAD.search(page.before(start, 12)) and _NO_VERSION.match(lower, end + 2)
+        return not (is_a_line and (page.text[start:end].isupper() or lower.endswith(".password", 0, end)))
     if lower[end] == ")":
         # A function's return type follows, unless this is "Password (old):".
         return not lower.endswith(" (", 0, start) and not _LONG_LABEL.search(page.before(start, 48))

@@ -151,7 +151,10 @@ def _unquoted(page: Page, assignment: Assignment) -> tuple[list[Hit], int]:
     is_as_chosen = key.needs == Needs.ANYTHING and (key.kind != "host" or assignment.is_setting())
     value = page.text[start:end]
     is_a_variable = key.is_a_password and assignment.name.isupper() and "_" not in value
-    if is_as_chosen and (is_a_variable or (value.islower() and " " not in value)):
+    is_set = key.is_a_password and assignment.starts_its_line() and assignment.ends_its_line(end)
+    # A label's text in YAML looks the same, so a lone capital is not enough there.
+    is_a_word = value.islower() or (is_set and (value.isupper() or "=" in assignment.separator))
+    if is_as_chosen and (is_a_variable or (is_a_word and " " not in value)):
         key = key._replace(is_configured=True)
     hits = list(_shaped(page, key, start, end))
     return hits, end if hits and key.kind == "secret" else done

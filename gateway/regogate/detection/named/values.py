@@ -53,6 +53,11 @@ _STAND_IN = re.compile(
     """,
     re.VERBOSE,
 )
+_SAYS_NOTHING = re.compile(
+    r"[\W_]*+|.{1,2}|[0-9.%/]{1,5}|[xX]++|\$\{.*\}|\$[A-Z_]++|\{\{.*\}\}|<[\w -]++>|\[[A-Za-z ]++\]"
+)
+DOLLAR_FOR_S = re.compile(r"\$(?:ec[ru]|uper|trong|afe|ummer|pring|ystem|erver|ample|imple|pecial)")
+"""The start of `$ecurePass`, which no variable has."""
 _VERSION = re.compile(
     r"(?:(?:[\^~]|[<>]=?|=) ?v?[0-9]+(?:\.[0-9x*]+){0,2}(?:-[\w.]+)?[ |]*+)++|v?[0-9]{1,2}(?:\.[0-9x]{1,2}){2}"
 )
@@ -100,7 +105,7 @@ def is_value(key: Key, value: str) -> bool:
         return False
     if key.kind in ("phone", "mac"):
         return key.kind == "mac" or bool(_PHONE.match(value))
-    if _VERSION.fullmatch(value) or (_PATH.fullmatch(value) and not is_random(value.rpartition(".")[0] or value)):
+    if _VERSION.fullmatch(value) or _is_a_path(key, value):
         return False
     if key.kind != "host" and _LINK.fullmatch(value) and not any(map(is_random, re.split("[/?&.]", value))):
         return False
@@ -115,6 +120,15 @@ def is_value(key: Key, value: str) -> bool:
     if key.is_configured and (key.kind == "secret" or words_of(value) not in _FIELDS):
         return True
     return not _is_a_name(key, value) and not _is_a_label(key, value)
+
+
+def is_data(value: str) -> bool:
+    """Whether a record's value is more than a version, a count, a gap or plain English."""
+    value = value[:_ENOUGH].strip()
+    if value.lower() in _NO_VALUE or _SAYS_NOTHING.fullmatch(value) or _VERSION.fullmatch(value) or _RULES.match(value):
+        return False
+    words = re.split(r"[ ._-]+", value.lower().rstrip("."))
+    return not all(word in _TERMS or word in _LABEL_WORDS or word in EVERYDAY or is_inflected(word) for word in words)
 
 
 def identifies_nobody(key: Key, value: str) -> bool:
@@ -178,9 +192,15 @@ def is_uncommon_word(value: str) -> bool:
     return not (last.removesuffix("s") in EVERYDAY or last in _TERMS or is_inflected(last))
 
 
+def _is_a_path(key: Key, value: str) -> bool:
+    if key.is_a_password and value.endswith(".key") and "/" not in value:
+        return False
+    return bool(_PATH.fullmatch(value)) and not is_random(value.rpartition(".")[0] or value)
+
+
 def _is_a_variable(value: str) -> bool:
     """Tell `$pw` and `$db_pass` from `$unshine`."""
-    if not re.fullmatch(r"\$[A-Za-z_]+(?:->\w+)*", value):
+    if not re.fullmatch(r"\$[A-Za-z_]+(?:->\w+)*", value) or DOLLAR_FOR_S.match(value):
         return False
     return len(value) < 5 or "_" in value or ">" in value or value[1:] in EVERYDAY or bool(read_key(value))
 

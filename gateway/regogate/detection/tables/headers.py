@@ -34,9 +34,16 @@ _NAMES = rf"(?={_FIRST_COLUMN})(?:[ \t,;{BARS}{_IN_A_NAME}]{{1,{_LONGEST}}}+(?:{
 # Above a line that is drawn across several columns, a header may say anything.
 _RULED = rf"[^\r\n{BARS}]{{0,200}}+[{BARS}][^\r\n]{{1,{_LONGEST}}}+(?=\r*+\n[ |:]*+[-─╞├┡])"
 _ONE_NAME = re.compile(r"\ufeff?( *+)([\"']?)[A-Za-z_]{3,40}+\2 *+(?=\r*+\n)")
+# Further down, it must open a block, and two lone words must follow.
+_BLOCK_OF_ONE = re.compile(
+    r"(?:(?<=[\n:`]\n)|(?<=[\n:`]\r\n)|(?<=csv\n)|(?<=csv\r\n))[a-z_]{4,40}+(?=(?:\r?\n[^\s`]\S*+(?![^\r\n])){2})"
+)
+# A data frame parts its names by one space, and puts the name of its index on a line of its own.
+_FRAME = re.compile(r" *+\w++(?: ++\w++)*+(?=\r*+\n(?:0 | ++\S++ ++\S|(?P<index>\w++) ++\r*+\n))")
 _ONE_VALUE = re.compile(r"\S++(?: \S++){0,3}+(?<![.:;,])")
 _CANDIDATE = re.compile(
     rf"(?:{_NAMES}|{_SPACED_NAMES.pattern}|{_COPY.pattern}|{_RULED}| *+[a-z_]++(?= *+\r*+\n(?:0 |==|──))"
+    rf"|{_BLOCK_OF_ONE.pattern}|{_FRAME.pattern}"
     rf"|(?=[^,;\t\n]*+[,;\t]\w){_LEAD.pattern}{_NAMES})(?=\r*+\n)"
 )
 _NEXT_CANDIDATE = re.compile(rf"\n{_CANDIDATE.pattern}")
@@ -75,7 +82,8 @@ def table_under(text: str, start: int, end: int) -> Table | None:
         header = [name.span() for name in re.compile(r"\w++").finditer(text, *copy.span(1))]
         return Table(columns_of(text, header), _DELIMITED["\t"], _NO_GUTTER)
     next_line = end_of_line(text, end) + 1
-    if start == 0 and _ONE_NAME.match(text) and _heads_a_list(text, (start, end), next_line):
+    is_alone = _BLOCK_OF_ONE.match(text, start) if start else _ONE_NAME.match(text)
+    if is_alone and _heads_a_list(text, (start, end), next_line):
         return Table(columns_of(text, [(start, end)]), _DELIMITED["\t"], _NO_GUTTER)
     for gutter in _GUTTER_PATTERNS:
         if (above := gutter.match(text, start, end)) and (below := gutter.match(text, next_line)):
@@ -83,7 +91,27 @@ def table_under(text: str, start: int, end: int) -> Table | None:
             if found := _separated(text, (above.end(), end), second) or _aligned(text, (above.end(), end), second):
                 # Under a diff's unchanged header, a row may be added or removed.
                 return Table(*found, _DIFF if _is_in_a_diff(text, start, found[1]) else gutter)
-    return None
+    return _frame(text, start, next_line)
+
+
+def _frame(text: str, start: int, below: int) -> Table | None:
+    """Read a header under each of whose words a value ends."""
+    if not (frame := _FRAME.match(text, start)):
+        return None
+    header = [word.span() for word in WORD.finditer(text, *frame.span())]
+    edges = [(left - start, right - start) for left, right in header]
+    if frame["index"]:
+        header, edges = [frame.span("index"), *header], [(0, edges[0][0] - 1), *edges]
+        below = end_of_line(text, below) + 1
+    ends = [word.end() - below for word in WORD.finditer(text, below, min(end_of_line(text, below), below + _LONGEST))]
+    if (
+        len(edges) < 2
+        or ends[-1:] != [edges[-1][1]]
+        or not {right for _, right in edges[bool(frame["index"]) :]} <= {*ends}
+    ):
+        return None
+    columns = columns_of(text, header)
+    return Table(columns, Aligned(edges, is_right_aligned=True), _NO_GUTTER) if columns else None
 
 
 def _heads_a_list(text: str, name: Cell, below: int) -> bool:
@@ -117,6 +145,8 @@ def _separated(text: str, first: Cell, second: Cell) -> tuple[Columns, Layout] |
     else:
         return None
     header = layout.split(text, *first)
+    if line.startswith("||") and line.endswith("||") and not RULE.fullmatch(below):  # Jira doubles a header's bars.
+        header = header[1::2]
     is_ruled = RULE.fullmatch(below) or (separator in BARS and TYPES.fullmatch(below) and re.search("[a-z]", below))
     if not (columns := columns_of(text, header) if is_ruled and separator in BARS else _named(text, header)):
         return None
@@ -151,7 +181,8 @@ def _aligned(text: str, first: Cell, second: Cell) -> tuple[Columns, Layout] | N
     else:
         is_a_frame = edges[0][0] > 0 and text[second[0] : second[0] + 1].isdigit()
         # Two words in line with two more may as well be the fields of a structure.
-        fewest = 2 if is_a_frame or text[slice(*first)].isupper() else 3
+        is_at_the_margin = text[first[0] - 1 : first[0]] in "\n" and [left for left, _ in words] == [0, edges[-1][0]]
+        fewest = 2 if is_a_frame or is_at_the_margin or text[slice(*first)].isupper() else 3
         fewest -= is_a_frame and text.startswith("0 ", second[0])
         if len(header) < fewest or Aligned(edges).in_line(text, *second) < max(0.7 * len(header), min(fewest, 2)):
             return None

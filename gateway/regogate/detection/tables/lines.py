@@ -52,7 +52,7 @@ def _rows(text: str, place: int, table: Table) -> Generator[Hit, None, int]:
         before = gutter.match(text, place)
         start, end = before.end() if before else place, end_of_line(text, place)
         line = text[start:end].strip()
-        if not line or RULE.fullmatch(line) or (is_first and TYPES.fullmatch(line)):
+        if not line or RULE.fullmatch(line) or (is_first and (TYPES.fullmatch(line) or line == columns.names[0])):
             after_a_gap, after_a_rule, place = after_a_gap or not line, True, end + 1
             continue
         if _FOOTER.fullmatch(line) or line.startswith(("```", "\\.")):

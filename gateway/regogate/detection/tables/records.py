@@ -1,4 +1,4 @@
-"""Rows that are printed with a field on each line: psql's expanded display, and MySQL's vertical one."""
+"""Rows that are printed with a field on each line: psql's expanded display, and MySQL's and sqlite3's like it."""
 
 import re
 from collections.abc import Iterator
@@ -11,6 +11,9 @@ from regogate.detection.tables.layouts import BARS
 
 _MOST_FIELDS = 200
 _NAME = r"[^\W\d][\w ?]{0,80}+"
+# sqlite3 aligns the names to the right. The signs of the first two lines stand in one column, and their names do not.
+_ALIGNED = "|".join(rf"[ \w]{{{width}}} = [^\n]*+\n[ \w]{{{width}}} = " for width in range(5, 41))
+_LINE_MODE = rf"\A(?=( *+)\w++ = [^\n]*+\n(?!\1\w))(?={_ALIGNED})(?: *+\w++ =[^\n]*+[\r\n]*+)++"
 # Each form has a sign that is quick to look for, the lines of one record, and a field's name and value on such a line.
 _FORMS = [
     (sign, re.compile(record), re.compile(field, re.MULTILINE))
@@ -28,6 +31,9 @@ _FORMS = [
             r"\A(?=(?P<first>\w++\|)(?:[^\n]++\n)++\n(?P=first))(?s:.*)",
             r"^(?P<name>\w++)\|(?P<value>[^\n]*+)",
         ),
+        # A lone record, or CSV's, is known by an id where a header would have its second name.
+        ("", r"\A\w*id[|,][0-9][0-9a-f-]*+\r?(?:\n++\w++[|,][^\n]*+)++", r"^(?P<name>\w++)[|,](?P<value>[^\n]*+)"),
+        (" = ", _LINE_MODE, r"^ *+(?P<name>\w++) =(?P<value>[^\n]*+)"),
     )
 ]
 
