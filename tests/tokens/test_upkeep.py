@@ -167,3 +167,19 @@ async def test_a_rotation_that_was_cut_short_loses_nothing(own_site, monkeypatch
     assert (
         await as_operator(site, "sessions", "reveal", session["id"], session["request"])
     ).stdout == "a@example.com\n"
+
+
+async def test_a_tables_name_is_followed_through_a_rotation_and_forgotten_with_its_parts(own_site):
+    site = await own_site()
+    session, notes = await site.session(), "+Will Okafor, +WILL OKAFOR, Okafor rang. Will you?"
+    await site.call(
+        "lab_echo", who=session["key"], kept="name,email\nWill Okafor,w@example.com\nMark Voss,m@example.com"
+    )
+    assert (await site.operator("POST", "/v1/vault/rotate")).status_code == 200
+    await site.restart("gateway")
+    site.executors["lab"].stock = {"notes": notes}
+    hidden = (await site.call("lab_customer", who=session["key"])).json()["result"]["notes"]
+    assert re.sub(r"_\w+", "", hidden) == "+PERSON, +PERSON, PERSON rang. Will you?"
+    assert await site.reveal(session, hidden) == notes
+    await site.operator("POST", "/v1/vault/forget", json={"value": "Mark Voss"})
+    assert "Voss" not in "".join(decrypted(site).values())

@@ -4,7 +4,7 @@ from regogate.detection.detector import Detector
 from regogate.detection.english import is_commonplace, is_wordlike
 from regogate.detection.fields import record_reader
 from regogate.detection.findings import KINDS, FieldReader, Finding
-from regogate.detection.following import followed
+from regogate.detection.following import followed, followed_parts
 from regogate.detection.named.keys import kind_of_key
 from regogate.detection.numbers import is_card
 from regogate.detection.tables import is_a_cell
@@ -15,6 +15,7 @@ __all__ = [
     "FieldReader",
     "Finding",
     "followed",
+    "followed_parts",
     "is_a_cell",
     "is_card",
     "is_commonplace",

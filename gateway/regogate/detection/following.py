@@ -41,20 +41,32 @@ def followed(kind: str, value: str, *, is_a_field: bool = False) -> Followed:
 
 
 def _name(name: str, is_a_field: bool) -> Followed:
-    words = [word for each in name.split() if len(word := each.strip(".,")) > 1]
+    words = _words(name)
     if name.lower() == name.upper():  # Its script has no capitals to tell a part by.
         return Followed((name,) if len(name) >= _SHORTEST_CASELESS else ())
     parts = tuple(filter(may_stand_alone, words))
-    certain = tuple(part for part in parts if is_a_field and is_distinctive(part, is_certain=True))
     # One word may be a product's name too, as in "Hi Jenkins".
     if len(words) < 2:
+        certain = tuple(part for part in parts if is_a_field and is_distinctive(part, is_certain=True))
         return Followed(with_a_capital=parts, in_the_session_with_a_capital=certain)
     # A session follows each part of a name that it has learned.
     if all(map(is_distinctive, words)):
         return Followed((name,))
+    return Followed((), (name,) * bool(parts), parts, (name,))
+
+
+def followed_parts(name: str) -> Followed:
+    """Return the parts that go with a name that has ordinary words in it. Unstored, they are forgotten with it."""
+    if len(words := _words(name)) < 2:
+        return Followed()
     surname = [word for word in words if is_distinctive(word)][-1:]
     lasting = tuple(word for word in surname if len(word) >= _SHORTEST_SURNAME)
-    return Followed(lasting, (name,) * bool(parts), parts, (name, *certain))
+    certain = tuple(word for word in words if is_distinctive(word, is_certain=True))
+    return Followed(lasting, in_the_session_with_a_capital=certain)
+
+
+def _words(name: str) -> list[str]:
+    return [word for each in name.split() if len(word := each.strip(".,")) > 1]
 
 
 def _street(address: str) -> Followed:

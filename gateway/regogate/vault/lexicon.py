@@ -12,7 +12,7 @@ from itertools import product
 from typing import Any, NamedTuple
 
 from regogate.catalog.tokens import Value
-from regogate.detection import Finding
+from regogate.detection import Finding, followed_parts
 from regogate.vault import escapes
 
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"  # Scripts whose words run together.
@@ -69,7 +69,14 @@ class Lexicon:
 
     def learn(self, value: Value) -> None:
         """Know a value that a session has learned. One that was learned in a spelling counts only with a capital."""
-        (self.add if value.name == value.base else self.add_part)(value.kind, value.text)
+        if value.name == value.base:
+            self.add(value.kind, value.text)
+            return
+        parts = followed_parts(value.text)
+        for part in parts.in_the_session:
+            self.add(value.kind, part)
+        for part in (value.text, *parts.in_the_session_with_a_capital):
+            self.add_part(value.kind, part)
 
     def add_part(self, kind: str, word: str) -> None:
         """Know one part of a name, where it has a capital."""
