@@ -84,6 +84,7 @@ def test_a_weak_or_odd_password_in_a_config_is_still_the_password(form):
     passwords = """
         password secret Secret hello login my_secret db_password @Monkey1 $User1 Login<3 Summer(1) Summer2024. Token?
         Солнышко Καλημέρα ひみつ 我爱你1314 사랑해요 4>->PWr>s.Avn+bT lSOWNZBi[N
+        $ecurePass top.secret secret.key ROOT_PASSWORD KqiZ9,feS( h,[r;aOx\\k
     """
     assert [each for each in passwords.split() if secrets(form.format(each)) != [each]] == []
 
@@ -97,6 +98,10 @@ def test_the_password_may_be_password(form):
     ("text", "value"),
     [
         ("  password: correct horse battery staple", "correct horse battery staple"),
+        ("password: open sesame now", "open sesame now"),
+        ("password = Password", "Password"),
+        ("DB_PASSWORD==sunflower", "=sunflower"),
+        ('{"password":482913,"dept":"ops"}', "482913"),
         ("password = purple monkey", "purple monkey"),
         ("PGPASSWORD=sunflower psql shop", "sunflower"),
         ("Password: sunflower please", "sunflower"),

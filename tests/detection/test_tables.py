@@ -86,6 +86,8 @@ NO_TABLES = [
     "| User | Password |\n|---|---|\n",
     "password\n--------\nThe one to sign in with.",
     "password\nusername\nemail",
+    "Fields:\n\nusername\nemail\nrole",
+    "host  string\nport  number",
     "  `range`, `authorization`, `referer`,`tk`\n  `accept`, `upgrade-insecure-requests`, `via`, `vary`",
     "INSERT INTO users (username, password) VALUES (?, %s), (:name, '%s')",
     "<tr><th>User</th><th>Role</th></tr><tr><td>{{ row.login }}</td><td>admin</td></tr>",
@@ -118,7 +120,19 @@ def test_a_list_of_names_is_no_table(text):
 
 
 @pytest.mark.parametrize(
-    "sample", ["password\n«secret:plumtree»\n«secret:pear»\n", "id|1\npassword|«secret:plum»\nteam|red\n\nid|2\n"]
+    "sample",
+    [
+        "password\n«secret:plumtree»\n«secret:pear»\n",
+        "id|1\npassword|«secret:plum»\nteam|red\n\nid|2\n",
+        "$ cat old.csv\npassword\n«secret:plum»\n«secret:pear»\n",
+        "id  password\n1   «secret:plum»\n",
+        " team password\n  red     «secret:plum»\n",
+        "         password team\nusername              \n«user:kvoss»        «secret:plum»  red\n",
+        "||User||Password||\n|«user:kvoss»|«secret:plum»|\n",
+        "      id = 1\npassword = «secret:my dog, rex»\n\n      id = 2\npassword = «secret:the door 7 x»\n",
+        "id|1\npassword|«secret:plum»\n",
+        "id,1\npassword,«secret:plum»\nid,2\npassword,«secret:pear»\n",
+    ],
 )
 def test_a_table_with_few_marks_is_read_where_it_is_the_whole_text(sample):
     assert marked(plain(sample)) == sample

@@ -313,6 +313,8 @@ def test_a_cell_stays_hidden_where_its_header_is_not_shown(row):
         ({"reset_password": {"value": "plumtree"}}, {"reset_password": {"value": "<SECRET>"}}),
         ({"reset_password": "Reset password"}, {"reset_password": "Reset password"}),
         ({"phone": "1-800-FLOWERS"}, {"phone": "<PHONE>"}),
+        ({"token": ["{bcrypt}$2a$10$abc", "%Tr0ub%", "пароль", "plumtree:"]}, {"token": ["<SECRET>"] * 4}),
+        ({"token": ["^1.2.0", "${TOKEN}", "expired", 12]}, {"token": ["^1.2.0", "${TOKEN}", "expired", 12]}),
         ({"password": {"0": "plumtree"}}, {"password": {"0": "<SECRET>"}}),
     ],
 )

@@ -17,7 +17,7 @@ _SOUND_START = re.compile(
     r"[\[{($&!]*+(?:[a-z0-9]{2,}+\.|[A-Z]?[a-z]{2,}+[A-Z_][a-z]{2}|[A-Z]?[a-z]{3,}+[.(\[:])|[\[{]++\w+:"
 )
 # The rest of a line, unless it starts as a call, a path or a list does.
-_JUMBLE = re.compile(r"[A-Za-z0-9]{1,40}+[^\s\w.(:?!<-]\S{1,64}+(?=\r?\n|\Z)")
+_JUMBLE = re.compile(r"[A-Za-z0-9]{1,40}+[^\s\w.(\[:?!<`+\\-]\S{1,64}+(?=\r?\n|\Z)")
 _PART = r"[A-Za-z_$][\w$]{0,79}+"
 _NAME = re.compile(
     rf"(?P<sigil>[&*!@:$\\]{{0,2}}+)(?P<path>{_PART}(?:(?:[?!&]?\.#?|::|->|\\){_PART}){{0,12}}+)", re.ASCII
@@ -52,7 +52,7 @@ _NEVER_CLOSED = re.compile(
 )
 _SURELY_APPLIED = re.compile(
     r"[!?]?[(\[](?:[\"'`$\r\n]|:\w+\]|[)\]](?!\w)|\Z|[{\[]\s|[\w.]++(?:, |=[\"']|\((?:\)|\w++[),]))|[bfr][\"'])"
-    r"|<[\w.\[\]]++(?:>+(?!\w)|, |<| \|)|\{\}|::<"
+    r"|\[(?:str|bytes|Optional)[\]\[ ,]|<[\w.\[\]]++(?:>+(?!\w)|, |<| \|)|\{\}|::<"
 )
 _OPERATOR = re.compile(r" (?:\|\||\?\?|&&|\?|\+|%|===?|!==?|=>|as|or|if) \S| \| (?:None|null|undefined|[A-Z]\w+[;,) ])")
 _RECEIVERS = wordset("""
@@ -101,7 +101,9 @@ def _is_spelt_as_a_password(assignment: Assignment) -> bool:
     if (word := _UNBROKEN.match(text, start)) and is_random(word[0]):
         return True
     jumble = _JUMBLE.match(text, start)
-    return bool(jumble and assignment.starts_its_line() and is_random(re.sub(r"\W", "", jumble[0])))
+    if not jumble or not assignment.starts_its_line():
+        return False
+    return bool(re.search(r"[`^@]|\\[^nrt]", jumble[0])) or is_random(re.sub(r"\W", "", jumble[0]))
 
 
 def _names_a_key(path: str) -> bool:

@@ -45,6 +45,7 @@ _WORDS = re.compile(r"[^\s0-9@#$=_]{1,32}+(?: [^\s@#$=]{1,32}+){1,23}")
 _DOCUMENTS = re.compile(r"(?:[:@](?:param|kwparam|arg|type|ivar|var|property|attr|raises|key)\w{0,4}) ")
 _ACCOUNTS = wordset("admin administrator root postgres guest test ubuntu oracle")
 _VERDICTS = wordset("ok valid invalid incorrect wrong bad mismatch error success failure")
+_IN_A_DESCRIPTION = wordset("the a an to for if be is not your this password passphrase secret")
 _AFTER_A_VALUE = wordset("and from logged authenticated connected password pass pwd please since on at for in was has")
 
 
@@ -91,7 +92,9 @@ def _is_a_poor_password(assignment: Assignment, value: str) -> bool:
     if not assignment.key.is_a_password:
         return False
     if assignment.name.isupper() and assignment.separator == "=":
-        return value.isalpha() or (value.islower() and " " not in value)
+        return value.isalpha() or (
+            " " not in value and (value.islower() or value.isupper()) and value != assignment.name
+        )
     is_a_constant = assignment.name[0].isupper() and words_of(value) == assignment.key.words
     return assignment.key.holding(value).is_configured and not is_a_constant
 
@@ -188,9 +191,10 @@ def _is_something_else(page: Page, assignment: Assignment, start: int, end: int)
         is_a_remark = (
             assignment.name.istitle() or is_inflected(value) or value in _VERDICTS or not page.text[start:end].islower()
         )
-        return not is_set or (is_a_remark and not (value == "password" and page.text[start].islower()))
-    if is_set and len(words := value.split()) > 2 and PROSE.isdisjoint(words) and assignment.lead.strip() != ":":
-        return False  # A passphrase.
+        is_chosen = page.text[start].islower() or assignment.name.isupper() or "=" in separator
+        return not is_set or (is_a_remark and not (value == "password" and is_chosen))
+    if is_set and _is_a_passphrase(assignment, value.split()):
+        return False
     if separator.strip() == ":" and (
         opens_sentence(page.text[start:end], page.lower[end : end + 40]) or _is_description(page, assignment, start)
     ):
@@ -204,6 +208,15 @@ def _is_something_else(page: Page, assignment: Assignment, start: int, end: int)
     if (name.endswith("pwd") and value.startswith("/")) or page.before(assignment.key_start, 5) == "/etc/":
         return is_secret
     return name == "pass" and len(value) < 4
+
+
+def _is_a_passphrase(assignment: Assignment, words: list[str]) -> bool:
+    """Whether the words that fill a password's line are no description of it."""
+    if len(words) < 3 or assignment.lead.strip() == ":":
+        return False
+    # A docstring is indented further, and a label has a capital.
+    is_a_setting = len(assignment.lead.expandtabs()) < 4 and not assignment.name.istitle()
+    return PROSE.isdisjoint(words) or (is_a_setting and len(words) < 6 and _IN_A_DESCRIPTION.isdisjoint(words))
 
 
 def _is_a_compound_name(page: Page, assignment: Assignment, value: str) -> bool:

@@ -230,7 +230,7 @@ def _is_a_name(key: Key, value: str) -> bool:
     if not _NAME.fullmatch(value) or not (words := words_of(value)):
         return False
     joined, own = "".join(words), "".join(key.words)
-    if value[-1].isdigit():
+    if value[-1].isdigit() or DOLLAR_FOR_S.match(value):
         return False
     if joined == own or (len(words) > 1 and (own.endswith(joined) or sorted(words) == sorted(key.words))):
         return True

@@ -36,10 +36,12 @@ _RULED = rf"[^\r\n{BARS}]{{0,200}}+[{BARS}][^\r\n]{{1,{_LONGEST}}}+(?=\r*+\n[ |:
 _ONE_NAME = re.compile(r"\ufeff?( *+)([\"']?)[A-Za-z_]{3,40}+\2 *+(?=\r*+\n)")
 # Further down, it must open a block, and two lone words must follow.
 _BLOCK_OF_ONE = re.compile(
-    r"(?:(?<=[\n:`]\n)|(?<=[\n:`]\r\n)|(?<=csv\n)|(?<=csv\r\n))[a-z_]{4,40}+(?=(?:\r?\n[^\s`]\S*+(?![^\r\n])){2})"
+    r"(?:(?<=[\n:`]\n)|(?<=[\n:`]\r\n)|(?<=csv\n)|(?<=csv\r\n))"
+    r"[a-z_]{0,30}(?:password|secret|api_key|username|hostname|phone)(?=(?:\r?\n[^\s`]\S*+(?![^\r\n])){2})"
 )
 # A data frame parts its names by one space, and puts the name of its index on a line of its own.
 _FRAME = re.compile(r" *+\w++(?: ++\w++)*+(?=\r*+\n(?:0 | ++\S++ ++\S|(?P<index>\w++) ++\r*+\n))")
+_FIELDS = frozenset({"id", "name", "email", "role", "status"})
 _ONE_VALUE = re.compile(r"\S++(?: \S++){0,3}+(?<![.:;,])")
 _CANDIDATE = re.compile(
     rf"(?:{_NAMES}|{_SPACED_NAMES.pattern}|{_COPY.pattern}|{_RULED}| *+[a-z_]++(?= *+\r*+\n(?:0 |==|──))"
@@ -82,7 +84,7 @@ def table_under(text: str, start: int, end: int) -> Table | None:
         header = [name.span() for name in re.compile(r"\w++").finditer(text, *copy.span(1))]
         return Table(columns_of(text, header), _DELIMITED["\t"], _NO_GUTTER)
     next_line = end_of_line(text, end) + 1
-    is_alone = _BLOCK_OF_ONE.match(text, start) if start else _ONE_NAME.match(text)
+    is_alone = _ONE_NAME.match(text) if start == 0 else _BLOCK_OF_ONE.match(text, start)
     if is_alone and _heads_a_list(text, (start, end), next_line):
         return Table(columns_of(text, [(start, end)]), _DELIMITED["\t"], _NO_GUTTER)
     for gutter in _GUTTER_PATTERNS:
@@ -118,6 +120,7 @@ def _heads_a_list(text: str, name: Cell, below: int) -> bool:
     """Whether a lone name is a column's, rather than a heading above prose or the first of several names."""
     value = text[below : min(end_of_line(text, below), below + _LONGEST)].rstrip()
     is_a_value = _ONE_VALUE.fullmatch(value) and not RULE.fullmatch(value) and not re.search("[:=] ", value)
+    is_a_value = is_a_value and (name[0] == 0 or value not in _FIELDS)
     return bool(is_a_value) and not _lists_more_names(text, columns_of(text, [name]), [(below, below + len(value))])
 
 
@@ -182,7 +185,9 @@ def _aligned(text: str, first: Cell, second: Cell) -> tuple[Columns, Layout] | N
         is_a_frame = edges[0][0] > 0 and text[second[0] : second[0] + 1].isdigit()
         # Two words in line with two more may as well be the fields of a structure.
         is_at_the_margin = text[first[0] - 1 : first[0]] in "\n" and [left for left, _ in words] == [0, edges[-1][0]]
-        fewest = 2 if is_a_frame or is_at_the_margin or text[slice(*first)].isupper() else 3
+        # Settings have their telling word on the left.
+        is_a_pair = is_at_the_margin and field_reader(label(text, header[-1]))
+        fewest = 2 if is_a_frame or is_a_pair or text[slice(*first)].isupper() else 3
         fewest -= is_a_frame and text.startswith("0 ", second[0])
         if len(header) < fewest or Aligned(edges).in_line(text, *second) < max(0.7 * len(header), min(fewest, 2)):
             return None
