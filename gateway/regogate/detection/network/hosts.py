@@ -24,6 +24,7 @@ _AT_A_SITE = re.compile(
     r"[a-z0-9]++(?:\.[a-z0-9]++)+\.(?:io|ai|co|cloud|dev|eu|uk|us|de|fr|nl|ch|se|au|ca|jp|cn|br|ru)"
 )
 _JAVA_PROPERTY = re.compile(r"(?<![\w-])-D[a-z][\w.]{1,80}+=")
+_ENDS_NO_PROPERTY = (".com", ".org", ".net", ".edu", ".gov", ".corp", ".internal", ".lan")
 _SPOKEN_OF = re.compile(
     r"(?:\w@|(?:\A|[:\"'(=])//"
     r"|\b(?:host|hostname|server|domain|ping|dig|nslookup|ssh|curl|resolve|visit|connect[a-z]* to)[:= ] ?)\Z"
@@ -70,9 +71,10 @@ def dotted(domains: Domains, page: Page) -> Iterator[Hit]:
         if not (length := domains.host_length(page.text[start:end], vouched=vouched)):
             continue
         host = name[:length]
-        if _JAVA_PROPERTY.match(page.text, max(start - 1, 0)) and not domains.is_own(host):
-            continue
         line = Line(page, start - lower.endswith("_", 0, start), match.end())
+        is_a_property = _JAVA_PROPERTY.match(page.text, max(start - 1, 0)) or (line.is_element and not is_reached)
+        if is_a_property and not name.endswith(_ENDS_NO_PROPERTY) and not domains.is_own(host):
+            continue
         if not is_reached and not domains.is_own(host) and _is_code(line, host, objects):
             continue
         end = start + length
@@ -93,8 +95,6 @@ def _is_constant(domains: Domains, page: Page, start: int, end: int) -> bool:
 
 def _is_code(line: Line, host: str, objects: Callable[[], frozenset[str]]) -> bool:
     """Whether what could be a host's name is a member or a package. The likelier a host, the more that takes."""
-    if line.is_element:
-        return True
     first = host.partition(".")[0]
     if _ONLY_A_HOST.search(host) and first not in ("self", "this"):
         return False
