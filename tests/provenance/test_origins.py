@@ -214,6 +214,7 @@ async def test_links_and_secrets_in_a_message(job):
         "See www.example.com/redirect?to=me": ["unknown_link"],
         **{f"See {link}": ["unknown_link"] for link in ("bit.ly/abc", "[a](//x@evil.com/b)", "203.0.113.9:8080/x")},
         **{text: ["unknown_link"] for text in ("import data.evil.io", "x = f(data.evil.top);", "a[0].evil.net")},
+        f"f({'1,' * 2100}evil.top);": ["unknown_link"],
         "Call visitor.it() or self.info": [],
         f"Dear {planted}": ["unknown_link"],
         "Either and/or 10.0.0.0/8, by 1/2": [],

@@ -82,7 +82,7 @@ def links_in(text: str) -> Iterator[str]:
 def dotted_names(text: str, found: Iterable[Finding]) -> str:
     """Return the dotted names outside the links found, one a line. A reader's program follows one even in code."""
     rest = splice(text, ((each, " ") for each in without_overlaps(text, [one for one in found if one.kind in _LINKS])))
-    names = (name for word in rest.split() if "." in word for name in _DOTTED.findall(word[:_LONGEST_LINK]))
+    names = (name for word in rest.split() if "." in word for name in _DOTTED.findall(word))
     return "\n".join(dict.fromkeys(names))
 
 
