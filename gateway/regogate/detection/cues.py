@@ -42,7 +42,7 @@ class Cues:
     def _all_at_once(self) -> Any:
         """Every cue, and then every rule's sign. An empty one always matches, so no match at all means RE2 gave up."""
         options = re2.Options()
-        options.max_mem = 32 * 2**20
+        options.max_mem = 4 * 2**20
         patterns = re2.Set.SearchSet(options)  # type: ignore[no-untyped-call]
         for pattern in (*map(re2.escape, self._by_cue), *(rule.sign for rule in self._rules), ""):
             patterns.Add(pattern or r"\A")

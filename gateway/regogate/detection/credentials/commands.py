@@ -58,7 +58,6 @@ _PAIR = re.compile(r"[\"']?([A-Za-z_$][\w.@\\/{}$-]{0,63}+|)([:%,])(?!//)")
 _OWNERS = re.compile(r"(?:docker|podman|chown|exec|run|install|sudo|date|git|diff) ")
 
 _WORD = r"(?:\"[^\"\n]{0,256}+\"|'[^'\n]{0,256}+'|[^\s\"'|;]{1,256}+)"
-_FLAGS = r"(?: {1,4}-[\w-]{1,24}+){0,6}+"
 _READER = (
     r"(?:sudo (?:-\w )?)?(?:[\w. /:@=$\"'-]{0,160}?--(?:password-stdin|with-token|passphrase-fd|data-file)"
     r"|passwd [\w ]{0,40}--stdin|sudo -s|kinit|smbpasswd|cryptsetup|vncpasswd|\w{1,16} secret (?:set|put|create))"

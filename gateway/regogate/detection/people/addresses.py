@@ -225,8 +225,8 @@ def names_a_street(value: str) -> bool:
 
 
 SEARCHES = [
-    Search(streets.TYPE_LAST, partial(_english, False)),
-    Search(streets.DOUBTFUL_TYPE_LAST, partial(_english, True)),
+    Search(streets.TYPE_LAST, partial(_english, False), is_final=True),
+    Search(streets.DOUBTFUL_TYPE_LAST, partial(_english, True), is_final=True),
     Search(streets.LOWER_CASE, _lower_case),
     Search(f"{streets.ONE_WORD}|{streets.NUMBER_LAST}", _foreign),
     Search(streets.TYPE_FIRST, _foreign),
