@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from regogate.detection import Detector
+from regogate.detection import Detector, cues, detector
 
 HERE = Path(__file__).parent
 CASES = [json.loads(line) for line in (HERE / "cases.jsonl").read_text().splitlines()]
@@ -19,6 +19,11 @@ SAMPLES = [
     for path in sorted(HERE.glob("samples/*.txt"))
     for line in path.read_text(encoding="utf-8").splitlines()
     if line and not line.startswith("#")
+]
+SEVERAL_LINES = [
+    "«secret:-----BEGIN " + "PRIVATE KEY-----\n" + ("Zm9vYmFy" * 8 + "\n") * 8 + "QUJD\n-----END PRIVATE KEY-----»",
+    "Ship to:\n«person:Marta Kowalska»\n«street_address:1420 Maple Avenue»\n«street_address:Springfield, IL 62704»",
+    "That is all.\n\nBest regards,\n«person:Priya Raman»\nSenior Engineer\n«phone:+1 415 555 0132»",
 ]
 SURROUNDINGS = [
     "{}",
@@ -44,6 +49,21 @@ def test_exactly_the_marked_values_are_found(sample):
     for around in SURROUNDINGS:
         expected = around.format(sample)
         assert marked(re.sub("«[a-z_]+:|»", "", expected)) == expected
+
+
+def test_long_text_is_spared_no_rule_that_finds_something(monkeypatch):
+    monkeypatch.setattr(cues, "_LONG", 0)
+    for sample in [*SAMPLES, *SEVERAL_LINES]:
+        assert marked(re.sub("«[a-z_]+:|»", "", sample)) == sample
+
+
+def test_the_edge_of_a_window_changes_nothing(monkeypatch):
+    for sample in [*SAMPLES, *SEVERAL_LINES]:
+        text = re.sub("«[a-z_]+:|»", "", sample)
+        for edge in {place for start, end, *_ in find(text) for place in (start, (start + end) // 2)} - {0}:
+            with monkeypatch.context() as patch:
+                patch.setattr(detector, "WINDOW", edge)
+                assert marked(text) == sample
 
 
 @pytest.mark.parametrize("case", CASES, ids=range(len(CASES)))
