@@ -1,12 +1,14 @@
 """Names and street addresses as whole values, and which names may be followed. Running text is in `samples/`."""
 
 import random
+from types import SimpleNamespace
 
 import pytest
 
 from regogate.detection import Detector
-from regogate.detection.people import field_reader, is_distinctive
+from regogate.detection.people import addresses, field_reader, fields, is_distinctive, mentions
 from regogate.detection.people.folding import fold
+from regogate.detection.people.search import Searches
 
 PIECES = """
     Hi Mr. Dr Ann Lee van A. O' 14 5a Larch Avenue Way Apt 62704 IL name: street=" address: Thanks, rue Via
@@ -99,3 +101,9 @@ def test_any_mixture_gives_findings_that_keep_to_one_line():
         for finding in find(text, frozenset({"person", "street_address"})):
             assert finding.value == finding.value.strip() != ""
             assert "\n" not in finding.value, text
+
+
+def test_every_search_runs_if_re2_gives_up_on_the_set():
+    searches = Searches([*mentions.SEARCHES, *fields.SEARCHES, *addresses.SEARCHES])
+    searches._all = SimpleNamespace(Match=lambda _: None)
+    assert (5, 19, "person") in searches.run("Dear Marta Kowalska, hello")

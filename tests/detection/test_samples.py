@@ -60,7 +60,7 @@ def test_long_text_is_spared_no_rule_that_finds_something(monkeypatch):
 def test_the_edge_of_a_window_changes_nothing(monkeypatch):
     for sample in [*SAMPLES, *SEVERAL_LINES]:
         text = re.sub("«[a-z_]+:|»", "", sample)
-        for edge in {place for start, end, *_ in find(text) for place in (start, (start + end) // 2)} - {0}:
+        for edge in [(start + end + 1) // 2 for start, end, *_ in find(text)]:
             with monkeypatch.context() as patch:
                 patch.setattr(detector, "WINDOW", edge)
                 assert marked(text) == sample

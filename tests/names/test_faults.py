@@ -254,3 +254,17 @@ async def test_doctor_says_that_the_extra_is_missing(site, monkeypatch):
     [finding] = [each for each in findings if each.part == "names"]
     assert finding.level == "error"
     assert 'pip install ".[names]"' in finding.message
+
+
+async def test_a_reason_that_quotes_arguments_with_too_much_prose_is_still_read(site):
+    policy = """package regogate.policy.quoting
+
+deny contains {"code": "quoted", "message": tags[0]} if {
+	tags := input.call.lab.note.arguments.tags
+	tags[1] == "quote"
+}
+"""
+    await site.edit_policy("quoting.rego", policy)
+    answer = await site.call("lab_note", text=prose(1000), tags=[f"Left with {NAME}.", "quote"])
+    assert re.search(f"Left with {TOKEN}", answer.text)
+    assert NAME not in answer.text + json.dumps(await site.records(answer))
