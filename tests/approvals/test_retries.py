@@ -88,8 +88,8 @@ async def test_an_unknown_write_is_joined_from_any_session_until_a_person_settle
     assert site.lab_writes == ["crash"]
 
 
-async def test_no_trace_of_a_refund_proves_nothing_whatever_time_the_config_gives(own_site, monkeypatch):
-    site = await own_site(executors={"payments": {"settings": {"timeout_seconds": 1.5, "lands_within_seconds": 900}}})
+async def test_no_trace_of_a_refund_proves_nothing(own_site, monkeypatch):
+    site = await own_site(executors={"payments": {"settings": {"timeout_seconds": 1.5}}})
     late, lost = site.charge(), site.charge()
     may_land, checks = asyncio.Event(), watch(monkeypatch, Reconciler, "_check")
     stall_writes(monkeypatch, site.payments.faults, may_land.wait)

@@ -7,6 +7,7 @@ import json
 import pytest
 
 from regogate.audit import chain, checkpoints
+from regogate.protocol.errors import RegogateError
 from regogate.vault.keyring import Keyring
 from support.commands import regogate
 
@@ -56,10 +57,13 @@ async def test_no_cut_and_no_removed_line_goes_unnoticed(log, export):
 async def test_files_verify_as_people_move_them(log, export):
     data, path = b"\n".join(export) + b"\n", log.folder / "moved"
     windows = data.replace(b"\n", b"\r\n")
-    for moved in (b"\xef\xbb\xbf" + windows, windows.decode().encode("utf-16"), gzip.compress(windows), data * 2):
+    for moved in (b"\xef\xbb\xbf" + windows, gzip.compress(windows), data * 2):
         path.write_bytes(moved)
         report = log.verify(path)
         assert (report.problems, report.records, report.unsigned) == ([], 6, 0)
+    path.write_bytes(windows.decode().encode("utf-16"))
+    with pytest.raises(RegogateError, match="moved is not UTF-8"):
+        log.verify(path)
     path.write_bytes(gzip.compress(data)[:-300])
     assert "missing from the end of moved" in " ".join(log.verify(path).problems)
 
@@ -96,7 +100,7 @@ async def test_the_command_needs_only_the_public_key(log, export, tmp_path_facto
     await log.prune()
     elsewhere = tmp_path_factory.mktemp("elsewhere")
     key, exported = await asyncio.gather(run("public-key", cwd=log.folder), run("export", cwd=log.folder))
-    (elsewhere / "key.pem").write_text(key.stdout.replace("\n", "\r\n"), "utf-16")
+    (elsewhere / "key.pem").write_text(key.stdout.replace("\n", "\r\n"), "utf-8-sig")
     stranger = checkpoints.as_pem(checkpoints.public_keys(Keyring.generate()))
     verify, piped = ("verify", "--from-start", "--file", "/dev/stdin"), {"cwd": elsewhere, "stdin": exported.stdout}
     whole, headless, wrong = await asyncio.gather(

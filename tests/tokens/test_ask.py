@@ -67,7 +67,7 @@ async def test_a_model_that_never_stops_meets_the_step_limit_and_its_inventions_
 
 async def test_what_cannot_work_is_said_before_anything_is_sent(ask, tmp_path):
     (tmp_path / "photo.png").write_bytes(b"\x89PNG")
-    assert "photo.png is not UTF-8 text" in (await ask("go", "--attach", tmp_path / "photo.png")).stderr
+    assert "photo.png is not UTF-8" in (await ask("go", "--attach", tmp_path / "photo.png")).stderr
     assert "set ANTHROPIC_API_KEY" in (await ask("go", ANTHROPIC_BASE_URL="")).stderr
     assert ask.model.received == []
 

@@ -11,8 +11,6 @@ class Settings(HttpSettings):
     """`executors.<name>.settings`."""
 
     url: HttpUrl = HttpUrl("https://api.stripe.com")
-    lands_within_seconds: float | None = Field(default=None, gt=0)
-    """Ignored: Stripe promises no such time, and to assume one can pay a refund twice."""
     trust_receipt_email: bool = False
     """Whether your own code sets it, from an account that you have verified. Otherwise whoever pays can choose it."""
     reverse_transfer: bool = True

@@ -1,6 +1,5 @@
 """The payments tools, and the facts that policy judges them by."""
 
-import logging
 from collections.abc import AsyncIterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -29,8 +28,6 @@ from regogate_agents.payments.charges import Connection, Found, TransferFacts
 from regogate_agents.payments.objects import Refund
 from regogate_agents.payments.settings import Settings
 from regogate_agents.payments.stripe import NotPermitted, Stripe
-
-log = logging.getLogger(__name__)
 
 # The pattern also keeps the id inside its segment of the URL.
 ChargeId = Annotated[
@@ -102,8 +99,6 @@ class RefundView(BaseModel):
 
 async def connect(settings: Settings, credentials: Mapping[str, str]) -> AsyncIterator[Connection]:
     """Open the client."""
-    if settings.lands_within_seconds:
-        log.warning("`lands_within_seconds` is ignored, since Stripe may complete a refund at any time; remove it")
     headers = {"Authorization": f"Bearer {credentials['STRIPE_API_KEY']}"}
     async with settings.client(headers=headers) as http:
         yield Connection(Stripe(http), settings)

@@ -2,7 +2,6 @@
 
 import codecs
 import gzip
-import io
 import re
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
@@ -18,6 +17,7 @@ from regogate.audit.chain import Head
 from regogate.audit.checkpoints import OPENING_PREFIX, PREFIX, Heads, Opening
 from regogate.audit.marks import Source
 from regogate.audit.verify import Verifier
+from regogate.protocol import utf8
 from regogate.protocol.errors import RegogateError
 from regogate.store import Transaction
 
@@ -28,16 +28,14 @@ Line = tuple[int, bytes]
 
 
 def lines(path: Path) -> Iterator[Line]:
-    """Return a file's lines with their numbers. It may be gzipped, have CRLF or a BOM, or be PowerShell's UTF-16."""
+    """Return a file's lines with their numbers. It may be gzipped, or have CRLF or a byte order mark."""
     with path.open("rb") as plain:
         file = gzip.GzipFile(fileobj=plain) if plain.peek(2).startswith(b"\x1f\x8b") else plain
         number = 0
         try:
-            read: Iterator[bytes] = iter(partial(file.readline, MAX_LINE), b"")
-            if file.peek(2).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-                text = io.TextIOWrapper(file, "utf-16", errors="replace")
-                read = map(str.encode, iter(partial(text.readline, MAX_LINE), ""))
-            for number, line in enumerate(read, start=1):
+            for number, line in enumerate(iter(partial(file.readline, MAX_LINE), b""), start=1):
+                if number == 1:
+                    utf8.decode(line, path)  # Another encoding must not be reported as tampering.
                 if line := line.removeprefix(codecs.BOM_UTF8).strip():
                     yield number, line
         except (EOFError, zlib.error, gzip.BadGzipFile):

@@ -9,6 +9,7 @@ from regogate.authoring.workspace import Workspace
 from regogate.policy import bundle
 from regogate.policy.bundle import Bundle
 from regogate.policy.opa import attempt
+from regogate.protocol import utf8
 from regogate.protocol.calls import Refusal
 from regogate.protocol.errors import SetupError
 from regogate.protocol.wire import JsonObject
@@ -37,7 +38,7 @@ async def run_all(workspace: Workspace) -> Results:
     """Run them all. Raises `SetupError` if the policy or a scenario can't be read."""
     folder, policy, cases = workspace.folder, workspace.bundle, scenarios.load(workspace)
     tests = {
-        path.relative_to(folder).as_posix(): bundle.read_rego(path)
+        path.relative_to(folder).as_posix(): utf8.read(path)
         for path in bundle.visible_files(folder)
         if path.name.endswith("_test.rego")
     }

@@ -6,7 +6,7 @@ from typing import Literal
 
 from pydantic import ValidationError
 
-from regogate.protocol import wire
+from regogate.protocol import utf8, wire
 from regogate.protocol.errors import SetupError
 from regogate.protocol.manifest import Manifest
 from regogate.runtime.files import write_atomically
@@ -22,12 +22,12 @@ def load(path: Path) -> dict[str, Manifest]:
     if not path.exists():
         return {}
     try:
-        pinned = wire.loads(path.read_text("utf-8-sig").encode())
+        pinned = wire.loads(utf8.read(path).encode())
         return _PinsFile.model_validate(wire.with_floats(pinned)).executors
     except ValidationError as error:
         first = error.errors()[0]
         problem = f"{'.'.join(map(str, first['loc']))}: {first['msg']}"
-    except (wire.BadJson, UnicodeDecodeError) as error:
+    except wire.BadJson as error:
         problem = str(error)
     raise SetupError(f"{path}: {problem}. Restore the file, or delete it and run `regogate tools pin`")
 

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
 
+from regogate.protocol import utf8
 from regogate.protocol.errors import RegogateError
 from regogate.protocol.text import BLANK
 
@@ -58,11 +59,7 @@ def use_config(path: Path) -> None:
 
 def read_text(path: Path) -> str:
     """Return a file's text, or for `-`, that of standard input."""
-    data = sys.stdin.buffer.read() if path == Path("-") else path.read_bytes()
-    try:
-        return data.decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise RegogateError(f"{path} is not UTF-8 text (at byte {error.start}); save it with that encoding") from None
+    return utf8.decode(sys.stdin.buffer.read() if path == Path("-") else path.read_bytes(), path)
 
 
 def printable(text: str, keep: str = "") -> str:

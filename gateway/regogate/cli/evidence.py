@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from regogate.cli.common import DEFAULT_CONFIG, AsJson, ConfigPath, counted, load, print_json, printable
+from regogate.cli.common import DEFAULT_CONFIG, AsJson, ConfigPath, counted, load, print_json, printable, read_text
 from regogate.protocol.errors import RegogateError
 
 if TYPE_CHECKING:
@@ -106,10 +106,10 @@ def _own_keys(config: Path) -> "PublicKeys":
 
 
 def _given_keys(given: str) -> "PublicKeys":
-    from regogate.audit import checkpoints, sources
+    from regogate.audit import checkpoints
 
-    text = given.encode() if "-----" in given else b"\n".join(line for _, line in sources.lines(Path(given)))
-    if not (keys := checkpoints.from_pem(text)):
+    text = given if "-----" in given else read_text(Path(given))
+    if not (keys := checkpoints.from_pem(text.encode())):
         raise RegogateError("--public-key holds no Ed25519 public key; `regogate audit public-key` prints it")
     return keys
 

@@ -20,7 +20,7 @@ def as_object(value: Json) -> JsonObject:
 def parsed(data: bytes) -> Json:
     """Return the JSON in `data`, or None."""
     try:
-        return json.loads(data.decode("utf-8-sig"))
+        return json.loads(data)
     except (ValueError, RecursionError):
         return None
 

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, PlainValidator, model_validator
 from yarl import URL
 
-from regogate.protocol.errors import SetupError
+from regogate.protocol import utf8
 
 
 class Section(BaseModel):
@@ -61,10 +61,7 @@ def http_url(value: str) -> str:
 
 def secret_in(path: Path | None, key: str) -> str | None:
     """Return what the file named by the config's `key` holds, if it names one. Raises `SetupError`."""
-    try:
-        return path.read_text("utf-8-sig").strip() if path else None
-    except (OSError, UnicodeDecodeError) as error:
-        raise SetupError(f"{key}: can't read {path} as UTF-8 text: {error}") from None
+    return utf8.read(path, key).strip() if path else None
 
 
 def _matching(pattern: str, rule: str) -> AfterValidator:

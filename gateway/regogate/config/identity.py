@@ -5,7 +5,7 @@ from typing import Annotated, Any, Self
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from yarl import URL
 
-from regogate.config.fields import Address, Count, Name, Seconds, Section, Tenants
+from regogate.config.fields import Address, Count, Name, Seconds, Section, Tenants, secret_in
 from regogate.protocol.errors import SetupError
 from regogate.protocol.settings import LocalPath
 
@@ -115,13 +115,8 @@ class ConsoleClient(Section):
 
     def secret(self) -> str | None:
         """Return the client's secret if it has one, or raise `SetupError`."""
-        if not self.client_secret_file:
-            return None
-        try:
-            secret = self.client_secret_file.read_text("utf-8-sig").strip()
-        except (OSError, ValueError):
-            secret = ""
-        if not secret:
+        secret = secret_in(self.client_secret_file, "identity.console.client_secret_file")
+        if secret == "":
             raise SetupError(f"identity.console.client_secret_file: {self.client_secret_file} must hold the secret")
         return secret
 

@@ -5,7 +5,7 @@ from typing import Annotated, Self
 from pydantic import AfterValidator, model_validator
 from yarl import URL
 
-from regogate.config.fields import Seconds, Section
+from regogate.config.fields import Seconds, Section, secret_in
 from regogate.protocol.errors import SetupError
 from regogate.protocol.settings import LocalPath
 
@@ -33,6 +33,6 @@ class WebhookConfig(Section):
     def address(self) -> str:
         """Return the URL, or raise `SetupError`."""
         try:
-            return _checked(self.url_file.read_text("utf-8-sig").strip()) if self.url_file else self.url or ""
-        except (OSError, ValueError):
-            raise SetupError(f"webhook.url_file: {self.url_file} must exist, and hold one URL as UTF-8 text") from None
+            return _checked(secret_in(self.url_file, "webhook.url_file") or "") if self.url_file else self.url or ""
+        except ValueError:
+            raise SetupError(f"webhook.url_file: {self.url_file} must hold one URL") from None

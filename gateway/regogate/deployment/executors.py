@@ -2,6 +2,7 @@
 
 import importlib
 import importlib.util
+import io
 import logging
 import os
 import sys
@@ -18,7 +19,7 @@ from pydantic import BaseModel
 from regogate.config import Config, ExecutorConfig, YamlFile
 from regogate.executor import Blanker, Call, Executor, ExecutorType, application, runner
 from regogate.executor.server import credentials_of
-from regogate.protocol import proxies
+from regogate.protocol import proxies, utf8
 from regogate.protocol.errors import SetupError
 from regogate.protocol.manifest import Manifest
 from regogate.runtime.serving import listening
@@ -42,9 +43,8 @@ def load(config_path: Path, config: Config, name: str) -> Executor:
     try:
         proxies.give_way_to(own := _read_env_file(settings.env_file))
         os.environ.update(own)
-    except (OSError, UnicodeDecodeError) as error:
-        problem = error.strerror if isinstance(error, OSError) else "it is not UTF-8; save it with that encoding"
-        raise _mistake(config_path, name, "env_file", f"can't read {settings.env_file}: {problem}") from None
+    except SetupError as error:
+        raise _mistake(config_path, name, "env_file", str(error)) from None
 
     source, _, attribute = (settings.type or "").partition(":")
     installed, path = entry_points(group=ENTRY_POINTS), config_path.absolute().parent / source
@@ -126,8 +126,8 @@ def _settings(config_path: Path, name: str, model: type[BaseModel]) -> BaseModel
 def _read_env_file(path: Path | None) -> dict[str, str]:
     if not path:
         return {}
-    with path.open(encoding="utf-8-sig") as file:
-        return {name: value for name, value in dotenv_values(stream=file, interpolate=False).items() if value}
+    values = dotenv_values(stream=io.StringIO(utf8.read(path)), interpolate=False)
+    return {name: value for name, value in values.items() if value}
 
 
 def _import_file(path: Path) -> object:

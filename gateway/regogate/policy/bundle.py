@@ -16,7 +16,7 @@ from typing import Self
 
 from regogate.policy import features, lint, settings
 from regogate.policy.opa import deterministic_capabilities, run
-from regogate.protocol import wire
+from regogate.protocol import utf8, wire
 from regogate.protocol.errors import SetupError
 from regogate.protocol.wire import JsonObject
 
@@ -47,7 +47,7 @@ class Bundle:
         for path in sources(folder):
             name = path.relative_to(folder).as_posix()
             if path.suffix == ".rego":
-                files[name] = read_rego(path)
+                files[name] = utf8.read(path)
             elif path.name in _DATA_FILES:
                 data = settings.read(path)
                 files[name] = json.dumps(data, ensure_ascii=False)
@@ -55,7 +55,7 @@ class Bundle:
             else:
                 warnings.append(f"{name}: ignored, because OPA reads data only from files named data.yaml or data.json")
         for path in visible_files(folder):
-            if path.name.endswith("_test.rego") and (line := lint.line_of_a_real_rule(read_rego(path))):
+            if path.name.endswith("_test.rego") and (line := lint.line_of_a_real_rule(utf8.read(path))):
                 name = path.relative_to(folder).as_posix()
                 raise SetupError(f"{name}:{line}: this rule would never go live, since its file is a test; rename that")
         return cls(files, tuple(warnings))
@@ -169,13 +169,3 @@ def visible_files(folder: Path) -> list[Path]:
         folders[:] = [name for name in folders if not name.startswith(".")]
         found += [Path(parent, name) for name in names if name.endswith(_SOURCES) and not name.startswith(".")]
     return sorted(found)
-
-
-def read_rego(path: Path) -> str:
-    """Return a file's text, or raise `SetupError`."""
-    try:
-        return path.read_text("utf-8-sig")
-    except UnicodeDecodeError:
-        raise SetupError(f"{path} is not UTF-8; save it with that encoding") from None
-    except OSError as error:
-        raise SetupError(f"{path}: {error.strerror}") from None

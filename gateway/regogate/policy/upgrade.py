@@ -12,6 +12,7 @@ from typing import Literal
 from regogate.policy import bundle, merge, shipped
 from regogate.policy.merge import Conflict
 from regogate.policy.together import write_together
+from regogate.protocol import utf8
 from regogate.protocol.errors import SetupError
 from regogate.runtime.files import editing
 
@@ -128,12 +129,12 @@ def _change(name: str, was: str | None, content: bytes | None, now: str | None, 
 def _read(path: Path) -> bytes | None:
     if not path.exists():
         return None
-    bundle.read_rego(path)  # Says what to do about another encoding.
+    utf8.read(path)  # Says what to do about another encoding.
     return path.read_bytes()
 
 
 def _text(content: bytes) -> str:
-    text = content.decode("utf-8-sig").replace("\r\n", "\n")
+    text = utf8.decode(content).replace("\r\n", "\n")
     return text + "\n" * (text[-1:] not in ("", "\n"))
 
 

@@ -3,6 +3,7 @@
 import secrets
 from pathlib import Path
 
+from regogate.protocol import utf8
 from regogate.protocol.errors import SetupError
 from regogate.runtime.files import write_atomically
 
@@ -24,12 +25,12 @@ def create_if_missing(folder: Path, executor: str) -> bool:
 def load(folder: Path, executor: str) -> bytes:
     """Return the executor's key, or raise `SetupError`."""
     path = path_of(folder, executor)
-    try:
-        key = bytes.fromhex(path.read_text("utf-8-sig"))
-    except FileNotFoundError:
+    if not path.exists():
         raise SetupError(
             f"{path} is missing. `regogate keys generate` makes it; the gateway and the executor need the same file"
-        ) from None
+        )
+    try:
+        key = bytes.fromhex(utf8.read(path))
     except ValueError:
         key = b""
     if len(key) < 32:

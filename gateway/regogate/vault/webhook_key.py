@@ -4,6 +4,7 @@ import base64
 import secrets
 from pathlib import Path
 
+from regogate.protocol import utf8
 from regogate.protocol.errors import SetupError
 from regogate.runtime.files import write_atomically
 
@@ -19,9 +20,10 @@ def create(folder: Path) -> None:
 def load(folder: Path) -> bytes:
     """Return the key, or raise `SetupError`."""
     path = folder / FILE_NAME
+    text = utf8.read(path) if path.exists() else ""
     try:
-        key = base64.b64decode(path.read_text("utf-8-sig").strip().removeprefix(_PREFIX), validate=True)
-    except (FileNotFoundError, ValueError):
+        key = base64.b64decode(text.strip().removeprefix(_PREFIX), validate=True)
+    except ValueError:
         key = b""
     if len(key) < 24:
         raise SetupError(
