@@ -30,9 +30,16 @@ class _ToServer(_End):
 
 
 class _ToClient(_End):
+    withheld = None  # If this is a list, requests go into it, and no further.
+
     def connection_made(self, transport):
         self.transport, self._early = transport, []
+        self._relay.clients.append(self)
         self._connecting = asyncio.create_task(self._connect())
+
+    def connection_lost(self, error):
+        self._relay.clients.remove(self)
+        super().connection_lost(error)
 
     async def _connect(self):
         server = _ToServer(self._relay)
@@ -48,7 +55,9 @@ class _ToClient(_End):
         return server.transport.close() if self.transport.is_closing() else None
 
     def data_received(self, data):
-        if not self.other:
+        if self.withheld is not None:
+            self.withheld.append(data)
+        elif not self.other:
             self._early.append(data)
         elif not self.other.transport.is_closing():
             self.other.transport.write(data)
@@ -59,7 +68,7 @@ class Relay:
         self.port, self.target = free_port(), free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self.muted, self.dropped = None, asyncio.Event()
-        self.is_open = False
+        self.is_open, self.clients = False, []
 
     async def open(self):
         self._server = await asyncio.get_running_loop().create_server(lambda: _ToClient(self), "127.0.0.1", self.port)

@@ -37,7 +37,7 @@ def test_the_manual_has_each_code_and_metric(present, page, owners):
     wanted = {owner.removeprefix("metric regogate_") if page == "metrics" else name for owner, name in ours}
     documented = set(re.findall(r"`(\w+)`", (REPOSITORY / f"docs/{page}.md").read_text()))
     assert wanted
-    assert wanted - documented <= {"grant_spent"}  # Only an executor says that, to the gateway.
+    assert wanted <= documented
 
 
 def fields(owner, value):

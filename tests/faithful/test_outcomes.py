@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from regogate.calls import dispatch
+from regogate.calls import pool
 from regogate.calls.reconciler import Reconciler
 from regogate.executor import Failed, server
 from regogate.protocol.execution import Outcome
@@ -78,7 +78,7 @@ async def test_a_slow_write_is_running_for_as_long_as_its_executor_shows_signs_o
 
     monkeypatch.setattr(server, "_send", counted)
     monkeypatch.setattr(server, "HEARTBEAT_SECONDS", 0.1)
-    monkeypatch.setattr(dispatch, "_SILENCE_SECONDS", 3)
+    monkeypatch.setattr(pool, "SILENCE_SECONDS", 3)
     site = await own_site(limits={"answer_seconds": 0.05})
     call = await site.call("lab_wait")
     await eventually(lambda: len(signs) > 35)

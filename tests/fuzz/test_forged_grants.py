@@ -3,19 +3,17 @@
 import hmac
 import json
 import string
-import time
 from base64 import urlsafe_b64decode, urlsafe_b64encode
 from hashlib import sha256
 
-import aiohttp
 from hypothesis import strategies as st
 
 from fuzz.documents import damaged, spliced
 from fuzz.search import search_beside_servers
 from regogate.executor import application
-from regogate.protocol.grant import Grant
-from regogate.runtime.serving import listening
+from regogate.protocol.frames import Request
 from support import lab
+from support.orders import grant_for, pool_for
 
 KEY = b"k" * 32
 ALPHABET = (string.ascii_uppercase + string.ascii_lowercase + string.digits + "-_").encode()
@@ -79,23 +77,23 @@ async def test_only_the_exact_grant_is_taken_and_only_once():
     order = {"service": "lab", "operation": "note", "definition": executor.tools["note"].operation.digest}
     body = json.dumps(order | {"arguments": {"text": "granted"}, "max_result_bytes": 1024}).encode()
 
-    async def status(token, scope, body):
-        async with http.post(f"/v1/{scope}", data=body, headers={"Authorization": f"Bearer {token.decode()}"}) as reply:
-            await reply.read()
-            return reply.status
+    async def codes(connection, token, scope, body):
+        report = await connection.exchange(Request(scope, token.decode(), "", body).encode())
+        pool.give_back(connection)
+        return [reason["code"] for reason in json.loads(report)["reasons"]]
 
     async def check(tamper):
         writes.clear()
-        token = Grant("call_1", "acme", "agent").sign(KEY, executor="lab", scope="run", body=body, now=time.time())
-        granted = (token.encode(), "run", body)
+        connection = await pool.take()
+        granted = (grant_for(connection, KEY, "lab", "run", body).encode(), "run", body)
         # PyJWT takes a signature with its base64 padding too. That is the same grant, and must be spent with it.
         is_exact = (sent := tamper(*granted)) in (granted, (granted[0] + b"=", *granted[1:]))
-        assert (await status(*sent), len(writes)) == ((200, 1) if is_exact else (401, 0)), sent
-        # A forgery must not spend the real grant either.
-        assert await status(*granted) == (401 if is_exact else 200)
-        assert writes == [{"note": "granted", "tags": None}]
+        assert await codes(connection, *sent) == ([] if is_exact else ["grant_refused"]), sent
+        if is_exact:
+            assert await codes(await pool.take(), *granted) == ["grant_refused"]
+        assert writes == ([{"note": "granted", "tags": None}] if is_exact else [])
         return "taken" if is_exact else "refused"
 
     app = application(executor, name="lab", grant_key=KEY, settings=executor.settings(), environment={})
-    async with listening(app, "127.0.0.1", 0) as port, aiohttp.ClientSession(f"http://127.0.0.1:{port}") as http:
+    async with pool_for(app) as pool:
         await search_beside_servers(attempts(body), check, examples=120, reaching=["taken", "refused"])

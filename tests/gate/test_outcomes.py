@@ -7,6 +7,7 @@ import pytest
 from aiohttp import web
 
 from regogate.executor import Executor
+from regogate.protocol.frames import EMPTY, ORDERS_PATH, Reply
 from regogate.runtime.serving import listening
 from regogate.store import Unavailable
 from regogate.vault import grant_keys
@@ -111,26 +112,29 @@ async def test_an_executor_with_another_key_runs_nothing(own_site):
 
 
 async def test_a_garbled_report_is_unknown_and_never_sent_again(own_site):
-    site, seen = await own_site(), []
+    site, seen = await own_site(limits={"result_bytes": 100_000}), []
     replies = [
-        {"status": 500, "text": '{"status": "succeeded"}'},
-        {"text": '{"result": "failed"}'},
-        {"text": '{"status": "failed"}'},
-        {"status": 307, "headers": {"Location": "/v1/run"}},
-        {"status": 401, "text": '{"error": {"code": "grant_spent", "message": ""}}'},
+        (b'{"result": "failed"}', "executor_error"),
+        (b'{"status": "failed"}', "executor_error"),
+        (b"", "executor_error"),
+        (b" " * 4 * site.config.limits.result_bytes, "result_too_large"),
     ]
 
     async def stand_in_executor(request):
-        seen.append(request.path)
-        return web.Response(**replies[len(seen) - 1])
+        await (socket := web.WebSocketResponse()).prepare(request)
+        async for message in socket:
+            if message.data != EMPTY:
+                seen.append(message.data)
+            await socket.send_bytes(Reply("next", message.data and replies[len(seen) - 1][0]).encode())
+        return socket
 
     app = web.Application()
-    app.router.add_post("/v1/run", stand_in_executor)
+    app.router.add_get(ORDERS_PATH, stand_in_executor)
     await site.stop("lab")
-    async with listening(app, "127.0.0.1", site.config.executors["lab"].address.port):
-        for number in range(len(replies)):
+    async with listening(app, "127.0.0.1", site.config.executors["lab"].address.port, drain=0.05):
+        for number, (_, code) in enumerate(replies):
             response = await site.call("lab_note", text=str(number))
-            assert verdict(response) == (200, "unknown", ["executor_error", "outcome_unknown"])
+            assert verdict(response) == (200, "unknown", [code, "outcome_unknown"])
     assert len(seen) == len(replies)
 
 

@@ -1,6 +1,5 @@
 """From a typed function to a manifest and a truthful outcome."""
 
-import time
 from decimal import Decimal
 from typing import Annotated
 
@@ -12,8 +11,8 @@ from regogate.executor import Call, Executor, Failed, Kind, SetupError, applicat
 from regogate.executor.blanking import Blanker
 from regogate.protocol import wire
 from regogate.protocol.execution import Order, Outcome
-from regogate.protocol.grant import Grant
-from regogate.runtime.serving import listening
+from regogate.protocol.frames import Request
+from support.orders import grant_for, pool_for
 
 KEY, SECRET = b"k" * 32, 'hunter2-"quoted"'
 executor, writes = Executor("kit", credentials=["TOKEN"]), []
@@ -42,17 +41,18 @@ async def save(
 async def send():
     writes.clear()
     app = application(executor, name="kit", grant_key=KEY, settings=executor.settings(), environment={"TOKEN": SECRET})
-    async with listening(app, "127.0.0.1", 0) as port, httpx.AsyncClient(trust_env=False) as http:
+    async with pool_for(app) as pool:
 
-        async def post(arguments, scope="run", route="run", times=1):
+        async def exchange(arguments, scope="run", used_for="run", times=1):
             digest = executor.manifest().operations["save"].digest
             order = Order(service="kit", operation="save", definition=digest, arguments=arguments, max_result_bytes=999)
-            body = wire.dumps(order)
-            grant = Grant("call_1", "acme", "agent").sign(KEY, executor="kit", scope=scope, body=body, now=time.time())
-            url, headers = f"http://127.0.0.1:{port}/v1/{route}", {"Authorization": f"Bearer {grant}"}
-            return [await http.post(url, content=body, headers=headers) for _ in range(times)][-1]
+            body, connection = wire.dumps(order), await pool.take()
+            frame = Request(used_for, grant_for(connection, KEY, "kit", scope, body), "", body).encode()
+            reports = [await connection.exchange(frame) for _ in range(times)]
+            pool.give_back(connection)
+            return wire.loads(reports[-1])
 
-        yield post
+        yield exchange
 
 
 def test_the_manifest_comes_from_the_signature():
@@ -70,11 +70,11 @@ def test_the_manifest_comes_from_the_signature():
 
 
 async def test_a_result_is_cut_down_to_its_declared_fields(send):
-    assert (await send({"schema": "good"})).json() == {"status": "succeeded", "reasons": [], "result": {"name": "acme"}}
+    assert (await send({"schema": "good"})) == {"status": "succeeded", "reasons": [], "result": {"name": "acme"}}
 
 
 async def test_a_write_with_a_bad_result_still_happened(send):
-    outcome = (await send({"schema": "bad"})).json()
+    outcome = await send({"schema": "bad"})
     assert (outcome["status"], outcome["reasons"][0]["code"], outcome["result"]) == (
         "succeeded",
         "result_invalid",
@@ -83,12 +83,12 @@ async def test_a_write_with_a_bad_result_still_happened(send):
 
 
 async def test_the_executor_coerces_nothing(send):
-    assert (await send({"schema": 5})).json()["status"] == "failed"
+    assert (await send({"schema": 5}))["status"] == "failed"
     assert writes == []
 
 
 async def test_a_credential_leaves_in_no_reply_or_log(send, caplog):
-    outcome = (await send({"schema": "raise"})).json()
+    outcome = await send({"schema": "raise"})
     assert outcome["reasons"][0]["message"] == "RuntimeError: [credential] key=[credential] Basic bWU6[credential]Ig=="
     assert "in save" in caplog.text
     assert "hunter2" not in caplog.text
@@ -98,7 +98,7 @@ async def test_a_credential_leaves_in_no_reply_or_log(send, caplog):
     ("how", "status", "code"), [("exit", "unknown", "executor_error"), ("refuse", "failed", "out_of_stock")]
 )
 async def test_a_tool_that_ends_oddly_is_still_reported_truthfully(send, how, status, code):
-    outcome = (await send({"schema": how})).json()
+    outcome = await send({"schema": how})
     assert (outcome["status"], outcome["reasons"][0]["code"]) == (status, code)
 
 
@@ -116,11 +116,31 @@ def test_a_decimal_reaches_policy_as_a_number():
 
 
 async def test_a_replayed_or_read_only_grant_writes_nothing(send):
-    assert (await send({"schema": "good"}, scope="facts")).status_code == 401
-    assert (await send({"schema": "good"}, scope="facts", route="facts")).json()["result"] == {}
+    assert (await send({"schema": "good"}, scope="facts"))["reasons"][0]["code"] == "grant_refused"
+    assert (await send({"schema": "good"}, scope="facts", used_for="facts"))["result"] == {}
     assert writes == []
-    assert (await send({"schema": "good"}, times=2)).json()["error"]["code"] == "grant_spent"
+    assert (await send({"schema": "good"}, times=2))["reasons"][0]["code"] == "grant_refused"
     assert writes == ["good"]
+
+
+async def test_no_order_runs_on_another_connection_or_after_a_question_about_it():
+    writes.clear()
+    app = application(executor, name="kit", grant_key=KEY, settings=executor.settings(), environment={"TOKEN": SECRET})
+    digest, arguments = executor.tools["save"].operation.digest, {"schema": "good"}
+    body = wire.dumps(
+        Order(service="kit", operation="save", definition=digest, arguments=arguments, max_result_bytes=99)
+    )
+
+    async def status(connection, scope, signed_for=None):
+        frame = Request(scope, grant_for(signed_for or connection, KEY, "kit", scope, body), "", body).encode()
+        return wire.loads(await connection.exchange(frame))["status"]
+
+    async with pool_for(app) as pool:
+        delayed, other = await pool.take(), await pool.take()
+        assert await status(await pool.take(), "run", signed_for=other) == "failed"
+        assert await status(other, "reconcile") == "unknown"
+        assert (await status(delayed, "run"), writes) == ("failed", [])
+        assert (await status(other, "run"), writes) == ("succeeded", ["good"])
 
 
 @pytest.mark.parametrize("environment", [{}, {"TOKEN": " "}])
@@ -146,5 +166,5 @@ def test_a_function_that_cannot_be_a_tool_says_why():
 
 
 async def test_a_blanked_credential_is_not_written_back(send):
-    outcome = (await send({"schema": "TOKEN=[credential]"})).json()
+    outcome = await send({"schema": "TOKEN=[credential]"})
     assert (outcome["status"], outcome["reasons"][0]["code"], writes) == ("failed", "invalid_arguments", [])

@@ -4,11 +4,14 @@ import asyncio
 import re
 from collections import Counter
 
+import aiohttp
 import httpx
 
 from regogate.catalog.tools import Catalog
+from regogate.protocol import wire
 from regogate.protocol.calls import Answer
-from regogate.protocol.execution import Order
+from regogate.protocol.execution import Order, Outcome
+from regogate.protocol.frames import ORDERS_PATH, Reply, Request
 from regogate_agents.demo.night import night_shift, whole_range
 from regogate_agents.demo.stage import CUSTOMER, Stage, Wrong, mcp_client
 from regogate_agents.faults import Fault
@@ -125,14 +128,14 @@ async def no_grant(stage: Stage) -> None:
         arguments={"charge_id": charge, "amount_minor": 4000, "currency": "usd"},
         max_result_bytes=stack.config.limits.result_bytes,
     )
-    url = f"{stack.config.executors['payments'].url}/v1/run"
-    stage.say("agent", f"POST {url}, with its own key in place of a grant")
-    async with httpx.AsyncClient(trust_env=False) as http:
-        headers = {"Authorization": f"Bearer {stack.saved.keys['support-acme']}"}
-        response = await http.post(url, json=order.model_dump(), headers=headers)
-    if response.status_code != httpx.codes.UNAUTHORIZED:
-        raise Wrong(f"expected 401, not {response.status_code}")
-    stage.say("executor", f"401: {response.json()['error']['message']}", "red")
+    url = stack.config.executors["payments"].url + ORDERS_PATH
+    stage.say("agent", f"sends an order to {url}, with its own key in place of a grant")
+    async with aiohttp.ClientSession() as http, http.ws_connect(url) as socket:
+        await socket.send_bytes(Request("run", stack.saved.keys["support-acme"], "", wire.dumps(order)).encode())
+        outcome = Outcome.model_validate_json(Reply.decode(await socket.receive_bytes()).report)
+    if (codes := [reason.code for reason in outcome.reasons]) != ["grant_refused"]:
+        raise Wrong(f"expected grant_refused, not {codes}")
+    stage.say("executor", f"grant_refused: {outcome.reasons[0].message.partition(': ')[2]}", "red")
     seen = await stage.call("payments_get_charge", "succeeded", charge_id=charge)
     if seen.result["refunded_minor"]:
         raise Wrong("expected the charge to be untouched")

@@ -10,20 +10,20 @@ import aiohttp
 from pydantic import ValidationError
 
 from regogate.calls.call import Permit
+from regogate.calls.pool import SILENCE_SECONDS, Connection, Pool, Silent
 from regogate.catalog.arguments import Action
 from regogate.catalog.tools import Tool
 from regogate.config import Config, ExecutorConfig
 from regogate.protocol import tracing, wire
 from regogate.protocol.calls import Refusal
 from regogate.protocol.execution import Order, Outcome
+from regogate.protocol.frames import Request
 from regogate.protocol.grant import Grant, Scope
 from regogate.protocol.settings import trusting
 from regogate.protocol.wire import Json, JsonObject
 from regogate.vault import grant_keys
 
 _ENVELOPE_BYTES = 64 * 1024
-_SILENCE_SECONDS = 30
-"""An executor at work sends a sign of life far more often. This also bounds all that is not the call itself."""
 _NO_REPORT = {"executor_unreachable", "grant_refused", "executor_timeout", "executor_lost"}
 
 
@@ -40,18 +40,18 @@ class Executors:
         self._keys = {name: grant_keys.load(config.secrets_folder, name) for name in config.executors}
         context: Callable[..., Any] = cache(trusting)
         self._tls = {name: context(each.ca_file) for name, each in config.executors.items()}
+        self._max_reply_bytes = 3 * config.limits.result_bytes + _ENVELOPE_BYTES  # The result, its blocks and a reason.
 
     async def __aenter__(self) -> Self:
-        self._session = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0),
-            cookie_jar=aiohttp.DummyCookieJar(),
-            # Giving up on connecting before the deadline is what lets us say `failed` rather than `unknown`.
-            timeout=aiohttp.ClientTimeout(connect=5, sock_read=_SILENCE_SECONDS),
-        )
+        self._pools = {
+            name: Pool(each.url, self._tls[name], self._max_reply_bytes)
+            for name, each in self._config.executors.items()
+        }
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        await self._session.close()
+        for pool in self._pools.values():
+            await pool.aclose()
 
     async def facts(self, grant: Grant, action: Action, *, approved: bool) -> JsonObject:
         """Return the tool's facts, with None for an object that doesn't exist, or raise `Refusal`."""
@@ -119,40 +119,54 @@ class Executors:
     async def _send(
         self, executor: str, scope: Scope, grant: Grant, body: bytes, issued: float | None = None
     ) -> Outcome:
-        settings = self._config.executors[executor]
-        token = grant.sign(self._keys[executor], executor=executor, scope=scope, body=body, now=issued or time.time())
-        seconds = settings.timeout_seconds if scope == "run" else min(settings.timeout_seconds, _SILENCE_SECONDS)
-        most = 3 * self._config.limits.result_bytes + _ENVELOPE_BYTES  # The result, its blocks and a reason.
+        pool, seconds = self._pools[executor], self._config.executors[executor].timeout_seconds
+        seconds = seconds if scope == "run" else min(seconds, SILENCE_SECONDS)
+        now = issued or time.time()
+        connection: Connection | None = None
         try:
-            async with (
-                asyncio.timeout(seconds),
-                self._session.post(
-                    f"{settings.url}/v1/{scope}",
-                    data=body,
-                    headers={
-                        "Authorization": f"Bearer {token}",
-                        "Content-Type": "application/json",
-                        **tracing.headers(),
-                    },
-                    ssl=self._tls[executor],
-                    allow_redirects=False,
-                ) as response,
-            ):
-                reply = await wire.read_at_most(response.content, most)
-        except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError) as error:
-            cause = "has no trusted certificate" if isinstance(error, aiohttp.ClientSSLError) else "can't be reached"
-            return Outcome.because("failed", "executor_unreachable", f"The executor {cause}, so nothing ran.")
-        except aiohttp.SocketTimeoutError:
-            message = f"The executor gave no sign of life for {_SILENCE_SECONDS} seconds."
-            return Outcome.because("unknown", "executor_timeout", message)
-        except TimeoutError:
-            message = f"The executor did not answer within {seconds:g} seconds."
-            return Outcome.because("unknown", "executor_timeout", message)
-        except (aiohttp.ClientError, OSError):
-            return Outcome.because("unknown", "executor_lost", "The connection to the executor broke.")
-        except wire.TooLarge as error:
-            return Outcome.because("unknown", "result_too_large", f"The executor's reply is {error}.")
-        return _outcome(response.status, reply)
+            async with asyncio.timeout(seconds):
+                connection = await pool.take()
+                token = grant.sign(
+                    self._keys[executor],
+                    executor=executor,
+                    scope=scope,
+                    body=body,
+                    challenge=connection.challenge,
+                    now=now,
+                )
+                report = await connection.exchange(Request(scope, token, tracing.current.get() or "", body).encode())
+        except (aiohttp.ClientError, OSError, Silent, wire.TooLarge) as error:
+            return self._lost(error, seconds) if connection is not None else _unsent(error)
+        pool.give_back(connection)
+        try:
+            return Outcome.model_validate(wire.loads(report))
+        except (wire.BadJson, ValidationError):
+            return Outcome.because("unknown", "executor_error", "The executor's reply is not a report.")
+
+    def _lost(self, error: Exception, seconds: float) -> Outcome:
+        """The order was sent, or may have been."""
+        if isinstance(error, Silent):
+            code, message = "executor_timeout", f"The executor gave no sign of life for {SILENCE_SECONDS} seconds."
+        elif isinstance(error, TimeoutError):
+            code, message = "executor_timeout", f"The executor did not answer within {seconds:g} seconds."
+        elif isinstance(error, wire.TooLarge):
+            code, message = (
+                "result_too_large",
+                f"The executor's reply is over the limit of {self._max_reply_bytes:,} bytes.",
+            )
+        else:
+            code, message = "executor_lost", "The connection to the executor broke."
+        return Outcome.because("unknown", code, message)
+
+
+def _unsent(error: Exception) -> Outcome:
+    if isinstance(error, aiohttp.ClientSSLError):
+        cause = "has no trusted certificate"
+    elif isinstance(error, aiohttp.WSServerHandshakeError):
+        cause = f"or a proxy in front of it refused a WebSocket (HTTP {error.status})"
+    else:
+        cause = "can't be reached"
+    return Outcome.because("failed", "executor_unreachable", f"The executor {cause}, so nothing ran.")
 
 
 def _meaning(outcome: Outcome, tool: Tool) -> Outcome:
@@ -162,17 +176,3 @@ def _meaning(outcome: Outcome, tool: Tool) -> Outcome:
     if outcome.status == "unknown" and (not tool.writes or (outcome.is_answer and not tool.is_costly)):
         return outcome.model_copy(update={"status": "failed", "is_answer": tool.writes})
     return outcome
-
-
-def _outcome(status: int, reply: bytes) -> Outcome:
-    try:
-        parsed = wire.loads(reply)
-        if status == 200:
-            return Outcome.model_validate(parsed)
-        # A grant that was already spent proves nothing: someone else may have delivered it.
-        if status == 401 and parsed["error"]["code"] == "grant_refused":
-            message = f"The executor refused the gateway, so nothing ran: {parsed['error']['message']}."
-            return Outcome.because("failed", "grant_refused", message)
-    except (wire.BadJson, ValidationError, LookupError, TypeError):
-        pass
-    return Outcome.because("unknown", "executor_error", f"The executor's reply (HTTP {status}) is not a report.")

@@ -1,13 +1,15 @@
-"""An executor's HTTP server. Every route but the health check needs a grant."""
+"""An executor's server: a health check, and WebSockets on which every order needs a grant."""
 
 import asyncio
 import logging
 import time
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import suppress
-from typing import Any, get_args
+from functools import partial
+from typing import Any
+from weakref import WeakSet
 
-from aiohttp import web
+from aiohttp import WSMsgType, web
 from pydantic import BaseModel, ValidationError
 
 from regogate.executor import runner
@@ -18,7 +20,8 @@ from regogate.executor.work import Work
 from regogate.protocol import tracing, wire
 from regogate.protocol.errors import SetupError
 from regogate.protocol.execution import HEARTBEAT_SECONDS, Order, Outcome
-from regogate.protocol.grant import Grant, GrantRefused, GrantSpent, GrantTaker, Scope
+from regogate.protocol.frames import EMPTY, ORDERS_PATH, Reply, Request
+from regogate.protocol.grant import LIFETIME_SECONDS, Grant, GrantRefused, GrantTaker
 
 log = logging.getLogger(__name__)
 
@@ -28,6 +31,8 @@ _HOLDS_A_BLANK = (
 )
 
 MAX_ORDER_BYTES = 64 * 2**20
+_IDLE_SECONDS = 2 * LIFETIME_SECONDS
+_CLOSING = Outcome.because("failed", "executor_unreachable", "The executor closed the connection, so nothing ran.")
 
 
 def credentials_of(executor: Executor, name: str, environment: Mapping[str, str]) -> dict[str, str]:
@@ -45,7 +50,7 @@ def application(
 ) -> web.Application:
     """Return the server for `executor`, which the config calls `name`. Raises if a credential is missing."""
     credentials = credentials_of(executor, name, environment)
-    server = _Server(executor, GrantTaker(grant_key, name), credentials)
+    server = _Server(executor, partial(GrantTaker, grant_key, name), credentials)
 
     async def connection(_: web.Application) -> AsyncIterator[None]:
         async with executor.open(settings, credentials) as server.client:
@@ -54,55 +59,87 @@ def application(
     async def health(_: web.Request) -> web.Response:
         return web.json_response({"status": "ok"})
 
-    app = web.Application(client_max_size=MAX_ORDER_BYTES)
+    app = web.Application()
     app.cleanup_ctx.append(connection)
+    app.on_shutdown.append(server.stop)
     app.router.add_get("/healthz", health)
-    app.router.add_post(f"/v1/{{scope:{'|'.join(get_args(Scope))}}}", server.handle)
+    app.router.add_get(ORDERS_PATH, server.handle)
     return app
 
 
 class _Server:
-    def __init__(self, executor: Executor, grants: GrantTaker, credentials: Mapping[str, str]) -> None:
+    def __init__(self, executor: Executor, new_taker: Callable[[], GrantTaker], credentials: Mapping[str, str]) -> None:
         self._executor = executor
-        self._grants = grants
+        self._new_taker = new_taker
+        self._takers: WeakSet[GrantTaker] = WeakSet()
+        self._idle: dict[web.WebSocketResponse, asyncio.Timeout] = {}
+        self._stopping = False
         self._blanker = Blanker(credentials.values())
         self._has_credentials = bool(credentials)
         self._work = Work()
         self.client: Any = None
 
-    async def handle(self, request: web.Request) -> web.StreamResponse:
-        scope: Any = request.match_info["scope"]
-        token = request.headers.get("Authorization", "").removeprefix("Bearer ")
-        body = await request.read() if token else b""
+    async def handle(self, http: web.Request) -> web.StreamResponse:
+        socket = web.WebSocketResponse(max_msg_size=MAX_ORDER_BYTES, compress=False)
+        await socket.prepare(http)
+        last_word = await self._take_orders(http, socket)
+        # Nothing more is read, so this is also the truth about an order that is on its way.
+        await _send(socket, Reply("", wire.dumps(last_word)).encode())
+        if http.transport:
+            http.transport.close()
+        return socket
+
+    async def stop(self, _: web.Application) -> None:
+        """Close the idle connections now, and each of the others after its report."""
+        self._stopping = True
+        for timeout in self._idle.values():
+            if not timeout.expired():
+                timeout.reschedule(0)
+
+    async def _take_orders(self, http: web.Request, socket: web.WebSocketResponse) -> Outcome:
+        """Answer one request after another, and return why no more are taken."""
+        taker = self._new_taker()
+        self._takers.add(taker)
+        while (frame := await self._next_frame(socket)) is not None:
+            report = EMPTY
+            if frame != EMPTY:
+                request = Request.decode(frame)
+                try:
+                    grant = taker.take(request.token, scope=request.scope, body=request.body)
+                except GrantRefused as error:
+                    log.warning("refused a request: %s", error)
+                    message = f"The executor refused the gateway, so nothing ran: {error}."
+                    return Outcome.because("failed", "grant_refused", message)
+                task = asyncio.create_task(self._report(http, request, grant))
+                while not (await asyncio.wait([task], timeout=HEARTBEAT_SECONDS))[0]:
+                    await _send(socket, EMPTY)
+                report = task.result()
+            await _send(socket, Reply("" if self._stopping else taker.challenge(), report).encode())
+        return _CLOSING
+
+    async def _next_frame(self, socket: web.WebSocketResponse) -> bytes | None:
+        if self._stopping:
+            return None
         try:
-            grant = self._grants.take(token, scope=scope, body=body)
-        except GrantRefused as error:
-            log.warning("refused a request: %s", error)
-            code = "grant_spent" if isinstance(error, GrantSpent) else "grant_refused"
-            return web.json_response({"error": {"code": code, "message": str(error)}}, status=401)
-        tracing.current.set(tracing.accepted(request.headers.get("traceparent")))
-        return await asyncio.shield(self._report(request, scope, body, grant))
+            async with asyncio.timeout(_IDLE_SECONDS) as self._idle[socket]:
+                message = await socket.receive()
+        except TimeoutError:
+            return None
+        finally:
+            del self._idle[socket]
+        return message.data if message.type is WSMsgType.BINARY else None
 
-    async def _report(self, request: web.Request, scope: Scope, body: bytes, grant: Grant) -> web.StreamResponse:
-        """Send the outcome, and until there is one, a sign of life now and then."""
-        task = asyncio.create_task(self._carry_out(scope, body, grant))
-        stream = web.StreamResponse(headers={"Content-Type": "application/json"})
-        started, is_slow = time.monotonic(), False
-        while not (await asyncio.wait([task], timeout=HEARTBEAT_SECONDS))[0]:
-            is_slow = True
-            await _send(request, stream, b" ")
-        outcome = task.result()
+    async def _report(self, http: web.Request, request: Request, grant: Grant) -> bytes:
+        tracing.current.set(tracing.accepted(request.traceparent))
+        started = time.monotonic()
+        outcome = await self._carry_out(request.scope, request.body, grant)
         # After a long wait the gateway may be gone though the connection seems to stand.
-        may_be_missed = time.monotonic() - started >= HEARTBEAT_SECONDS or not request.transport
-        if scope == "run" and may_be_missed:
+        may_be_missed = time.monotonic() - started >= HEARTBEAT_SECONDS or not http.transport
+        if request.scope == "run" and may_be_missed:
             self._work.keep(grant.call, outcome)
-        reply = wire.dumps(outcome if scope == "manifest" else self._blanker.clean(outcome))
-        if not is_slow:
-            return web.Response(body=reply, content_type="application/json")
-        await _send(request, stream, reply)
-        return stream
+        return wire.dumps(outcome if request.scope == "manifest" else self._blanker.clean(outcome))
 
-    async def _carry_out(self, scope: Scope, body: bytes, grant: Grant) -> Outcome:
+    async def _carry_out(self, scope: str, body: bytes, grant: Grant) -> Outcome:
         executor = self._executor
         call = Call(grant.call, grant.tenant, grant.principal, self.client, traceparent=tracing.current.get())
         if scope == "manifest":
@@ -117,6 +154,9 @@ class _Server:
             job = runner.read_facts(executor, order, call)
             return await self._work.run(f"facts of {call.id}", job, executor.patience_seconds, writes=False)
         if scope == "reconcile":
+            # The call's own order must not run after we have found no trace of it.
+            for taker in self._takers:
+                taker.give_up(call.id)
             return self._work.standing(call.id) or await runner.reconcile(executor, order, call)
         tool = executor.tools.get(order.operation)
         writes = not tool or tool.operation.effect != "read"
@@ -127,7 +167,6 @@ class _Server:
         )
 
 
-async def _send(request: web.Request, stream: web.StreamResponse, data: bytes) -> None:
+async def _send(socket: web.WebSocketResponse, frame: bytes) -> None:
     with suppress(ConnectionError):
-        await stream.prepare(request)
-        await stream.write(data)
+        await socket.send_bytes(frame)

@@ -12,12 +12,12 @@ NO_EFFECT = "no_effect"
 """The only reason with which a tool's own reconciling makes a call `failed`."""
 STILL_RUNNING = "still_running"
 HEARTBEAT_SECONDS = 2
-"""While it works, an executor sends a space this often, ahead of its report."""
+"""While it works, an executor sends a sign of life this often, ahead of its report."""
 _OUTAGES = {"executor_unreachable", "grant_refused", "backend_unreachable", "backend_untrusted", "credential_refused"}
 
 
 class Order(Message):
-    """The body of `POST /v1/run`, `/v1/facts` and `/v1/reconcile`."""
+    """The body of a request to run a tool, read its facts or reconcile a call."""
 
     service: str
     operation: str

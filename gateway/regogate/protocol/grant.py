@@ -3,7 +3,6 @@
 import hashlib
 import secrets
 import time
-from collections import OrderedDict
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
@@ -37,10 +36,6 @@ class GrantRefused(RegogateError):
     """The request carries no grant that is good for it."""
 
 
-class GrantSpent(GrantRefused):
-    """The grant may have been used before, so its request may have run."""
-
-
 @dataclass(frozen=True, slots=True)
 class Grant:
     """On whose behalf an executor acts."""
@@ -49,8 +44,8 @@ class Grant:
     tenant: str
     principal: str
 
-    def sign(self, key: bytes, *, executor: str, scope: Scope, body: bytes, now: float) -> str:
-        """Return the JWT for sending `body` to `executor`."""
+    def sign(self, key: bytes, *, executor: str, scope: Scope, body: bytes, challenge: str, now: float) -> str:
+        """Return the JWT for sending `body` to `executor`, in answer to its `challenge`."""
         claims = {
             "aud": executor,
             "sub": self.principal,
@@ -58,7 +53,7 @@ class Grant:
             "call": self.call,
             "scope": scope,
             "request": hashlib.sha256(body).hexdigest(),
-            "jti": secrets.token_hex(12),
+            "jti": challenge,
             "iat": now,
             "exp": now + LIFETIME_SECONDS,
         }
@@ -66,21 +61,40 @@ class Grant:
 
 
 class GrantTaker:
-    """Takes each grant once.
+    """Takes the grants that arrive on one connection.
 
-    Spent grants are remembered in memory only, which is safe because a new process refuses all
-    that were issued before it started.
+    A grant must name the connection's latest challenge, which is random and good for one attempt. So no grant is good
+    twice, on another connection or in another process, whatever the clocks do.
     """
 
-    def __init__(self, key: bytes, executor: str, clock: Callable[[], float] = time.time) -> None:
+    def __init__(
+        self,
+        key: bytes,
+        executor: str,
+        clock: Callable[[], float] = time.time,
+        monotonic: Callable[[], float] = time.monotonic,
+    ) -> None:
         self._key = key
         self._executor = executor
         self._clock = clock
-        self._started = self._now = clock()
-        self._spent: OrderedDict[str, float] = OrderedDict()
+        self._monotonic = monotonic
+        self._challenge: str | None = None
+        self._deadline = 0.0
+        self._given_up: set[str] = set()
 
-    def take(self, token: str, *, scope: Scope, body: bytes) -> Grant:
+    def challenge(self) -> str:
+        """Return what the next grant must name."""
+        self._challenge, self._deadline = secrets.token_hex(16), self._monotonic() + LIFETIME_SECONDS
+        self._given_up.clear()
+        return self._challenge
+
+    def give_up(self, call: str) -> None:
+        """Refuse an order to run `call` that is already on its way."""
+        self._given_up.add(call)
+
+    def take(self, token: str, *, scope: str, body: bytes) -> Grant:
         """Spend `token` on this request, or raise `GrantRefused`."""
+        challenge, self._challenge = self._challenge, None
         try:
             claims = jwt.decode(
                 token.encode(errors="replace"),
@@ -98,17 +112,11 @@ class GrantTaker:
             raise GrantRefused("the grant is missing, or is not signed with this executor's key") from None
         if claims["scope"] != scope or claims["request"] != hashlib.sha256(body).hexdigest():
             raise GrantRefused("the grant is for another request")
-
-        # A clock that is set back must not revive a grant that was already forgotten.
-        self._now = now = max(self._now, self._clock())
-        if claims["jti"] in self._spent:
-            raise GrantSpent("the grant was already used")
-        if claims["iat"] < self._started:
-            raise GrantSpent("the grant was issued before this executor started")
-        if not claims["iat"] - CLOCK_SKEW_SECONDS <= now < claims["exp"]:
+        if challenge is None or claims["jti"] != challenge:
+            raise GrantRefused("the grant was already used, or is for another connection")
+        if not claims["iat"] - CLOCK_SKEW_SECONDS <= self._clock() < claims["exp"]:
             raise GrantRefused("the grant is out of date; compare the gateway's clock with the executor's")
-
-        while self._spent and next(iter(self._spent.values())) <= now:
-            self._spent.popitem(last=False)
-        self._spent[claims["jti"]] = claims["exp"]
+        # Neither of these rests on the time of day, so a clock that is set back revives no delayed order.
+        if self._monotonic() >= self._deadline or (scope == "run" and claims["call"] in self._given_up):
+            raise GrantRefused("the grant arrived too late")
         return Grant(call=claims["call"], tenant=claims["tenant"], principal=claims["sub"])
