@@ -13,6 +13,7 @@ from regogate.cli import (
     bridge,
     calls,
     keys,
+    move,
     oversight,
     policy,
     replay,
@@ -35,7 +36,7 @@ def application() -> typer.Typer:
     app.callback()(setup.options)
     commands: list[Callable[..., None]] = [setup.init, running.up, running.serve, running.executor, calls.call]
     commands += [bridge.mcp, setup.doctor, oversight.limits, oversight.freeze, oversight.unfreeze]
-    commands += [backup.backup, backup.restore]
+    commands += [backup.backup, backup.restore, move.move]
     for command in commands:
         app.command()(command)
     for entry in entry_points(group=ENTRY_POINTS):

@@ -34,6 +34,11 @@ def statement(sql: str) -> tuple[str, list[int]]:
     return (_remembered if len(sql) <= _LONGEST_REMEMBERED else _statement)(sql)
 
 
+def text(value: str) -> str:
+    """Return a value as PostgreSQL can hold it."""
+    return value.replace("\0", "\ufffd")
+
+
 def _statement(sql: str) -> tuple[str, list[int]]:
     numbers: dict[int, int] = {}
     following = count()

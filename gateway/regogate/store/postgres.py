@@ -44,6 +44,7 @@ _WRITING = f"""BEGIN ISOLATION LEVEL READ COMMITTED; {_SETTINGS};
     RETURNING (SELECT version FROM regogate), commits"""  # noqa: S608
 OWN_TABLES = """CREATE TABLE regogate (version INTEGER NOT NULL); INSERT INTO regogate VALUES (0);
     CREATE TABLE writers (id TEXT PRIMARY KEY, commits BIGINT NOT NULL, latest TIMESTAMPTZ NOT NULL)"""
+OWN_NAMES = frozenset({"regogate", "writers"})
 
 
 class _Connection:
@@ -160,7 +161,7 @@ class _Connection:
 def _translated(sql: str, parameters: Sequence[Any]) -> tuple[bytes, list[Any]]:
     text, places = dialect.statement(sql)
     values = (parameters[place] for place in places)
-    return text.encode(), [each.replace("\0", "\ufffd") if isinstance(each, str) else each for each in values]
+    return text.encode(), [dialect.text(each) if isinstance(each, str) else each for each in values]
 
 
 @dataclass(frozen=True)
@@ -182,24 +183,28 @@ class Postgres:
     @contextmanager
     def writer(self) -> Iterator[Connection]:
         """Yield a connection that writes, with the schema up to date. Raises `SetupError`."""
-        with self._bare() as link, link.transaction():
-            if link.info.parameter_status("server_encoding") != "UTF8":
-                raise SetupError("store.url: the database must have the encoding UTF8")
-            # Gateways that start together take turns here, and all but the first find nothing to do.
-            link.execute("SELECT pg_advisory_xact_lock($1)", [_MIGRATING])
-            if not (version := _version(link)):
+        # Gateways that start together take turns here, and all but the first find nothing to do.
+        with self.changing_schema() as link:
+            if not (version := version_of(link)):
                 link.execute(OWN_TABLES)
-            for number, script in schema.missing(version, "the database"):
-                link.execute("UPDATE regogate SET version = $1", [number])
-                link.execute(dialect.migration(script).encode())
+            migrate(link, schema.missing(version, "the database"))
             link.execute("DELETE FROM writers WHERE latest < now() - INTERVAL '30 days'")
         with closing(_Connection(self, PATIENCE_SECONDS)) as connection:
             yield connection
 
+    @contextmanager
+    def changing_schema(self) -> Iterator[psycopg.Connection[Row]]:
+        """Yield a bare connection in a transaction, while nobody else changes the schema. Raises `SetupError`."""
+        with self._bare() as link, link.transaction():
+            if link.info.parameter_status("server_encoding") != "UTF8":
+                raise SetupError("store.url: the database must have the encoding UTF8")
+            link.execute("SELECT pg_advisory_xact_lock($1)", [_MIGRATING])
+            yield link
+
     def reader(self, *, patient: bool) -> Connection:
         """Return a connection that only reads, or raise `SetupError`."""
         with self._bare() as link:
-            schema.require_current(_version(link), "the database")
+            schema.require_current(version_of(link), "the database")
         return _Connection(self, 60 if patient else PATIENCE_SECONDS)
 
     def scrub(self) -> None:
@@ -218,7 +223,15 @@ class Postgres:
             raise SetupError(f"store.url: can't use the database: {str(error).splitlines()[0]}") from None
 
 
-def _version(link: psycopg.Connection[Row]) -> int:
+def migrate(link: psycopg.Connection[Row], migrations: list[tuple[int, str]]) -> None:
+    """Run migrations, each given by its number and script."""
+    for number, script in migrations:
+        link.execute("UPDATE regogate SET version = $1", [number])
+        link.execute(dialect.migration(script).encode())
+
+
+def version_of(link: psycopg.Connection[Row]) -> int:
+    """Return the version of the database's store, or 0 if it has none."""
     if link.execute("SELECT to_regclass('regogate')").fetchone() == (None,):
         return 0
     return int((link.execute("SELECT version FROM regogate").fetchone() or (0,))[0])

@@ -14,6 +14,7 @@ from regogate.store import schema
 from regogate.store.transaction import Connection, Row, Unavailable
 
 BUSY_SECONDS = 2
+_ONE_GATEWAY = "stop it, or change store.path. Replicas need PostgreSQL, under store.url"
 _SETTINGS = """
     PRAGMA journal_mode = WAL;
     PRAGMA synchronous = FULL;
@@ -85,14 +86,30 @@ class Sqlite:
         return connection
 
     @contextmanager
-    def locked(self) -> Iterator[None]:
+    def exclusive(self) -> Iterator[_Connection]:
+        """Yield a transaction on the file as it is, unmigrated, while nobody else can write. Raises `SetupError`."""
+        if not self.path.exists():
+            raise schema.NoStore(f"there is no store at {self.path}")
+        try:
+            with self.locked("stop it first"), closing(self.connect("rw")) as connection:
+                connection.text_factory = bytes.decode  # The default's error would quote the text.
+                connection.executescript(_SETTINGS)
+                connection.begin(writing=True)
+                yield connection
+        except UnicodeDecodeError:
+            raise SetupError(f"the store {self.path} is damaged: it holds text that is not UTF-8") from None
+        except sqlite3.Error as error:
+            state = "can't be used" if isinstance(error, sqlite3.OperationalError) else "is damaged"
+            raise SetupError(f"the store {self.path} {state}: {error}") from None
+
+    @contextmanager
+    def locked(self, advice: str = _ONE_GATEWAY) -> Iterator[None]:
         """Keep any other gateway off the file, or raise `SetupError`."""
         self.path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
         with self.path.with_name(f"{self.path.name}.lock").open("wb") as lock:
             try:
                 fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError:
-                advice = "stop it, or change store.path. Replicas need PostgreSQL, under store.url"
                 raise SetupError(f"another gateway is using {self.path}; {advice}") from None
             yield
 
