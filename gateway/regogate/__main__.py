@@ -1,5 +1,5 @@
 """Lets `python -m regogate` stand for the `regogate` command."""
 
-from regogate.cli import main
+from regogate.edges.cli import main
 
 main()

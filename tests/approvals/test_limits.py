@@ -4,9 +4,9 @@ import time
 
 import pytest
 
-from regogate.calls import limits
+from regogate.core import limits
+from regogate.ledger.store import Store
 from regogate.policy.decision import Limit
-from regogate.store import Store
 from regogate_agents.faults import Fault
 from support.site import verdict
 

@@ -4,7 +4,7 @@ import asyncio
 from typing import Annotated
 
 from regogate.executor import Accepted, Executor, Role, Unknown
-from regogate.store import BACKUP
+from regogate.ledger.store import BACKUP
 from support.site import eventually, id_of, running_site, verdict
 
 POLICY = "package regogate.policy.switches\n\nallow contains true if input.call.switch\n"

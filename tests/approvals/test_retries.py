@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from regogate.calls.reconciler import Reconciler
+from regogate.core.reconciler import Reconciler
 from regogate_agents.faults import Fault
 from support.pacing import stall_writes, watch
 from support.site import eventually, id_of, verdict

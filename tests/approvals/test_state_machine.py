@@ -14,20 +14,20 @@ from dataclasses import dataclass, field
 
 import pytest
 
-from regogate import server
-from regogate.calls.call import Call
-from regogate.calls.lifecycle import Conflict
-from regogate.catalog import pins
 from regogate.config import Config
-from regogate.deployment import scaffold
+from regogate.core.call import Call
+from regogate.core.lifecycle import Conflict
+from regogate.edges import server
 from regogate.executor import Executor
 from regogate.identity import api_keys
 from regogate.operations.approvals import Approvals
+from regogate.operations.deployment import scaffold
 from regogate.operations.oversight import Oversight
 from regogate.policy.decision import Decision
 from regogate.protocol.calls import CallRequest, Refusal
 from regogate.protocol.execution import Outcome
 from regogate.sessions.registry import Sessions
+from regogate.tools import pins
 from regogate_agents.demo.ports import free_port
 from support import stores
 
@@ -249,5 +249,5 @@ async def test_no_history_breaks_a_promise(tmp_path, monkeypatch, seed):
     ],
 )
 async def test_it_notices_when_a_safeguard_is_taken_out(tmp_path, monkeypatch, taken_out, breach):
-    monkeypatch.setattr(f"regogate.calls.{taken_out}", lambda *_, **__: None)
+    monkeypatch.setattr(f"regogate.core.{taken_out}", lambda *_, **__: None)
     assert breach in (await play(tmp_path, monkeypatch, 1, lambda world: breach in world.breaches)).breaches

@@ -5,15 +5,15 @@ from types import SimpleNamespace
 
 import pytest
 
-from regogate.audit import checkpoints, sources, stored
-from regogate.audit.log import AuditLog
-from regogate.audit.marks import Marks
-from regogate.audit.verify import Verifier
 from regogate.config import Config
-from regogate.metrics import Metrics
-from regogate.retention.keeper import Keeper
-from regogate.store import Store, snapshot
-from regogate.vault.keyring import Keyring
+from regogate.ledger.audit import checkpoints, sources, stored
+from regogate.ledger.audit.log import AuditLog
+from regogate.ledger.audit.marks import Marks
+from regogate.ledger.audit.verify import Verifier
+from regogate.ledger.keyring import Keyring
+from regogate.ledger.retention.keeper import Keeper
+from regogate.ledger.store import Store, snapshot
+from regogate.runtime.metrics import Metrics
 from support import stores
 
 

@@ -6,9 +6,9 @@ from itertools import count
 
 import pytest
 
-from regogate.audit import stored
-from regogate.audit.log import AuditLog
-from regogate.retention import archive
+from regogate.ledger.audit import stored
+from regogate.ledger.audit.log import AuditLog
+from regogate.ledger.retention import archive
 
 
 @pytest.fixture(autouse=True)

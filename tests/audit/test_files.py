@@ -6,9 +6,9 @@ import json
 
 import pytest
 
-from regogate.audit import chain, checkpoints
+from regogate.ledger.audit import chain, checkpoints
+from regogate.ledger.keyring import Keyring
 from regogate.protocol.errors import RegogateError
-from regogate.vault.keyring import Keyring
 from support.commands import regogate
 
 

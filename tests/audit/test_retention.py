@@ -10,8 +10,8 @@ import httpx
 import jwt
 import pytest
 
-from regogate.retention import rules
-from regogate.retention.keeper import Keeper
+from regogate.ledger.retention import rules
+from regogate.ledger.retention.keeper import Keeper
 from support.commands import as_operator, regogate
 from support.site import codes, eventually, id_of, running_site, verdict
 

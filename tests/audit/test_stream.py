@@ -10,8 +10,8 @@ from contextlib import suppress
 import httpx
 import pytest
 
-from regogate.audit import stream
-from regogate.audit.outlet import Outlet
+from regogate.ledger.audit import stream
+from regogate.ledger.audit.outlet import Outlet
 from regogate_agents.demo.ports import free_port
 from support.commands import COMMAND, environment, is_ready, regogate, wait_for
 from support.site import eventually

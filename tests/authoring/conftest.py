@@ -2,8 +2,8 @@ import shutil
 
 import pytest
 
-from regogate.authoring.workspace import Workspace
-from regogate.deployment.scaffold import SHIPPED_POLICY
+from regogate.operations.deployment.scaffold import SHIPPED_POLICY
+from regogate.policy.authoring.workspace import Workspace
 from regogate.runtime.programs import OPA
 
 

@@ -2,10 +2,10 @@
 
 import pytest
 
-from regogate.authoring import scenarios, testing
-from regogate.authoring.check import check
-from regogate.authoring.probe import probe
-from regogate.authoring.scaffold import scaffold
+from regogate.policy.authoring import scenarios, testing
+from regogate.policy.authoring.check import check
+from regogate.policy.authoring.probe import probe
+from regogate.policy.authoring.scaffold import scaffold
 from regogate.protocol.errors import SetupError
 
 PACKAGE = "package regogate.policy.team\n\nrefund := input.call.payments.refund\n\n"

@@ -5,11 +5,11 @@ import shutil
 
 import pytest
 
-from regogate.authoring import explain, stand_ins, testing
-from regogate.authoring.judge import judging
-from regogate.authoring.recorded import History, Selection
-from regogate.authoring.replay import Tally, following, rulings
-from regogate.authoring.workspace import Workspace
+from regogate.policy.authoring import explain, stand_ins, testing
+from regogate.policy.authoring.judge import judging
+from regogate.policy.authoring.recorded import History, Selection
+from regogate.policy.authoring.replay import Tally, following, rulings
+from regogate.policy.authoring.workspace import Workspace
 from regogate.runtime.programs import OPA
 from support.site import id_of, running_site
 

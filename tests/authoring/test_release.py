@@ -7,8 +7,7 @@ from pathlib import Path
 import pytest
 
 from regogate.config import PolicyConfig
-from regogate.deployment.scaffold import SHIPPED_POLICY
-from regogate.metrics import Metrics
+from regogate.operations.deployment.scaffold import SHIPPED_POLICY
 from regogate.policy import signing
 from regogate.policy.bundle import Bundle
 from regogate.policy.client import Policy
@@ -16,6 +15,7 @@ from regogate.policy.managed import managed_opa
 from regogate.policy.source import Source
 from regogate.protocol.errors import SetupError
 from regogate.runtime.files import write_atomically
+from regogate.runtime.metrics import Metrics
 from regogate.runtime.programs import OPA
 from support.site import eventually, running_site, verdict
 

@@ -5,10 +5,10 @@ import json
 
 import pytest
 
-from regogate.authoring import scenarios, stand_ins, testing
-from regogate.authoring.check import check
-from regogate.authoring.probe import probe
 from regogate.policy import shipped
+from regogate.policy.authoring import scenarios, stand_ins, testing
+from regogate.policy.authoring.check import check
+from regogate.policy.authoring.probe import probe
 from regogate.protocol.errors import SetupError
 from support.site import id_of
 

@@ -12,12 +12,12 @@ from pathlib import Path
 import pytest
 
 from regogate.config import PolicyConfig
-from regogate.metrics import Metrics
 from regogate.policy import merge, shipped
 from regogate.policy.bundle import Bundle, build
 from regogate.policy.source import Source
 from regogate.policy.upgrade import pending, plan
 from regogate.protocol.errors import SetupError
+from regogate.runtime.metrics import Metrics
 from regogate.runtime.programs import OPA
 from support.commands import COMMAND, REPOSITORY, environment, regogate
 

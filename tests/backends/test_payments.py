@@ -9,12 +9,12 @@ from aiohttp import web
 from pydantic import ValidationError
 
 import regogate.policy
-from regogate.calls.reconciler import Reconciler
-from regogate.catalog import pins
 from regogate.client import AsyncClient
-from regogate.detection import Detector
+from regogate.core.reconciler import Reconciler
+from regogate.privacy.detection import Detector
 from regogate.protocol.manifest import Manifest
 from regogate.runtime.serving import listening
+from regogate.tools import pins
 from regogate_agents.faults import Fault
 from regogate_agents.payments.sandbox import PaymentsSandbox
 from regogate_agents.payments.settings import Settings

@@ -14,7 +14,7 @@ import uvloop
 
 from benchmarks import rig
 from benchmarks.load import caller_of, check_the_audit_log
-from regogate.cli.common import print_table
+from regogate.edges.cli.common import print_table
 from regogate.runtime.children import regogate_command
 
 ROUNDS, SECONDS = 15, 2

@@ -13,9 +13,9 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from regogate.detection import Detector
-from regogate.detection.credentials import passwords, sentences
-from regogate.detection.network import logs
+from regogate.privacy.detection import Detector
+from regogate.privacy.detection.credentials import passwords, sentences
+from regogate.privacy.detection.network import logs
 
 # The first two fit one window, where windows can't hide a quadratic pattern. The last spans several.
 SIZES = (3_000, 30_000, 300_000)

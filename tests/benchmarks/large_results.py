@@ -17,7 +17,7 @@ import orjson
 import uvloop
 
 from benchmarks import rig
-from regogate.cli.common import print_table
+from regogate.edges.cli.common import print_table
 
 ROUNDS, SMALL, LARGE = 3, 10_000, 100_000
 firsts = itertools.count(0, LARGE)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import orjson
 
-from regogate.store import snapshot
+from regogate.ledger.store import snapshot
 
 _amounts = itertools.count(1)
 

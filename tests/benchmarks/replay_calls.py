@@ -13,7 +13,7 @@ from pathlib import Path
 
 import psutil
 
-from regogate.calls.call import Call
+from regogate.core.call import Call
 from regogate.identity.directory import Session, principals
 from regogate.protocol.calls import CallRequest
 from regogate.protocol.execution import Outcome

@@ -14,14 +14,14 @@ import orjson
 import psutil
 
 from benchmarks import servers
-from regogate.catalog import pins
 from regogate.config import Address, Config
-from regogate.deployment import scaffold
-from regogate.deployment.processes import accepts
 from regogate.identity import api_keys
+from regogate.operations.deployment import scaffold
+from regogate.operations.deployment.processes import accepts
 from regogate.policy import managed
 from regogate.runtime.children import Child, regogate_command
 from regogate.runtime.programs import OPA
+from regogate.tools import pins
 from regogate_agents.demo.ports import free_port
 from support.environments import environment_for
 

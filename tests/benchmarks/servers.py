@@ -10,8 +10,7 @@ from aiohttp import web
 
 from regogate.config import Config
 from regogate.executor import Executor, Foreign, Kind, Role, WrapperSettings, adopt, application
-from regogate.runtime import serving
-from regogate.vault import grant_keys
+from regogate.runtime import grant_keys, serving
 
 executor = Executor("bench")
 ADDRESS = "jane@example.com"

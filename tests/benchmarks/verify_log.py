@@ -9,9 +9,9 @@ import tempfile
 import time
 from pathlib import Path
 
-from regogate.audit import chain, checkpoints
-from regogate.store.sqlite import Sqlite
-from regogate.vault.keyring import Keyring
+from regogate.ledger.audit import chain, checkpoints
+from regogate.ledger.keyring import Keyring
+from regogate.ledger.store.sqlite import Sqlite
 from support.commands import COMMAND, environment
 
 RECORDS = 1_000_000

@@ -18,7 +18,7 @@ import uvloop
 from benchmarks import rig
 from benchmarks.load import Caller, caller_of, check_the_audit_log, over_http, over_mcp
 from benchmarks.servers import ADDRESS
-from regogate.cli.common import print_table
+from regogate.edges.cli.common import print_table
 
 HTTP, MCP, FASTMCP, PROXY = "Regogate over HTTP", "Regogate over MCP", "FastMCP with OPA", "bare aiohttp proxy"
 TIMES_FASTMCP, OF_THE_PROXY = 2.5, 0.25

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from aiohttp import web
 
 from chaos.evidence import Send
-from regogate.detection import Detector
+from regogate.privacy.detection import Detector
 from regogate_agents.payments.sandbox import PaymentsSandbox
 
 KEY = "sk_test_chaos"

@@ -14,15 +14,15 @@ import psutil
 from chaos import backend, notes, refunds, stores
 from chaos.evidence import AUTOMATIC, CAP, UNCAPPED, WAYS
 from chaos.relay import Relay
-from regogate.catalog import pins
 from regogate.config import Address, Config, YamlFile
-from regogate.deployment import scaffold
-from regogate.deployment.processes import accepts
 from regogate.identity import api_keys
+from regogate.operations.deployment import scaffold
+from regogate.operations.deployment.processes import accepts
 from regogate.policy.managed import short_scratch_folder
 from regogate.runtime.children import Child, environment, regogate_command
 from regogate.runtime.programs import OPA
 from regogate.runtime.serving import listening
+from regogate.tools import pins
 from regogate_agents import payments
 from regogate_agents.demo.ports import free_port
 from support import postgres

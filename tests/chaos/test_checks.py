@@ -8,7 +8,7 @@ from chaos import checks, faults
 from chaos.__main__ import passes
 from chaos.evidence import AUTOMATIC, CAP, WAYS, Evidence, Intent, Retry, Send, Strike
 from chaos.figures import Figures
-from regogate.audit.chain import timestamp
+from regogate.ledger.audit.chain import timestamp
 
 
 def note(evidence, call, time, event, status, **more):

@@ -9,7 +9,7 @@ HELP = """
 import atexit, json, sys, typer
 before = set(sys.modules)
 atexit.register(lambda: print(json.dumps(sorted(set(sys.modules) - before)), file=sys.stderr))
-from regogate.cli import main
+from regogate.edges.cli import main
 main()
 """
 

@@ -13,19 +13,20 @@ from pydantic import BaseModel
 from ruamel.yaml import YAML
 
 from compatibility import codes, routes, schemas
-from regogate import cli, client, executor
-from regogate.api import http
-from regogate.api.mcp_tools import _REPEAT_DEFINITION, _WAIT_DEFINITION
-from regogate.audit import story
-from regogate.authoring import model as scenarios
-from regogate.authoring.schemas import of_data, of_input
+from regogate import client, executor
 from regogate.config import Config
-from regogate.deployment import executors
+from regogate.edges import cli
+from regogate.edges.api import http
+from regogate.edges.api.mcp_tools import _REPEAT_DEFINITION, _WAIT_DEFINITION
 from regogate.executor.definition import ToolOptions
 from regogate.identity import oidc
-from regogate.metrics import Metrics
+from regogate.ledger.audit import story
+from regogate.operations.deployment import executors
+from regogate.policy.authoring import model as scenarios
+from regogate.policy.authoring.schemas import of_data, of_input
 from regogate.policy.decision import Decision
 from regogate.protocol import wire
+from regogate.runtime.metrics import Metrics
 from regogate_agents.opnsense import device
 from support.commands import REPOSITORY
 

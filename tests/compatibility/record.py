@@ -15,12 +15,12 @@ import regogate
 from compatibility import backends, wrapped
 from compatibility.running import running
 from regogate.config import Config
-from regogate.deployment import pinning, scaffold
 from regogate.identity import api_keys
 from regogate.identity.seen import Sighting
-from regogate.retention.rules import DAY
-from regogate.store import dialect, postgres
-from regogate.store.schema import MIGRATIONS
+from regogate.ledger.retention.rules import DAY
+from regogate.ledger.store import dialect, postgres
+from regogate.ledger.store.schema import MIGRATIONS
+from regogate.operations.deployment import pinning, scaffold
 from regogate_agents.demo.ports import free_port
 from support import postgres as servers
 from support.commands import REPOSITORY

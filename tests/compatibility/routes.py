@@ -5,10 +5,10 @@ from typing import Any
 
 from compatibility import replies
 from compatibility.replies import Answer, Error, RpcReply
-from regogate.api import requests
-from regogate.audit import search
+from regogate.edges.api import requests
+from regogate.ledger.audit import search
+from regogate.operations.sessions import Opening
 from regogate.protocol.calls import CallRequest
-from regogate.sessions.desk import Opening
 
 TEXT = "text/plain"
 

@@ -9,14 +9,14 @@ from compatibility import archives
 from compatibility.archives import cut_to, verdict
 from compatibility.record import DEPLOYMENTS, DUMP, STORES, archive_of, migrations
 from compatibility.running import running
-from regogate.calls import freezes
 from regogate.config import Config
 from regogate.config.model import StoreConfig
-from regogate.deployment import backup
+from regogate.core import freezes
 from regogate.identity.seen import Sighting
+from regogate.ledger.store import Store
+from regogate.operations.deployment import backup
 from regogate.policy import signing
 from regogate.runtime.programs import OPA
-from regogate.store import Store
 
 pytestmark = pytest.mark.sqlite  # Each archive brings its own store, so `--store postgres` would add nothing.
 

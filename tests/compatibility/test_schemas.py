@@ -10,13 +10,13 @@ from ruamel.yaml import YAML
 from compatibility import routes, schemas
 from compatibility.record import SOURCE
 from identity.stand_in import StandInProvider
-from regogate import server
+from regogate.edges import server
 from regogate.runtime.serving import listening
 from support.commands import REPOSITORY
 from support.site import id_of, running_site
 
 CONFIGS = [
-    REPOSITORY / "gateway/regogate/deployment/starter/regogate.yaml",
+    REPOSITORY / "gateway/regogate/operations/deployment/starter/regogate.yaml",
     REPOSITORY / "deploy/compose/config/regogate.yaml",
     SOURCE / "regogate.yaml",
     SOURCE / "every-key.yaml",
@@ -91,7 +91,7 @@ def test_a_document_has_exactly_the_routes_that_its_port_serves(site, port):
     served = {
         (route.method, route.resource.canonical)
         for route in site.apps[getattr(site.config, f"{port}_port").listen.port].router.routes()
-        if route.method != "HEAD" and not route.handler.__module__.startswith("regogate.console")
+        if route.method != "HEAD" and not route.handler.__module__.startswith("regogate.edges.console")
     }
     assert operations(published(port)).keys() == served
 

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from regogate.console import pages, visible, wording
+from regogate.edges.console import pages, visible, wording
 
 MARKUP = '"><script>alert(1)</script><img src=x>'
 HOLD_NOTES = """package regogate.policy.notes

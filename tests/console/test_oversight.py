@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from regogate.console import trends
+from regogate.edges.console import trends
 
 
 async def test_only_an_admin_freezes_and_unfreezes(site, visit, hold):

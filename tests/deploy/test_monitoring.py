@@ -13,7 +13,7 @@ import httpx
 import pytest
 from ruamel.yaml import YAML
 
-from regogate.metrics import STAGES
+from regogate.runtime.metrics import STAGES
 from regogate_agents.demo.ports import free_port
 from support.commands import demo, wait_for
 from support.environments import unpacked

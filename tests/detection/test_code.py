@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from regogate.detection import Detector
+from regogate.privacy.detection import Detector
 
 find = Detector().find
 

@@ -10,9 +10,9 @@ import uuid
 
 import pytest
 
-from regogate.detection import Detector
-from regogate.detection.credentials.formats import ALPHABETS, FORMATS
-from regogate.detection.credentials.vendors import FIELD
+from regogate.privacy.detection import Detector
+from regogate.privacy.detection.credentials.formats import ALPHABETS, FORMATS
+from regogate.privacy.detection.credentials.vendors import FIELD
 
 find = Detector().find
 

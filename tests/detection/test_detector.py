@@ -10,10 +10,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from regogate.detection import KINDS, Detector, is_card, kind_of_key
-from regogate.detection.detector import WINDOW
-from regogate.detection.english import worth_following
-from regogate.detection.network.constants import is_constant_ipv4
+from regogate.privacy.detection import KINDS, Detector, is_card, kind_of_key
+from regogate.privacy.detection.detector import WINDOW
+from regogate.privacy.detection.english import worth_following
+from regogate.privacy.detection.network.constants import is_constant_ipv4
 
 find = Detector().find
 seeded = settings(derandomize=True, max_examples=200, deadline=None, database=None)

@@ -6,10 +6,10 @@ import re
 import pytest
 
 from regogate.config.tokens import TokensConfig
-from regogate.vault.keyring import Keyring
-from regogate.vault.lexicon import Lexicon
-from regogate.vault.scanner import Scanner
-from regogate.vault.tokenizer import Tokenizer
+from regogate.ledger.keyring import Keyring
+from regogate.privacy.vault.lexicon import Lexicon
+from regogate.privacy.vault.scanner import Scanner
+from regogate.privacy.vault.tokenizer import Tokenizer
 
 SCANNER, KEYRING = Scanner(TokensConfig()), Keyring.generate()
 

@@ -12,9 +12,9 @@ from pathlib import Path
 
 import pytest
 
-from regogate.detection import Detector
-from regogate.detection.named import RULES, field_reader, kind_of_key
-from regogate.detection.page import Page
+from regogate.privacy.detection import Detector
+from regogate.privacy.detection.named import RULES, field_reader, kind_of_key
+from regogate.privacy.detection.page import Page
 
 find = Detector().find
 chance = random.Random(0)

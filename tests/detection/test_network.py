@@ -2,9 +2,9 @@
 
 import pytest
 
-from regogate.detection import KINDS, Detector
-from regogate.detection.network import rules
-from regogate.detection.page import Page
+from regogate.privacy.detection import KINDS, Detector
+from regogate.privacy.detection.network import rules
+from regogate.privacy.detection.page import Page
 
 DETECTOR = Detector(domains=["own.com"])
 MARGINS = ["", "+", "-", "src/app.py:12:", "    12\t"]

@@ -6,11 +6,11 @@ import phonenumbers
 import pytest
 import re2
 
-from regogate.catalog import kinds
-from regogate.detection import Detector, is_card
-from regogate.detection.numbers import field_reader, identity, scanning
-from regogate.detection.numbers.checksums import validator
-from regogate.vault.naming import reading
+from regogate.privacy.detection import Detector, is_card
+from regogate.privacy.detection.numbers import field_reader, identity, scanning
+from regogate.privacy.vault.naming import reading
+from regogate.tools import kinds
+from regogate.tools.checksums import validator
 
 find = Detector().find
 

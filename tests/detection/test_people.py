@@ -5,10 +5,10 @@ from types import SimpleNamespace
 
 import pytest
 
-from regogate.detection import Detector
-from regogate.detection.people import addresses, field_reader, fields, is_distinctive, mentions
-from regogate.detection.people.folding import fold
-from regogate.detection.people.search import Searches
+from regogate.privacy.detection import Detector
+from regogate.privacy.detection.people import addresses, field_reader, fields, is_distinctive, mentions
+from regogate.privacy.detection.people.folding import fold
+from regogate.privacy.detection.people.search import Searches
 
 PIECES = """
     Hi Mr. Dr Ann Lee van A. O' 14 5a Larch Avenue Way Apt 62704 IL name: street=" address: Thanks, rue Via

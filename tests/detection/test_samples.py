@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from regogate.detection import Detector, cues, detector
+from regogate.privacy.detection import Detector, cues, detector
 
 HERE = Path(__file__).parent
 CASES = [json.loads(line) for line in (HERE / "cases.jsonl").read_text().splitlines()]

@@ -10,8 +10,8 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from regogate.detection import Detector
-from regogate.detection.detector import WINDOW
+from regogate.privacy.detection import Detector
+from regogate.privacy.detection.detector import WINDOW
 
 find = Detector().find
 PASSWORD = "vR7k" + "q2Lm9xTz"

@@ -6,10 +6,10 @@ from pathlib import Path
 import pytest
 
 from regogate.config.tokens import TokensConfig
-from regogate.vault.keyring import Keyring
-from regogate.vault.lexicon import Lexicon
-from regogate.vault.scanner import Scanner
-from regogate.vault.tokenizer import Tokenizer
+from regogate.ledger.keyring import Keyring
+from regogate.privacy.vault.lexicon import Lexicon
+from regogate.privacy.vault.scanner import Scanner
+from regogate.privacy.vault.tokenizer import Tokenizer
 
 CASES = [json.loads(line) for line in Path(__file__).with_name("usual_mistakes.jsonl").read_text().splitlines()]
 SCANNER = Scanner(TokensConfig())

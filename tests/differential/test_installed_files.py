@@ -15,7 +15,7 @@ import pytest
 
 from differential import corpus
 from differential.gate import TOKEN
-from regogate.detection.network.constants import is_published
+from regogate.privacy.detection.network.constants import is_published
 
 pytestmark = pytest.mark.full
 

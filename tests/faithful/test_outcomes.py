@@ -4,8 +4,8 @@ import asyncio
 
 import pytest
 
-from regogate.calls import pool
-from regogate.calls.reconciler import Reconciler
+from regogate.core import pool
+from regogate.core.reconciler import Reconciler
 from regogate.executor import Failed, server
 from regogate.protocol.execution import Outcome
 from support.site import eventually, verdict

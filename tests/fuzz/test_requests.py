@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 from fuzz.documents import UNREADABLE, damaged, reading
 from fuzz.search import search_beside_servers
-from regogate.catalog.tools import WAIT_TOOL
 from regogate.executor import Executor
+from regogate.tools.catalog import WAIT_TOOL
 from support.site import running_site
 
 # The tools that the lab's policy allows: each argument's type, and the defaults.

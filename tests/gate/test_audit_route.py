@@ -2,9 +2,9 @@
 
 import pytest
 
-from regogate.store import snapshot
-from regogate.vault import payloads
-from regogate.vault.keyring import Keyring
+from regogate.ledger import payloads
+from regogate.ledger.keyring import Keyring
+from regogate.ledger.store import snapshot
 from support import stores
 
 

@@ -5,7 +5,7 @@ import asyncio
 import pytest
 
 from regogate.config import Limits
-from regogate.metrics import MAX_REASON_CODES, Metrics
+from regogate.runtime.metrics import MAX_REASON_CODES, Metrics
 from regogate.sessions.admission import Admission, Overloaded
 from support.site import eventually, verdict
 

@@ -8,12 +8,12 @@ import pytest
 from aiohttp import web
 
 from chaos.relay import Relay
-from regogate.calls import pool
+from regogate.core import pool
 from regogate.executor import application, server
 from regogate.protocol.frames import ORDERS_PATH
 from regogate.protocol.grant import GrantTaker
+from regogate.runtime import grant_keys
 from regogate.runtime.serving import listening
-from regogate.vault import grant_keys
 from support.site import eventually, verdict
 
 SUCCEEDED = (200, "succeeded", [])

@@ -7,10 +7,10 @@ import pytest
 from aiohttp import web
 
 from regogate.executor import Executor
+from regogate.ledger.store import Unavailable
 from regogate.protocol.frames import EMPTY, ORDERS_PATH, Reply
+from regogate.runtime import grant_keys
 from regogate.runtime.serving import listening
-from regogate.store import Unavailable
-from regogate.vault import grant_keys
 from regogate_agents.faults import Fault
 from support.pacing import stall_writes, watch
 from support.site import eventually, verdict
@@ -157,7 +157,7 @@ async def test_a_tool_that_drifts_is_refused_until_it_is_pinned_again(own_site):
 
 
 async def test_an_unwritable_store_runs_nothing_and_loses_no_outcome(own_site, monkeypatch):
-    monkeypatch.setattr("regogate.store.sqlite.BUSY_SECONDS", 0.1)
+    monkeypatch.setattr("regogate.ledger.store.sqlite.BUSY_SECONDS", 0.1)
     site = await own_site(limits={"answer_seconds": 3})
     in_flight = asyncio.create_task(site.call("lab_wait"))
     await eventually(lambda: site.lab_writes)

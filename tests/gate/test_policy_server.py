@@ -12,8 +12,8 @@ import pytest
 from aiohttp import web
 
 from regogate.config import PolicyConfig
-from regogate.metrics import Metrics
 from regogate.policy.managed import managed_opa
+from regogate.runtime.metrics import Metrics
 from regogate.runtime.serving import listening
 from support.commands import children_of
 from support.site import eventually, running_site, verdict

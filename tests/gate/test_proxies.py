@@ -14,9 +14,9 @@ from identity.stand_in import StandInProvider
 from regogate.client import AsyncClient
 from regogate.config import Config, Tls
 from regogate.config.identity import IdentityConfig
-from regogate.deployment import executors, processes
 from regogate.executor import Failed, HttpSettings, send_once
 from regogate.identity.issuer import Issuer, ProviderError
+from regogate.operations.deployment import executors, processes
 from regogate.protocol.errors import SetupError
 from regogate.protocol.proxies import proxy_for
 from regogate.runtime import children

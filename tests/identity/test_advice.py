@@ -4,7 +4,7 @@ import pytest
 
 from identity.stand_in import AGENTS, OPERATORS
 from regogate.config.identity import IdentityConfig
-from regogate.deployment import doctor
+from regogate.operations.deployment import doctor
 
 KEYCLOAK, GOOGLE = "https://login.example.com/realms/main", "https://accounts.google.com"
 BY_CLAIM, BY_GROUP = {"audience": AGENTS, "tenant": "acme"}, {"audience": OPERATORS, "tenants": ["acme"]}

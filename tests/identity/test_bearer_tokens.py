@@ -12,7 +12,7 @@ from mcp.shared.auth import ProtectedResourceMetadata
 
 from identity.stand_in import AGENTS, CONSOLE, OPERATORS, RSA, new_key, public_jwk
 from regogate.config import Config
-from regogate.deployment import doctor
+from regogate.operations.deployment import doctor
 from support.site import verdict
 
 

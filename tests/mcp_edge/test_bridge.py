@@ -9,7 +9,7 @@ import pytest
 from aiohttp import web
 from mcp import Client, StdioServerParameters
 
-from regogate.cli import relay
+from regogate.edges.cli import relay
 from regogate.runtime.serving import listening
 from regogate_agents.demo.ports import free_port
 from support.commands import COMMAND, environment

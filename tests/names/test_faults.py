@@ -10,9 +10,9 @@ from pathlib import Path
 import pytest
 
 from regogate.config.tokens import NamesConfig
-from regogate.deployment import doctor
 from regogate.executor import Executor, Unknown
-from regogate.names import NameFinder, Unscanned, process
+from regogate.operations.deployment import doctor
+from regogate.privacy.names import NameFinder, Unscanned, process
 from regogate.protocol.errors import SetupError
 from regogate.protocol.execution import Outcome
 from support.site import eventually, running_site, verdict

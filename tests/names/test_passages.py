@@ -5,12 +5,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from regogate.config.tokens import NamesConfig
-from regogate.detection import Finding
-from regogate.detection.page import Page
-from regogate.names import Unscanned
-from regogate.names.labels import kind_of
-from regogate.names.passages import WINDOW, passages
-from regogate.vault.recognised import Recognised
+from regogate.privacy.detection import Finding
+from regogate.privacy.detection.page import Page
+from regogate.privacy.names import Unscanned
+from regogate.privacy.names.labels import kind_of
+from regogate.privacy.names.passages import WINDOW, passages
+from regogate.privacy.vault.recognised import Recognised
 
 SOURCE = """\
 from jinja import Markup

@@ -12,9 +12,9 @@ import psutil
 import pytest
 
 from regogate.config.tokens import NamesConfig
-from regogate.names import NameFinder, process
+from regogate.privacy.names import NameFinder, process
+from regogate.privacy.vault.scanner import splice
 from regogate.protocol.errors import SetupError
-from regogate.vault.scanner import splice
 from support import commands
 from support.names import MODEL, python_with_names
 from support.site import eventually, running_site, verdict

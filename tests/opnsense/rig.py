@@ -5,7 +5,7 @@ from typing import get_args
 
 from aiohttp import web
 
-from regogate.calls.reconciler import Reconciler
+from regogate.core.reconciler import Reconciler
 from regogate.runtime.serving import listening
 from regogate_agents.demo.ports import free_port
 from regogate_agents.faults import Fault

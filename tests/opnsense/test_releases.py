@@ -6,8 +6,8 @@ import json
 import pytest
 
 from opnsense.rig import BLOCKING_ONLY, KEY, LAN, SCANNER, SECRET, SSH, outcome, running_rig
-from regogate.deployment.doctor import _executor
 from regogate.executor import Failed
+from regogate.operations.deployment.doctor import _executor
 from regogate_agents.demo.ports import free_port
 from support.commands import regogate
 

@@ -4,15 +4,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from regogate.catalog import kinds
-from regogate.catalog.arguments import prepare
-from regogate.catalog.tokens import Issued
-from regogate.catalog.tools import Tool
 from regogate.config import Limits
 from regogate.protocol import wire
 from regogate.protocol.calls import Refusal
 from regogate.protocol.errors import SetupError
 from regogate.protocol.manifest import Manifest, Operation
+from regogate.tools import kinds
+from regogate.tools.arguments import prepare
+from regogate.tools.catalog import Tool
+from regogate.tools.tokens import Issued
 
 NULL = {"type": "null"}
 RULE = {"type": "object", "properties": {"action": {"type": "string", "default": "pass"}, "port": {"type": "integer"}}}

@@ -6,13 +6,13 @@ from contextlib import closing
 
 import pytest
 
-from regogate.audit import chain, checkpoints, stored
-from regogate.audit.log import AuditLog
-from regogate.audit.marks import Marks
-from regogate.audit.verify import Verifier
 from regogate.config.audit import AuditConfig
-from regogate.store import Store
-from regogate.vault.keyring import Key, Keyring
+from regogate.ledger.audit import chain, checkpoints, stored
+from regogate.ledger.audit.log import AuditLog
+from regogate.ledger.audit.marks import Marks
+from regogate.ledger.audit.verify import Verifier
+from regogate.ledger.keyring import Key, Keyring
+from regogate.ledger.store import Store
 
 KEYRING = Keyring.generate()
 KEYS = checkpoints.public_keys(KEYRING)

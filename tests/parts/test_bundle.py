@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from regogate.deployment.scaffold import SHIPPED_POLICY
+from regogate.operations.deployment.scaffold import SHIPPED_POLICY
 from regogate.policy.bundle import build
 from regogate.protocol.errors import SetupError
 from regogate.runtime.programs import OPA

@@ -1,7 +1,7 @@
 """What `regogate tools pin` shows a reviewer."""
 
-from regogate.catalog.differences import Change, between
 from regogate.protocol.manifest import Manifest, Operation
+from regogate.tools.differences import Change, between
 
 
 def manifest(**operations):

@@ -6,9 +6,9 @@ from contextlib import closing
 
 import pytest
 
+from regogate.ledger.keyring import Keyring, Unreadable
+from regogate.ledger.store import Store, Unavailable, schema
 from regogate.protocol.errors import SetupError
-from regogate.store import Store, Unavailable, schema
-from regogate.vault.keyring import Keyring, Unreadable
 
 
 def put(name):

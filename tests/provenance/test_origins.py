@@ -8,7 +8,7 @@ import pytest
 from pydantic import BaseModel
 
 from regogate.executor import Executor, Failed, Kind, Role, System, Tokens
-from regogate.provenance.naming import names
+from regogate.sessions.provenance.naming import names
 from support.commands import REPOSITORY, regogate
 from support.site import id_of, running_site, verdict
 

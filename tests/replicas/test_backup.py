@@ -9,12 +9,12 @@ from functools import partial
 
 import pytest
 
-from regogate.calls.ledger import Ledger
 from regogate.config import Config
-from regogate.deployment import backup
+from regogate.core.ledger import Ledger
+from regogate.ledger.keyring import Keyring
+from regogate.ledger.store import BACKUP, Unavailable
+from regogate.operations.deployment import backup
 from regogate.protocol.errors import RegogateError
-from regogate.store import BACKUP, Unavailable
-from regogate.vault.keyring import Keyring
 from support import stores
 from support.commands import as_operator, regogate
 from support.replicas import joined, served

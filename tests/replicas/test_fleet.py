@@ -11,11 +11,11 @@ from itertools import cycle, product
 
 import pytest
 
-from regogate.audit.log import AuditLog
-from regogate.calls.ledger import Ledger
+from regogate.core.ledger import Ledger
+from regogate.ledger import payloads
+from regogate.ledger.audit.log import AuditLog
+from regogate.ledger.keyring import Keyring
 from regogate.protocol.errors import SetupError
-from regogate.vault import payloads
-from regogate.vault.keyring import Keyring
 from support.commands import as_operator
 from support.replicas import another, joined, served
 from support.site import eventually, id_of, verdict

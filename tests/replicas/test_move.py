@@ -13,12 +13,12 @@ import pytest
 from compatibility import archives, test_releases
 from compatibility.record import DUMP
 from regogate.config import Config
-from regogate.deployment.move import move_store
+from regogate.ledger.keyring import Keyring
+from regogate.ledger.store import Store, copying, schema
+from regogate.ledger.store.postgres import Postgres
+from regogate.ledger.store.sqlite import Sqlite
+from regogate.operations.deployment.move import move_store
 from regogate.protocol.errors import RegogateError, SetupError
-from regogate.store import Store, copying, schema
-from regogate.store.postgres import Postgres
-from regogate.store.sqlite import Sqlite
-from regogate.vault.keyring import Keyring
 from support.commands import as_operator, environment, regogate
 from support.replicas import joined
 from support.site import eventually, id_of, verdict
@@ -30,8 +30,8 @@ RELEASES = archives.of("deployment", "sqlite")
 # A stand-in for a crash: the process ends, with no clean-up, in place of the commit with this number.
 CRASHING = """
 import contextlib, itertools, os, sys
-from regogate.cli import main
-from regogate.store import moving
+from regogate.edges.cli import main
+from regogate.ledger.store import moving
 
 real, commits, fatal = moving._transaction, itertools.count(1), sys.argv.pop()
 

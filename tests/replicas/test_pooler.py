@@ -8,8 +8,8 @@ from contextlib import contextmanager
 import psycopg
 import pytest
 
+from regogate.ledger.store.postgres import Postgres
 from regogate.protocol.errors import SetupError
-from regogate.store.postgres import Postgres
 from regogate_agents.demo.ports import free_port
 from support.commands import wait_for
 from support.site import running_site, verdict

@@ -6,8 +6,8 @@ import psycopg
 import pytest
 
 from regogate.config import Config
+from regogate.ledger.store import Store, Unavailable, schema
 from regogate.protocol.errors import SetupError
-from regogate.store import Store, Unavailable, schema
 from regogate_agents.demo.ports import free_port
 
 pytestmark = pytest.mark.full

@@ -9,10 +9,10 @@ import uvicorn
 from starlette.requests import Request
 from starlette.responses import Response
 
-from regogate.deployment import executors
 from regogate.executor import application
+from regogate.operations.deployment import executors
+from regogate.runtime import grant_keys
 from regogate.runtime.serving import listening
-from regogate.vault import grant_keys
 from regogate_agents.demo.ports import free_port
 from support import mcp_backend
 from support.site import Site, eventually

@@ -7,7 +7,7 @@ import sys
 import sysconfig
 import tomllib
 
-from regogate.detection import Finding
+from regogate.privacy.detection import Finding
 from support.commands import REPOSITORY
 from support.environments import made_once
 
@@ -15,7 +15,7 @@ MODEL = "dslim/bert-base-NER"
 _PINS = REPOSITORY / "tests/environments/names.txt"
 _FIND = """
 import json, sys
-from regogate.names import find_names
+from regogate.privacy.names import find_names
 texts, settings = json.load(sys.stdin)
 json.dump(find_names(texts, **settings), sys.stdout)
 """

@@ -10,15 +10,16 @@ from pathlib import Path
 import httpx
 from prometheus_client.parser import text_string_to_metric_families
 
-from regogate.catalog import pins
 from regogate.config import Config
-from regogate.deployment import scaffold
-from regogate.detection import Detector
+from regogate.edges.server import gateway
 from regogate.executor import application
 from regogate.identity import api_keys
+from regogate.ledger import payloads
+from regogate.operations.deployment import scaffold
+from regogate.privacy.detection import Detector
+from regogate.runtime import grant_keys
 from regogate.runtime.serving import listening
-from regogate.server import gateway
-from regogate.vault import grant_keys, payloads
+from regogate.tools import pins
 from regogate_agents import mail, payments
 from regogate_agents.demo.ports import free_port
 from regogate_agents.mail.sandbox import MailSandbox

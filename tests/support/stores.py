@@ -6,7 +6,7 @@ from contextlib import closing, contextmanager
 
 import psycopg
 
-from regogate.store import dialect
+from regogate.ledger.store import dialect
 
 server = None
 

@@ -8,14 +8,14 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from regogate.catalog.shape import Shape
-from regogate.catalog.tokens import Issued
 from regogate.config.tokens import TokensConfig
-from regogate.vault import naming
-from regogate.vault.keyring import Keyring
-from regogate.vault.lexicon import Lexicon
-from regogate.vault.scanner import Scanner
-from regogate.vault.tokenizer import Tokenizer
+from regogate.ledger.keyring import Keyring
+from regogate.privacy.vault import naming
+from regogate.privacy.vault.lexicon import Lexicon
+from regogate.privacy.vault.scanner import Scanner
+from regogate.privacy.vault.tokenizer import Tokenizer
+from regogate.tools.shape import Shape
+from regogate.tools.tokens import Issued
 
 KEYRING = Keyring.generate().model_copy(update={"digest_key": b"k" * 32})
 SCANNER = Scanner(

@@ -5,7 +5,8 @@ import json
 
 import pytest
 
-from regogate.sessions import desk, registry
+from regogate.operations import sessions as operator_sessions
+from regogate.sessions import registry
 from support.pacing import stopped_clock
 from support.site import verdict
 
@@ -31,7 +32,7 @@ async def test_a_reveal_is_recorded_and_shows_only_that_sessions_values(site):
 
 
 async def test_nothing_is_revealed_that_cannot_be_recorded(own_site, monkeypatch):
-    monkeypatch.setattr("regogate.store.sqlite.BUSY_SECONDS", 0.1)
+    monkeypatch.setattr("regogate.ledger.store.sqlite.BUSY_SECONDS", 0.1)
     site = await own_site()
     session = await site.session("a@example.com")
     with site.database() as database:
@@ -83,7 +84,7 @@ async def test_a_standing_session_survives_a_restart_and_can_be_reset(own_site):
 
 async def test_a_standing_session_lasts_while_used_and_rolls_over_when_idle(own_site):
     site = await own_site(sessions={"idle_seconds": 300})
-    with stopped_clock(desk, registry) as clock:
+    with stopped_clock(operator_sessions, registry) as clock:
         for _ in range(14):
             await site.call("lab_read")
             clock.now += 25

@@ -7,10 +7,10 @@ import re
 import pytest
 
 from regogate.config.tokens import TokensConfig
+from regogate.ledger.keyring import Keyring
+from regogate.privacy.vault.eraser import Eraser
+from regogate.privacy.vault.scanner import Scanner
 from regogate.protocol.errors import SetupError
-from regogate.vault.eraser import Eraser
-from regogate.vault.keyring import Keyring
-from regogate.vault.scanner import Scanner
 from support import stores
 from support.commands import as_operator
 from support.site import verdict
@@ -159,7 +159,7 @@ async def test_a_rotation_that_was_cut_short_loses_nothing(own_site, monkeypatch
     site = await own_site()
     session = await site.session("a@example.com")
     with monkeypatch.context() as patch:
-        patch.setattr("regogate.vault.upkeep._PAYLOADS", None)
+        patch.setattr("regogate.privacy.vault.upkeep._PAYLOADS", None)
         assert (await site.operator("POST", "/v1/vault/rotate")).status_code == 500
     await site.restart("gateway")
     assert set(decrypted(site).values()) == {"a@example.com", '"a@example.com"'}

@@ -3,8 +3,8 @@
 import pytest
 
 from regogate.config.tokens import TokensConfig
+from regogate.privacy.vault.scanner import Scanner
 from regogate.protocol.errors import SetupError
-from regogate.vault.scanner import Scanner
 
 
 def mask_with(tmp_path, content, kind="person", name="staff.csv"):

@@ -2,9 +2,9 @@
 
 import pytest
 
-from regogate.catalog import pins
-from regogate.catalog.tools import Tool
 from regogate.executor import Executor, Foreign, WrapperSettings, adopt
+from regogate.tools import pins
+from regogate.tools.catalog import Tool
 
 TEXT = {"type": "string"}
 

@@ -5,8 +5,8 @@ import json
 import jsonschema_rs
 import pytest
 
-from regogate.catalog.shape import Shape
 from regogate.executor import Executor, Foreign, WrapperSettings, adopt
+from regogate.tools.shape import Shape
 from regogate_agents import openapi
 
 TEXT, NUMBER = {"type": "string"}, {"type": "integer"}

@@ -6,9 +6,9 @@ from typing import Annotated
 
 import typer
 
-from regogate.cli.common import DEFAULT_CONFIG, AsJson, ConfigPath, load, print_json, printable, read_text
-from regogate.cli.remote import Port
-from regogate.cli.sessions import Attachments
+from regogate.edges.cli.common import DEFAULT_CONFIG, AsJson, ConfigPath, load, print_json, printable, read_text
+from regogate.edges.cli.remote import Port
+from regogate.edges.cli.sessions import Attachments
 from regogate.protocol.errors import RegogateError
 
 _COLOURS = {
@@ -54,7 +54,7 @@ def ask(
     The model sees only tokens. Steps go to standard error, and the answer, with real values, to standard output.
     """
     from regogate.config.tokens import AskConfig
-    from regogate.deployment.processes import shed_credentials
+    from regogate.operations.deployment.processes import shed_credentials
     from regogate_agents.coordinator.job import Job
 
     defaults, known = AskConfig(), []

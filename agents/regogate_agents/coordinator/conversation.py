@@ -9,7 +9,7 @@ from typing import Any
 import anthropic
 from anthropic.types import Message, MessageParam
 
-from regogate.cli.remote import Port, Refused
+from regogate.edges.cli.remote import Port, Refused
 from regogate.protocol.calls import UNFINISHED, Answer, hints_for_model
 from regogate.protocol.errors import RegogateError
 from regogate_agents.coordinator.job import Job, Made

@@ -9,8 +9,8 @@ from pathlib import Path
 from ruamel.yaml import YAML
 
 from regogate.config import Config, YamlFile
-from regogate.deployment import pinning, scaffold
 from regogate.identity import api_keys
+from regogate.operations.deployment import pinning, scaffold
 from regogate.policy import shipped
 from regogate.protocol.errors import SetupError
 from regogate.runtime.files import write_atomically

@@ -7,11 +7,11 @@ from collections import Counter
 import aiohttp
 import httpx
 
-from regogate.catalog.tools import Catalog
 from regogate.protocol import wire
 from regogate.protocol.calls import Answer
 from regogate.protocol.execution import Order, Outcome
 from regogate.protocol.frames import ORDERS_PATH, Reply, Request
+from regogate.tools.catalog import Catalog
 from regogate_agents.demo.night import night_shift, whole_range
 from regogate_agents.demo.stage import CUSTOMER, Stage, Wrong, mcp_client
 from regogate_agents.faults import Fault

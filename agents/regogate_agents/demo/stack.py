@@ -8,13 +8,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from regogate.config import Config
-from regogate.deployment import processes
-from regogate.metrics import Metrics
+from regogate.operations.deployment import processes
 from regogate.policy.managed import managed_opa
 from regogate.policy.source import history_of
 from regogate.protocol.errors import SetupError
 from regogate.runtime.children import Child
 from regogate.runtime.files import write_atomically
+from regogate.runtime.metrics import Metrics
 from regogate.runtime.serving import listening
 from regogate_agents.demo.folder import Saved, prepare
 from regogate_agents.demo.scripted_model import ScriptedModel

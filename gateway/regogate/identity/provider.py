@@ -15,9 +15,9 @@ from regogate.identity.jwks import KeySet
 from regogate.identity.oidc import Client
 from regogate.identity.roster import Roster
 from regogate.identity.seen import AGENT, OPERATOR, Seen
+from regogate.ledger.store import Store, Unavailable
 from regogate.protocol.wire import JsonObject
 from regogate.runtime.serving import background
-from regogate.store import Store, Unavailable
 
 
 @asynccontextmanager

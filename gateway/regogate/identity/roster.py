@@ -13,7 +13,7 @@ from regogate.config.identity import IdentityConfig, ListedAgent
 from regogate.identity.directory import Forbidden
 from regogate.identity.seen import AGENT, OPERATOR, Seen, Sighting
 from regogate.identity.tokens import refused
-from regogate.store import Store, Transaction
+from regogate.ledger.store import Store, Transaction
 
 log = logging.getLogger(__name__)
 

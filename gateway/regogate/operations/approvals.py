@@ -3,22 +3,23 @@
 import hmac
 from dataclasses import dataclass
 
-from regogate.audit.chain import timestamp
-from regogate.calls import freezes, holds, limits
-from regogate.calls.call import Approved, Call
-from regogate.calls.gate import Gate
-from regogate.calls.holds import Hold
-from regogate.calls.lifecycle import Conflict
-from regogate.calls.recall import Recalled, recall
-from regogate.catalog.arguments import Action
+from regogate.core import freezes, holds, limits
+from regogate.core.call import Approved, Call
+from regogate.core.gate import Gate
+from regogate.core.holds import Hold
+from regogate.core.lifecycle import Conflict
+from regogate.core.recall import Recalled, recall
 from regogate.identity.directory import Forbidden, Operator
+from regogate.ledger import payloads
+from regogate.ledger.audit.chain import timestamp
+from regogate.ledger.store import Transaction
+from regogate.privacy.vault import values
+from regogate.privacy.vault.values import Deposit
 from regogate.protocol.calls import Answer, CallRequest, Reason
 from regogate.protocol.errors import Missing
 from regogate.protocol.wire import JsonObject
-from regogate.provenance import wording
-from regogate.store import Transaction
-from regogate.vault import payloads, values
-from regogate.vault.values import Deposit
+from regogate.sessions.provenance import wording
+from regogate.tools.arguments import Action
 
 _OWN_REQUEST = "This call was asked for under your own identity, so someone else must approve it."
 

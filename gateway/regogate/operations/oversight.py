@@ -5,18 +5,17 @@ from typing import Literal
 
 import orjson
 
-from regogate.audit import search
-from regogate.audit.chain import timestamp
-from regogate.calls import lifecycle, limits
-from regogate.calls.disclosure import SafeOutcome
-from regogate.calls.dispatch import is_no_report
-from regogate.calls.freezes import ANY
-from regogate.calls.gate import Gate
-from regogate.calls.lifecycle import Conflict, Event
-from regogate.calls.recall import Recalled, recall
-from regogate.catalog.arguments import Action
-from regogate.catalog.tools import Tool
+from regogate.core import lifecycle, limits
+from regogate.core.disclosure import SafeOutcome
+from regogate.core.dispatch import is_no_report
+from regogate.core.freezes import ANY
+from regogate.core.gate import Gate
+from regogate.core.lifecycle import Conflict, Event
+from regogate.core.recall import Recalled, recall
 from regogate.identity.directory import Operator
+from regogate.ledger.audit import search
+from regogate.ledger.audit.chain import timestamp
+from regogate.ledger.store import Transaction
 from regogate.protocol import wire
 from regogate.protocol.calls import Answer
 from regogate.protocol.errors import Missing
@@ -24,7 +23,8 @@ from regogate.protocol.execution import STILL_RUNNING, Outcome
 from regogate.protocol.grant import Grant
 from regogate.protocol.ids import new_id
 from regogate.protocol.wire import JsonObject
-from regogate.store import Transaction
+from regogate.tools.arguments import Action
+from regogate.tools.catalog import Tool
 
 _END_UNSEEN = {"executor_timeout", "executor_lost", "backend_timeout", "gateway_restarted"}
 _OF_TENANTS = "(CAST(?1 AS TEXT) IS NULL OR tenant IN (SELECT value FROM json_each(?1)))"

@@ -13,13 +13,13 @@ from pydantic import ValidationError
 
 from regogate.config import PolicyConfig
 from regogate.config.fields import secret_in
-from regogate.metrics import Metrics
 from regogate.policy.batches import Batches
 from regogate.policy.decision import Decision
 from regogate.protocol import tracing, wire
 from regogate.protocol.calls import Refusal
 from regogate.protocol.settings import trusting
 from regogate.protocol.wire import Json, JsonObject
+from regogate.runtime.metrics import Metrics
 
 # Only `true` turns strict errors on; OPA ignores `1`. Without them a failing deny rule just doesn't fire.
 _PARAMETERS: Any = {"strict-builtin-errors": "true", "provenance": "true"}

@@ -4,10 +4,10 @@ from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 
 from regogate.config import Config
-from regogate.metrics import Metrics
 from regogate.policy.client import Policy
 from regogate.policy.managed import managed_opa
 from regogate.policy.source import Source, history_of
+from regogate.runtime.metrics import Metrics
 from regogate.runtime.programs import OPA
 from regogate.runtime.serving import background
 

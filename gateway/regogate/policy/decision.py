@@ -6,12 +6,12 @@ from typing import Annotated, Literal
 
 from pydantic import Field, field_validator
 
-from regogate.catalog import restoring
-from regogate.catalog.arguments import Action
-from regogate.catalog.tools import Tool
 from regogate.identity.directory import Session
+from regogate.privacy import restoring
 from regogate.protocol.calls import Reason, Refusal
 from regogate.protocol.wire import JsonObject, Message
+from regogate.tools.arguments import Action
+from regogate.tools.catalog import Tool
 
 Effect = Literal["allow", "deny", "hold"]
 

@@ -20,13 +20,13 @@ from typing import IO
 from aiohttp import web
 
 from regogate.config import PolicyConfig
-from regogate.metrics import Metrics
 from regogate.policy import signing
 from regogate.policy.client import Policy
 from regogate.policy.source import Source
 from regogate.protocol.calls import Refusal
 from regogate.protocol.wire import JsonObject
 from regogate.runtime.children import Child
+from regogate.runtime.metrics import Metrics
 from regogate.runtime.programs import OPA
 from regogate.runtime.serving import background, listening
 

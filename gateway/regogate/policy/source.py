@@ -8,11 +8,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from regogate.config import Config, PolicyConfig
-from regogate.metrics import Metrics
 from regogate.policy import bundle, signing, upgrade
 from regogate.policy.bundle import Bundle
 from regogate.protocol.errors import SetupError
 from regogate.runtime.files import Watcher, write_atomically
+from regogate.runtime.metrics import Metrics
 
 log = logging.getLogger(__name__)
 

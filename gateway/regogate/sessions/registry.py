@@ -10,9 +10,9 @@ from dataclasses import replace
 from regogate.config.tokens import SessionsConfig
 from regogate.identity import api_keys, tokens
 from regogate.identity.directory import Directory, Principal, Session, Unauthenticated
+from regogate.ledger.store import Store, Transaction
 from regogate.protocol.ids import new_id
 from regogate.sessions.admission import Admission
-from regogate.store import Store, Transaction
 
 KEY_PREFIX = "rgs_"
 _CACHED = 4096
@@ -122,4 +122,4 @@ def _acting_as(session: Session, principal: Principal) -> Session:
 def insert(transaction: Transaction, session: Session, key_hash: str | None, now: float) -> None:
     """Store a new session."""
     row = (session.id, session.tenant, session.principal.id, session.opened_by, key_hash, now, session.expires)
-    transaction.run("INSERT INTO sessions VALUES (?, ?, ?, ?, ?, ?, ?, 0, 0, 0)", *row)
+    transaction.run("INSERT INTO sessions VALUES (?, ?, ?, ?, ?, ?, ?, 0, 0, 0, 0, 0)", *row)

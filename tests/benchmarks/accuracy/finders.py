@@ -6,11 +6,11 @@ from collections.abc import Callable
 from benchmarks.accuracy import outside
 from benchmarks.accuracy.scoring import Span
 from regogate.config.tokens import TokensConfig
-from regogate.vault.keyring import Keyring
-from regogate.vault.lexicon import Lexicon
-from regogate.vault.recognised import Recognised
-from regogate.vault.scanner import Scanner
-from regogate.vault.tokenizer import Tokenizer
+from regogate.ledger.keyring import Keyring
+from regogate.privacy.vault.lexicon import Lexicon
+from regogate.privacy.vault.recognised import Recognised
+from regogate.privacy.vault.scanner import Scanner
+from regogate.privacy.vault.tokenizer import Tokenizer
 from support.names import names_in
 
 Finder = Callable[[list[str]], list[list[Span]]]

@@ -11,15 +11,15 @@ from uuid import uuid4
 import aiohttp
 from ruamel.yaml import YAML
 
-from regogate.catalog import pins
 from regogate.config import Config
-from regogate.deployment import scaffold
-from regogate.deployment.processes import accepts
 from regogate.executor import SetupError, application
 from regogate.identity import api_keys
+from regogate.operations.deployment import scaffold
+from regogate.operations.deployment.processes import accepts
+from regogate.runtime import grant_keys
 from regogate.runtime.children import Child, environment, regogate_command
 from regogate.runtime.serving import listening
-from regogate.vault import grant_keys
+from regogate.tools import pins
 from regogate_agents.demo.ports import free_port
 
 LANES = [f"agent-{number}" for number in range(16)]

@@ -1,1 +1,0 @@
-"""The one path that every call takes. Start reading at `gate.py`."""

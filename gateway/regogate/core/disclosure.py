@@ -1,0 +1,225 @@
+"""Everything that a call lets out, with tokens for its real values. The ledger takes nothing else."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from regogate.core.call import Call, Permit
+from regogate.core.limits import Claim, counter_of
+from regogate.core.recall import Recalled
+from regogate.ledger.audit.chain import abridged
+from regogate.ledger.keyring import Keyring
+from regogate.policy.decision import Effect, Requirement, Verdict
+from regogate.privacy.names import TooMuchProse, Unscanned
+from regogate.privacy.vault import json_text
+from regogate.privacy.vault.service import Read, Vault, is_small
+from regogate.privacy.vault.tokenizer import Tokenizer
+from regogate.privacy.vault.values import Deposit
+from regogate.protocol import blocks
+from regogate.protocol.calls import Reason
+from regogate.protocol.execution import Outcome
+from regogate.protocol.wire import Json, JsonObject
+from regogate.sessions.provenance import lessons
+from regogate.sessions.provenance.lessons import Lesson
+from regogate.sessions.provenance.marks import Marker
+from regogate.tools.catalog import Catalog, Tool
+from regogate.tools.shape import Shape
+from regogate.tools.tokens import NAME_LENGTH
+
+_MAX_TOOL_NAME = 64
+_MAX_LABEL = 200
+_BLOCKS = Shape(blocks.SCHEMA)
+_TOO_LONG = "[withheld: too much prose to check for names]"
+_NOT_HIDDEN = "Real values could not be hidden"
+
+
+@dataclass(frozen=True, slots=True)
+class SafeVerdict:
+    """A verdict and its call, fit for the agent and the audit log."""
+
+    effect: Effect
+    reasons: list[Reason]
+    tool: str
+    arguments: Json = None
+    detail: str | None = None
+    revision: str | None = None
+    deposit: Deposit | None = None
+    claims: list[Claim] = field(default_factory=list)
+    approvals: list[Requirement] = field(default_factory=list)
+    is_small: bool = False
+
+    @classmethod
+    def withheld(cls, call: Call, error: Exception) -> "SafeVerdict":
+        """Return the denial of a call that could not be tokenized."""
+        reason = Reason(code="tokenizing_failed", message=f"{_NOT_HIDDEN}, so nothing ran. {_why(error)}Tell the user.")
+        return cls("deny", [reason], call.tool.name if call.tool else "unknown")
+
+
+@dataclass(frozen=True, slots=True)
+class SafeOutcome:
+    """An outcome, fit for the agent and the audit log."""
+
+    outcome: Outcome
+    hints: dict[str, str] = field(default_factory=dict)
+    deposit: Deposit | None = None
+    lesson: Lesson | None = None
+    is_small: bool = False
+
+    @classmethod
+    def withheld(cls, outcome: Outcome, error: Exception) -> "SafeOutcome":
+        """Return the true status of an outcome that could not be tokenized, and nothing else of it."""
+        message = f"{_NOT_HIDDEN}, so the result is withheld. {_why(error)}".rstrip()
+        reason = Reason(code="tokenizing_failed", message=message)
+        return cls(Outcome(status=outcome.status, reasons=[reason], is_answer=outcome.is_answer))
+
+
+@dataclass
+class Disclosure:
+    """Tokenizes verdicts, outcomes and people's notes."""
+
+    vault: Vault
+    keyring: Keyring
+    catalog: Catalog
+
+    async def verdict(self, call: Call, verdict: Verdict) -> SafeVerdict:
+        """Return what is recorded and said about a verdict."""
+        tokenizer, tool = await self.vault.tokenizer(call.session), call.tool
+        arguments = call.action.arguments if call.action else call.request.arguments
+        name = tool.name if tool else call.request.tool
+
+        keys = [each.name for each in verdict.limits]
+        await self.vault.find_names(tokenizer, [name, _messages(verdict.reasons), verdict.detail, keys])
+        hide_arguments: Callable[[Tokenizer, Json, Shape | None], Json] = Tokenizer.hide
+        try:
+            await self.vault.find_names(tokenizer, arguments)
+        except TooMuchProse:
+            # Only the record would have shown them, and that is no reason to refuse what policy allows.
+            hide_arguments = _withhold
+
+        def hide() -> tuple[Json, ...]:
+            _acquaint(tokenizer, call.action.values if call.action else [], tool, call.facts)
+            # Text is cut only afterwards, since half of a value would not be recognised.
+            return (
+                abridged(hide_arguments(tokenizer, arguments, tool.arguments if tool else None)),
+                name if tool else tokenizer.hide(name)[:_MAX_TOOL_NAME],
+                self._reasons(tokenizer, verdict.reasons),
+                verdict.detail and abridged(tokenizer.hide(verdict.detail)),
+                [label[:_MAX_LABEL] for label in tokenizer.hide(keys)],
+            )
+
+        subject = [arguments, name, verdict.reasons, verdict.detail, keys, call.facts]
+        arguments, name, reasons, detail, labels = await self.vault.scan(hide, subject)
+        claims = [
+            Claim(*counter_of(self.keyring, call.principal.tenant, limit), label, limit)
+            for limit, label in zip(verdict.limits, labels, strict=True)
+        ]
+        deposit = await self.vault.deposit(call.session, call.id, tokenizer)
+        grounds = (detail, verdict.revision, deposit, claims, verdict.approvals)
+        return SafeVerdict(verdict.effect, reasons, name, arguments, *grounds, is_small(subject))
+
+    async def outcome(self, permit: Permit, outcome: Outcome) -> SafeOutcome:
+        """Return what is recorded and said about an outcome, and what the session learns from it."""
+        session, action, facts = permit.session, permit.action, permit.facts
+        tool = action.tool
+        # What a tool's config lets its result show does not extend to reasons, which go into the audit log.
+        for_result = await self.vault.tokenizer(session, result_of=tool.name)
+        for_reasons = await self.vault.tokenizer(session) if outcome.reasons else for_result
+        for_result.escaped_kinds = (
+            None if tool.executor in self.catalog.keeping else self.vault.kinds(self.catalog.kinds)
+        )
+        rules = self.vault.rules(session, tool.executor, for_result)
+        await self.vault.find_names(for_result, [outcome.result, outcome.content], lambda: _as_it_is_read(outcome))
+        await self.vault.find_names(for_reasons, _messages(outcome.reasons))
+
+        def hide() -> tuple[Outcome, Lesson, Read]:
+            _acquaint(for_result, action.values, tool, facts, were_sent=outcome.may_have_run)
+            result, content = _hide_result(for_result, outcome, tool.result)
+            if outcome.reasons:
+                _acquaint(for_reasons, action.values, tool, facts)
+            reasons, marker = self._reasons(for_reasons, outcome.reasons), Marker(self.keyring, session.id)
+            lesson = lessons.of_outcome(marker, for_result.detected, action, outcome, permit.history)
+            marks = (
+                rules.marks_of(for_result.passages, action.given(), for_result.evident) if for_result.passages else ()
+            )
+            names = {name[:NAME_LENGTH] for name in for_result.put_out | for_reasons.put_out}
+            hidden = outcome.model_copy(update={"reasons": reasons, "result": result, "content": content})
+            return hidden, lesson, Read(tool.executor, names, marks)
+
+        subject = [outcome.result, outcome.content, outcome.reasons, action.values, facts, action.arguments]
+        hidden, lesson, read = await self.vault.scan(hide, subject)
+        deposit = await self.vault.deposit(session, permit.grant.call, for_result, for_reasons, read=read)
+        return SafeOutcome(hidden, for_result.hints() | for_reasons.hints(), deposit, lesson, is_small(subject))
+
+    async def note(self, call: Recalled, tool: Tool | None, text: str) -> tuple[str, Deposit]:
+        """Return a note on a call. Its writer saw the real arguments and facts, and may quote them."""
+        tokenizer = await self.vault.tokenizer(call.session)
+        await self.vault.find_names(tokenizer, text.strip())
+
+        def hide() -> str:
+            _acquaint(tokenizer, call.asked.values, tool, call.facts)
+            return str(tokenizer.hide(text.strip()))
+
+        hidden = await self.vault.scan(hide, [text, call.asked.values, call.facts])
+        return hidden, await self.vault.deposit(call.session, call.stored.id, tokenizer)
+
+    def _reasons(self, tokenizer: Tokenizer, reasons: list[Reason]) -> list[Reason]:
+        # A code becomes a metric's label, so one that a policy built from a value is dropped.
+        return [
+            Reason(
+                code=each.code if self.vault.scanner.mask(each.code) == each.code else "other", message=abridged(text)
+            )
+            for each, text in zip(reasons, tokenizer.hide(_messages(reasons)), strict=True)
+        ]
+
+
+def _why(error: Exception) -> str:
+    """Other errors may quote real values."""
+    return f"{error} " if isinstance(error, Unscanned) else ""
+
+
+def _withhold(tokenizer: Tokenizer, arguments: Json, shape: Shape | None) -> Json:
+    """Return a marker for arguments that the model did not read. The rules do, since a reason may quote them."""
+    recognised, tokenizer.recognised = tokenizer.recognised, None
+    tokenizer.hide(arguments, shape)
+    tokenizer.recognised = recognised
+    return _TOO_LONG
+
+
+def _messages(reasons: list[Reason]) -> list[str]:
+    return [each.message for each in reasons]
+
+
+def _as_it_is_read(outcome: Outcome) -> Json:
+    """Return what `_hide_result` scans, which for a text that is JSON is its members."""
+    parts = [outcome.result]
+    for block in outcome.content or ():
+        text = blocks.text_of(block)
+        parts += [block] if text is None else [blocks.with_text(block, ""), json_text.parsed(text) or text]
+    return parts
+
+
+def _hide_result(tokenizer: Tokenizer, outcome: Outcome, shape: Shape) -> tuple[Json, list[JsonObject] | None]:
+    if not (content := outcome.content):
+        return tokenizer.hide(outcome.result, shape), content
+    texts = {place: text for place, block in enumerate(content) if (text := blocks.text_of(block)) is not None}
+    result, hidden = tokenizer.hide_with_texts(outcome.result, shape, [*texts.values()])
+    rest = tokenizer.hide(
+        [blocks.with_text(each, "") if place in texts else each for place, each in enumerate(content)], _BLOCKS
+    )
+    for place, text in zip(texts, hidden, strict=True):
+        rest[place] = blocks.with_text(rest[place], text)
+    return result, rest
+
+
+def _acquaint(
+    tokenizer: Tokenizer, values: list[JsonObject], tool: Tool | None, facts: JsonObject, *, were_sent: bool = False
+) -> None:
+    """Tell the tokenizer of the real values that the call has been near: restored tokens, and declared facts."""
+    for value in values:
+        if value["token"]:
+            # A back end that was sent a value in free text may return it later, where no detector would find it.
+            for_good = were_sent and bool(value.get("embedded"))
+            tokenizer.insist(value["kind"], str(value["value"]), value.get("written"), for_good=for_good)
+            for word in value.get("joined", ()):
+                tokenizer.insist(value["kind"], word, for_good=for_good)
+    for name, shape in tool.fact_shapes.items() if tool else ():
+        tokenizer.notice(facts.get(name), shape)

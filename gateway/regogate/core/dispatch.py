@@ -1,0 +1,178 @@
+"""Sends orders to executors. Each is sent once, under a grant made for it, and never again."""
+
+import asyncio
+import time
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import Any, Self
+
+import aiohttp
+from pydantic import ValidationError
+
+from regogate.config import Config, ExecutorConfig
+from regogate.core.call import Permit
+from regogate.core.pool import SILENCE_SECONDS, Connection, Pool, Silent
+from regogate.protocol import tracing, wire
+from regogate.protocol.calls import Refusal
+from regogate.protocol.execution import Order, Outcome
+from regogate.protocol.frames import Request
+from regogate.protocol.grant import Grant, Scope
+from regogate.protocol.settings import trusting
+from regogate.protocol.wire import Json, JsonObject
+from regogate.runtime import grant_keys
+from regogate.tools.arguments import Action
+from regogate.tools.catalog import Tool
+
+_ENVELOPE_BYTES = 64 * 1024
+_NO_REPORT = {"executor_unreachable", "grant_refused", "executor_timeout", "executor_lost"}
+
+
+def is_no_report(outcome: Outcome) -> bool:
+    """Whether the executor itself said nothing."""
+    return outcome.status != "succeeded" and outcome.reasons[0].code in _NO_REPORT
+
+
+class Executors:
+    """The gateway's connections to its executors. Use it with `async with`."""
+
+    def __init__(self, config: Config) -> None:
+        self._config = config
+        self._keys = {name: grant_keys.load(config.secrets_folder, name) for name in config.executors}
+        context: Callable[..., Any] = cache(trusting)
+        self._tls = {name: context(each.ca_file) for name, each in config.executors.items()}
+        self._max_reply_bytes = 3 * config.limits.result_bytes + _ENVELOPE_BYTES  # The result, its blocks and a reason.
+
+    async def __aenter__(self) -> Self:
+        self._pools = {
+            name: Pool(each.url, self._tls[name], self._max_reply_bytes)
+            for name, each in self._config.executors.items()
+        }
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        for pool in self._pools.values():
+            await pool.aclose()
+
+    async def facts(self, grant: Grant, action: Action, *, approved: bool) -> JsonObject:
+        """Return the tool's facts, with None for an object that doesn't exist, or raise `Refusal`."""
+        validators = action.tool.fact_validators
+        if not validators:
+            return {}
+        # Nobody has approved anything yet, so a value that needs approval must not reach the back end.
+        withheld = [] if approved else sorted({each["path"][0] for each in action.values if "hold" in each})
+        outcome = await self._send(action.tool.executor, "facts", grant, self._order(action, withheld=withheld))
+        facts = outcome.result
+        if outcome.status != "succeeded":
+            first = outcome.reasons[0]
+            if first.code in ("tool_changed", "token_not_allowed"):
+                raise Refusal(first.code, first.message)
+            detail = f"{first.code}: {first.message}"
+        elif not isinstance(facts, dict) or facts.keys() != validators.keys():
+            detail = "the executor did not send the pinned facts"
+        elif all(fact is None or validators[name].is_valid(wire.with_decimals(fact)) for name, fact in facts.items()):
+            return facts
+        else:
+            detail = "a fact does not match its pinned schema"
+        message = "The back end could not be asked about this call, so nothing ran. Try again shortly."
+        raise Refusal("facts_unavailable", message, detail=detail)
+
+    async def run(self, permit: Permit) -> Outcome:
+        """Have the action carried out, and return what is known of how it went."""
+        tool = permit.action.tool
+        outcome = await self._send(tool.executor, "run", permit.grant, self._order(permit.action), permit.issued)
+        return _meaning(outcome, tool)
+
+    async def reconcile(self, grant: Grant, action: Action, age: float) -> Outcome:
+        """Ask what became of an action that was dispatched `age` seconds ago, under a grant that can't run it."""
+        outcome = await self._send(action.tool.executor, "reconcile", grant, self._order(action, age))
+        return _meaning(outcome, action.tool) if outcome.is_original else outcome
+
+    def longest_call(self, executor: str) -> float:
+        """Return for how many seconds an executor that says nothing may still be at work."""
+        return float(
+            max(
+                self._config.executors[executor].timeout_seconds, ExecutorConfig.model_fields["timeout_seconds"].default
+            )
+        )
+
+    async def inspect(self, executor: str, scope: Scope) -> Json:
+        """Return an executor's manifest or the result of its check, or raise `Refusal`."""
+        outcome = await self._send(executor, scope, Grant("none", "none", "regogate"), b"{}")
+        if outcome.status != "succeeded":
+            raise Refusal(outcome.reasons[0].code, outcome.reasons[0].message)
+        return wire.with_floats(outcome.result)
+
+    def _order(self, action: Action, age: float = 0, withheld: Sequence[str] = ()) -> bytes:
+        tool = action.tool
+        order = Order(
+            service=tool.service,
+            operation=tool.operation,
+            definition=tool.definition.digest,
+            arguments=action.spelt(),
+            defaults=action.defaults,
+            withheld=[*withheld],
+            max_result_bytes=self._config.limits.result_bytes,
+            age_seconds=age,
+        )
+        return wire.dumps(order)
+
+    async def _send(
+        self, executor: str, scope: Scope, grant: Grant, body: bytes, issued: float | None = None
+    ) -> Outcome:
+        pool, seconds = self._pools[executor], self._config.executors[executor].timeout_seconds
+        seconds = seconds if scope == "run" else min(seconds, SILENCE_SECONDS)
+        now = issued or time.time()
+        connection: Connection | None = None
+        try:
+            async with asyncio.timeout(seconds):
+                connection = await pool.take()
+                token = grant.sign(
+                    self._keys[executor],
+                    executor=executor,
+                    scope=scope,
+                    body=body,
+                    challenge=connection.challenge,
+                    now=now,
+                )
+                report = await connection.exchange(Request(scope, token, tracing.current.get() or "", body).encode())
+        except (aiohttp.ClientError, OSError, Silent, wire.TooLarge) as error:
+            return self._lost(error, seconds) if connection is not None else _unsent(error)
+        pool.give_back(connection)
+        try:
+            return Outcome.model_validate(wire.loads(report))
+        except (wire.BadJson, ValidationError):
+            return Outcome.because("unknown", "executor_error", "The executor's reply is not a report.")
+
+    def _lost(self, error: Exception, seconds: float) -> Outcome:
+        """The order was sent, or may have been."""
+        if isinstance(error, Silent):
+            code, message = "executor_timeout", f"The executor gave no sign of life for {SILENCE_SECONDS} seconds."
+        elif isinstance(error, TimeoutError):
+            code, message = "executor_timeout", f"The executor did not answer within {seconds:g} seconds."
+        elif isinstance(error, wire.TooLarge):
+            code, message = (
+                "result_too_large",
+                f"The executor's reply is over the limit of {self._max_reply_bytes:,} bytes.",
+            )
+        else:
+            code, message = "executor_lost", "The connection to the executor broke."
+        return Outcome.because("unknown", code, message)
+
+
+def _unsent(error: Exception) -> Outcome:
+    if isinstance(error, aiohttp.ClientSSLError):
+        cause = "has no trusted certificate"
+    elif isinstance(error, aiohttp.WSServerHandshakeError):
+        cause = f"or a proxy in front of it refused a WebSocket (HTTP {error.status})"
+    else:
+        cause = "can't be reached"
+    return Outcome.because("failed", "executor_unreachable", f"The executor {cause}, so nothing ran.")
+
+
+def _meaning(outcome: Outcome, tool: Tool) -> Outcome:
+    """A read changes nothing. A back end's own error ends a write, unless trying that again could cost too much."""
+    if outcome.status == "running" and not tool.writes:
+        return Outcome(status="failed", reasons=outcome.reasons)
+    if outcome.status == "unknown" and (not tool.writes or (outcome.is_answer and not tool.is_costly)):
+        return outcome.model_copy(update={"status": "failed", "is_answer": tool.writes})
+    return outcome

@@ -1,0 +1,113 @@
+"""The tools as an MCP client sees them, with the built-in ones that wait for a call and repeat one."""
+
+from typing import Annotated
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from regogate.core.call import Call
+from regogate.core.gate import Gate
+from regogate.identity.directory import Session
+from regogate.protocol.calls import UNFINISHED, Answer, CallRequest
+from regogate.protocol.wire import Json, JsonObject
+from regogate.tools.catalog import REPEAT_TOOL, WAIT_TOOL
+from regogate.tools.formats import EFFECT, FORMATS, mcp_schema, mirrored_arguments
+
+_DEFAULT_WAIT = 4  # Some clients give up after five seconds.
+_LONGEST_WAIT = 50
+
+_WAIT_DEFINITION = {
+    "name": WAIT_TOOL,
+    "description": "Wait for the outcome of a pending or running call. It changes nothing, and is safe to repeat.",
+    "inputSchema": {
+        "type": "object",
+        "properties": {
+            "call_id": {"type": "string", "description": "The id that the unfinished call was answered with."},
+            "seconds": {"type": "number", "minimum": 0, "maximum": _LONGEST_WAIT, "default": _DEFAULT_WAIT},
+        },
+        "required": ["call_id"],
+        "additionalProperties": False,
+    },
+    "annotations": {"readOnlyHint": True, "destructiveHint": False},
+    "_meta": {EFFECT: "read"},
+}
+_REPEAT_DEFINITION = {
+    "name": REPEAT_TOOL,
+    "description": "Run a call again on purpose, after a request was taken for its retry and ran nothing. "
+    "It works once for each call, and policy judges the repeat afresh.",
+    "inputSchema": {
+        "type": "object",
+        "properties": {"call_id": {"type": "string", "description": "The id of the earlier call."}},
+        "required": ["call_id"],
+        "additionalProperties": False,
+    },
+    "annotations": {"readOnlyHint": False, "destructiveHint": True},
+    "_meta": {EFFECT: "write"},
+}
+
+
+class _Repeat(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+    call_id: str
+
+
+class _Wait(_Repeat):
+    seconds: Annotated[float, Field(ge=0, allow_inf_nan=False)] | None = None
+
+
+def list_tools(gate: Gate, session: Session) -> JsonObject:
+    """Return the result of `tools/list`."""
+    tools = gate.catalog.open_to(session.principal)
+    built_in = [_WAIT_DEFINITION] * bool(tools) + [_REPEAT_DEFINITION] * any(tool.writes for tool in tools)
+    return {"tools": [*map(FORMATS["mcp"], tools), *built_in]}
+
+
+def mirrored_by(gate: Gate, session: Session, name: str) -> dict[str, tuple[str, ...]]:
+    """Return the headers that repeat a tool's arguments. A tool that the caller can't know of has none."""
+    tool, principal = gate.catalog.tools.get(name), session.principal
+    if tool and (tool.serves(principal.tenant) if principal.has_scopes else tool.open_to(principal)):
+        return mirrored_arguments(mcp_schema(tool))
+    return {}
+
+
+async def call_tool(
+    gate: Gate, session: Session, name: str, arguments: Json, idempotency_key: str | None
+) -> Answer | str:
+    """Return the answer to `tools/call`, or what is wrong with a call of a built-in tool."""
+    try:
+        if name == WAIT_TOOL:
+            wait = _Wait.model_validate(arguments)
+            seconds = _DEFAULT_WAIT if wait.seconds is None else min(wait.seconds, _LONGEST_WAIT)
+        elif name == REPEAT_TOOL:
+            earlier = _Repeat.model_validate(arguments).call_id
+    except ValidationError:
+        return (
+            "Give `call_id`, and `seconds` if you like." if name == WAIT_TOOL else "Give `call_id`, and nothing else."
+        )
+    if name == WAIT_TOOL:
+        answer = await gate.look_up(session, wait.call_id, seconds)
+        return _guided(answer) if answer else "This session has no call with this id."
+    if name == REPEAT_TOOL:
+        answer = await gate.repeat(session, earlier)
+        return (
+            _guided(answer)
+            if answer
+            else "Nothing ran: no request was taken for a retry of this call. Call the tool itself."
+        )
+    answer = await gate.submit(Call(session, CallRequest(tool=name, arguments=arguments), idempotency_key))
+    return _guided(answer, may_repeat=idempotency_key is None)
+
+
+def _guided(answer: Answer, *, may_repeat: bool = True) -> Answer:
+    argument = f'{{"call_id": "{answer.id}"}}'
+    if answer.is_accepted:
+        advice = f"If the user asks about it later, call {WAIT_TOOL} with {argument}."
+    elif answer.status in UNFINISHED:
+        advice = (
+            f"To learn how it ends, call {WAIT_TOOL} with {argument}. "
+            "If it is still waiting after a few tries, tell the user that it is, and stop."
+        )
+    elif answer.replayed and answer.status != "unknown" and may_repeat:
+        advice = f"If you mean to do it a second time, call {REPEAT_TOOL} with {argument}."
+    else:
+        return answer
+    return answer.model_copy(update={"guidance": f"{answer.guidance} {advice}".strip()})

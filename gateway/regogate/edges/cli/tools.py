@@ -1,0 +1,90 @@
+"""`regogate tools`."""
+
+from typing import Annotated
+
+import typer
+
+from regogate.edges.cli.common import (
+    DEFAULT_CONFIG,
+    AsJson,
+    ConfigPath,
+    group,
+    load,
+    print_json,
+    print_table,
+    printable,
+    run_async,
+)
+from regogate.protocol.errors import RegogateError
+
+app = group("List the tools, and pin their definitions.")
+
+
+@app.command("list")
+def list_tools(
+    principal: Annotated[str | None, typer.Option(help="Only the tools that this agent can call.")] = None,
+    config: ConfigPath = DEFAULT_CONFIG,
+    as_json: AsJson = False,
+) -> None:
+    """List the pinned tools."""
+    from regogate.identity.directory import principals
+    from regogate.tools.catalog import Catalog
+
+    settings = load(config)
+    catalog, known = Catalog(settings), principals(settings)
+    if principal and principal not in known:
+        raise RegogateError(f"the config has no principal `{principal}`; it has: {', '.join(known)}")
+    tools = catalog.open_to(known[principal]) if principal else list(catalog.tools.values())
+    if as_json:
+        print_json(
+            {
+                "tools": [
+                    {"name": tool.name, "executor": tool.executor, **tool.definition.model_dump()} for tool in tools
+                ]
+            }
+        )
+        return
+    rows = [
+        (
+            tool.name,
+            tool.definition.effect,
+            tool.definition.permission,
+            f"input.call.{tool.service}.{tool.operation}",
+            ", ".join(tool.definition.arguments.get("properties", ())),  # Last, since it can be very long.
+        )
+        for tool in tools
+    ]
+    print_table(("TOOL", "EFFECT", "PERMISSION", "IN POLICY", "ARGUMENTS"), rows)
+
+
+@app.command()
+def pin(
+    executors: Annotated[list[str] | None, typer.Argument(help="The executors to pin; all by default.")] = None,
+    check: Annotated[bool, typer.Option("--check", help="Change nothing, and exit 1 if a tool differs.")] = False,
+    config: ConfigPath = DEFAULT_CONFIG,
+    as_json: AsJson = False,
+) -> None:
+    """Record the executors' present tool definitions as the accepted ones."""
+    from regogate.operations.deployment import pinning
+
+    settings = load(config)
+    changes = run_async(pinning.pin(config, settings, executors or (), write=not check))
+    if as_json:
+        print_json(
+            {
+                "changes": {tool: each.how for tool, each in changes.items()},
+                "diffs": {tool: each.lines for tool, each in changes.items()},
+            }
+        )
+    elif not changes:
+        print(f"{settings.tools_file.name} is up to date.")
+    else:
+        for tool, change in changes.items():
+            typer.secho(f"{change.how}  {tool}", bold=True)
+            for line in change.lines:
+                typer.secho(f"  {line[0]} {printable(line[1:])}", fg="green" if line[0] == "+" else "red")
+        if not check:
+            print(
+                f"Pinned in {settings.tools_file.name}. An executor that is running needs a restart to load new code."
+            )
+    raise typer.Exit(1 if check and changes else 0)

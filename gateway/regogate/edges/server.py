@@ -1,0 +1,163 @@
+"""Puts the gateway together from its config."""
+
+import asyncio
+import gc
+import logging
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from pathlib import Path
+
+from regogate.config import Config
+from regogate.core.disclosure import Disclosure
+from regogate.core.dispatch import Executors
+from regogate.core.gate import Gate
+from regogate.core.ledger import Ledger
+from regogate.core.reconciler import Reconciler
+from regogate.core.records import Records
+from regogate.edges.api.agent import AgentApi
+from regogate.edges.api.operator import OperatorApi
+from regogate.edges.console import mount
+from regogate.identity.directory import Directory
+from regogate.identity.provider import connected
+from regogate.ledger.audit import stream
+from regogate.ledger.audit.log import AuditLog
+from regogate.ledger.keyring import Keyring
+from regogate.ledger.replicas import Replicas
+from regogate.ledger.retention.keeper import Keeper
+from regogate.ledger.store import Store, Unavailable
+from regogate.ledger.webhook import Webhook
+from regogate.operations.approvals import Approvals
+from regogate.operations.oversight import Oversight
+from regogate.operations.services import Operations
+from regogate.operations.sessions import Desk
+from regogate.operations.vault import Custody
+from regogate.policy.connection import connected_policy
+from regogate.privacy.names import NameFinder
+from regogate.privacy.vault.service import Vault
+from regogate.privacy.vault.upkeep import Upkeep
+from regogate.protocol.errors import SetupError
+from regogate.runtime.files import Watcher
+from regogate.runtime.metrics import Metrics
+from regogate.runtime.serving import DRAIN_SECONDS, background, listening
+from regogate.runtime.spans import Spans
+from regogate.sessions.admission import Admission
+from regogate.sessions.provenance.tracer import Tracer
+from regogate.sessions.registry import Sessions
+from regogate.tools.catalog import Catalog
+
+log = logging.getLogger(__name__)
+
+_CHORE_SECONDS = 0.5
+
+
+@asynccontextmanager
+async def gateway(config: Config, config_path: Path) -> AsyncIterator[Gate]:
+    """Serve both ports while inside the block. Raises `SetupError` before listening if anything is amiss."""
+    key_edits, pin_edits = Watcher(lambda: [config.keys_file]), Watcher(lambda: [config.tools_file])
+    config_edits = Watcher(lambda: [config_path])
+    directory, catalog, metrics = Directory(config), Catalog(config), Metrics()
+    keyring = Keyring.load(config.secrets_folder)
+
+    # Parts stop in the reverse order: ports close, calls drain, the log is signed and sent, OPA and the store go.
+    async with AsyncExitStack() as stack:
+        enter = stack.enter_async_context
+        stream_target = stack.enter_context(stream.reserved(config.audit.stream))  # Before any child inherits it.
+        names = await enter(NameFinder(config.tokens.names)) if config.tokens.names else None
+        spans = Spans()
+        stack.push_async_callback(asyncio.to_thread, spans.close)
+        executors = await enter(Executors(config))
+        store = await enter(Store(config.store.location))
+        await store.write(keyring.claim)
+        await enter(connected(config, directory, store))
+        policy = await enter(connected_policy(config, metrics))
+
+        audit = AuditLog(config.instance, store, keyring, config.audit)
+        replicas = Replicas(store)
+        stack.push_async_callback(replicas.leave)
+        await audit.start()
+        if stream_target is not None:
+            await enter(stream.streaming(stream_target, store, keyring, metrics, lambda: replicas.leads))
+        stack.push_async_callback(audit.sign_if_grown)
+        webhook = Webhook(config, store, metrics)
+        records = Records(replicas.own, audit, keyring, webhook, metrics, config.sessions)
+        ledger = Ledger(store, records, directory, replicas, config.limits.pending_per_principal)
+        await ledger.start()
+
+        vault, admission = Vault(config.tokens, store, keyring, names), Admission(config.limits)
+        sessions = Sessions(config.sessions, directory, store, admission)
+        disclosure, tracer = Disclosure(vault, keyring, catalog), Tracer(store, vault, keyring)
+        gate = Gate(
+            catalog, executors, policy, vault, disclosure, tracer, ledger, admission, metrics, spans, config.limits
+        )
+        stack.push_async_callback(_if_possible, ledger.deliveries.store)
+        stack.push_async_callback(gate.drain, DRAIN_SECONDS)
+        keeper = Keeper(config, store, keyring, audit, vault, metrics)
+        await enter(
+            background(
+                audit.sign_regularly(),
+                keeper.run_regularly(replicas),
+                *([ledger.arrivals.watch()] if store.is_shared else []),
+                *map(_regularly, (ledger.recover, ledger.sweep, ledger.deliveries.store)),
+                *(_regularly(Reconciler(gate, name).check_due) for name in config.executors),
+                _regularly(webhook.send_due, lambda: replicas.leads),
+                _report_edits(config_edits, config_path, metrics),
+                _follow(key_edits, config.keys_file, directory.reload, "no key works until it is corrected"),
+                _follow(pin_edits, config.tools_file, catalog.reload, "the earlier pins stay"),
+            )
+        )
+
+        desk = Desk(config, directory, sessions, vault, store, audit, keyring)
+        custody = Custody(Upkeep(store, keyring, vault.scanner, config.secrets_folder), vault, store, audit)
+        operations = Operations(directory, store, keyring, Approvals(gate), Oversight(gate), desk, custody, keeper)
+        mount(operator_app := OperatorApi(gate, operations).application(), operations, config)
+        ports = {
+            "operator": (config.operator_port, operator_app),
+            "agent": (config.agent_port, AgentApi(config, sessions, gate, store).application()),
+        }
+        for name, (port, app) in ports.items():
+            # An agent that has hung up has read no outcome. Its call is a task apart, and goes on.
+            tls = port.tls.context() if port.tls else None
+            await enter(listening(app, port.listen.host, port.listen.port, tls, cancel_on_hang_up=name == "agent"))
+            log.info("%s port on %s", name, port.url)
+            if not port.tls and not port.listen.is_loopback:
+                log.warning("the %s port is open to the network without TLS, so keys travel in clear", name)
+        # A full collection stops every call, and most of what it would walk is code that was just loaded.
+        gc.freeze()
+        gc.set_threshold(20_000, 20, 20)
+        yield gate
+
+
+async def _if_possible(chore: Callable[[], Awaitable[None]]) -> None:
+    with suppress(Unavailable):
+        await chore()
+
+
+async def _regularly(chore: Callable[[], Awaitable[None]], is_ours: Callable[[], bool] = lambda: True) -> None:
+    while True:
+        await asyncio.sleep(_CHORE_SECONDS)
+        try:
+            if is_ours():
+                await chore()
+        except Unavailable:
+            continue  # Calls and /readyz report this, and the work keeps until the next turn.
+        except SetupError as error:
+            log.critical("%s", error)
+            raise
+        except Exception:
+            log.exception("a regular chore failed, and will be tried again")
+
+
+async def _report_edits(watcher: Watcher, path: Path, metrics: Metrics) -> None:
+    async for _ in watcher.changes():
+        metrics.config_stale.set(1)
+        log.warning("%s has changed, and is not in force until the gateway is restarted", path.name)
+
+
+async def _follow(watcher: Watcher, path: Path, reload: Callable[[], None], otherwise: str) -> None:
+    async for _ in watcher.changes():
+        try:
+            reload()
+        except (SetupError, OSError) as error:
+            log.error("%s can't be used, and %s: %s", path.name, otherwise, error)
+        else:
+            log.info("%s reloaded", path.name)

@@ -1,0 +1,51 @@
+-- A spelling of a value is a row of `vault` and of `issued` too. Its name is the value's with a suffix.
+-- `shown` is false while the session has seen only such spellings, and null for a token issued before there were any.
+-- `sources` lists the executors whose results held the value, as in `<git><files>`; `<>` is the session's request.
+ALTER TABLE issued ADD COLUMN shown BOOLEAN;
+ALTER TABLE issued ADD COLUMN sources TEXT NOT NULL DEFAULT '';
+
+-- Keyed hashes of the lines and links in which a session read a value, so that it may go back there.
+CREATE TABLE surroundings (
+    name    TEXT NOT NULL,
+    session TEXT NOT NULL,
+    mark    BLOB NOT NULL,
+    PRIMARY KEY (name, session, mark)
+) WITHOUT ROWID;
+
+-- The call was answered so late that the client may have given up. Null is false.
+ALTER TABLE attempts ADD COLUMN late BOOLEAN;
+-- When the session was told how the call ended.
+ALTER TABLE attempts ADD COLUMN delivered REAL;
+
+-- A call's `identity` leaves its optional nulls out. If it has any, this covers them too, and shows whether a value was erased.
+ALTER TABLE calls ADD COLUMN checksum TEXT;
+
+-- Up to this call, an attempt's identity is always its call's. Later ones tell nulls and defaults from their absence.
+INSERT INTO meta SELECT 'last_call_of_format_1', id FROM calls ORDER BY id DESC LIMIT 1;
+
+-- A keyed hash of the ids that a request gave, where its call has the back end's own in their place.
+ALTER TABLE attempts ADD COLUMN alias TEXT;
+CREATE INDEX attempts_alias ON attempts (alias, call_id) WHERE alias IS NOT NULL;
+
+-- A `running` call with a `next_check` was accepted by its back end, which will finish it later.
+DROP INDEX calls_to_check;
+CREATE INDEX calls_to_check ON calls (next_check) WHERE status IN ('unknown', 'running') AND next_check IS NOT NULL;
+CREATE INDEX calls_accepted_on ON calls (resource) WHERE status = 'running' AND next_check IS NOT NULL;
+
+-- The idempotency keys that have joined a call, each with the identity of the request that it came with.
+CREATE TABLE joined_keys (
+    session  TEXT NOT NULL,
+    key      TEXT NOT NULL,
+    call_id  TEXT NOT NULL,
+    identity TEXT NOT NULL,
+    PRIMARY KEY (session, key)
+) WITHOUT ROWID;
+CREATE INDEX joined_keys_call ON joined_keys (call_id);
+
+-- A session's `version` counts the commits that changed its tokens or origins, so that a gateway can cache them.
+-- `erased` is the version at which it last lost a token, and a row of `issued` has the one at which it last changed.
+ALTER TABLE sessions ADD COLUMN version INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE sessions ADD COLUMN erased INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE issued ADD COLUMN version INTEGER NOT NULL DEFAULT 0;
+DROP INDEX issued_learned;
+CREATE INDEX issued_learned ON issued (session, version) WHERE learned;

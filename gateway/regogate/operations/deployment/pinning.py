@@ -1,0 +1,70 @@
+"""Collects executors' manifests into the pins file."""
+
+import asyncio
+import subprocess
+from collections.abc import Sequence
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from regogate.config import Config
+from regogate.core.dispatch import Executors
+from regogate.operations.deployment.executors import FOUND, named
+from regogate.protocol.errors import RegogateError, SetupError
+from regogate.protocol.manifest import Manifest
+from regogate.runtime import children, grant_keys
+from regogate.tools import catalog, differences, pins
+from regogate.tools.differences import Change
+
+
+async def pin(config_path: Path, config: Config, names: Sequence[str] = (), *, write: bool = True) -> dict[str, Change]:
+    """Pin the executors `names`, or all, and return how each tool changed."""
+    names = names or list(config.executors)
+    for name in names:
+        named(config, name)
+    if write:
+        for name in config.executors:
+            grant_keys.create_if_missing(config.secrets_folder, name)
+    old = pins.load(config.tools_file)
+    fresh = await asyncio.gather(*(_manifest(config_path, config, name) for name in names))
+    new = {name: old[name] for name in config.executors if name in old} | dict(zip(names, fresh, strict=True))
+    catalog.build(config, new)
+    if write:
+        pins.save(config.tools_file, new)
+    return {
+        tool: how for name in old | new for tool, how in differences.between(name, old.get(name), new.get(name)).items()
+    }
+
+
+async def published(executors: Executors, name: str) -> Manifest:
+    """Return the manifest of a running executor, or raise `RegogateError`."""
+    try:
+        return Manifest.model_validate(await executors.inspect(name, "manifest"))
+    except ValidationError as error:
+        raise RegogateError(f"Its manifest is malformed at {error.errors()[0]['loc']}.") from None
+
+
+async def _manifest(config_path: Path, config: Config, name: str) -> Manifest:
+    section = config.executors[name]
+    if not section.type:
+        async with Executors(config) as executors:
+            try:
+                return await published(executors, name)
+            except RegogateError as error:
+                raise SetupError(
+                    f"can't pin `{name}`, which has no `type` and so is asked at {section.url}: {error}"
+                ) from None
+    return (await declared(config_path, config, name))[0]
+
+
+async def declared(config_path: Path, config: Config, name: str, *flags: str) -> tuple[Manifest, str]:
+    """Return the manifest in an executor's code and, with `--check`, what its check found. Raises `SetupError`."""
+    # In a process of its own, so that an executor's code never runs beside another's credentials.
+    command = children.regogate_command("executor", name, "--manifest", *flags, "--config", config_path)
+    env = children.environment(config.executors[name].env)
+    done = await asyncio.to_thread(subprocess.run, command, env=env, capture_output=True, check=False)
+    said = done.stderr.decode(errors="replace").strip()
+    if done.returncode:
+        raise SetupError(said.removeprefix("error: "))
+    found = next((line.removeprefix(FOUND) for line in reversed(said.splitlines()) if line.startswith(FOUND)), "")
+    return Manifest.model_validate_json(done.stdout), found

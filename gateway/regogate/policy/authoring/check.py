@@ -1,0 +1,139 @@
+"""Is the policy well-formed, and does it speak only of things that exist?"""
+
+import json
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from regogate.operations.deployment.scaffold import SHIPPED_POLICY
+from regogate.policy import decision
+from regogate.policy.authoring import references, schemas
+from regogate.policy.authoring.judge import Judge, judging
+from regogate.policy.authoring.workspace import Workspace
+from regogate.policy.bundle import Bundle
+from regogate.policy.opa import attempt
+from regogate.protocol import wire
+from regogate.protocol.errors import SetupError, did_you_mean
+from regogate.protocol.wire import JsonObject
+from regogate.tools.catalog import Tool
+
+# Given a folder of schemas, OPA checks only the rules that an annotation ties to them.
+_ANNOTATION = """\
+# METADATA
+# scope: subpackages
+# schemas:
+#   - input: schema.input
+#   - data.regogate.settings: schema.settings
+package regogate
+"""
+
+
+@dataclass(frozen=True)
+class Findings:
+    """The policy passes if there is no error."""
+
+    errors: list[str]
+    warnings: list[str]
+    never_allowed: list[str]
+    revision: str | None = None
+
+
+async def check(workspace: Workspace) -> Findings:
+    """Run every check."""
+    try:
+        bundle = workspace.bundle
+    except SetupError as error:
+        return Findings([str(error)], [], [])
+    # The shipped rules read sections that a site without those back ends may leave out.
+    optional: JsonObject = {name: {} for name in _settings(Bundle.from_folder(SHIPPED_POLICY))}
+    settings = optional | _settings(bundle)
+    data = bundle.data | {"regogate": bundle.data.get("regogate", {}) | {"settings": settings}}
+    with Bundle(bundle.files).on_disk() as scratch:
+        errors = [*references.misspellings(workspace, scratch / "policy", data)]
+        places = {error.partition(": ")[0] for error in errors}
+        errors += [each for each in _type_errors(workspace, scratch, settings) if each.partition(": ")[0] not in places]
+    async with judging(bundle, workspace.opa) as judge:
+        idle = [tool.name for tool in await never_allowed(workspace, judge)]
+    in_order = sorted(set(errors), key=lambda error: re.sub(r"\d+", lambda digits: digits[0].zfill(6), error))
+    return Findings(in_order, [*bundle.warnings, *_unknown_executors(workspace, settings)], idle, bundle.revision)
+
+
+async def never_allowed(workspace: Workspace, judge: Judge) -> list[Tool]:
+    """Return the pinned tools for which no `allow` rule can fire, whoever calls them and with whatever arguments."""
+    found = []
+    for tool in workspace.pinned.values():
+        # All of `input.call` is unknown: OPA would take a part of it that is reached by a computed key for empty.
+        unknowns = [
+            f"input.{name}" for name in ("call", "principal", "values", "defaults", "as_sent", "session", "now")
+        ]
+        body = {"query": "data.regogate.policy[_].allow[_]", "input": {"tool": decision.described(tool)}}
+        status, answer = await judge.post("compile", body | {"unknowns": unknowns})
+        if status == 200 and all(_needs_another_tool(each, tool) for each in answer["result"].get("queries", ())):
+            found.append(tool)
+    return found
+
+
+def _needs_another_tool(conditions: list[JsonObject], tool: Tool) -> bool:
+    own = ["input", "call", tool.service, tool.operation]
+    for condition in conditions:
+        terms = condition["terms"]
+        for term in (
+            () if condition.get("negated") or "with" in condition else terms if isinstance(terms, list) else [terms]
+        ):
+            path = references.constant_path(term)[:4] if "type" in term else []
+            if path[:2] == own[:2] and path != own[: len(path)]:
+                return True
+    return False
+
+
+def _settings(bundle: Bundle) -> JsonObject:
+    return dict(bundle.data.get("regogate", {}).get("settings", {}))
+
+
+def _unknown_executors(workspace: Workspace, settings: JsonObject) -> list[str]:
+    """Only a warning, since one policy may serve several deployments."""
+    if not workspace.config or not isinstance(section := settings["tokens"], dict):
+        return []
+    named = {name for receiver, sources in (section.get("receivers") or {}).items() for name in (receiver, *sources)}
+    known = [*workspace.config.executors]
+    return [
+        f"tokens.receivers: the config has no executor `{name}`{did_you_mean(name, known)}"
+        for name in sorted(named - {"*", *known})
+    ]
+
+
+def _type_errors(workspace: Workspace, scratch: Path, settings: JsonObject) -> list[str]:
+    (scratch / "schemas").mkdir()
+    (scratch / "schemas/input.json").write_bytes(wire.dumps(schemas.of_input(workspace.tools.values())))
+    (scratch / "schemas/settings.json").write_bytes(wire.dumps(schemas.of_data(settings)))
+    (scratch / "policy/regogate-schemas.rego").write_text(_ANNOTATION)
+    options = ("--strict", "--max-errors=100", "--format=json", "--schema", "../schemas", "--bundle", ".")
+    done = attempt(workspace.opa, "check", *options, cwd=scratch / "policy")
+    if not done.returncode:
+        return []
+    try:
+        return [
+            line
+            for error in json.loads(done.stderr or done.stdout)["errors"]
+            for line in _worded(error, workspace.bundle)
+        ]
+    except (ValueError, LookupError):
+        return [(done.stderr + done.stdout).decode(errors="replace").strip()]
+
+
+def _worded(error: JsonObject, bundle: Bundle) -> list[str]:
+    file, row, message = error["location"]["file"], error["location"]["row"], error["message"]
+    details, rows = error.get("details") or {}, [row]
+    if message.startswith("undefined ref") and isinstance(choices := details.get("oneOf"), list) and choices:
+        typed, names = str(details["ref"][details["pos"]]["value"]), [str(each) for each in choices]
+        message = f"there is no `{typed}` there" + (did_you_mean(typed, names) or f"; it has {', '.join(names[:20])}")
+        # For a path that starts at a rule's name, OPA gives the line on which that name was last used.
+        before = re.escape(str(details["ref"][details["pos"] - 1]["value"]))
+        lines = list(enumerate(bundle.files.get(file, "").splitlines(), start=1))
+        for pattern in (rf"{before}\.{re.escape(typed)}\b", rf'[."]{re.escape(typed)}\b'):
+            if found := [number for number, line in lines if re.search(pattern, line.partition("#")[0])]:
+                rows = found
+                break
+    elif message == "match error":
+        message = "the two sides have different types, and so are never equal"
+    return [f"{file}:{each}: {message}" for each in rows]

@@ -1,0 +1,159 @@
+"""A private OPA that judges many inputs at a time, as the gateway would judge each."""
+
+import json
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Self
+
+import aiohttp
+import orjson
+
+from regogate.config import PolicyConfig
+from regogate.core import passes
+from regogate.core.disclosure import SafeVerdict
+from regogate.core.limits import Claim
+from regogate.policy import decision
+from regogate.policy.bundle import Bundle
+from regogate.policy.client import Policy, decision_in
+from regogate.policy.decision import Decision, Effect, Limit
+from regogate.policy.managed import OpaProcess, short_scratch_folder
+from regogate.protocol import wire
+from regogate.protocol.calls import Refusal
+from regogate.protocol.errors import RegogateError
+from regogate.protocol.wire import Json, JsonObject
+from regogate.runtime.metrics import Metrics
+
+Said = Decision | Refusal
+
+_PATIENCE_SECONDS = 120
+_MANY = """
+package many
+
+answers := [{"result": result | result := data.regogate.decision with input as question} | some question in input]
+"""
+_RANKS = {"deny": 0, "hold": 1, "allow": 2}
+
+
+@dataclass(frozen=True)
+class Ruling:
+    """A verdict, with only what is fit to print: no message, which could quote a real value."""
+
+    effect: Effect
+    reasons: tuple[str, ...]
+    needs: tuple[tuple[str, int], ...] = ()
+    """For a hold, how many people of each role."""
+    detail: str | None = field(default=None, compare=False)
+    limits: Sequence[Limit] = field(default=(), compare=False)
+
+    @classmethod
+    def of(
+        cls,
+        said: Said,
+        tool_effect: str = "write",
+        *,
+        missing: bool = False,
+        values: Sequence[JsonObject] = (),
+        used: Mapping[str, int] | None = None,
+        counter: Callable[[Limit], str] = lambda limit: limit.name,
+    ) -> Self:
+        """Return what the gateway makes of OPA's answer. Limits apply only if `used` says how their counters stand."""
+        if isinstance(said, Refusal):
+            return cls("deny", (said.reason.code,), detail=said.detail or said.reason.message)
+        first = decision.verdict(said, None, tool_effect, values, missing=missing)
+        claims = [Claim(counter(limit), None, "a limit", limit) for limit in first.limits]
+        verdict = SafeVerdict(first.effect, first.reasons, "", claims=claims, approvals=first.approvals)
+        verdict = verdict if used is None else passes.within_limits(verdict, used)
+        needs = tuple(sorted(passes.needs_of(verdict).items()))
+        return cls(verdict.effect, tuple(each.code for each in verdict.reasons), needs, verdict.detail, first.limits)
+
+    @property
+    def is_error(self) -> bool:
+        """Whether it is a denial only because policy could not be evaluated."""
+        return any(code in ("policy_error", "policy_undefined") for code in self.reasons)
+
+    def is_looser_than(self, other: "Ruling") -> bool:
+        """Whether it lets more through, or waits for fewer people."""
+        if self.effect == other.effect:
+            return any(dict(self.needs).get(role, 0) < quorum for role, quorum in other.needs)
+        return _RANKS[self.effect] > _RANKS[other.effect]
+
+    def as_json(self) -> JsonObject:
+        """Return it for a script."""
+        return {"effect": self.effect, "reasons": list(self.reasons), "needs": dict(self.needs)}
+
+    def __str__(self) -> str:
+        people = " and ".join(f"{quorum} {role}" for role, quorum in self.needs)
+        whom = f" for {people}" if people not in ("", "1 approver") else ""
+        return self.effect + whom + (f" ({', '.join(self.reasons)})" if self.reasons else "")
+
+
+@dataclass(frozen=True)
+class Judge:
+    """Made by `judging`."""
+
+    http: aiohttp.ClientSession
+    policy: Policy
+
+    async def decide(self, question: JsonObject) -> Said:
+        """Return the answer to one input."""
+        try:
+            return (await self.policy.decide(question))[0]
+        except Refusal as refusal:
+            if refusal.reason.code == "policy_unreachable":  # That would say nothing about the policy.
+                raise RegogateError(f"OPA failed: {refusal.detail}") from None
+            return refusal
+
+    async def decide_all(self, questions: Sequence[JsonObject], *, strict: bool = True) -> list[Said]:
+        """Return an answer to each input. Unless `strict`, an error in a built-in only keeps its rule from firing."""
+        status, answer = await self.post(
+            f"data/many/answers?strict-builtin-errors={json.dumps(strict)}", {"input": questions}
+        )
+        if status != 200:  # One error spoils them all.
+            return [await self.decide(question) for question in questions]
+        return [_said(each) for each in answer["result"]]
+
+    async def post(self, path: str, body: JsonObject) -> tuple[int, Json]:
+        """Return the status and the body of OPA's reply."""
+        try:
+            async with self.http.post(f"http://opa/v1/{path}", data=wire.dumps(body)) as response:
+                return response.status, orjson.loads(await response.read())
+        except (aiohttp.ClientError, TimeoutError) as error:
+            raise RegogateError(f"OPA failed ({type(error).__name__})") from None
+
+
+def _said(answer: JsonObject) -> Said:
+    try:
+        return decision_in(answer)
+    except Refusal as refusal:
+        return refusal
+
+
+@asynccontextmanager
+async def judging(bundle: Bundle, opa: Path) -> AsyncIterator[Judge]:
+    """Run OPA with `bundle`, on a socket that only this user can reach."""
+    async with AsyncExitStack() as stack:
+        enter, scratch = stack.enter_async_context, Path(stack.enter_context(short_scratch_folder()))
+        (scratch / "policy.tar.gz").write_bytes(Bundle(bundle.files).archive)
+        (scratch / "many").mkdir()
+        (scratch / "many/.manifest").write_text('{"roots": ["many"]}')
+        (scratch / "many/many.rego").write_text(_MANY)
+        socket = scratch / "opa.sock"
+        command = [opa, "run", "--server", "--skip-version-check", "--log-level=error", "--addr", f"unix://{socket}"]
+        command += ["--bundle", scratch / "policy.tar.gz", "--bundle", scratch / "many"]
+        output = stack.enter_context((scratch / "opa.log").open("wb"))
+        process = await enter(OpaProcess("OPA", list(map(str, command)), {}, output))
+        timeout = aiohttp.ClientTimeout(total=_PATIENCE_SECONDS)
+        http = await enter(aiohttp.ClientSession(connector=aiohttp.UnixConnector(str(socket)), timeout=timeout))
+
+        async def is_up() -> bool:
+            try:
+                async with http.get("http://opa/health") as response:
+                    return response.ok
+            except aiohttp.ClientError:
+                return False
+
+        await process.until(is_up)
+        settings = PolicyConfig(timeout_seconds=_PATIENCE_SECONDS)
+        yield Judge(http, await enter(Policy(f"unix://{socket}", None, settings, Metrics())))

@@ -1,0 +1,96 @@
+"""Schemas of the policy input and the settings, in the small subset that OPA's type checker reads."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import get_args
+
+from regogate.protocol import wire
+from regogate.protocol.wire import Json, JsonObject
+from regogate.sessions.provenance.lessons import Origin
+from regogate.tools.catalog import Tool
+from regogate.tools.shape import Form, Shape
+
+_MAX_DEPTH = 10
+_TEXT: JsonObject = {"type": "string"}
+_NUMBER: JsonObject = {"type": "number"}
+_FLAG: JsonObject = {"type": "boolean"}
+_TEXT_OR_NULL: JsonObject = {"anyOf": [_TEXT, {"type": "null"}]}
+_TEXTS: JsonObject = {"type": "array", "items": _TEXT}
+
+
+def _object(members: JsonObject) -> JsonObject:
+    # OPA takes an object with no listed member for one that may have any.
+    return {"type": "object", "properties": members or {"(nothing)": {}}}
+
+
+_VALUE = _object(
+    {
+        "path": {"type": "array"},
+        "value": {},
+        **dict.fromkeys(("kind", "role", "token"), _TEXT_OR_NULL),
+        **dict.fromkeys(("domain", "scheme", "scope", "written", "hold", "alias"), _TEXT),
+        **dict.fromkeys(("version", "prefix_length"), _NUMBER),
+        "networks": _TEXTS,
+        **dict.fromkeys(("embedded", "literal", "in_request"), _FLAG),
+        **dict.fromkeys(("origins", "echoes", "returned_by", "joined"), _TEXTS),
+        "sources": _object(dict.fromkeys(get_args(Origin), _TEXTS)),
+        "looks_like": _object({"kind": _TEXT, "value": _TEXT}),
+        "may_be_link": {"type": "boolean"},
+    }
+)
+_SESSION = _object(
+    {"id": _TEXT, "opened_by": _TEXT_OR_NULL}
+    | dict.fromkeys(("standing", "read_untrusted", "incomplete"), _FLAG)
+    | dict.fromkeys(("kinds", "tools", "approved", "refused"), _TEXTS)
+)
+
+
+def of_input(tools: Iterable[Tool]) -> JsonObject:
+    """Return the schema of `input` for a call of any of these tools."""
+    calls: dict[str, dict[str, list[JsonObject]]] = defaultdict(lambda: defaultdict(list))
+    for tool in tools:
+        facts = _object({name: _plain(shape) for name, shape in tool.fact_shapes.items()})
+        calls[tool.service][tool.operation].append(_object({"arguments": _plain(tool.arguments), "facts": facts}))
+    return _object(
+        {
+            "principal": _object({"id": _TEXT, "tenant": _TEXT, "permissions": _TEXTS}),
+            "tool": _object(dict.fromkeys(("name", "executor", "service", "operation", "effect", "permission"), _TEXT)),
+            "call": _object(
+                {
+                    service: _object({name: _any_of(versions) for name, versions in operations.items()})
+                    for service, operations in calls.items()
+                }
+            ),
+            "values": {"type": "array", "items": _VALUE},
+            "defaults": {"type": "array", "items": {"type": "array"}},
+            "as_sent": {"type": "array", "items": _object({"path": {"type": "array"}, "value": {}})},
+            "session": _SESSION,
+            "now": _NUMBER,
+        }
+    )
+
+
+def of_data(value: Json) -> JsonObject:
+    """Return a schema that has exactly the keys of `value`. What they hold may change type with the next edit."""
+    return (
+        _object({name: of_data(member) for name, member in value.items()}) if isinstance(value, dict) and value else {}
+    )
+
+
+def _plain(shape: Shape, depth: int = 0) -> JsonObject:
+    if depth > _MAX_DEPTH:
+        return {}
+    return _any_of([_typed(form, name, depth) for form in shape.forms for name in sorted(form.types)])
+
+
+def _typed(form: Form, name: str, depth: int) -> JsonObject:
+    if name == "array":
+        return {"type": name} | ({} if "prefixItems" in form.schema else {"items": _plain(form.item(0), depth + 1)})
+    if name == "object" and not (form.member("(any other)") or form.schema.get("patternProperties")):
+        return _object({key: _plain(member, depth + 1) for key, member in form.properties.items()})
+    return {"type": "number" if name == "integer" else name}
+
+
+def _any_of(schemas: list[JsonObject]) -> JsonObject:
+    distinct = list({wire.canonical(each): each for each in schemas}.values())
+    return distinct[0] if len(distinct) == 1 else {"anyOf": distinct} if distinct else {}

@@ -1,0 +1,64 @@
+"""What the policy commands work on: a bundle, the tools that it may speak of, and the deployment if there is one."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from importlib.metadata import entry_points
+from pathlib import Path
+
+from regogate.config import Config
+from regogate.executor import Executor, ExecutorType
+from regogate.operations.deployment.executors import ENTRY_POINTS
+from regogate.policy.bundle import Bundle
+from regogate.protocol.errors import RegogateError, did_you_mean
+from regogate.tools.catalog import Catalog, Tool
+
+
+@dataclass
+class Workspace:
+    """`source` is a policy folder or a built bundle."""
+
+    source: Path
+    config: Config | None
+    opa: Path
+
+    @cached_property
+    def bundle(self) -> Bundle:
+        """The policy, if the gateway would load it. Raises `SetupError`."""
+        read = Bundle.from_archive if self.source.is_file() else Bundle.from_folder
+        return read(self.source).checked(self.opa)
+
+    @property
+    def folder(self) -> Path:
+        """The folder, for the commands that need its tests and scenarios."""
+        if self.source.is_file():
+            raise RegogateError(f"{self.source} is a built bundle, which has no tests or scenarios; name its folder")
+        return self.source
+
+    @cached_property
+    def pinned(self) -> dict[str, Tool]:
+        """The deployment's tools."""
+        return Catalog(self.config).tools if self.config else {}
+
+    @cached_property
+    def tools(self) -> dict[str, Tool]:
+        """The pinned tools, and the others of the installed executor types, for which the shipped bundle has rules."""
+        by_path = {(tool.service, tool.operation): tool for tool in self.pinned.values()}
+        spare = {}
+        for entry in entry_points(group=ENTRY_POINTS):
+            found = entry.load()
+            if isinstance(found, ExecutorType):
+                found = found.with_every_tool and found.with_every_tool()
+            if isinstance(found, Executor) and not found.discovers:
+                manifest = found.manifest()
+                for operation in manifest.operations:
+                    tool = by_path.get((manifest.service, operation))
+                    spare[f"{manifest.service}_{operation}"] = tool or Tool(
+                        manifest.service, manifest, operation, frozenset("*")
+                    )
+        return spare | self.pinned
+
+    def tool(self, name: str) -> Tool:
+        """Return a tool, or raise `ValueError`."""
+        if tool := self.pinned.get(name) or self.tools.get(name):
+            return tool
+        raise ValueError(f"there is no tool `{name}`{did_you_mean(name, [*self.tools]) or '; is it pinned?'}")

@@ -1,0 +1,193 @@
+"""What a request, an attachment, a result or a person's decision teaches a session. Nothing here does I/O."""
+
+import re
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+from regogate.privacy.detection import Finding
+from regogate.privacy.vault import json_text
+from regogate.privacy.vault.naming import reading
+from regogate.privacy.vault.places import Place
+from regogate.protocol import blocks
+from regogate.protocol.execution import Outcome
+from regogate.protocol.wire import Json, JsonObject
+from regogate.sessions.provenance import marks
+from regogate.sessions.provenance.marks import Key, Marker
+from regogate.tools.arguments import Action
+
+Detect = Callable[[str], Sequence[Finding]]
+Origin = Literal["operator", "system", "approved", "untrusted"]
+Event = tuple[Literal["tool", "kind", "untrusted", "approved", "refused", "full"], str]
+"""A line of a session's history: what happened, and to which tool, kind, source or bound."""
+
+REQUEST, ATTACHMENT = "request", "attachment"
+MAX_CHARACTERS = 300_000
+"""Of untrusted text in one result. More would take long to hash, and would pass the bounds anyway."""
+
+_AN_ID = re.compile(r"(?:\b|_)id_?\Z|[a-z]I[dD]\Z")
+
+
+@dataclass
+class Lesson:
+    """Values as their keyed hashes, each with its origin and its source."""
+
+    events: set[Event] = field(default_factory=set)
+    trusted: set[tuple[bytes, Origin, str]] = field(default_factory=set)
+    untrusted: set[tuple[bytes, Origin, str]] = field(default_factory=set)
+    phrases: set[int] = field(default_factory=set)
+    source: str = ""
+    """That of the phrases."""
+
+
+def of_opening(marker: Marker, detect: Detect, request: str, attachments: Sequence[str]) -> Lesson:
+    """Return what an operator's request and its attachments teach."""
+    lesson = Lesson()
+    named = (key for key in _found_in(request, detect) if key.type in marks.TYPED)
+    lesson.trusted = {(marker.mark(key), "operator", REQUEST) for key in named}
+    _distrust(lesson, marker, detect, ATTACHMENT, [(text, ()) for text in attachments if text.strip()], ())
+    return lesson
+
+
+def of_outcome(marker: Marker, detect: Detect, action: Action, outcome: Outcome, known: Collection[Event]) -> Lesson:
+    """Return what the agent is about to read. `known` is the session's history so far."""
+    tool = action.tool.name
+    lesson = Lesson({("tool", tool)} if outcome.may_have_run else set())
+    leaves = dict.fromkeys(_leaves(outcome.result, Place.at_the_top(action.tool.result)))
+    sent = set(_scalars([*action.spelt().values(), *action.arguments.values()])) if leaves else set()
+    echoed: set[Key] | None = None
+    loosely = set(map(_bare, sent)) if any(is_trusted for *_, is_trusted in leaves) else set()
+    foreign: list[tuple[str, tuple[str, ...]]] = [(reason.message, ()) for reason in outcome.reasons]
+    foreign += [
+        (text, ()) for text in _beyond_the_result(outcome, {text for text, *_ in leaves}) if text.strip() not in sent
+    ]
+    for text, kinds, is_trusted in leaves:
+        # An argument that comes back says nothing about where it is from, however it is spelt.
+        if text.strip() in sent:
+            continue
+        if (key := _key(text, kinds, detect)).type != marks.TEXT:
+            echoed = _keys_of(action, sent, detect) if echoed is None else echoed
+            if key in echoed:
+                continue
+        if is_trusted and _bare(text) in loosely:  # A back end may tidy a name up before it gives it back.
+            continue
+        if not is_trusted:
+            foreign.append((text, kinds))
+            continue
+        lesson.events |= _kinds_in(text, kinds, detect)
+        # Only as a whole: an outsider can often get a link into a name that the system then lists.
+        if ("full", "trusted") not in known:
+            lesson.trusted |= {(marker.mark(each), "system", tool) for each in (key, marks.key_of((), text))}
+    _distrust(lesson, marker, detect, tool, foreign, known)
+    lesson.events.difference_update(known)
+    return lesson
+
+
+def of_decision(marker: Marker, tool: str, values: list[JsonObject], *, approved: bool) -> Lesson:
+    """Return what a person's decision on a held call teaches. `values` is from its policy input."""
+    lesson = Lesson({("approved" if approved else "refused", tool)})
+    for each in values if approved else ():
+        # Of a message, only its links: whoever is merely mentioned in one was not approved as anything.
+        if each["role"] and ((key := key_for(each)).type == marks.LINK or each["role"] != "message"):
+            lesson.trusted.add((marker.mark(marks.as_approved(key, each["role"])), "approved", tool))
+    return lesson
+
+
+def key_for(value: JsonObject) -> Key:
+    """Return the key of an entry of `input.values` that has its origins."""
+    value = value.get("looks_like", value)
+    return marks.key_of([value["kind"]] if value["kind"] else (), str(value["value"]))
+
+
+def _distrust(
+    lesson: Lesson,
+    marker: Marker,
+    detect: Detect,
+    source: str,
+    texts: list[tuple[str, tuple[str, ...]]],
+    known: Collection[Event],
+) -> None:
+    if not texts:
+        return
+    lesson.source = source
+    lesson.events |= {("untrusted", source), *(event for each in texts for event in _kinds_in(*each, detect))}
+    if sum(len(text) for text, _ in texts) > MAX_CHARACTERS:
+        lesson.events |= {("full", "untrusted"), ("full", "phrases")}
+        return
+    if ("full", "untrusted") not in known:
+        keys = {_key(text, kinds, detect) for text, kinds in texts}
+        keys.update(marks.key_of((), text) for text, kinds in texts if marks.IN_WORDS.intersection(kinds))
+        keys.update(*({*_found_in(text, detect), *marks.words_of(text)} for text, _ in texts))
+        keys.update(marks.as_a_label(text) for text, _ in texts if _is_a_label(text, detect))
+        lesson.untrusted = {(marker.mark(key), "untrusted", source) for key in keys}
+    if ("full", "phrases") not in known:
+        lesson.phrases.update(*(marker.phrases(text) for text, _ in texts))
+
+
+def _beyond_the_result(outcome: Outcome, known: set[str]) -> Iterator[str]:
+    """Return the texts of the content blocks, but for those that say only what the result does."""
+    result = outcome.result
+    for block in outcome.content or ():
+        if (text := blocks.text_of(block)) is None:
+            yield from (
+                block[name] for name in ("uri", "name", "title", "description") if isinstance(block.get(name), str)
+            )
+        elif text not in known and text.strip():
+            value = json_text.parsed(text)
+            if value is None or not (
+                value in (result, {"result": result}) or (isinstance(result, list) and value in result)
+            ):
+                yield text
+
+
+def _is_a_label(text: str, detect: Detect) -> bool:
+    """Whether a short field holds nothing to act on. A place's address is a label, and a link or an account is not."""
+    return marks.is_a_label(text) and all(each.kind in marks.IN_WORDS for each in detect(text))
+
+
+def _keys_of(action: Action, sent: set[str], detect: Detect) -> set[Key]:
+    found = {key for text in sent for key in (_key(text, (), detect), *_found_in(text, detect))}
+    return found | {marks.key_of([each["kind"]], str(each["value"])) for each in action.values if each["kind"]}
+
+
+def _bare(text: str) -> str:
+    return re.sub(r"[\W_]+", "", text.casefold())
+
+
+def _key(text: str, kinds: Sequence[str], detect: Detect) -> Key:
+    whole = None if kinds else marks.as_a_whole(text, detect(text))
+    return marks.key_of([whole.kind], whole.value) if whole else marks.key_of(kinds, text)
+
+
+def _found_in(text: str, detect: Detect) -> Iterator[Key]:
+    return (marks.key_of([each.kind], each.value) for each in marks.whole_links(text, detect(text)))
+
+
+def _kinds_in(text: str, kinds: Sequence[str], detect: Detect) -> set[Event]:
+    whole = [reading(kinds, text)[0]] if kinds else []
+    within = [each.kind for each in detect(text)] if marks.IN_WORDS.issuperset(whole) else []
+    return {("kind", kind) for kind in (*whole, *within)}
+
+
+def _scalars(value: Json) -> Iterator[str]:
+    if not isinstance(value, dict | list):
+        yield str(value).strip()
+    for member in [*value, *value.values()] if isinstance(value, dict) else value if isinstance(value, list) else ():
+        yield from _scalars(member)
+
+
+def _leaves(value: Json, place: Place, name: str = "") -> Iterator[tuple[str, tuple[str, ...], bool]]:
+    """Return each text that could name something or give an order, its kinds, and whether it is trusted."""
+    if isinstance(value, dict):
+        for key, member in value.items():
+            if key not in place.pinned_keys:
+                yield key, (), place.is_trusted
+            yield from _leaves(member, place.member(key, value), key)
+    elif isinstance(value, list):
+        for index, item in enumerate(value):
+            yield from _leaves(item, place.item(index, value), name)
+    elif isinstance(value, str):
+        if value.strip() and not place.is_fixed(value):
+            yield value, place.kinds(value), place.is_trusted
+    elif type(value) is int and ((kinds := place.kinds(value)) or (place.is_trusted and _AN_ID.search(name))):
+        yield str(value), kinds, place.is_trusted  # Any other number is an amount or a count.

@@ -1,0 +1,72 @@
+"""Tells an approver where the values of a held call came from."""
+
+from regogate.privacy.restoring import FROM_ELSEWHERE, IN_A_LINK, SECRET_MOVED
+from regogate.protocol.wire import JsonObject
+from regogate.sessions.provenance.inquiry import SENSITIVE, UNRECORDED
+from regogate.sessions.provenance.lessons import ATTACHMENT
+
+_NOUNS = {"email": "address", "ip": "address", "cidr": "range", "url": "link", "host": "link", "iban": "account"}
+_HOLDS = {
+    SECRET_MOVED.code: "it would go somewhere other than the line that it was read from",
+    IN_A_LINK.code: "it would become part of a link that the model wrote",
+    FROM_ELSEWHERE.code: "it would go to a back end that did not return it",
+}
+_PLACES = {ATTACHMENT: "an attachment", UNRECORDED: "text that was too much for the session to remember"}
+
+
+def origins(values: list[JsonObject]) -> list[JsonObject]:
+    """Return a note for each value that is held or traced. `values` is from the policy input."""
+    notes, sends_text = [], any(each.get("role") == "message" and each["value"] != "" for each in values)
+    for each in values:
+        argument = ".".join(map(str, each["path"]))
+        if "hold" in each:
+            notes.append({"argument": argument, "value": each["value"], "trusted": False, "note": _restored(each)})
+        if "origins" in each and (note := _note(each, sends_text)):
+            shown = each["value"] if each["kind"] or each["role"] != "message" else None
+            notes.append({"argument": argument, "value": shown, "trusted": note[0], "note": note[1]})
+    return notes
+
+
+def _restored(value: JsonObject) -> str:
+    places = [f"`{each}`" for each in value["returned_by"]] + ["the request"] * value["in_request"]
+    came_from = f", and came from {' and '.join(places)}" if places else ""
+    return (
+        f"this {_NOUNS.get(value['kind'], value['kind'])} was hidden from the model{came_from}; {_HOLDS[value['hold']]}"
+    )
+
+
+def _note(value: JsonObject, sends_text: bool) -> tuple[bool, str] | None:
+    kind, sources = value.get("looks_like", value)["kind"], value["sources"]
+    if value["role"] == "message":
+        if echoes := value.get("echoes"):
+            return False, f"this text {_had(echoes, 'copies', 'may copy')} five words in a row from {_places(echoes)}"
+        if kind in SENSITIVE:
+            return False, f"the message holds a {kind}"
+        if kind not in ("url", "host"):
+            return None
+    this = f"this {_NOUNS.get(kind, kind or 'value')}"
+    if "operator" in sources:
+        return True, f"the request names {this}"
+    if "approved" in sources:
+        return True, f"a person approved {this} earlier in the session"
+    if tools := sources.get("system"):
+        told = f"{this} came from the result of `{tools[0]}`, in a field that outsiders can't write"
+        is_a_link = kind in ("url", "host") if kind else value.get("may_be_link")
+        posts = value["role"] == "destination" and is_a_link and sends_text
+        return (
+            (False, f"{told}, but the request does not name it") if value["role"] == "target" or posts else (True, told)
+        )
+    if places := sources.get("untrusted"):
+        return False, f"{this} {_had(places, 'appeared only in', 'may come from')} {_places(places)}"
+    return False, f"the request does not clearly name {this}, and no trusted field of a result vouches for it"
+
+
+def _had(sources: list[str], certainly: str, perhaps: str) -> str:
+    return perhaps if UNRECORDED in sources else certainly
+
+
+def _places(sources: list[str]) -> str:
+    places = [_PLACES[each] for each in sources if each in _PLACES]
+    if tools := [f"`{each}`" for each in sources if each not in _PLACES]:
+        places.append(f"the result of {' and '.join(tools)}, in a field that outsiders can write")
+    return ", and ".join(places)

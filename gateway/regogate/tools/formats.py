@@ -1,0 +1,140 @@
+"""Tool definitions as each model API wants them."""
+
+import functools
+import re
+from collections.abc import Callable, Iterator
+
+from regogate.protocol.wire import Json, JsonObject
+from regogate.tools import tokens
+from regogate.tools.catalog import Tool
+from regogate.tools.shape import SCHEMAS, SCHEMAS_BY_NAME
+
+_OF_REAL_VALUES = ("pattern", "format", "minLength", "maxLength", "enum", "const", "minimum", "maximum", "examples")
+_FORMATS_OF_VALUES = ("uri", "url", "iri", "email", "idn-email", "hostname", "idn-hostname", "ipv4", "ipv6", "byte")
+_SHORTEST_VALUE, _SHORTEST_TOKEN, _ROOM_FOR_TOKENS = 7, 15, 64
+_HEADER = "x-mcp-header"
+_HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
+_DATA = ("default", "const", "enum", "examples")
+
+EFFECT = "regogate/effect"
+"""The key of a tool's effect in its MCP `_meta`."""
+
+
+def _admitting_tokens(schema: Json, takes_tokens: bool = False) -> Json:
+    """Loosen what a token would fail, since clients validate too. The gateway checks the real value in full."""
+    if isinstance(schema, list):
+        return [_admitting_tokens(each, takes_tokens) for each in schema]
+    if not isinstance(schema, dict):
+        return schema
+    kinds = [kind] if isinstance(kind := schema.get("x-kind", []), str) else kind
+    takes_tokens = takes_tokens or bool(kinds) or schema.get("x-tokens") == "restore"
+    shown = {key: value for key, value in schema.items() if not (takes_tokens and key in _OF_REAL_VALUES)}
+    if not takes_tokens and "x-tokens" not in schema:
+        shown = _for_any_text(shown)
+    for key in shown.keys() & SCHEMAS_BY_NAME:
+        shown[key] = {name: _admitting_tokens(each) for name, each in shown[key].items()}
+    for key in shown.keys() & SCHEMAS:
+        shown[key] = _admitting_tokens(shown[key], takes_tokens)
+    if takes_tokens and "oneOf" in shown:
+        shown["anyOf"] = shown.pop("oneOf")  # Loosened, more than one may match.
+    if takes_tokens and "$ref" in shown:
+        shown["anyOf"] = [{"$ref": shown.pop("$ref")}, {"type": "string"}]
+    types = [declared] if isinstance(declared := shown.get("type", []), str) else declared
+    if takes_tokens and {"integer", "number"} & set(types) and "string" not in types:
+        shown["type"] = [*types, "string"]
+    if kinds or schema.get("x-tokens") == "restore":
+        named = " or ".join(f"{tokens.prefix(kind)}_…" for kind in kinds)
+        note = f"Takes a token ({named}) or a real value." if kinds else "Tokens in it become their real values."
+        shown["description"] = f"{shown.get('description', '')} {note}".strip()
+    return shown
+
+
+def _for_any_text(schema: JsonObject) -> JsonObject:
+    """Any text takes tokens. What a token would fail moves into the description, where the model still reads it."""
+    if isinstance(pattern := schema.get("pattern"), str):
+        schema = schema | {"pattern": f"{pattern}|[A-Z]_[0-9a-z]{{{tokens.NAME_LENGTH}}}"}
+    fails = {
+        "format": schema.get("format") in _FORMATS_OF_VALUES,
+        "minLength": schema.get("minLength", 0) > _SHORTEST_TOKEN,
+        "maxLength": _SHORTEST_VALUE <= schema.get("maxLength", 0) < _ROOM_FOR_TOKENS,
+    }
+    if not (moved := [key for key, would_fail in fails.items() if would_fail]):
+        return schema
+    note = f"With real values for any tokens: {', '.join(f'{key} {schema[key]}' for key in moved)}."
+    kept = {key: value for key, value in schema.items() if key not in moved}
+    return kept | {"description": f"{schema.get('description', '')} {note}".strip()}
+
+
+def _anthropic(tool: Tool) -> JsonObject:
+    return {
+        "name": tool.name,
+        "description": tool.definition.description,
+        "input_schema": _admitting_tokens(tool.definition.arguments),
+    }
+
+
+def _openai(tool: Tool) -> JsonObject:
+    definition = tool.definition
+    parameters = _admitting_tokens(definition.arguments)
+    function = {"name": tool.name, "description": definition.description, "parameters": parameters}
+    return {"type": "function", "function": function}
+
+
+def mirrored_arguments(schema: JsonObject) -> dict[str, tuple[str, ...]]:
+    """Return the HTTP headers in which MCP clients repeat arguments, each with its argument's path."""
+    found: dict[str, tuple[str, ...]] = {}
+    for name, path in _header_marks(schema, ()):
+        found.setdefault(f"mcp-param-{name.lower()}", path)
+    return found
+
+
+def _header_marks(schema: JsonObject, above: tuple[str, ...]) -> Iterator[tuple[str, tuple[str, ...]]]:
+    for key, member in schema.get("properties", {}).items():
+        if isinstance(member, dict):
+            name, is_scalar = member.get(_HEADER), member.get("type") in ("string", "integer", "boolean")
+            if is_scalar and isinstance(name, str) and _HEADER_NAME.fullmatch(name):
+                yield name, (*above, key)
+            yield from _header_marks(member, (*above, key))
+
+
+def _without_bad_marks(schema: Json, good: set[tuple[str, ...]], path: tuple[str, ...] | None = ()) -> Json:
+    """Drop each `x-mcp-header` that MCP forbids, since a client that meets one hides the whole tool."""
+    if isinstance(schema, list):
+        return [_without_bad_marks(each, good, None) for each in schema]
+    if not isinstance(schema, dict):
+        return schema
+    shown = {}
+    for key, value in schema.items():
+        if key in (*SCHEMAS_BY_NAME, "dependentSchemas") and isinstance(value, dict):
+            shown[key] = {
+                name: _without_bad_marks(
+                    each, good, (*path, name) if key == "properties" and path is not None else None
+                )
+                for name, each in value.items()
+            }
+        elif key != _HEADER or path in good:
+            shown[key] = value if key in _DATA else _without_bad_marks(value, good, None)
+    return shown
+
+
+@functools.lru_cache(maxsize=4096)  # Each call is checked against it, and a pinned tool never changes.
+def mcp_schema(tool: Tool) -> JsonObject:
+    """Return the tool's `inputSchema`. Do not change it."""
+    schema = {"type": "object"} | _admitting_tokens(tool.definition.arguments)
+    shown: JsonObject = _without_bad_marks(schema, set(mirrored_arguments(schema).values()))
+    return shown
+
+
+def _mcp(tool: Tool) -> JsonObject:
+    return {
+        "name": tool.name,
+        "description": tool.definition.description,
+        "inputSchema": mcp_schema(tool),
+        # To MCP, "not destructive" means "only adds", which the effect `write` does not promise. So the hints
+        # can't tell it from `irreversible`, and `_meta` does.
+        "annotations": {"readOnlyHint": not tool.writes, "destructiveHint": tool.writes},
+        "_meta": {EFFECT: tool.definition.effect},
+    }
+
+
+FORMATS: dict[str, Callable[[Tool], JsonObject]] = {"anthropic": _anthropic, "openai": _openai, "mcp": _mcp}
