@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from regogate.core import arrivals
 from regogate.core.holds import Hold
-from regogate.identity.directory import Principal, Session
+from regogate.identity.callers import Principal, Session
 from regogate.ledger.keyring import Keyring
 from regogate.protocol import wire
 from regogate.protocol.calls import CallRequest, Reason

@@ -21,7 +21,7 @@ from regogate.core.dispatch import Executors
 from regogate.core.ledger import Ledger
 from regogate.core.lifecycle import Conflict
 from regogate.core.passes import STALE
-from regogate.identity.directory import ResultForbidden, Session
+from regogate.identity.callers import ResultForbidden, Session
 from regogate.identity.seen import AGENT
 from regogate.ledger.store import Unavailable
 from regogate.policy import decision

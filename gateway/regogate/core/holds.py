@@ -7,7 +7,8 @@ import orjson
 
 from regogate.core import lifecycle
 from regogate.core.records import Stored
-from regogate.identity.directory import Directory, Operator
+from regogate.identity.callers import Operator
+from regogate.identity.directory import Directory
 from regogate.ledger.store import Transaction
 from regogate.policy.decision import Requirement
 from regogate.protocol import wire

@@ -16,7 +16,8 @@ from regogate.core.lifecycle import Conflict, Event
 from regogate.core.passes import Passes
 from regogate.core.records import ANSWER_PARTS, IS_ACCEPTED, IS_IN_FLIGHT, Records
 from regogate.core.resources import Resources
-from regogate.identity.directory import Directory, Session
+from regogate.identity.callers import Session
+from regogate.identity.directory import Directory
 from regogate.ledger import payloads
 from regogate.ledger.replicas import Replicas
 from regogate.ledger.store import BACKUP, Store, Transaction, Unavailable

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 from regogate.core.call import Asked, identity_of
 from regogate.core.records import Records, Stored
-from regogate.identity.directory import Directory, Principal, Session
+from regogate.identity.callers import Principal, Session
+from regogate.identity.directory import Directory
 from regogate.ledger import payloads
 from regogate.ledger.store import Transaction
 from regogate.protocol.wire import JsonObject

@@ -1,101 +1,16 @@
 """From an API key to the principal or operator that holds it."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING
 
 from regogate.config import Config
 from regogate.identity import api_keys
-from regogate.identity.seen import AGENT, OPERATOR, Seen, Sighting
-from regogate.protocol.errors import RegogateError, SetupError
+from regogate.identity.callers import Operator, Principal, Unauthenticated
+from regogate.identity.seen import AGENT, OPERATOR, Seen
+from regogate.protocol.errors import SetupError
 
 if TYPE_CHECKING:
     from regogate.identity.provider import Provider
-
-ROLES = ("auditor", "requester", "revealer", "admin", "approver")
-"""The roles that the gateway knows. Policy can ask for others."""
-
-
-class Unauthenticated(RegogateError):
-    """The request has no key that is good on this port."""
-
-    def __init__(self, message: str = "Send a valid key for this port as `Authorization: Bearer KEY`.") -> None:
-        super().__init__(message)
-
-
-class Forbidden(RegogateError):
-    """The caller is known, and may not do this."""
-
-
-class ResultForbidden(Forbidden):
-    """The caller lacks the permission of the tool whose result it asks for."""
-
-    def __init__(self, tool: str) -> None:
-        super().__init__("Reading this call's result needs the permission of its tool.")
-        self.tool = tool
-
-
-@dataclass(frozen=True, slots=True)
-class Principal:
-    """An agent."""
-
-    id: str
-    tenant: str
-    permissions: frozenset[str]
-    has_scopes: bool = False
-    """Whether the permissions are the scopes of a token in hand."""
-    subject: str | None = None
-    """Who it is at the identity provider."""
-
-    @classmethod
-    def of(cls, sighting: Sighting) -> Self:
-        """Return an agent of the identity provider."""
-        (tenant,) = sighting.tenants
-        return cls(sighting.id, tenant, sighting.grants, subject=sighting.subject)
-
-
-@dataclass(frozen=True, slots=True)
-class Session:
-    """An agent at work on one operator's request, or, with no `opened_by`, under its own key."""
-
-    id: str
-    principal: Principal
-    opened_by: str | None
-    expires: float
-
-    @property
-    def tenant(self) -> str:
-        """The principal's tenant."""
-        return self.principal.tenant
-
-
-@dataclass(frozen=True, slots=True)
-class Operator:
-    """A person or system on the operator port."""
-
-    id: str
-    roles: frozenset[str]
-    tenants: frozenset[str] | None
-    """None stands for every tenant."""
-    aliases: frozenset[str] = frozenset()
-    """The ids, of agents too, that have this operator's subject at the identity provider."""
-
-    @classmethod
-    def of(cls, sighting: Sighting, seen: Seen) -> Self:
-        """Return an operator of the identity provider. Only the config can have put `*` among its tenants."""
-        tenants = None if "*" in sighting.tenants else sighting.tenants
-        return cls(sighting.id, sighting.grants, tenants, seen.ids_of(sighting.subject))
-
-    def covers(self, tenant: str) -> bool:
-        """Whether the operator may act for `tenant`."""
-        return self.tenants is None or tenant in self.tenants
-
-    def require(self, role: str, *or_else: str) -> None:
-        """Raise `Forbidden` unless the operator has one of the roles."""
-        if self.roles.isdisjoint((role, *or_else)):
-            if self.id.startswith(OPERATOR):
-                raise Forbidden(f"This needs the role `{role}`, which `identity.operators` does not give you.")
-            raise Forbidden(f"This needs the role `{role}`; add it to operators.{self.id}.roles.")
 
 
 def principals(config: Config) -> dict[str, Principal]:

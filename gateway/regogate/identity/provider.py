@@ -9,7 +9,8 @@ from typing import Literal
 from regogate.config import Config
 from regogate.config.identity import IdentityConfig
 from regogate.identity import claims, tokens
-from regogate.identity.directory import Directory, Operator, Principal, Unauthenticated
+from regogate.identity.callers import Operator, Principal, Unauthenticated
+from regogate.identity.directory import Directory
 from regogate.identity.issuer import Issuer
 from regogate.identity.jwks import KeySet
 from regogate.identity.oidc import Client

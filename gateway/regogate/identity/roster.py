@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, replace
 
 from regogate.config.identity import IdentityConfig, ListedAgent
-from regogate.identity.directory import Forbidden
+from regogate.identity.callers import Forbidden
 from regogate.identity.seen import AGENT, OPERATOR, Seen, Sighting
 from regogate.identity.tokens import refused
 from regogate.ledger.store import Store, Transaction

@@ -6,7 +6,7 @@ import jwt
 
 from regogate.config.identity import IdentityConfig
 from regogate.identity import spellings
-from regogate.identity.directory import Unauthenticated
+from regogate.identity.callers import Unauthenticated
 from regogate.identity.jwks import ALGORITHMS, KeySet
 from regogate.protocol.wire import JsonObject
 

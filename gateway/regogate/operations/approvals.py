@@ -9,7 +9,7 @@ from regogate.core.gate import Gate
 from regogate.core.holds import Hold
 from regogate.core.lifecycle import Conflict
 from regogate.core.recall import Recalled, recall
-from regogate.identity.directory import Forbidden, Operator
+from regogate.identity.callers import Forbidden, Operator
 from regogate.ledger import payloads
 from regogate.ledger.audit.chain import timestamp
 from regogate.ledger.store import Transaction

@@ -12,7 +12,7 @@ from regogate.core.freezes import ANY
 from regogate.core.gate import Gate
 from regogate.core.lifecycle import Conflict, Event
 from regogate.core.recall import Recalled, recall
-from regogate.identity.directory import Operator
+from regogate.identity.callers import Operator
 from regogate.ledger.audit import search
 from regogate.ledger.audit.chain import timestamp
 from regogate.ledger.store import Transaction

@@ -9,7 +9,8 @@ from pydantic import Field
 
 from regogate.config import Config
 from regogate.identity import api_keys
-from regogate.identity.directory import Directory, Operator, Principal, Session
+from regogate.identity.callers import Operator, Principal, Session
+from regogate.identity.directory import Directory
 from regogate.ledger import payloads
 from regogate.ledger.audit.chain import timestamp
 from regogate.ledger.audit.log import AuditLog

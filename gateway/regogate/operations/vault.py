@@ -4,7 +4,7 @@ import asyncio
 import time
 from dataclasses import dataclass, field
 
-from regogate.identity.directory import Forbidden, Operator
+from regogate.identity.callers import Forbidden, Operator
 from regogate.identity.seen import OPERATOR
 from regogate.ledger.audit.log import AuditLog
 from regogate.ledger.store import Store, Transaction

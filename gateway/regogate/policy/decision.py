@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, field_validator
 
-from regogate.identity.directory import Session
+from regogate.identity.callers import Session
 from regogate.privacy import restoring
 from regogate.protocol.calls import Reason, Refusal
 from regogate.protocol.wire import JsonObject, Message

@@ -9,7 +9,8 @@ from dataclasses import replace
 
 from regogate.config.tokens import SessionsConfig
 from regogate.identity import api_keys, tokens
-from regogate.identity.directory import Directory, Principal, Session, Unauthenticated
+from regogate.identity.callers import Principal, Session, Unauthenticated
+from regogate.identity.directory import Directory
 from regogate.ledger.store import Store, Transaction
 from regogate.protocol.ids import new_id
 from regogate.sessions.admission import Admission

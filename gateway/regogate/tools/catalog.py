@@ -7,7 +7,7 @@ from functools import cached_property
 import jsonschema_rs
 
 from regogate.config import Config
-from regogate.identity.directory import Principal
+from regogate.identity.callers import Principal
 from regogate.protocol.calls import Refusal
 from regogate.protocol.errors import SetupError
 from regogate.protocol.manifest import Manifest

@@ -15,7 +15,7 @@ from regogate.edges.api.mcp_cancelling import Cancellations
 from regogate.edges.api.mcp_scopes import Scopes
 from regogate.edges.api.requests import CallQuery, ToolsQuery
 from regogate.identity import resource
-from regogate.identity.directory import Forbidden, Session
+from regogate.identity.callers import Forbidden, Session
 from regogate.ledger.store import Store, Unavailable
 from regogate.protocol import tracing, wire
 from regogate.protocol.calls import UNFINISHED, Answer, CallRequest

@@ -12,7 +12,7 @@ from multidict import CIMultiDictProxy
 from pydantic import BaseModel, ValidationError
 
 from regogate.core.lifecycle import Conflict
-from regogate.identity.directory import Forbidden, Unauthenticated
+from regogate.identity.callers import Forbidden, Unauthenticated
 from regogate.ledger.store import Unavailable
 from regogate.privacy.names import TooMuchProse, Unscanned
 from regogate.privacy.vault.naming import Collision

@@ -17,7 +17,7 @@ from regogate.edges.api import http, mcp_results
 from regogate.edges.api.mcp_cancelling import Cancellations
 from regogate.edges.api.mcp_scopes import Scopes
 from regogate.edges.api.mcp_tools import call_tool, list_tools, mirrored_by
-from regogate.identity.directory import ResultForbidden, Session
+from regogate.identity.callers import ResultForbidden, Session
 from regogate.protocol import tracing, wire
 from regogate.protocol.calls import Answer
 from regogate.protocol.wire import Json, JsonObject

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from regogate.config import Config
 from regogate.identity import resource
-from regogate.identity.directory import Principal
+from regogate.identity.callers import Principal
 from regogate.tools.catalog import Catalog
 
 

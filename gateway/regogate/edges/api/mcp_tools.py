@@ -6,7 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from regogate.core.call import Call
 from regogate.core.gate import Gate
-from regogate.identity.directory import Session
+from regogate.identity.callers import Session
 from regogate.protocol.calls import UNFINISHED, Answer, CallRequest
 from regogate.protocol.wire import Json, JsonObject
 from regogate.tools.catalog import REPEAT_TOOL, WAIT_TOOL

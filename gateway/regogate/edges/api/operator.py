@@ -11,7 +11,7 @@ from regogate.core.gate import Gate
 from regogate.edges.api import http
 from regogate.edges.api.requests import CallsQuery, Erasure, Freezing, Scope, Settlement, Text, Vote
 from regogate.identity import tokens
-from regogate.identity.directory import Operator
+from regogate.identity.callers import Operator
 from regogate.ledger.audit import search
 from regogate.ledger.store import Transaction, Unavailable
 from regogate.operations.services import Operations

@@ -9,7 +9,7 @@ from regogate.core.lifecycle import Conflict
 from regogate.edges.api import http
 from regogate.edges.console import pages, wording
 from regogate.edges.console.guard import CALL_ID, REFUSALS, Guard, Visit, explain
-from regogate.identity.directory import Forbidden
+from regogate.identity.callers import Forbidden
 from regogate.ledger.audit.search import MAX_PAGE, Query
 from regogate.protocol import wire
 from regogate.protocol.errors import Missing

@@ -10,7 +10,7 @@ from regogate.edges.console import pages
 from regogate.edges.console.guard import CALL_ID, Guard, Visit
 from regogate.edges.console.logins import new_cookie
 from regogate.identity import oidc
-from regogate.identity.directory import Unauthenticated
+from regogate.identity.callers import Unauthenticated
 from regogate.identity.issuer import ProviderError, error_code
 from regogate.identity.provider import Provider
 

@@ -14,7 +14,7 @@ from regogate.core.lifecycle import Conflict
 from regogate.edges.api.http import BODY_SECONDS, BadRequest
 from regogate.edges.console import pages
 from regogate.edges.console.logins import COOKIE, LOGIN_SECONDS, Logins
-from regogate.identity.directory import Forbidden, Operator, Unauthenticated
+from regogate.identity.callers import Forbidden, Operator, Unauthenticated
 from regogate.ledger.store import Unavailable
 from regogate.operations.services import Operations
 from regogate.privacy.names import Unscanned

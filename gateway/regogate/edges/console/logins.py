@@ -7,7 +7,7 @@ import time
 from dataclasses import dataclass
 
 from regogate.identity.api_keys import fingerprint
-from regogate.identity.directory import Operator, Unauthenticated
+from regogate.identity.callers import Operator, Unauthenticated
 from regogate.identity.seen import OPERATOR
 from regogate.ledger.store import Transaction
 from regogate.operations.services import Operations

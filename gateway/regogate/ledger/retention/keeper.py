@@ -16,7 +16,7 @@ from pathlib import Path
 
 from regogate.config import Config
 from regogate.core.lifecycle import Conflict
-from regogate.identity.directory import Forbidden, Operator
+from regogate.identity.callers import Forbidden, Operator
 from regogate.ledger.audit import stored
 from regogate.ledger.audit.chain import CLEARED, PRUNED, timestamp
 from regogate.ledger.audit.checkpoints import Heads

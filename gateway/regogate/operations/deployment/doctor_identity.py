@@ -7,7 +7,7 @@ from typing import Literal
 from regogate.config import Config
 from regogate.config.identity import IdentityConfig
 from regogate.identity import spellings
-from regogate.identity.directory import ROLES
+from regogate.identity.callers import ROLES
 from regogate.tools.catalog import Catalog
 
 Warnings = Iterator[tuple[Literal["warning"], str]]

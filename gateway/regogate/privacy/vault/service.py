@@ -9,7 +9,7 @@ from functools import partial
 from typing import TypeVar
 
 from regogate.config.tokens import TokensConfig
-from regogate.identity.directory import Session
+from regogate.identity.callers import Session
 from regogate.ledger.keyring import Keyring
 from regogate.ledger.store import MAX_ROWS, Row, Store, Transaction
 from regogate.privacy.names import NameFinder, Unscanned

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from regogate.identity.directory import Session
+from regogate.identity.callers import Session
 from regogate.ledger import payloads
 from regogate.ledger.keyring import Keyring
 from regogate.ledger.store import Store, Transaction
