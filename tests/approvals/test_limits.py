@@ -5,8 +5,8 @@ import time
 import pytest
 
 from regogate.core import limits
+from regogate.core.question import Limit
 from regogate.ledger.store import Store
-from regogate.policy.decision import Limit
 from regogate_agents.faults import Fault
 from support.site import verdict
 

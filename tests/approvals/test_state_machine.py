@@ -17,13 +17,13 @@ import pytest
 from regogate.config import Config
 from regogate.core.call import Call
 from regogate.core.lifecycle import Conflict
+from regogate.core.question import Decision
 from regogate.edges import server
 from regogate.executor import Executor
 from regogate.identity import api_keys
 from regogate.operations.approvals import Approvals
 from regogate.operations.deployment import scaffold
 from regogate.operations.oversight import Oversight
-from regogate.policy.decision import Decision
 from regogate.protocol.calls import CallRequest, Refusal
 from regogate.protocol.execution import Outcome
 from regogate.sessions.registry import Sessions

@@ -15,6 +15,7 @@ from ruamel.yaml import YAML
 from compatibility import codes, routes, schemas
 from regogate import client, executor
 from regogate.config import Config
+from regogate.core.question import Decision
 from regogate.edges import cli
 from regogate.edges.api import http
 from regogate.edges.api.mcp_tools import _REPEAT_DEFINITION, _WAIT_DEFINITION
@@ -24,7 +25,6 @@ from regogate.ledger.audit import story
 from regogate.operations.deployment import executors
 from regogate.policy.authoring import model as scenarios
 from regogate.policy.authoring.schemas import of_data, of_input
-from regogate.policy.decision import Decision
 from regogate.protocol import wire
 from regogate.runtime.metrics import Metrics
 from regogate_agents.opnsense import device

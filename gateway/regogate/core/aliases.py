@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from regogate.core.records import arguments_of
+from regogate.ledger import attempts, calls
 from regogate.ledger.keyring import Keyring
 from regogate.ledger.store import Transaction
 from regogate.protocol.calls import Refusal
@@ -27,11 +27,8 @@ def ids_in(action: Action, facts: JsonObject) -> JsonObject:
 
 def remembered(view: Transaction, keyring: Keyring, alias: str) -> JsonObject:
     """Return the arguments of the last write that was allowed or held with the same aliases, if any."""
-    query = """SELECT call_id FROM attempts JOIN calls ON id = call_id
-               WHERE alias = ? AND writes AND (status != 'denied' OR finished IS NOT NULL)
-               ORDER BY call_id DESC LIMIT 1"""
-    row = view.one(query, alias)
-    return arguments_of(view, keyring, row[0]) if row else {}
+    call_id = attempts.last_with_alias(view, alias)
+    return calls.arguments(view, keyring, call_id) if call_id else {}
 
 
 def resolved(action: Action, ids: JsonObject) -> Action:

@@ -6,8 +6,10 @@ identical request count as a retry.
 """
 
 import time
+from functools import partial
 
-from regogate.ledger.store import MAX_ROWS, Store, Transaction
+from regogate.ledger import attempts, locks
+from regogate.ledger.store import Store
 from regogate.protocol.calls import Status
 
 STORED_WITHIN_SECONDS = 1.5
@@ -32,22 +34,16 @@ class Deliveries:
     async def take_back(self, session: str, call_id: str) -> None:
         """Take note that the client had stopped listening for the answer."""
         self._delivered.pop((session, call_id), None)
-        statement = "UPDATE attempts SET unread = TRUE WHERE session = ? AND call_id = ?"
-        await self._store.write(lambda transaction: transaction.run(statement, session, call_id), brief=True)
+        unread = partial(attempts.set_unread, session=session, call_id=call_id)
+        await self._store.write(unread, locks=[locks.call(call_id)], brief=True)
 
     async def store(self) -> None:
         """Store the notes."""
-        if not (rows := [(*key, *told) for key, told in self._delivered.items()]):
+        if not (told := [(*key, *note) for key, note in self._delivered.items()]):
             return
-
-        def write(transaction: Transaction) -> None:
-            statement = """UPDATE attempts SET unread = FALSE, delivered = CAST(told.column4 AS DOUBLE PRECISION)
-                FROM (VALUES {rows}) AS told JOIN calls ON id = told.column2 AND status = told.column3
-                WHERE call_id = id AND attempts.session = told.column1 AND (unread OR delivered IS NULL)"""
-            for start in range(0, len(rows), MAX_ROWS):
-                transaction.run_rows(statement, rows[start : start + MAX_ROWS])
-
-        await self._store.write(write)
-        for session, call_id, status, moment in rows:
+        # No other status that was delivered can change meanwhile.
+        named = {locks.call(call_id) for _, call_id, status, _ in told if status == "unknown"}
+        await self._store.write(partial(attempts.set_delivered, told=told), locks=named)
+        for session, call_id, status, moment in told:
             if self.noted(session, call_id, status) == moment:
                 del self._delivered[session, call_id]

@@ -1,29 +1,36 @@
-"""Everything that a call lets out, with tokens for its real values. The ledger takes nothing else."""
+"""Everything that a call lets out, with tokens for its real values. The recorders take nothing else."""
 
+import logging
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from regogate.core.call import Call, Permit
-from regogate.core.limits import Claim, counter_of
+from regogate.core import hashes
+from regogate.core.call import Prepared
+from regogate.core.decision import Case, hides_the_object
+from regogate.core.question import Decision
 from regogate.core.recall import Recalled
 from regogate.ledger.audit.chain import abridged
 from regogate.ledger.keyring import Keyring
-from regogate.policy.decision import Effect, Requirement, Verdict
 from regogate.privacy.names import TooMuchProse, Unscanned
 from regogate.privacy.vault import json_text
-from regogate.privacy.vault.service import Read, Vault, is_small
+from regogate.privacy.vault.service import Read, Vault, scan, size_of
 from regogate.privacy.vault.tokenizer import Tokenizer
 from regogate.privacy.vault.values import Deposit
 from regogate.protocol import blocks
-from regogate.protocol.calls import Reason
+from regogate.protocol.calls import Reason, Refusal
 from regogate.protocol.execution import Outcome
 from regogate.protocol.wire import Json, JsonObject
+from regogate.runtime.scheduling import INLINE_BYTES
 from regogate.sessions.provenance import lessons
 from regogate.sessions.provenance.lessons import Lesson
 from regogate.sessions.provenance.marks import Marker
+from regogate.sessions.state import SessionStates
+from regogate.tools.arguments import Action
 from regogate.tools.catalog import Catalog, Tool
 from regogate.tools.shape import Shape
 from regogate.tools.tokens import NAME_LENGTH
+
+log = logging.getLogger(__name__)
 
 _MAX_TOOL_NAME = 64
 _MAX_LABEL = 200
@@ -33,25 +40,21 @@ _NOT_HIDDEN = "Real values could not be hidden"
 
 
 @dataclass(frozen=True, slots=True)
-class SafeVerdict:
-    """A verdict and its call, fit for the agent and the audit log."""
+class SafeCase:
+    """A call and what policy said about it, fit for the agent and the audit log."""
 
-    effect: Effect
-    reasons: list[Reason]
+    case: Case
     tool: str
     arguments: Json = None
-    detail: str | None = None
     revision: str | None = None
-    deposit: Deposit | None = None
-    claims: list[Claim] = field(default_factory=list)
-    approvals: list[Requirement] = field(default_factory=list)
+    deposit: Deposit = field(default_factory=Deposit)
     is_small: bool = False
 
     @classmethod
-    def withheld(cls, call: Call, error: Exception) -> "SafeVerdict":
+    def withheld(cls, prepared: Prepared, error: Exception) -> "SafeCase":
         """Return the denial of a call that could not be tokenized."""
         reason = Reason(code="tokenizing_failed", message=f"{_NOT_HIDDEN}, so nothing ran. {_why(error)}Tell the user.")
-        return cls("deny", [reason], call.tool.name if call.tool else "unknown")
+        return cls(Case(Decision(effect="deny", reasons=[reason])), prepared.tool.name if prepared.tool else "unknown")
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,7 +63,7 @@ class SafeOutcome:
 
     outcome: Outcome
     hints: dict[str, str] = field(default_factory=dict)
-    deposit: Deposit | None = None
+    deposit: Deposit = field(default_factory=Deposit)
     lesson: Lesson | None = None
     is_small: bool = False
 
@@ -74,20 +77,29 @@ class SafeOutcome:
 
 @dataclass
 class Disclosure:
-    """Tokenizes verdicts, outcomes and people's notes."""
+    """Tokenizes decisions, outcomes and people's notes."""
 
     vault: Vault
+    states: SessionStates
     keyring: Keyring
     catalog: Catalog
 
-    async def verdict(self, call: Call, verdict: Verdict) -> SafeVerdict:
-        """Return what is recorded and said about a verdict."""
-        tokenizer, tool = await self.vault.tokenizer(call.session), call.tool
-        arguments = call.action.arguments if call.action else call.request.arguments
-        name = tool.name if tool else call.request.tool
+    async def case(self, prepared: Prepared, said: Decision | Refusal, revision: str | None) -> SafeCase:
+        """Return what `decide` is given, and what is recorded about the call."""
+        call, tool, action, facts = prepared.call, prepared.tool, prepared.action, prepared.facts or {}
+        session, state = call.session, prepared.state or await self.states.load(call.session)
+        decision = Decision(effect="deny", reasons=[said.reason]) if isinstance(said, Refusal) else said
+        detail = said.detail if isinstance(said, Refusal) else None
+        is_missing = None in facts.values() and not isinstance(said, Refusal)
+        if hides_the_object(decision, is_missing=is_missing):  # The session must not get tokens for what is in it.
+            decision = Decision(
+                effect="deny", reasons=[Reason(code=each.code, message="") for each in decision.reasons]
+            )
+        arguments, values = (action.arguments, action.values) if action else (call.request.arguments, [])
+        name, keys = tool.name if tool else call.request.tool, [each.name for each in decision.limits]
 
-        keys = [each.name for each in verdict.limits]
-        await self.vault.find_names(tokenizer, [name, _messages(verdict.reasons), verdict.detail, keys])
+        tokenizer = self.vault.tokenizer(session.tenant, state.learned)
+        await self.vault.find_names(tokenizer, [name, _messages(decision.reasons), detail, keys])
         hide_arguments: Callable[[Tokenizer, Json, Shape | None], Json] = Tokenizer.hide
         try:
             await self.vault.find_names(tokenizer, arguments)
@@ -96,33 +108,38 @@ class Disclosure:
             hide_arguments = _withhold
 
         def hide() -> tuple[Json, ...]:
-            _acquaint(tokenizer, call.action.values if call.action else [], tool, call.facts)
+            _add_known_values(tokenizer, values, tool, facts)
             # Text is cut only afterwards, since half of a value would not be recognised.
             return (
                 abridged(hide_arguments(tokenizer, arguments, tool.arguments if tool else None)),
                 name if tool else tokenizer.hide(name)[:_MAX_TOOL_NAME],
-                self._reasons(tokenizer, verdict.reasons),
-                verdict.detail and abridged(tokenizer.hide(verdict.detail)),
+                self._reasons(tokenizer, decision.reasons),
+                detail and abridged(tokenizer.hide(detail)),
                 [label[:_MAX_LABEL] for label in tokenizer.hide(keys)],
             )
 
-        subject = [arguments, name, verdict.reasons, verdict.detail, keys, call.facts]
-        arguments, name, reasons, detail, labels = await self.vault.scan(hide, subject)
+        size = size_of([arguments, name, decision.reasons, detail, keys, facts])
+        arguments, name, reasons, detail, labels = await scan(hide, size)
         claims = [
-            Claim(*counter_of(self.keyring, call.principal.tenant, limit), label, limit)
-            for limit, label in zip(verdict.limits, labels, strict=True)
+            limit.claim(limit.counter(self.keyring, session.tenant), session.tenant, label)
+            for limit, label in zip(decision.limits, labels, strict=True)
         ]
-        deposit = await self.vault.deposit(call.session, call.id, tokenizer)
-        grounds = (detail, verdict.revision, deposit, claims, verdict.approvals)
-        return SafeVerdict(verdict.effect, reasons, name, arguments, *grounds, is_small(subject))
+        decision = decision.model_copy(update={"reasons": reasons}) if reasons else decision
+        digest = (
+            hashes.approval(self.keyring, tool, prepared.hashes.judged, facts) if tool and prepared.hashes else None
+        )
+        case = Case(decision, claims, tool.definition.effect if tool else "write", values, is_missing, digest, detail)
+        deposit = await self.vault.deposit(session, state.tokens, call.id, tokenizer)
+        return SafeCase(case, name, arguments, revision, deposit, size <= INLINE_BYTES)
 
-    async def outcome(self, permit: Permit, outcome: Outcome) -> SafeOutcome:
+    async def outcome(self, prepared: Prepared, action: Action, outcome: Outcome) -> SafeOutcome:
         """Return what is recorded and said about an outcome, and what the session learns from it."""
-        session, action, facts = permit.session, permit.action, permit.facts
-        tool = action.tool
+        session, tool, facts = prepared.call.session, action.tool, prepared.facts or {}
+        # Other calls may have taught the session values while this one ran.
+        state = await (self.states.refresh(prepared.state) if prepared.state else self.states.load(session))
         # What a tool's config lets its result show does not extend to reasons, which go into the audit log.
-        for_result = await self.vault.tokenizer(session, result_of=tool.name)
-        for_reasons = await self.vault.tokenizer(session) if outcome.reasons else for_result
+        for_result = self.vault.tokenizer(session.tenant, state.learned, result_of=tool.name)
+        for_reasons = self.vault.tokenizer(session.tenant, state.learned) if outcome.reasons else for_result
         for_result.escaped_kinds = (
             None if tool.executor in self.catalog.keeping else self.vault.kinds(self.catalog.kinds)
         )
@@ -131,12 +148,12 @@ class Disclosure:
         await self.vault.find_names(for_reasons, _messages(outcome.reasons))
 
         def hide() -> tuple[Outcome, Lesson, Read]:
-            _acquaint(for_result, action.values, tool, facts, were_sent=outcome.may_have_run)
+            _add_known_values(for_result, action.values, tool, facts, were_sent=outcome.may_have_run)
             result, content = _hide_result(for_result, outcome, tool.result)
             if outcome.reasons:
-                _acquaint(for_reasons, action.values, tool, facts)
+                _add_known_values(for_reasons, action.values, tool, facts)
             reasons, marker = self._reasons(for_reasons, outcome.reasons), Marker(self.keyring, session.id)
-            lesson = lessons.of_outcome(marker, for_result.detected, action, outcome, permit.history)
+            lesson = lessons.of_outcome(marker, for_result.detected, action, outcome, prepared.history)
             marks = (
                 rules.marks_of(for_result.passages, action.given(), for_result.evident) if for_result.passages else ()
             )
@@ -144,22 +161,22 @@ class Disclosure:
             hidden = outcome.model_copy(update={"reasons": reasons, "result": result, "content": content})
             return hidden, lesson, Read(tool.executor, names, marks)
 
-        subject = [outcome.result, outcome.content, outcome.reasons, action.values, facts, action.arguments]
-        hidden, lesson, read = await self.vault.scan(hide, subject)
-        deposit = await self.vault.deposit(session, permit.grant.call, for_result, for_reasons, read=read)
-        return SafeOutcome(hidden, for_result.hints() | for_reasons.hints(), deposit, lesson, is_small(subject))
+        size = size_of([outcome.result, outcome.content, outcome.reasons, action.values, facts, action.arguments])
+        hidden, lesson, read = await scan(hide, size)
+        deposit = await self.vault.deposit(session, state.tokens, prepared.call.id, for_result, for_reasons, read=read)
+        return SafeOutcome(hidden, for_result.hints() | for_reasons.hints(), deposit, lesson, size <= INLINE_BYTES)
 
-    async def note(self, call: Recalled, tool: Tool | None, text: str) -> tuple[str, Deposit]:
+    async def note(self, call: Recalled, text: str) -> tuple[str, Deposit]:
         """Return a note on a call. Its writer saw the real arguments and facts, and may quote them."""
-        tokenizer = await self.vault.tokenizer(call.session)
+        tokenizer = self.vault.tokenizer(call.session.tenant, (await self.states.load(call.session)).learned)
         await self.vault.find_names(tokenizer, text.strip())
 
         def hide() -> str:
-            _acquaint(tokenizer, call.asked.values, tool, call.facts)
+            _add_known_values(tokenizer, call.asked.values, self.catalog.tools.get(call.stored.tool), call.facts)
             return str(tokenizer.hide(text.strip()))
 
-        hidden = await self.vault.scan(hide, [text, call.asked.values, call.facts])
-        return hidden, await self.vault.deposit(call.session, call.stored.id, tokenizer)
+        hidden = await scan(hide, size_of([text, call.asked.values, call.facts]))
+        return hidden, await self.vault.deposit(call.session, {}, call.stored.id, tokenizer)
 
     def _reasons(self, tokenizer: Tokenizer, reasons: list[Reason]) -> list[Reason]:
         # A code becomes a metric's label, so one that a policy built from a value is dropped.
@@ -169,6 +186,14 @@ class Disclosure:
             )
             for each, text in zip(reasons, tokenizer.hide(_messages(reasons)), strict=True)
         ]
+
+
+def log_withheld(what: str, error: Exception) -> None:
+    """Log why something could not be tokenized."""
+    if isinstance(error, Unscanned):
+        log.error("%s: %s", what, error)
+    else:
+        log.error("%s, because it could not be tokenized", what, exc_info=error)
 
 
 def _why(error: Exception) -> str:
@@ -210,7 +235,7 @@ def _hide_result(tokenizer: Tokenizer, outcome: Outcome, shape: Shape) -> tuple[
     return result, rest
 
 
-def _acquaint(
+def _add_known_values(
     tokenizer: Tokenizer, values: list[JsonObject], tool: Tool | None, facts: JsonObject, *, were_sent: bool = False
 ) -> None:
     """Tell the tokenizer of the real values that the call has been near: restored tokens, and declared facts."""

@@ -2,11 +2,13 @@
 
 from dataclasses import dataclass
 
-from regogate.core.call import Asked, identity_of
-from regogate.core.records import Records, Stored
+from regogate.core import hashes
+from regogate.core.call import Asked
 from regogate.identity.callers import Principal, Session
 from regogate.identity.directory import Directory
-from regogate.ledger import payloads
+from regogate.ledger import calls, payloads, sessions
+from regogate.ledger.calls import StoredCall
+from regogate.ledger.keyring import Keyring
 from regogate.ledger.store import Transaction
 from regogate.protocol.wire import JsonObject
 
@@ -15,7 +17,7 @@ from regogate.protocol.wire import JsonObject
 class Recalled:
     """A call that reached policy, with its real values."""
 
-    stored: Stored
+    stored: StoredCall
     session: Session
     """With the principal as the config, or its latest token, has it now."""
     asked: Asked
@@ -26,13 +28,13 @@ class Recalled:
     """Why its asker no longer stands behind it."""
 
 
-def recall(transaction: Transaction, records: Records, directory: Directory, call_id: str) -> Recalled:
+def recall(transaction: Transaction, keyring: Keyring, directory: Directory, call_id: str) -> Recalled:
     """Return a call that was held or dispatched."""
-    stored = records.load(transaction, call_id)
-    question = payloads.get(transaction, records.keyring, call_id, "input")
+    stored = calls.get(transaction, call_id)
+    question = payloads.get(transaction, keyring, call_id, "input")
     ((asked,),) = (service.values() for service in question["call"].values())
-    query = "SELECT opened_by, expires FROM sessions WHERE id = ?"
-    opened_by, expires = transaction.one(query, stored.session) or (None, 0)
+    row = sessions.get(transaction, stored.session)
+    opened_by, expires = (row.opened_by, row.expires) if row else (None, 0)
 
     principal, objection = directory.principals.get(stored.principal), None
     if not principal or principal.tenant != stored.tenant:
@@ -48,6 +50,5 @@ def recall(transaction: Transaction, records: Records, directory: Directory, cal
         objection = "its session's opener has lost access"
     session = Session(stored.session, principal, opened_by, expires)
     parts = Asked(asked["arguments"], question["values"], question.get("defaults", []), question.get("as_sent", []))
-    judged = transaction.one("SELECT coalesce(checksum, identity) FROM calls WHERE id = ?", call_id)
-    intact = judged == (identity_of(records.keyring, principal, stored.tool, parts.arguments),)
+    intact = calls.checksum(transaction, call_id) == hashes.identity(keyring, principal, stored.tool, parts.arguments)
     return Recalled(stored, session, parts, asked["facts"], intact, objection)

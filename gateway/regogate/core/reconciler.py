@@ -5,21 +5,25 @@ An executor may still have the call's own report. Otherwise the tool's `reconcil
 
 import asyncio
 import logging
+from collections.abc import Callable
 from dataclasses import dataclass
 
-from regogate.core.call import Permit
-from regogate.core.disclosure import SafeOutcome
-from regogate.core.gate import Gate
+from regogate.core.call import Call, Prepared
+from regogate.core.disclosure import Disclosure, SafeOutcome
+from regogate.core.dispatch import Executors
 from regogate.core.lifecycle import Conflict, Event
+from regogate.core.outcomes import OutcomeRecorder
 from regogate.core.recall import recall
-from regogate.core.records import FIRST_CHECK_SECONDS
-from regogate.ledger.store import Row, Transaction
+from regogate.identity.directory import Directory
+from regogate.ledger import calls, locks
+from regogate.ledger.keyring import Keyring
+from regogate.ledger.store import Store, Transaction
 from regogate.privacy.names import Unscanned
 from regogate.privacy.vault.naming import Collision
-from regogate.protocol import wire
+from regogate.protocol.calls import CallRequest
 from regogate.protocol.execution import NO_EFFECT
-from regogate.protocol.grant import Grant
 from regogate.tools.arguments import Action
+from regogate.tools.catalog import Catalog
 
 log = logging.getLogger(__name__)
 
@@ -30,60 +34,54 @@ _FINDINGS: dict[str, Event] = {"succeeded": "confirm", "failed": "refute", "runn
 
 @dataclass
 class Reconciler:
-    """Asks one executor about its open writes, less often as they grow old. One that hangs delays no other."""
+    """Asks executors about their open writes, less often as those grow old."""
 
-    gate: Gate
-    executor: str
+    store: Store
+    keyring: Keyring
+    directory: Directory
+    catalog: Catalog
+    executors: Executors
+    disclosure: Disclosure
+    outcomes: OutcomeRecorder
+    clock: Callable[[], float]
 
-    async def check_due(self) -> None:
-        """Ask about those whose turn it is."""
-        ledger, tools = self.gate.ledger, self.gate.catalog.tools.values()
-        names = [tool.name for tool in tools if tool.executor == self.executor and tool.writes]
-
-        def due(transaction: Transaction) -> list[Row]:
-            query = """SELECT id, dispatched FROM calls
-                       WHERE status IN ('unknown', 'running') AND next_check <= ?
-                           AND tool IN (SELECT value FROM json_each(?))
-                       ORDER BY next_check LIMIT ?"""
-            return list(transaction.rows(query, ledger.clock(), wire.dumps(names).decode(), _AT_ONCE))
+    async def check_due(self, executor: str) -> None:
+        """Ask one executor about those whose turn it is. Each has a chore, so one that hangs delays no other."""
+        names = [tool.name for tool in self.catalog.tools.values() if tool.executor == executor and tool.writes]
 
         def take(transaction: Transaction) -> list[tuple[str, float]]:
-            now, taken = ledger.clock(), []
-            for call_id, dispatched in due(transaction):
-                pause = min(max((now - dispatched) / 4, FIRST_CHECK_SECONDS), _LONGEST_PAUSE_SECONDS)
-                transaction.run("UPDATE calls SET next_check = ? WHERE id = ?", now + pause, call_id)
+            now, taken = self.clock(), []
+            for call_id, dispatched in calls.due_for_a_check(transaction, names, now, _AT_ONCE):
+                pause = min(max((now - dispatched) / 4, calls.FIRST_CHECK_SECONDS), _LONGEST_PAUSE_SECONDS)
+                calls.set_next_check(transaction, call_id, now + pause)
                 taken.append((call_id, now - dispatched))
             return taken
 
-        if await ledger.store.read(due):
-            await asyncio.gather(*(self._check(*each) for each in await ledger.store.write(take)))
+        if await self.store.read(lambda view: calls.due_for_a_check(view, names, self.clock(), 1), brief=True):
+            taken = await self.store.write(take, locks=[locks.checks(executor)])
+            await asyncio.gather(*(self._check(*each) for each in taken))
 
     async def _check(self, call_id: str, age: float) -> None:
-        gate, ledger = self.gate, self.gate.ledger
-        call = await ledger.store.read(lambda view: recall(view, ledger.records, ledger.directory, call_id))
-        tool = gate.catalog.tools.get(call.stored.tool)
-        if not tool or not call.intact:
+        call = await self.store.read(lambda view: recall(view, self.keyring, self.directory, call_id))
+        if not (tool := self.catalog.tools.get(call.stored.tool)) or not call.intact:
             return
-        action, grant = (
-            Action(tool, *call.asked),
-            Grant(call_id, call.stored.tenant, call.stored.principal),
-        )
-        outcome = await gate.executors.reconcile(grant, action, age)
+        action, asked = Action(tool, *call.asked), Call(call.session, CallRequest(tool=tool.name), id=call_id)
+        outcome = await self.executors.reconcile(asked.grant, action, age)
         # Any other failure is the question's, and says nothing about the write.
         is_a_failure = outcome.status == "failed" and (outcome.is_original or outcome.reasons[0].code == NO_EFFECT)
         if outcome.status not in ("succeeded", "running") and not is_a_failure:
             return
         if outcome.status == "running" and call.stored.is_accepted:
-            told = await ledger.store.read(lambda view: ledger.records.answer(view, call_id))
+            told = await self.store.read(lambda view: calls.answer(view, self.keyring, call_id))
             if told.reasons[0].code == outcome.reasons[0].code:
                 return
         record, event = {"event": "reconciled"}, _FINDINGS[outcome.status]
         try:
             try:
-                safe = await gate.disclosure.outcome(Permit(call.session, grant, action, call.facts), outcome)
-                await ledger.finish(call_id, safe, event, record)
+                safe = await self.disclosure.outcome(Prepared(asked, facts=call.facts), action, outcome)
+                await self.outcomes.settle(call.stored, safe, event, record)
             except (Collision, Unscanned) as error:
-                await ledger.finish(call_id, SafeOutcome.withheld(outcome, error), event, record)
+                await self.outcomes.settle(call.stored, SafeOutcome.withheld(outcome, error), event, record)
         except Conflict:
             return  # An operator settled it meanwhile.
         level = logging.WARNING if is_a_failure and call.stored.is_accepted else logging.INFO

@@ -3,72 +3,70 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from functools import partial
 from weakref import WeakValueDictionary
 
-from regogate.core.call import Call, resource_of
-from regogate.core.records import IS_ACCEPTED, arguments_of
+from regogate.core import hashes
+from regogate.core.decision import BUSY
+from regogate.ledger import calls, locks, turns
 from regogate.ledger.keyring import Keyring
-from regogate.ledger.store import Store, Transaction, Unavailable
-from regogate.protocol.calls import Reason, Refusal
+from regogate.ledger.store import Later, Store, Transaction, Unavailable
+from regogate.protocol.calls import Refusal
 from regogate.tools.catalog import Tool
 
-BUSY = Reason(code="resource_busy", message="Another change to this object has not ended, so nothing ran. Try later.")
-
 _POLL_SECONDS = 0.05
-_TAKE = """INSERT INTO turns VALUES (?, ?) ON CONFLICT (resource) DO UPDATE SET replica = excluded.replica
-           WHERE turns.replica = excluded.replica OR turns.replica NOT IN (SELECT id FROM replicas)"""
 
 
 class Resources:
     """A lock for each resource in use. Between gateways it is a row of `turns`."""
 
-    def __init__(self, store: Store, replica: str, keyring: Keyring) -> None:
+    def __init__(self, store: Store, replica: str, keyring: Keyring, patience_seconds: float) -> None:
         self._store, self._replica, self._keyring = store, replica, keyring
+        self.patience_seconds = patience_seconds
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
     @asynccontextmanager
-    async def turn(self, resource: str, patience: float) -> AsyncIterator[None]:
+    async def turn(self, resource: str) -> AsyncIterator[None]:
         """Hold the resource, or raise `Refusal` if it does not come free in time."""
         async with AsyncExitStack() as stack:
             try:
-                async with asyncio.timeout(patience):
+                async with asyncio.timeout(self.patience_seconds):
                     await stack.enter_async_context(self._locks.setdefault(resource, asyncio.Lock()))
                     if self._store.is_shared:
                         stack.push_async_callback(self._give_back, resource)
-                        while not await self._store.write(lambda each: each.run(_TAKE, resource, self._replica)):  # noqa: ASYNC110
+                        take = partial(turns.take, resource=resource, replica=self._replica)
+                        while not await self._store.write(take, locks=[locks.resource(resource)], brief=True):  # noqa: ASYNC110
                             await asyncio.sleep(_POLL_SECONDS)
             except TimeoutError:
                 raise Refusal(BUSY.code, BUSY.message) from None
             yield
 
-    def in_doubt(self, transaction: Transaction, call: Call) -> bool:
-        """Whether facts about the resource can't be trusted: a write to it could still land, or our turn was lost."""
-        if not call.tool or not (resource := call.resource(self._keyring)):
-            return False
-        ours = "SELECT 1 FROM turns WHERE resource = ? AND replica = ?"
-        if transaction.is_shared and not transaction.one(ours, resource, self._replica):
-            return True
-        self._name_unnamed(transaction, call.tool)
-        if transaction.one("SELECT 1 FROM calls WHERE status = 'unknown' AND resource = ?", resource):
-            return True
+    def in_doubt(self, transaction: Transaction, tool: Tool, resource: str) -> Later[bool]:
+        """Ask whether facts about a resource can't be trusted: a write to it could still land, or our turn was lost."""
+        is_ours = turns.is_held_by(transaction, resource, self._replica) if transaction.is_shared else lambda: True
+        unnamed = calls.unknown_with_no_resource(transaction, tool.name)
         # A tool names its resource when its back end does not guard it, so the facts may not count an accepted write.
-        accepted = f"SELECT 1 FROM calls WHERE {IS_ACCEPTED} AND resource = ?"  # noqa: S608
-        return bool(call.tool.definition.resource and transaction.one(accepted, resource))
+        is_open = calls.open_on(transaction, resource, accepted_too=bool(tool.definition.resource))
 
-    def _name_unnamed(self, transaction: Transaction, tool: Tool) -> None:
-        """An `unknown` call holds its resource even if it was stored before its tool had one."""
-        query = "SELECT id FROM calls WHERE status = 'unknown' AND resource IS NULL AND tool = ?"
-        for (call_id,) in list(transaction.rows(query, tool.name)):
-            resource = resource_of(self._keyring, tool, arguments_of(transaction, self._keyring, call_id))
-            transaction.run("UPDATE calls SET resource = ? WHERE id = ?", resource, call_id)
+        def answer() -> bool:
+            # An `unknown` call holds its resource even if it was stored before its tool had one.
+            named = [self._name(transaction, tool, call_id) for call_id in unnamed()]
+            return not is_ours() or is_open() or resource in named
+
+        return answer
 
     def sweep(self, transaction: Transaction, alive: set[str]) -> None:
         """Free the turns of dead gateways, and those of ours that an outage kept us from giving back."""
-        for resource, replica in list(transaction.rows("SELECT resource, replica FROM turns")):
+        for resource, replica in turns.every(transaction)():
             if replica not in alive or (replica == self._replica and resource not in self._locks):
-                transaction.run("DELETE FROM turns WHERE resource = ?", resource)
+                turns.give_back(transaction, resource, replica)
+
+    def _name(self, transaction: Transaction, tool: Tool, call_id: str) -> str | None:
+        resource = hashes.resource(self._keyring, tool, calls.arguments(transaction, self._keyring, call_id))
+        calls.set_resource(transaction, call_id, resource)
+        return resource
 
     async def _give_back(self, resource: str) -> None:
-        statement = "DELETE FROM turns WHERE resource = ? AND replica = ?"
+        give_back = partial(turns.give_back, resource=resource, replica=self._replica)
         with suppress(Unavailable):
-            await self._store.write(lambda transaction: transaction.run(statement, resource, self._replica))
+            await self._store.write(give_back, locks=[locks.resource(resource)], brief=True)

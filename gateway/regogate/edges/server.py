@@ -29,7 +29,7 @@ from regogate.ledger.webhook import Webhook
 from regogate.operations.approvals import Approvals
 from regogate.operations.oversight import Oversight
 from regogate.operations.services import Operations
-from regogate.operations.sessions import Desk
+from regogate.operations.sessions import SessionControl
 from regogate.operations.vault import Custody
 from regogate.policy.connection import connected_policy
 from regogate.privacy.names import NameFinder
@@ -106,7 +106,7 @@ async def gateway(config: Config, config_path: Path) -> AsyncIterator[Gate]:
             )
         )
 
-        desk = Desk(config, directory, sessions, vault, store, audit, keyring)
+        desk = SessionControl(config, directory, sessions, vault, store, audit, keyring)
         custody = Custody(Upkeep(store, keyring, vault.scanner, config.secrets_folder), vault, store, audit)
         operations = Operations(directory, store, keyring, Approvals(gate), Oversight(gate), desk, custody, keeper)
         mount(operator_app := OperatorApi(gate, operations).application(), operations, config)

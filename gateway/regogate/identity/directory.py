@@ -1,6 +1,6 @@
 """From an API key to the principal or operator that holds it."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING
 
 from regogate.config import Config
@@ -87,6 +87,10 @@ class Directory:
         if sighting := self.seen.current(name, OPERATOR):
             return Operator.of(sighting, self.seen) if sighting.grants else None
         return self._operators.get(name) if self.has_key(name) else None
+
+    def active_operators(self, names: Iterable[str]) -> list[Operator]:
+        """Return those of the operators who are active."""
+        return [operator for name in names if (operator := self.active_operator(name))]
 
     def stands_behind(self, opener: str, tenant: str) -> bool:
         """Whether a session's opener could still open it, as far as is known. Lapsed claims are still the latest."""

@@ -3,7 +3,7 @@
 from typing import Literal
 
 from regogate.ledger.keyring import Keyring
-from regogate.ledger.store import Transaction
+from regogate.ledger.store import Later, Transaction
 from regogate.protocol import wire
 from regogate.protocol.wire import Json
 
@@ -23,8 +23,13 @@ def put(transaction: Transaction, keyring: Keyring, tenant: str, subject: str, p
 
 def get(transaction: Transaction, keyring: Keyring, subject: str, part: Part) -> Json:
     """Return one part, or None if there is none."""
-    row = transaction.one("SELECT sealed FROM payloads WHERE subject = ? AND part = ?", subject, part)
-    return parse(keyring.unseal(row[0], f"{subject}/{part}")) if row else None
+    return ask_for(transaction, keyring, subject, part)()
+
+
+def ask_for(transaction: Transaction, keyring: Keyring, subject: str, part: Part) -> Later[Json]:
+    """Like `get`, in one round trip with other queries."""
+    rows = transaction.ask("SELECT sealed FROM payloads WHERE subject = ? AND part = ?", subject, part)
+    return lambda: parse(keyring.unseal(rows()[0][0], f"{subject}/{part}")) if rows() else None
 
 
 def remove(transaction: Transaction, subject: str, part: Part) -> None:

@@ -3,16 +3,20 @@
 import hmac
 from dataclasses import dataclass
 
-from regogate.core import freezes, holds, limits
+from regogate.core import approvals, lifecycle
 from regogate.core.call import Approved, Call
-from regogate.core.gate import Gate
-from regogate.core.holds import Hold
+from regogate.core.disclosure import Disclosure
+from regogate.core.intake import Intake
 from regogate.core.lifecycle import Conflict
 from regogate.core.recall import Recalled, recall
+from regogate.core.transitions import Transitions
 from regogate.identity.callers import Forbidden, Operator
-from regogate.ledger import payloads
+from regogate.identity.directory import Directory
+from regogate.ledger import calls, counters, freezes, holds, locks, payloads
 from regogate.ledger.audit.chain import timestamp
-from regogate.ledger.store import Transaction
+from regogate.ledger.holds import Hold
+from regogate.ledger.keyring import Keyring
+from regogate.ledger.store import Store, Transaction
 from regogate.privacy.vault import values
 from regogate.privacy.vault.values import Deposit
 from regogate.protocol.calls import Answer, CallRequest, Reason
@@ -20,6 +24,7 @@ from regogate.protocol.errors import Missing
 from regogate.protocol.wire import JsonObject
 from regogate.sessions.provenance import wording
 from regogate.tools.arguments import Action
+from regogate.tools.catalog import Catalog
 
 _OWN_REQUEST = "This call was asked for under your own identity, so someone else must approve it."
 
@@ -32,66 +37,66 @@ def _objection(call: Recalled) -> str | None:
 class Approvals:
     """The queue of held calls."""
 
-    gate: Gate
-
-    def __post_init__(self) -> None:
-        self._ledger = self.gate.ledger
-        self._store, self._records = self._ledger.store, self._ledger.records
+    store: Store
+    keyring: Keyring
+    directory: Directory
+    catalog: Catalog
+    disclosure: Disclosure
+    transitions: Transitions
+    intake: Intake
 
     async def pending(self, operator: Operator) -> list[JsonObject]:
         """Return the held calls that concern the operator, oldest first, with real values."""
-        await self._ledger.directory.refresh()
+        await self.directory.refresh()
 
         def read(view: Transaction) -> list[JsonObject]:
-            now = self._ledger.clock()
+            now = self.transitions.clock()
             return [
                 self._describe(view, operator, hold)
                 for hold in holds.every(view)
-                if hold.concerns(operator) and hold.expires > now
+                if approvals.concerns(hold, operator) and hold.expires > now
             ]
 
-        return await self._shown(operator, await self._store.browse(read))
+        return await self._shown(operator, await self.store.browse(read))
 
     async def show(self, operator: Operator, call_id: str) -> JsonObject:
         """Return one held call with real values."""
-        await self._ledger.directory.refresh()
-        described = await self._store.read(
+        await self.directory.refresh()
+        described = await self.store.read(
             lambda view: self._describe(view, operator, self._hold(view, operator, call_id))
         )
         return (await self._shown(operator, [described]))[0]
 
     async def approve(self, operator: Operator, call_id: str, digest: str, note: str) -> Answer:
         """Record an approval. The last one sends the call down the path again, and returns how it ended."""
-        await self._ledger.directory.refresh()
+        await self.directory.refresh()
         call, note, deposit = await self._with_note(operator, call_id, note)
 
         def vote(transaction: Transaction) -> tuple[Hold, str | None]:
             hold, stored = self._hold(transaction, operator, call_id, digest), call.stored
-            if hold.is_requester(operator):
+            if approvals.is_requester(hold, operator):
                 raise Forbidden(_OWN_REQUEST)
-            if stored.writes and freezes.stops(transaction, stored.tenant, stored.principal, stored.tool):
+            if stored.writes and freezes.stops(transaction, stored.tenant, stored.principal, stored.tool)():
                 raise Conflict("This action is frozen. It stays pending, and can be approved after the unfreeze.")
-            statement = """INSERT INTO reviews VALUES (?, ?, TRUE)
-                           ON CONFLICT (call_id, operator) DO UPDATE SET approved = TRUE WHERE NOT reviews.approved"""
-            if transaction.run(statement, call_id, operator.id) or note:
-                values.put(transaction, self._records.keyring, deposit)
+            if holds.add_approval(transaction, call_id, operator.id) or note:
+                values.put(transaction, self.keyring, deposit)
                 record = {"event": "approved", "operator": operator.id, "digest": hold.digest, "note": note}
-                self._records.note(transaction, stored, self._ledger.clock(), record)
-            return hold, holds.shortfall(hold, holds.approvers(transaction, self._ledger.directory, hold))
+                self.transitions.note(transaction, stored, self.transitions.clock(), record)
+            return hold, approvals.shortfall(hold, self._approvers(transaction, hold))
 
-        hold, missing = await self._store.write(vote)
+        hold, missing = await self.store.write(vote, locks=_locks(call))
         if missing:
             waiting = Reason(
                 code="more_approvals_needed", message=f"Your approval is recorded. The call needs {missing}."
             )
             return Answer(id=call_id, status="pending", reasons=[waiting])
         request = CallRequest(tool=call.stored.tool, arguments=call.asked.arguments)
-        approved = Approved(hold.definition, call.asked, _objection(call))
-        return await self.gate.submit(Call(call.session, request, approved=approved, id=call_id))
+        approved = Approved(hold.definition, call.stored.identity, call.asked, _objection(call))
+        return await self.intake.submit(Call(call.session, request, approved=approved, id=call_id))
 
     async def reject(self, operator: Operator, call_id: str, digest: str, note: str) -> Answer:
         """End a held call. The agent reads the note, tokenized."""
-        _, note, deposit = await self._with_note(operator, call_id, note)
+        call, note, deposit = await self._with_note(operator, call_id, note)
         advice = (
             f"The approver's note: {note}" if note else "The approver left no note. Do not ask again; tell the user."
         )
@@ -99,23 +104,24 @@ class Approvals:
 
         def write(transaction: Transaction) -> None:
             self._hold(transaction, operator, call_id, digest)
-            values.put(transaction, self._records.keyring, deposit)
-            transaction.run("INSERT INTO reviews VALUES (?, ?, FALSE) ON CONFLICT DO NOTHING", call_id, operator.id)
-            stored, record = self._records.load(transaction, call_id), {"event": "rejected", "operator": operator.id}
-            self._records.advance(transaction, stored, "reject", reasons, self._ledger.clock(), record)
-            self._records.decided(transaction, stored, [], approved=False)
+            values.put(transaction, self.keyring, deposit)
+            holds.add_viewer(transaction, call_id, operator.id)
+            stored, record = calls.get(transaction, call_id), {"event": "rejected", "operator": operator.id}
+            self.transitions.advance(transaction, stored, "reject", reasons, self.transitions.clock(), record)
+            self.transitions.decided(transaction, stored, [], approved=False)
 
-        await self._store.write(write)
+        await self.store.write(write, locks=_locks(call))
         return Answer(id=call_id, status="rejected", reasons=reasons)
 
     def _hold(self, transaction: Transaction, operator: Operator, call_id: str, digest: str | None = None) -> Hold:
         """Return the hold that the operator may decide now, or raise with the reason why not."""
-        stored = self._records.load(transaction, call_id)
+        stored = calls.get(transaction, call_id)
         if not operator.covers(stored.tenant):
             raise Missing("There is no such call.")
-        if (hold := holds.load(transaction, stored)).expires <= self._ledger.clock():
+        lifecycle.advance(stored.status, "release")
+        if (hold := holds.ask_for(transaction, call_id)()).expires <= self.transitions.clock():
             raise Conflict("The call has expired.")
-        if not hold.concerns(operator):
+        if not approvals.concerns(hold, operator):
             raise Forbidden(f"This call needs the role `{'` or `'.join(hold.quorums)}`.")
         if digest is not None and not hmac.compare_digest(digest.encode(), hold.digest.encode()):
             raise Conflict("That is not this call's digest. Look at the call again, and send the digest shown with it.")
@@ -124,16 +130,17 @@ class Approvals:
     async def _with_note(self, operator: Operator, call_id: str, note: str) -> tuple[Recalled, str, Deposit]:
         def read(view: Transaction) -> Recalled:
             self._hold(view, operator, call_id)
-            return recall(view, self._records, self._ledger.directory, call_id)
+            return recall(view, self.keyring, self.directory, call_id)
 
-        call = await self._store.read(read)
-        return call, *await self.gate.disclosure.note(call, self.gate.catalog.tools.get(call.stored.tool), note)
+        call = await self.store.read(read)
+        return call, *await self.disclosure.note(call, note)
 
     def _describe(self, view: Transaction, operator: Operator, hold: Hold) -> JsonObject:
-        call = recall(view, self._records, self._ledger.directory, hold.call)
-        stored, tool = call.stored, self.gate.catalog.tools.get(call.stored.tool)
+        call = recall(view, self.keyring, self.directory, hold.call)
+        stored, tool = call.stored, self.catalog.tools.get(call.stored.tool)
         doomed = _objection(call)
-        approved, now = holds.approvers(view, self._ledger.directory, hold), self._ledger.clock()
+        approved = approvals.by_role(hold, self._approvers(view, hold))
+        used = counters.usage(view, (limit["counter"] for limit in hold.limits), self.transitions.clock())()
         return {
             "id": hold.call,
             "digest": hold.digest,
@@ -141,7 +148,7 @@ class Approvals:
             "principal": hold.principal,
             "session": stored.session,
             "opened_by": hold.opened_by,
-            "request": payloads.get(view, self._records.keyring, stored.session, "request"),
+            "request": payloads.get(view, self.keyring, stored.session, "request"),
             "tool": stored.tool,
             "description": tool.definition.description if tool else "",
             "effect": tool.definition.effect if tool else "write",
@@ -149,10 +156,9 @@ class Approvals:
             "defaults": [".".join(map(str, path)) for path in call.asked.defaults],
             "facts": call.facts,
             "origins": wording.origins(call.asked.values),
-            "reasons": [reason.model_dump() for reason in self._records.answer(view, hold.call).reasons],
+            "reasons": [reason.model_dump() for reason in calls.answer(view, self.keyring, hold.call).reasons],
             "limits": [
-                {name: value for name, value in limit.items() if name != "counter"}
-                | {"used": limits.used(view, limit["counter"], now)}
+                {name: value for name, value in limit.items() if name != "counter"} | {"used": used[limit["counter"]]}
                 for limit in hold.limits
             ],
             "needs": [
@@ -160,30 +166,34 @@ class Approvals:
             ],
             "created": timestamp(hold.created),
             "expires": timestamp(hold.expires),
-            "frozen": bool(stored.writes) and freezes.stops(view, stored.tenant, stored.principal, stored.tool),
+            "frozen": bool(stored.writes) and freezes.stops(view, stored.tenant, stored.principal, stored.tool)(),
             "barred": _OWN_REQUEST
-            if hold.is_requester(operator)
+            if approvals.is_requester(hold, operator)
             else doomed and f"It can no longer run, because {doomed}.",
         }
 
     async def _shown(self, operator: Operator, described: list[JsonObject]) -> list[JsonObject]:
         """Showing real values is a reveal, so each person's first look at each call is on record beforehand."""
-        seen = "SELECT 1 FROM reviews WHERE call_id = ? AND operator = ?"
+
+        def read(view: Transaction) -> list[str]:
+            asked = {each["id"]: holds.has_seen(view, each["id"], operator.id) for each in described}
+            return [call_id for call_id, has_seen in asked.items() if not has_seen()]
 
         def write(transaction: Transaction) -> None:
             for call_id in unseen:
-                if transaction.run(
-                    "INSERT INTO reviews VALUES (?, ?, FALSE) ON CONFLICT DO NOTHING", call_id, operator.id
-                ):
-                    stored, record = (
-                        self._records.load(transaction, call_id),
-                        {"event": "approval_viewed", "operator": operator.id},
+                if holds.add_viewer(transaction, call_id, operator.id):
+                    record = {"event": "approval_viewed", "operator": operator.id}
+                    self.transitions.note(
+                        transaction, calls.get(transaction, call_id), self.transitions.clock(), record
                     )
-                    self._records.note(transaction, stored, self._ledger.clock(), record)
 
-        unseen = await self._store.read(
-            lambda view: [each["id"] for each in described if not view.one(seen, each["id"], operator.id)]
-        )
-        if unseen:
-            await self._store.write(write)
+        if unseen := await self.store.read(read):
+            await self.store.write(write, locks=[locks.viewer(operator.id)])
         return described
+
+    def _approvers(self, view: Transaction, hold: Hold) -> list[Operator]:
+        return self.directory.active_operators(holds.approved_by(view, hold.call)())
+
+
+def _locks(call: Recalled) -> list[str]:
+    return [locks.call(call.stored.id), locks.action(call.stored.identity), locks.session(call.stored.session)]

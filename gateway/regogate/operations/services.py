@@ -8,7 +8,7 @@ from regogate.ledger.retention.keeper import Keeper
 from regogate.ledger.store import Store
 from regogate.operations.approvals import Approvals
 from regogate.operations.oversight import Oversight
-from regogate.operations.sessions import Desk
+from regogate.operations.sessions import SessionControl
 from regogate.operations.vault import Custody
 
 
@@ -21,6 +21,6 @@ class Operations:
     keyring: Keyring
     approvals: Approvals
     oversight: Oversight
-    desk: Desk
+    sessions: SessionControl
     custody: Custody
     keeper: Keeper

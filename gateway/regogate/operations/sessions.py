@@ -11,15 +11,17 @@ from regogate.config import Config
 from regogate.identity import api_keys
 from regogate.identity.callers import Operator, Principal, Session
 from regogate.identity.directory import Directory
-from regogate.ledger import payloads
+from regogate.ledger import locks, payloads, sessions
 from regogate.ledger.audit.chain import timestamp
 from regogate.ledger.audit.log import AuditLog
 from regogate.ledger.keyring import Keyring
 from regogate.ledger.store import MAX_ROWS, Store, Transaction
 from regogate.privacy.restoring import Rules
 from regogate.privacy.vault import values
-from regogate.privacy.vault.service import Read, Vault
+from regogate.privacy.vault.lexicon import Lexicon
+from regogate.privacy.vault.service import Read, Vault, scan, size_of
 from regogate.privacy.vault.tokenizer import Tokenizer
+from regogate.privacy.vault.values import Deposit
 from regogate.protocol.errors import Missing
 from regogate.protocol.ids import new_id
 from regogate.protocol.wire import JsonObject, Message
@@ -27,6 +29,8 @@ from regogate.sessions import registry
 from regogate.sessions.provenance import lessons, memory
 from regogate.sessions.provenance.marks import Marker
 from regogate.sessions.registry import Sessions
+from regogate.sessions.state import SessionStates
+from regogate.tools.tokens import names_in
 
 
 class Opening(Message):
@@ -40,12 +44,13 @@ class Opening(Message):
 
 
 @dataclass
-class Desk:
+class SessionControl:
     """Opens, lists, closes and reveals."""
 
     config: Config
     directory: Directory
     sessions: Sessions
+    states: SessionStates
     vault: Vault
     store: Store
     audit: AuditLog
@@ -61,35 +66,34 @@ class Desk:
         session = Session(new_id("ses"), principal, operator.id, now + min(opening.ttl_seconds or longest, longest))
         key, texts = registry.KEY_PREFIX + secrets.token_hex(32), [opening.request, *opening.attachments]
 
-        tokenizer = await self.vault.tokenizer(session)
+        tokenizer = self.vault.tokenizer(session.tenant, Lexicon())
         await self.vault.find_names(tokenizer, texts)
         rules = self.vault.rules(session, values.REQUEST, tokenizer)
-        (request, *attachments), read = await self.vault.scan(lambda: _hide(tokenizer, rules, texts), texts)
+        (request, *attachments), read = await scan(lambda: _hide(tokenizer, rules, texts), size := size_of(texts))
         marker = Marker(self.keyring, session.id)
-        lesson = await self.vault.scan(
-            lambda: lessons.of_opening(marker, tokenizer.detected, texts[0], texts[1:]), texts
-        )
+        lesson = await scan(lambda: lessons.of_opening(marker, tokenizer.detected, texts[0], texts[1:]), size)
         # The request stays out of the record: a name in it that was not detected could never be erased.
         record = _record("session_opened", operator, session)
-        deposit = await self.vault.deposit(session, record["id"], tokenizer, read=read)
+        deposit = await self.vault.deposit(session, {}, record["id"], tokenizer, read=read)
 
         def write(transaction: Transaction) -> None:
             registry.insert(transaction, session, api_keys.fingerprint(key), now)
-            self.vault.put(transaction, deposit)
-            memory.put(transaction, session.id, lesson, self.config.sessions)
+            values.put(transaction, self.keyring, deposit)
+            memory.put(transaction, session.id, lesson, self.config.sessions)()
             payloads.put(transaction, self.keyring, session.tenant, session.id, "request", opening.request)
             self.audit.append(transaction, now, record)
 
-        await self.store.write(write)
+        await self.store.write(write, locks=[locks.session(session.id)])
         opened = {"id": session.id, "key": key, "expires": timestamp(session.expires)}
         return opened | {"request": request, "attachments": attachments, "hints": tokenizer.hints()}
 
     async def reveal(self, operator: Operator, session_id: str, text: str) -> str:
         """Return `text` with the real values of that session's tokens. It works after the session has ended."""
         session = await self._find(operator, session_id, others="revealer")
-        issued = await self.vault.issued(session, text)
+        state = await self.states.load(session, names_in(text))
+        issued = values.restorable(state.tokens.values(), self.vault.kinds(()))
         limit = 2 * self.config.limits.result_bytes
-        revealed = await self.vault.scan(lambda: issued.restore(text, limit), text)
+        revealed = await scan(lambda: issued.restore(text, limit), len(text))
         shown = list(dict.fromkeys(value for *_, value in revealed.spans))
         record = _record("revealed", operator, session)
         record |= {"count": len(shown), "tokens": [value.token for value in shown[:100]]}
@@ -97,10 +101,10 @@ class Desk:
         def write(transaction: Transaction) -> None:
             for start in range(0, len(shown), MAX_ROWS):
                 some = shown[start : start + MAX_ROWS]
-                values.mention_values(transaction, self.keyring, session.tenant, record["id"], some)
+                values.mention(transaction, self.keyring, Deposit(session.tenant, session.id, record["id"], some))
             self.audit.append(transaction, time.time(), record)
 
-        await self.store.write(write)
+        await self.store.write(write, locks=[locks.session(session.id)])
         return revealed.text
 
     async def close(self, operator: Operator, session_id: str) -> None:
@@ -109,36 +113,31 @@ class Desk:
 
         def write(transaction: Transaction) -> None:
             now = time.time()
-            if transaction.run("UPDATE sessions SET expires = ? WHERE id = ? AND expires > ?", 0, session.id, now):
+            if sessions.close(transaction, session.id, now):
                 self.audit.append(transaction, now, _record("session_closed", operator, session))
 
-        await self.store.write(write)
+        await self.store.write(write, locks=[locks.session(session.id), f"standing/{session.principal.id}"])
         self.sessions.closed()
 
     async def list_open(self, operator: Operator) -> list[JsonObject]:
         """Return the sessions that have not ended, newest first."""
         operator.require("requester", "revealer", "admin")
-        query = (
-            "SELECT id, tenant, principal, opened_by, opened, expires FROM sessions WHERE expires > ? ORDER BY id DESC"
-        )
-        rows = await self.store.read(lambda view: list(view.rows(query, time.time())))
         return [
-            dict(zip(("id", "tenant", "principal", "opened_by"), row, strict=False))
-            | {"created": timestamp(row[4]), "expires": timestamp(row[5])}
-            for row in rows
-            if operator.covers(row[1]) and (row[3] == operator.id or operator.roles & {"revealer", "admin"})
+            {"id": row.id, "tenant": row.tenant, "principal": row.principal, "opened_by": row.opened_by}
+            | {"created": timestamp(row.opened), "expires": timestamp(row.expires)}
+            for row in await self.store.read(lambda view: sessions.open_at(view, time.time()))
+            if operator.covers(row.tenant) and (row.opened_by == operator.id or operator.roles & {"revealer", "admin"})
         ]
 
     async def _find(self, operator: Operator, session_id: str, *, others: str) -> Session:
         """A requester can act on the sessions that it opened. For anyone else's it takes the role `others`."""
         operator.require("requester", others)
-        query = "SELECT tenant, principal, opened_by, expires FROM sessions WHERE id = ?"
-        row = await self.store.read(lambda view: view.one(query, session_id))
-        if not row or not operator.covers(row[0]):
+        row = await self.store.read(lambda view: sessions.get(view, session_id))
+        if not row or not operator.covers(row.tenant):
             raise Missing("Your tenants have no such session.")
-        if row[2] != operator.id:
+        if row.opened_by != operator.id:
             operator.require(others)
-        return Session(session_id, Principal(row[1], row[0], frozenset()), row[2], row[3])
+        return Session(session_id, Principal(row.principal, row.tenant, frozenset()), row.opened_by, row.expires)
 
 
 def _hide(tokenizer: Tokenizer, rules: Rules, texts: list[str]) -> tuple[list[str], Read]:

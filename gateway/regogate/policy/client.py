@@ -13,8 +13,8 @@ from pydantic import ValidationError
 
 from regogate.config import PolicyConfig
 from regogate.config.fields import secret_in
+from regogate.core.question import FAILURES, Decision
 from regogate.policy.batches import Batches
-from regogate.policy.decision import Decision
 from regogate.protocol import tracing, wire
 from regogate.protocol.calls import Refusal
 from regogate.protocol.settings import trusting
@@ -30,8 +30,6 @@ _NEXT_STEPS = {
     "policy_not_accepted": "The policy server runs a policy that was not accepted, so nothing ran. Tell the user.",
     "policy_error": "Policy could not be evaluated, so nothing ran. Tell the user that an operator must look at it.",
 }
-FAILURES = frozenset(_NEXT_STEPS)
-"""The reason codes that mean that OPA gave no verdict."""
 _PROBE: JsonObject = {
     "principal": {"id": "probe", "tenant": "probe", "permissions": []},
     "tool": dict.fromkeys(("name", "executor", "service", "operation", "permission"), "probe") | {"effect": "read"},
@@ -108,7 +106,7 @@ class Policy:
         self._batches = Batches(self._query_batch) if takes_batches else None
         self._timeout = config.timeout_seconds
         self._metrics = metrics
-        for code in _NEXT_STEPS:  # From zero, so that the first failure shows as a rise.
+        for code in FAILURES:  # From zero, so that the first failure shows as a rise.
             metrics.policy_failures.labels(code)
         self._last_asked = 0.0
         self.accepted: Container[str] | None = config.revisions

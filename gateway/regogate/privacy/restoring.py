@@ -151,6 +151,13 @@ class Objection:
     answered_by: list[Mark]
 
 
+def holds_in(values: Sequence[JsonObject], released: Collection[str]) -> list[Reason]:
+    """Return why an action's tokens must wait. Policy's `release` lifts only the objection about other executors."""
+    lifted = {(FROM_ELSEWHERE.code, token) for token in released}
+    codes = {each["hold"] for each in values if "hold" in each and (each["hold"], each["token"]) not in lifted}
+    return [reason for reason in HOLDS if reason.code in codes]
+
+
 def with_holds(
     values: list[JsonObject], executor: str, guarded: Collection[Path], objections: list[Objection], known: set[Mark]
 ) -> list[JsonObject]:

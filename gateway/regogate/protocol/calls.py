@@ -36,6 +36,7 @@ MAY_HAVE_CHANGED = Reason(
     code="may_have_changed",
     message="The tool reported this error itself, and may have done part of its work first. You may try again.",
 )
+STILL_RUNNING = Reason(code="still_running", message="The call is still running. Do not send it again.")
 ACCEPTED = Reason(
     code="accepted",
     message="The back end has accepted this and will finish it later, which can take days. "

@@ -74,6 +74,11 @@ class Tool:
         """Whether doing it twice by mistake would lose money, or could not be undone."""
         return self.definition.moves_money or self.definition.effect == "irreversible"
 
+    @property
+    def waits_before_policy(self) -> bool:
+        """Whether a call must wait for its facts or its turn on a resource before policy is asked."""
+        return bool(self.fact_validators or self.resource)
+
     def material(self, facts: JsonObject) -> list[Json]:
         """Return the parts of `facts` that an approval rests on, each with its path."""
         return [

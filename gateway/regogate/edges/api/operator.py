@@ -146,18 +146,22 @@ class OperatorApi:
         return http.reply({"freezes": await self.operations.oversight.unfreeze(operator, body.principal, body.tool)})
 
     async def _open_session(self, request: web.Request) -> web.Response:
-        return http.reply(await self.operations.desk.open(self._caller(request), await self._body(Opening, request)))
+        return http.reply(
+            await self.operations.sessions.open(self._caller(request), await self._body(Opening, request))
+        )
 
     async def _list_sessions(self, request: web.Request) -> web.Response:
-        return http.reply({"sessions": await self.operations.desk.list_open(self._caller(request))})
+        return http.reply({"sessions": await self.operations.sessions.list_open(self._caller(request))})
 
     async def _close_session(self, request: web.Request) -> web.Response:
-        await self.operations.desk.close(self._caller(request), request.match_info["id"])
+        await self.operations.sessions.close(self._caller(request), request.match_info["id"])
         return http.reply({"id": request.match_info["id"], "closed": True})
 
     async def _reveal(self, request: web.Request) -> web.Response:
         operator, body = self._caller(request), await self._body(Text, request)
-        return http.reply({"text": await self.operations.desk.reveal(operator, request.match_info["id"], body.text)})
+        return http.reply(
+            {"text": await self.operations.sessions.reveal(operator, request.match_info["id"], body.text)}
+        )
 
     async def _forget(self, request: web.Request) -> web.Response:
         operator, body = self._caller(request), await self._body(Erasure, request)

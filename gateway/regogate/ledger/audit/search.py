@@ -77,7 +77,7 @@ def search(
         "tenant IN (SELECT value FROM json_each(?))": _listed(tenants),
     }
     used = {test: value for test, value in tests.items() if value is not None}
-    sql = f"SELECT id, line FROM audit WHERE {' AND '.join(used) or 'TRUE'} ORDER BY id {query.order} LIMIT ?"  # noqa: S608
+    sql = f"SELECT id, line FROM audit WHERE {' AND '.join(used) or 'TRUE'} ORDER BY id {query.order} LIMIT ?"
     rows = list(transaction.rows(sql, *used.values(), query.limit + 1))
     more = len(rows) > query.limit
     return Page([read_back(line) for _, line in rows[: query.limit]], rows[query.limit - 1][0] if more else None)

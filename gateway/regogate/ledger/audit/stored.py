@@ -56,6 +56,11 @@ def prune(transaction: Transaction, keyring: Keyring, record: int, last: Heads, 
     return transaction.run("DELETE FROM audit WHERE id <= ?", record)
 
 
+def last_about(view: Transaction, subject: str) -> tuple[str, str] | None:
+    """Return the event and the session of a call's latest record."""
+    return view.one("SELECT event, session FROM audit WHERE subject = ? ORDER BY id DESC LIMIT 1", subject)
+
+
 def has_unsigned(view: Transaction) -> bool:
     """Whether a record is newer than every checkpoint."""
     return bool(view.one("SELECT 1 FROM audit WHERE id > (SELECT coalesce(max(record), 0) FROM checkpoints) LIMIT 1"))

@@ -50,7 +50,7 @@ class Batch:
 
 def oldest_unfinished(view: Transaction) -> tuple[int, str] | None:
     """Return the first row about a call that people may still have to decide or settle, and that call."""
-    query = f"SELECT id, subject FROM audit WHERE subject IN ({UNFINISHED_CALLS}) ORDER BY id + 0 LIMIT 1"  # noqa: S608
+    query = f"SELECT id, subject FROM audit WHERE subject IN ({UNFINISHED_CALLS}) ORDER BY id + 0 LIMIT 1"
     row = view.one(query)
     return (row[0], row[1]) if row else None
 

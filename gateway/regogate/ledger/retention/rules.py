@@ -35,7 +35,7 @@ class Rule:
 
     def delete(self, transaction: Transaction, moments: Row, first: Row, last: Row) -> int:
         """Delete the rows between two keys that are still due, and return how many there were."""
-        statement = f"DELETE FROM {self.table} WHERE {self._between('>=')} RETURNING {next(iter(self.key))}"  # noqa: S608
+        statement = f"DELETE FROM {self.table} WHERE {self._between('>=')} RETURNING {next(iter(self.key))}"
         gone = list(transaction.rows(statement, *moments, *first, *last))
         for statement in self.and_then:
             transaction.run_rows(statement.replace("{gone}", "(SELECT column1 FROM (VALUES {rows}) AS gone)"), gone)
@@ -44,12 +44,12 @@ class Rule:
     def look(self, view: Transaction, moments: Row, after: Row, rows: int) -> tuple[list[Row], Row | None]:
         """Return the key and weight of what is due among the next rows, and the last key that was looked at."""
         columns = ", ".join(self.key)
-        following = f"SELECT {columns} FROM {self.table} WHERE ({columns}) > ({', '.join('?' * len(after))})"  # noqa: S608
+        following = f"SELECT {columns} FROM {self.table} WHERE ({columns}) > ({', '.join('?' * len(after))})"
         descending = ", ".join(f"{column} DESC" for column in self.key)
-        query = f"SELECT * FROM ({following} ORDER BY {columns} LIMIT ?) AS page ORDER BY {descending} LIMIT 1"  # noqa: S608
+        query = f"SELECT * FROM ({following} ORDER BY {columns} LIMIT ?) AS page ORDER BY {descending} LIMIT 1"
         if not (last := view.one(query, *after, rows)):
             return [], None
-        query = f"SELECT {columns}, {self.weight} FROM {self.table} WHERE {self._between('>')} ORDER BY {columns}"  # noqa: S608
+        query = f"SELECT {columns}, {self.weight} FROM {self.table} WHERE {self._between('>')} ORDER BY {columns}"
         return list(view.rows(query, *moments, *after, *last)), last
 
     def _between(self, above: str) -> str:
@@ -70,7 +70,7 @@ CALLS = Rule(
     AND NOT EXISTS (
         SELECT 1 FROM attempts JOIN sessions ON sessions.id = attempts.session
         WHERE call_id = calls.id AND expires > ?1 AND (key_hash IS NOT NULL OR coalesce(finished, created) >= ?3)
-    )""",  # noqa: S608
+    )""",
     (
         _PAYLOADS,
         "DELETE FROM attempts WHERE call_id IN {gone}",
@@ -95,7 +95,7 @@ ISSUED = Rule(
         SELECT 1 FROM mentions CROSS JOIN calls
         WHERE mentions.name = substr(issued.name, 1, {NAME_LENGTH})
             AND calls.id = subject AND calls.session = issued.session
-    )""",  # noqa: S608
+    )""",
     (
         "DELETE FROM vault WHERE name IN {gone} AND NOT EXISTS (SELECT 1 FROM issued WHERE issued.name = vault.name)",
         """DELETE FROM surroundings WHERE name IN {gone} AND NOT EXISTS (

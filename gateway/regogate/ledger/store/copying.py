@@ -91,7 +91,7 @@ def _require_same(what: str, present: set[str], expected: set[str]) -> None:
 
 def _send(source: sqlite3.Connection, link: Link, table: str, columns: list[_Column]) -> Copied:
     sent, names = Copied(table), _listed(columns)
-    rows = _converted(source.execute(f"SELECT {names} FROM {_quoted(table)}"), columns, sent)  # noqa: S608
+    rows = _converted(source.execute(f"SELECT {names} FROM {_quoted(table)}"), columns, sent)
     for first in rows:
         with link.cursor().copy(f"COPY {_quoted(table)} ({names}) FROM STDIN (FORMAT BINARY)".encode()) as copy:
             copy.set_types([column.type for column in columns])
@@ -133,7 +133,7 @@ def _read_back(link: Link, table: str, columns: list[_Column]) -> Copied:
 def _continue_numbers(source: sqlite3.Connection, link: Link, table: str, column: str) -> None:
     """The stream keeps its place by number, so those of rows that were pruned must not come again either."""
     query = f"""SELECT max(last) FROM (SELECT max({_quoted(column)}) AS last FROM {_quoted(table)}
-        UNION ALL SELECT seq FROM sqlite_sequence WHERE name = ?)"""  # noqa: S608
+        UNION ALL SELECT seq FROM sqlite_sequence WHERE name = ?)"""
     if (last := source.execute(query, [table]).fetchone()[0] or 0) > 0:
         link.execute("SELECT setval(pg_get_serial_sequence($1, $2), $3)", [_quoted(table), column, last])
 

@@ -41,7 +41,7 @@ _WRITING = f"""BEGIN ISOLATION LEVEL READ COMMITTED; {_SETTINGS};
     SELECT FROM regogate FOR UPDATE;
     INSERT INTO writers VALUES ('{{writer}}', 1, now())
     ON CONFLICT (id) DO UPDATE SET commits = writers.commits + 1, latest = now()
-    RETURNING (SELECT version FROM regogate), commits"""  # noqa: S608
+    RETURNING (SELECT version FROM regogate), commits"""
 OWN_TABLES = """CREATE TABLE regogate (version INTEGER NOT NULL); INSERT INTO regogate VALUES (0);
     CREATE TABLE writers (id TEXT PRIMARY KEY, commits BIGINT NOT NULL, latest TIMESTAMPTZ NOT NULL)"""
 OWN_NAMES = frozenset({"regogate", "writers"})

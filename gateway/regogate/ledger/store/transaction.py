@@ -77,9 +77,9 @@ class Transaction:
         rows = list(self.rows(sql, *parameters))
         return lambda: rows
 
-    def ask_rows(self, sql: str, rows: Sequence[Row]) -> Later[list[Row]]:
-        """Like `ask`, for a query that holds `{rows}`."""
-        return self.ask(*_with_rows(sql, rows)) if rows else list
+    def ask_rows(self, sql: str, rows: Sequence[Row], *further: object) -> Later[list[Row]]:
+        """Like `ask`, for a query that holds `{rows}`, and may have `further` parameters after that."""
+        return self.ask(*_with_rows(sql, rows), *further) if rows else list
 
     def run(self, sql: str, *parameters: object) -> int:
         """Run a statement, and return how many rows it changed."""
@@ -119,6 +119,10 @@ class Transaction:
     def set_meta(self, name: str, value: str) -> None:
         """Set one of the store's named values."""
         self.run("INSERT INTO meta VALUES (?, ?) ON CONFLICT (name) DO UPDATE SET value = excluded.value", name, value)
+
+    def remove_meta(self, name: str) -> None:
+        """Unset one of the store's named values."""
+        self.run("DELETE FROM meta WHERE name = ?", name)
 
     def on_rollback(self, undo: Callable[[], None]) -> None:
         """Call `undo` if this transaction's changes are not known to be kept, so that memory can follow the disk."""

@@ -5,8 +5,8 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from regogate.core.question import described
 from regogate.operations.deployment.scaffold import SHIPPED_POLICY
-from regogate.policy import decision
 from regogate.policy.authoring import references, schemas
 from regogate.policy.authoring.judge import Judge, judging
 from regogate.policy.authoring.workspace import Workspace
@@ -66,7 +66,7 @@ async def never_allowed(workspace: Workspace, judge: Judge) -> list[Tool]:
         unknowns = [
             f"input.{name}" for name in ("call", "principal", "values", "defaults", "as_sent", "session", "now")
         ]
-        body = {"query": "data.regogate.policy[_].allow[_]", "input": {"tool": decision.described(tool)}}
+        body = {"query": "data.regogate.policy[_].allow[_]", "input": {"tool": described(tool)}}
         status, answer = await judge.post("compile", body | {"unknowns": unknowns})
         if status == 200 and all(_needs_another_tool(each, tool) for each in answer["result"].get("queries", ())):
             found.append(tool)

@@ -5,19 +5,16 @@ from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Self
+from typing import Self, cast
 
 import aiohttp
 import orjson
 
 from regogate.config import PolicyConfig
-from regogate.core import passes
-from regogate.core.disclosure import SafeVerdict
-from regogate.core.limits import Claim
-from regogate.policy import decision
+from regogate.core.decision import Case, State, decide, hides_the_object
+from regogate.core.question import Decision, Effect, Limit
 from regogate.policy.bundle import Bundle
 from regogate.policy.client import Policy, decision_in
-from regogate.policy.decision import Decision, Effect, Limit
 from regogate.policy.managed import OpaProcess, short_scratch_folder
 from regogate.protocol import wire
 from regogate.protocol.calls import Refusal
@@ -61,12 +58,11 @@ class Ruling:
         """Return what the gateway makes of OPA's answer. Limits apply only if `used` says how their counters stand."""
         if isinstance(said, Refusal):
             return cls("deny", (said.reason.code,), detail=said.detail or said.reason.message)
-        first = decision.verdict(said, None, tool_effect, values, missing=missing)
-        claims = [Claim(counter(limit), None, "a limit", limit) for limit in first.limits]
-        verdict = SafeVerdict(first.effect, first.reasons, "", claims=claims, approvals=first.approvals)
-        verdict = verdict if used is None else passes.within_limits(verdict, used)
-        needs = tuple(sorted(passes.needs_of(verdict).items()))
-        return cls(verdict.effect, tuple(each.code for each in verdict.reasons), needs, verdict.detail, first.limits)
+        limits = [] if hides_the_object(said, is_missing=missing) else said.limits
+        claims = [] if used is None else [limit.claim(counter(limit), None, "a limit") for limit in limits]
+        verdict = decide(Case(said, claims, tool_effect, values, missing), State(used or {}))
+        codes, needs = tuple(each.code for each in verdict.reasons), tuple(sorted(verdict.needs.items()))
+        return cls(cast(Effect, verdict.effect), codes, needs, verdict.detail, limits)
 
     @property
     def is_error(self) -> bool:

@@ -9,11 +9,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import partial
 
+from regogate.core.question import Limit
 from regogate.policy.authoring import scenarios
 from regogate.policy.authoring.judge import Judge, Ruling, judging
 from regogate.policy.authoring.scenarios import Case
 from regogate.policy.authoring.workspace import Workspace
-from regogate.policy.decision import Limit
 from regogate.protocol.calls import Refusal
 from regogate.protocol.wire import Json, JsonObject
 

@@ -6,13 +6,14 @@ from datetime import datetime
 import orjson
 
 from regogate.config import Config
+from regogate.core.decision import NO_SUCH_OBJECT
 from regogate.core.limits import counter_of
+from regogate.core.question import Limit
 from regogate.ledger import payloads
 from regogate.ledger.audit.chain import timestamp
 from regogate.ledger.keyring import Keyring, Unreadable
 from regogate.ledger.store import Row, snapshot
 from regogate.policy.authoring.judge import Ruling, Said
-from regogate.policy.decision import NO_SUCH_OBJECT, Limit
 from regogate.protocol.errors import RegogateError
 from regogate.protocol.wire import JsonObject
 

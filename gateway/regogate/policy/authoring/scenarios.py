@@ -15,9 +15,10 @@ from ruamel.yaml import YAML
 
 from regogate.config import Limits, YamlFile
 from regogate.config.tokens import TokensConfig
+from regogate.core.question import policy_input
 from regogate.identity.callers import Principal, Session
 from regogate.identity.directory import principals
-from regogate.policy import bundle, decision, settings
+from regogate.policy import bundle, settings
 from regogate.policy.authoring.judge import Judge, Ruling, Said
 from regogate.policy.authoring.model import Call, Scenario
 from regogate.policy.authoring.workspace import Workspace
@@ -75,7 +76,7 @@ class Trial:
         values = inquiry.traceable(self._with_holds(action, scanner), lambda text: scanner.detect(text, frozenset()))
         action = replace(action, values=[past.traced(each) for each in values])
         session = session if past.standing else replace(session, opened_by="operator")
-        return decision.policy_input(session, action, self.facts, past.history(), now)
+        return policy_input(session, action, self.facts, past.history(), now)
 
     async def ruling(self, judge: Judge) -> Ruling:
         """Return what the gateway would do."""

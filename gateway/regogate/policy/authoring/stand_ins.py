@@ -9,6 +9,8 @@ from ipaddress import ip_network
 from pathlib import Path
 
 from regogate.config import Config
+from regogate.core.decision import NO_SUCH_OBJECT
+from regogate.ledger import tokens as stored_tokens
 from regogate.ledger.store import snapshot
 from regogate.policy.authoring.judge import judging
 from regogate.policy.authoring.model import Scenario
@@ -16,7 +18,6 @@ from regogate.policy.authoring.recorded import History, Recorded
 from regogate.policy.authoring.scenarios import Trial, as_yaml
 from regogate.policy.authoring.workspace import Workspace
 from regogate.policy.bundle import SCENARIOS, Bundle
-from regogate.policy.decision import NO_SUCH_OBJECT
 from regogate.privacy import restoring
 from regogate.privacy.vault import values
 from regogate.privacy.vault.lexicon import Lexicon
@@ -86,7 +87,8 @@ def _made_up(call: Recorded, workspace: Workspace, config: Config) -> JsonObject
     question, tool = call.question, workspace.tool(call.record["tool"])
     asked, lexicon = question["call"][question["tool"]["service"]][question["tool"]["operation"]], Lexicon()
     with snapshot(config.store.location) as view:
-        for value in values.learned(view, call.keyring, call.record["session"]):
+        for row in stored_tokens.changes(view, call.record["session"])().learned:
+            value = values.opened(call.keyring, row)
             lexicon.add(value.kind, value.text)
     tokenizer = Tokenizer(Scanner(config.tokens), call.keyring, call.record["tenant"], lexicon, frozenset())
     embedded = {(each["kind"], each["value"]) for each in question["values"] if each.get("embedded") and each["token"]}

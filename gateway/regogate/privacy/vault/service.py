@@ -1,17 +1,17 @@
-"""The vault as the rest of the gateway uses it: tokenize on the way out, look up on the way in."""
+"""The vault as the rest of the gateway uses it: tokenizers for what goes out, and storing what they found."""
 
 import asyncio
-from collections import OrderedDict, defaultdict
-from collections.abc import Callable, Collection, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field, replace
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import TypeVar
 
 from regogate.config.tokens import TokensConfig
 from regogate.identity.callers import Session
+from regogate.ledger import locks, tokens
 from regogate.ledger.keyring import Keyring
-from regogate.ledger.store import MAX_ROWS, Row, Store, Transaction
+from regogate.ledger.store import MAX_ROWS, Store
 from regogate.privacy.names import NameFinder, Unscanned
 from regogate.privacy.restoring import Rules, with_holds
 from regogate.privacy.vault import values
@@ -19,45 +19,43 @@ from regogate.privacy.vault.lexicon import Lexicon
 from regogate.privacy.vault.recognised import Recognised, texts_in
 from regogate.privacy.vault.scanner import Scanner, splice
 from regogate.privacy.vault.tokenizer import EVERY_KIND, Tokenizer
-from regogate.privacy.vault.values import Deposit
+from regogate.privacy.vault.values import Deposit, Token
 from regogate.protocol import wire
 from regogate.protocol.wire import Json
-from regogate.tools import tokens
+from regogate.runtime.scheduling import Scheduler, current_owner
 from regogate.tools.arguments import Action
-from regogate.tools.tokens import Issued, Value
+from regogate.tools.tokens import Value
 
 T = TypeVar("T")
 
-_INLINE_BYTES = 4096
-_FEW = 16
+FEW = 16
+"""So many rows can be read on the event loop."""
 _MASK_SECONDS = 3
-_CACHED_SESSIONS = 1024
-# Few, since they share one interpreter; more than one, so that a huge result does not hold up a modest one.
-_SCANNING = ThreadPoolExecutor(2, "tokenizer")
-
-
-@dataclass
-class _Memory:
-    """What a session has learned. It is cached before it is read, so that no commit falls between the two."""
-
-    lexicon: Lexicon = field(default_factory=Lexicon)
-    is_loaded: bool = False
-    version: Row | None = None
-    """On a shared store, how its rows stood when they were read."""
-
-    def add(self, learned: list[Value]) -> None:
-        for value in learned:
-            self.lexicon.learn(value)
+_BYTES_PER_VALUE = 32
+_SCANNING = Scheduler("tokenizer")
 
 
 @dataclass(frozen=True)
 class Read:
     """Where a session read some values, which decides where their tokens may go."""
 
-    source: str
+    source: str | None = None
     """An executor, or `values.REQUEST`."""
-    names: Collection[str]
-    surroundings: Collection[tuple[str, bytes]]
+    names: Collection[str] = ()
+    surroundings: Collection[tuple[str, bytes]] = ()
+
+
+_NOWHERE = Read()
+
+
+def size_of(subject: Json) -> int:
+    """Return about how many bytes there are to scan."""
+    return len(wire.dumps(subject))
+
+
+async def scan(work: Callable[[], T], size: int) -> T:
+    """Run `work` on so many bytes, in a thread unless they are few, so that other calls keep being answered."""
+    return await _SCANNING.run(current_owner.get(), work, size)
 
 
 class Vault:
@@ -66,35 +64,16 @@ class Vault:
     def __init__(self, config: TokensConfig, store: Store, keyring: Keyring, names: NameFinder | None = None) -> None:
         self._config, self._store, self._keyring, self._names = config, store, keyring, names
         self.scanner = Scanner(config)
-        self._learned: OrderedDict[str, _Memory] = OrderedDict()
-
-    async def issued(self, session: Session, holder: Json, kinds: Iterable[str] = ()) -> Issued:
-        """Return the session's values for the tokens anywhere in `holder`."""
-        names = tokens.names_in(holder if isinstance(holder, str) else wire.dumps(holder).decode())
-        read = partial(values.issued, keyring=self._keyring, session=session.id, names=names)
-        found = await self._store.read(read, brief=len(names) <= _FEW) if names else Issued({})
-        return replace(found, custom_kinds=self.kinds(kinds))
 
     def kinds(self, declared: Iterable[str]) -> frozenset[str]:
         """Return the kinds that tools declare, and those of the config."""
         return self.scanner.custom_kinds.union(declared)
 
-    async def tokenizer(self, session: Session, *, result_of: str | None = None) -> Tokenizer:
-        """Return a tokenizer for the session. For a tool's result, that tool's own settings apply."""
-        if self._store.is_shared:  # Another gateway may have learned a value since, or erased one.
-            version = await self._store.read(lambda view: values.learned_version(view, session.id))
-            if self._learned.get(session.id, _Memory()).version != version:
-                self._learned[session.id] = _Memory(version=version)
-        memory = self._learned.setdefault(session.id, _Memory())
-        self._learned.move_to_end(session.id)
-        if len(self._learned) > _CACHED_SESSIONS:
-            self._learned.popitem(last=False)
-        if not memory.is_loaded:
-            await self._store.read(lambda view: memory.add(values.learned(view, self._keyring, session.id)))
-            memory.is_loaded = True
+    def tokenizer(self, tenant: str, learned: Lexicon, *, result_of: str | None = None) -> Tokenizer:
+        """Return a tokenizer for a session that has learned these values. A tool's own settings apply to its result."""
         shown = self._config.shown_by(result_of)
-        tokenizer = Tokenizer(self.scanner, self._keyring, session.tenant, memory.lexicon, shown)
-        tokenizer.recognised = self._recognised(session.tenant, shown)
+        tokenizer = Tokenizer(self.scanner, self._keyring, tenant, learned, shown)
+        tokenizer.recognised = self._recognised(tenant, shown)
         return tokenizer
 
     async def find_names(self, tokenizer: Tokenizer, subject: Json, view: Callable[[], Json] | None = None) -> None:
@@ -103,7 +82,7 @@ class Vault:
         That is `subject`, or what `view` makes of it.
         """
         if tokenizer.recognised:
-            texts = await self.scan(lambda: set(texts_in(view() if view else subject)), subject)
+            texts = await scan(lambda: set(texts_in(view() if view else subject)), size_of(subject))
             await tokenizer.recognised.read(texts)
 
     async def mask(self, note: str) -> str:
@@ -122,46 +101,45 @@ class Vault:
         key = self._keyring.digest("surroundings", session.id.encode())
         return Rules(executor, key, tokenizer.detected, tokenizer.holds_a_secret)
 
-    async def with_holds(self, session: Session, action: Action) -> Action:
+    async def with_holds(self, session: Session, learned: Lexicon, action: Action) -> Action:
         """Return the action with a `hold` on each of its tokens that needs a person's approval to be restored."""
-        if not action.guarded:
-            return action
-        rules = self.rules(session, action.tool.executor, await self.tokenizer(session))
-        objections = await self.scan(lambda: rules.objections(action.guarded, action.given()), action.arguments)
+        rules = self.rules(session, action.tool.executor, self.tokenizer(session.tenant, learned))
+        objections = await scan(lambda: rules.objections(action.guarded, action.given()), size_of(action.arguments))
         wanted = [*{mark for each in objections for mark in each.answered_by}]
-        read = partial(values.surroundings, session=session.id, wanted=wanted)
-        known = await self._store.read(read, brief=len(wanted) <= _FEW) if wanted else set()
+        read = partial(tokens.surroundings, session=session.id, wanted=wanted)
+        known = await self._store.read(read, brief=len(wanted) <= FEW) if wanted else set()
         return replace(action, values=with_holds(action.values, rules.executor, action.guarded, objections, known))
 
-    async def scan(self, work: Callable[[], T], subject: Json) -> T:
-        """Run `work` on `subject`, in a thread unless that is small, so that other calls keep being answered."""
-        if is_small(subject):
-            return work()
-        return await asyncio.get_running_loop().run_in_executor(_SCANNING, work)
-
     async def deposit(
-        self, session: Session, subject: str, *tokenizers: Tokenizer, read: Read | None = None
+        self,
+        session: Session,
+        known: Mapping[str, Token | None],
+        subject: str,
+        *tokenizers: Tokenizer,
+        read: Read = _NOWHERE,
     ) -> Deposit:
-        """Return the values for the caller to `put` in its own transaction. If they are many, most are stored here."""
-        many = sum(len(each.values) for each in tokenizers) > MAX_ROWS
-        gather = partial(_gather, session, subject, tokenizers)
-        deposit = await asyncio.get_running_loop().run_in_executor(_SCANNING, gather) if many else gather()
-        deposit = replace(deposit, remember=partial(self._remember, session.id))
-        if read:
-            deposit = replace(deposit, source=read.source, sourced=read.names)
-        values, marks = deposit.values, sorted(read.surroundings) if read else []
-        while len(values) > MAX_ROWS or len(marks) > MAX_ROWS:
-            await self._put_now(replace(deposit, values=values[-MAX_ROWS:], surroundings=marks[-MAX_ROWS:]))
-            del values[-MAX_ROWS:], marks[-MAX_ROWS:]
-        return replace(deposit, surroundings=marks)
+        """Return the values for the caller to store in its own transaction. If they are many, most are stored here.
 
-    def put(self, transaction: Transaction, deposit: Deposit) -> None:
-        """Store a deposit. Raises `Collision`."""
-        values.put(transaction, self._keyring, deposit)
+        `known` has some of the session's tokens as they are stored.
+        """
+        count = sum(len(each.values) for each in tokenizers)
+        if not count and not read.surroundings:
+            return Deposit()
+        found = await scan(partial(_gather, tokenizers, read), count * _BYTES_PER_VALUE if count > MAX_ROWS else 0)
+        marks = sorted(read.surroundings)
 
-    def drop_caches(self) -> None:
-        """Let go of every value held in memory."""
-        self._learned.clear()
+        def of(some: list[Token], surroundings: list[tuple[str, bytes]]) -> Deposit:
+            new = [each for each in some if not ((old := known.get(each.value.name)) and old.covers(each))]
+            return Deposit(session.tenant, session.id, subject, [each.value for each in some], new, surroundings)
+
+        while len(found) > MAX_ROWS or len(marks) > MAX_ROWS:
+            put = partial(values.put, keyring=self._keyring, deposit=of(found[-MAX_ROWS:], marks[-MAX_ROWS:]))
+            await self._store.write(put, locks=[locks.session(session.id)])
+            del found[-MAX_ROWS:], marks[-MAX_ROWS:]
+        return of(found, marks)
+
+    def forget_texts(self) -> None:
+        """Let go of the texts that the model's findings are kept for."""
         if self._names:
             self._names.forget()
 
@@ -170,29 +148,21 @@ class Vault:
             return None
         return Recognised(self._names, tenant, kinds)
 
-    async def _put_now(self, deposit: Deposit) -> None:
-        await self._store.write(lambda transaction: self.put(transaction, deposit))
 
-    def _remember(self, session: str, learned: list[Value]) -> None:
-        # The cache may have been dropped and read again since the call learned these.
-        if memory := self._learned.get(session):
-            memory.add(learned)
-
-
-def is_small(subject: Json) -> bool:
-    """Whether work on `subject` is too little to be worth a thread."""
-    return len(wire.dumps(subject)) <= _INLINE_BYTES
-
-
-def _gather(session: Session, subject: str, tokenizers: Sequence[Tokenizer]) -> Deposit:
+def _gather(tokenizers: Sequence[Tokenizer], read: Read) -> list[Token]:
     # Roughly in the order of the index, so that each commit touches few pages. One sort would hold the interpreter.
     shelves: dict[str, dict[str, Value]] = defaultdict(dict)
     for each in tokenizers:
         for name, value in each.values.items():
             shelves[name[:2]][name] = value
-    found = [value for shelf in sorted(shelves) for value in shelves[shelf].values()]
     learned, shown = (
-        {name for each in tokenizers for name in each.learned},
-        {name for each in tokenizers for name in each.put_out},
+        set[str]().union(*(each.learned for each in tokenizers)),
+        set[str]().union(*(each.put_out for each in tokenizers)),
     )
-    return Deposit(session.tenant, session.id, subject, found, learned, shown)
+    return [
+        values.token(
+            value, learned=name in learned, shown=name in shown, source=read.source if name in read.names else None
+        )
+        for shelf in sorted(shelves)
+        for name, value in shelves[shelf].items()
+    ]

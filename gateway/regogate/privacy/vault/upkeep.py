@@ -7,10 +7,9 @@ again after a crash.
 import asyncio
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
-from itertools import product
 from pathlib import Path
 
-from regogate.ledger import payloads
+from regogate.ledger import payloads, tokens
 from regogate.ledger.keyring import Keyring
 from regogate.ledger.store import Row, Store, Transaction
 from regogate.privacy.vault.eraser import Eraser
@@ -91,7 +90,7 @@ class Upkeep:
         # Another value that holds this one, such as a URL, goes as a whole.
         async for rows in _VAULT.batches(self.store):
             names |= {row[0][:NAME_LENGTH] for row, _ in await asyncio.to_thread(holders, rows, False)}
-        await self.store.write(lambda transaction: _delete(transaction, [*names]))
+        await self.store.write(lambda transaction: tokens.erase(transaction, names))
         async for rows in _PAYLOADS.batches(self.store):
             while rows:
                 changed = await asyncio.to_thread(holders, rows, True)
@@ -117,8 +116,3 @@ class Upkeep:
         await self.store.scrub()
         self.keyring.drop_old_encryption_keys(self.secrets_folder)
         return total
-
-
-def _delete(transaction: Transaction, names: list[str]) -> None:
-    for table, name in product(("vault", "issued", "surroundings"), names):
-        transaction.run(f"DELETE FROM {table} WHERE name BETWEEN ? AND ?", name, f"{name}~")  # noqa: S608 - with its spellings

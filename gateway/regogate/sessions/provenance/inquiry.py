@@ -7,7 +7,7 @@ from regogate.protocol.wire import JsonObject
 from regogate.sessions.provenance import marks, naming
 from regogate.sessions.provenance.lessons import REQUEST, Detect, Event, key_for
 from regogate.sessions.provenance.marks import Key, Marker
-from regogate.sessions.provenance.memory import Known
+from regogate.sessions.provenance.memory import HISTORY, Known
 from regogate.tools import kinds
 
 UNRECORDED = "unrecorded"
@@ -124,7 +124,7 @@ class Inquiry:
             sources |= {each for each in everywhere if each[0] == "untrusted"}
         if question.own and request and _is_named(value, key_for(value), request):
             sources.add(("operator", REQUEST))
-        if ("full", "untrusted") in known.events or not question.own:
+        if ("full", "untrusted") in known.sources[HISTORY] or not question.own:
             sources.add(("untrusted", UNRECORDED))
         origins = sorted({origin for origin, _ in sources})
         found = {origin: sorted(name for each, name in sources if each == origin) for origin in origins}
@@ -132,7 +132,7 @@ class Inquiry:
         if value["role"] == "message" and not value["kind"]:
             copied = set() if question.label in known.sources else question.phrases - asked_for
             echoes = sorted(source for source, phrases in known.phrases.items() if not copied.isdisjoint(phrases))
-            answered["echoes"] = echoes + [UNRECORDED] * bool(copied and ("full", "phrases") in known.events)
+            answered["echoes"] = echoes + [UNRECORDED] * bool(copied and ("full", "phrases") in known.sources[HISTORY])
         return answered
 
 

@@ -39,6 +39,11 @@ class Lesson:
     source: str = ""
     """That of the phrases."""
 
+    @property
+    def is_empty(self) -> bool:
+        """Whether it teaches nothing."""
+        return not (self.events or self.trusted or self.untrusted or self.phrases)
+
 
 def of_opening(marker: Marker, detect: Detect, request: str, attachments: Sequence[str]) -> Lesson:
     """Return what an operator's request and its attachments teach."""
@@ -83,7 +88,7 @@ def of_outcome(marker: Marker, detect: Detect, action: Action, outcome: Outcome,
     return lesson
 
 
-def of_decision(marker: Marker, tool: str, values: list[JsonObject], *, approved: bool) -> Lesson:
+def of_decision(marker: Marker, tool: str, values: Sequence[JsonObject], *, approved: bool) -> Lesson:
     """Return what a person's decision on a held call teaches. `values` is from its policy input."""
     lesson = Lesson({("approved" if approved else "refused", tool)})
     for each in values if approved else ():

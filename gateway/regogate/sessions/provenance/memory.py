@@ -1,16 +1,16 @@
-"""The tables of what each session has learned."""
+"""What a session remembers of its lessons, within its bounds."""
 
-import hashlib
-import struct
 from collections import defaultdict
-from collections.abc import Collection
 from dataclasses import dataclass, field
+from typing import cast
 
 from regogate.config.tokens import SessionsConfig
-from regogate.ledger.store import MAX_ROWS, Row, Transaction
+from regogate.ledger import origins
+from regogate.ledger.origins import Sizes
+from regogate.ledger.store import Later, Transaction
 from regogate.sessions.provenance.lessons import Event, Lesson
 
-_HISTORY = b""
+HISTORY = b""
 """In place of a mark, for the lines of the history."""
 _LEAST_PHRASES = 50
 """What a row counts as, so that many short texts reach the bound too."""
@@ -20,61 +20,49 @@ _LEAST_PHRASES = 50
 class Known:
     """The part of a session's memory that bears on one call."""
 
-    events: set[Event] = field(default_factory=set)
-    sources: dict[bytes, set[tuple[str, str]]] = field(default_factory=lambda: defaultdict(set))
+    sources: dict[bytes, set[tuple[str, str]]]
     """Each mark's origins, with their sources."""
     phrases: dict[str, set[int]] = field(default_factory=lambda: defaultdict(set))
     """Those of the call's phrases that each source had."""
     request: str = ""
 
+    @property
+    def events(self) -> frozenset[Event]:
+        """The session's history."""
+        return cast(frozenset[Event], frozenset(self.sources[HISTORY]))
 
-def put(transaction: Transaction, session: str, lesson: Lesson, bounds: SessionsConfig) -> None:
-    """Add a lesson. What does not fit is dropped, and the history says so."""
-    events = set(lesson.events)
-    if lesson.trusted or lesson.untrusted or lesson.phrases:
-        query = "SELECT trusted, untrusted, phrases FROM sessions WHERE id = ?"
-        used, added = transaction.one(query, session) or (bounds.max_values, bounds.max_values, bounds.max_phrases), []
-        for name, rows, room in (
-            ("trusted", lesson.trusted, bounds.max_values - used[0]),
-            ("untrusted", lesson.untrusted, bounds.max_values - used[1]),
+
+def put(transaction: Transaction, session: str, lesson: Lesson, bounds: SessionsConfig) -> Later[None]:
+    """Add a lesson, once the answer is called. What does not fit is dropped, and the history says so."""
+    if lesson.is_empty:
+        return lambda: None
+    trusted, untrusted = (
+        sorted(lesson.trusted)[: bounds.max_values + 1],
+        sorted(lesson.untrusted)[: bounds.max_values + 1],
+    )
+    stored = origins.sizes(transaction, session)
+    new_trusted, new_untrusted = (origins.count_new(transaction, session, rows) for rows in (trusted, untrusted))
+    has_phrases = origins.has_phrases(transaction, session, lesson.phrases) if lesson.phrases else lambda: True
+
+    def write() -> None:
+        used = stored() or Sizes(bounds.max_values, bounds.max_values, bounds.max_phrases)
+        events, added = set(lesson.events), []
+        for name, rows, new, room in (
+            ("trusted", trusted, new_trusted(), max(bounds.max_values - used.trusted, 0)),
+            ("untrusted", untrusted, new_untrusted(), max(bounds.max_values - used.untrusted, 0)),
         ):
-            added.append(_insert(transaction, session, sorted(rows)[: max(room, 0)]))
-            if len(rows) > max(room, 0):
+            if new > room:
                 events.add(("full", name))
-        size = max(len(lesson.phrases), _LEAST_PHRASES) if lesson.phrases else 0
-        if size and used[2] + size > bounds.max_phrases:
+            origins.add(transaction, session, rows[:room] if new > room else rows if new else [])
+            added.append(min(new, room))
+        size = 0 if has_phrases() else max(len(lesson.phrases), _LEAST_PHRASES)
+        if size and used.phrases + size > bounds.max_phrases:
             events.add(("full", "phrases"))
             size = 0
-        added.append(size and size * _insert_phrases(transaction, session, lesson))
-        if any(added):
-            statement = "UPDATE sessions SET trusted = trusted + ?, untrusted = untrusted + ?, phrases = phrases + ?"
-            transaction.run(f"{statement} WHERE id = ?", *added, session)
-    _insert(transaction, session, [(_HISTORY, *event) for event in events])
+        if size:
+            origins.add_phrases(transaction, session, lesson.source, lesson.phrases)
+        origins.add(transaction, session, [(HISTORY, *event) for event in sorted(events)])
+        if events or size or any(added):
+            origins.grow(transaction, session, Sizes(added[0], added[1], size))
 
-
-def recall(view: Transaction, session: str, marks: Collection[bytes], phrases: set[int]) -> Known:
-    """Return the session's history, and what it knows of these marks and phrases."""
-    known, wanted = Known(), [_HISTORY, *marks]
-    for start in range(0, len(wanted), MAX_ROWS):
-        some = wanted[start : start + MAX_ROWS]
-        query = f"SELECT mark, origin, source FROM origins WHERE session = ? AND mark IN ({','.join('?' * len(some))})"  # noqa: S608
-        for mark, origin, source in view.rows(query, session, *some):
-            (known.sources[mark] if mark else known.events).add((origin, source))
-    if phrases:
-        for source, hashes in view.rows("SELECT source, hashes FROM phrases WHERE session = ?", session):
-            known.phrases[source] |= phrases.intersection(struct.unpack(f"<{len(hashes) // 8}Q", hashes))
-    return known
-
-
-def _insert(transaction: Transaction, session: str, rows: list[Row]) -> int:
-    statement = "INSERT INTO origins VALUES {rows} ON CONFLICT DO NOTHING"
-    return sum(
-        transaction.run_rows(statement, [(session, *row) for row in rows[start : start + MAX_ROWS]])
-        for start in range(0, len(rows), MAX_ROWS)
-    )
-
-
-def _insert_phrases(transaction: Transaction, session: str, lesson: Lesson) -> int:
-    hashes = struct.pack(f"<{len(lesson.phrases)}Q", *sorted(lesson.phrases))
-    row = (session, hashlib.sha256(hashes).digest()[:12], lesson.source, hashes)
-    return transaction.run("INSERT INTO phrases VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING", *row)
+    return write

@@ -43,7 +43,7 @@ CREATE TABLE joined_keys (
 CREATE INDEX joined_keys_call ON joined_keys (call_id);
 
 -- A session's `version` counts the commits that changed its tokens or origins, so that a gateway can cache them.
--- `erased` is the version at which it last lost a token, and a row of `issued` has the one at which it last changed.
+-- `erased` is the version at which it last lost a token, and a row of `issued` has the one at which it was learned.
 ALTER TABLE sessions ADD COLUMN version INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE sessions ADD COLUMN erased INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE issued ADD COLUMN version INTEGER NOT NULL DEFAULT 0;

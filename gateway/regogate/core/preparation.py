@@ -1,0 +1,96 @@
+"""From a request to the input that policy judges. Each step may raise `Refusal`."""
+
+import time
+from dataclasses import dataclass, replace
+
+from regogate.config import Limits
+from regogate.core import aliases, hashes
+from regogate.core.call import Call, Prepared
+from regogate.core.decision import STALE
+from regogate.core.dispatch import Executors
+from regogate.core.question import policy_input
+from regogate.ledger.keyring import Keyring
+from regogate.ledger.store import Store
+from regogate.privacy.vault import values
+from regogate.privacy.vault.service import Vault, scan
+from regogate.protocol import wire
+from regogate.protocol.calls import Refusal
+from regogate.protocol.wire import JsonObject
+from regogate.sessions.provenance import inquiry
+from regogate.sessions.state import SessionState, SessionStates
+from regogate.tools import arguments, tokens
+from regogate.tools.arguments import Action
+from regogate.tools.catalog import Catalog, Tool
+
+
+@dataclass
+class Preparer:
+    """Its steps are taken in the order in which they stand here."""
+
+    catalog: Catalog
+    states: SessionStates
+    vault: Vault
+    executors: Executors
+    store: Store
+    keyring: Keyring
+    limits: Limits
+
+    def with_tool(self, prepared: Prepared) -> Prepared:
+        """Find the tool, as far as the caller may know of it."""
+        call = prepared.call
+        if call.approved and call.approved.objection:
+            raise Refusal(STALE.code, STALE.message, detail=call.approved.objection)
+        return Prepared(call, self.catalog.find(call.session.principal, call.request.tool))
+
+    async def with_action(self, prepared: Prepared) -> Prepared:
+        """Restore the tokens, and validate the arguments."""
+        call, tool = prepared.call, prepared.tool
+        assert tool  # noqa: S101
+        if not call.approved:
+            sent = wire.dumps(call.request.arguments)
+            state = await self.states.load(call.session, tokens.names_in(sent.decode()))
+            action = await self._action(tool, call, state, len(sent))
+        elif tool.definition.digest == call.approved.definition:
+            state, action = await self.states.load(call.session), Action(tool, *call.approved.asked)
+        else:
+            raise Refusal(STALE.code, STALE.message, detail="the tool was pinned again with another definition")
+        action, alias = await self._by_own_ids(call, action)
+        hashed = hashes.of_request(self.keyring, call.session.principal, action, call.idempotency_key, alias)
+        return Prepared(call, tool, state, action, hashed)
+
+    async def with_facts(self, prepared: Prepared) -> Prepared:
+        """Ask the back end for the tool's facts."""
+        call, action, state = prepared.call, prepared.action, prepared.state
+        assert action and state  # noqa: S101, PT018
+        facts = await self.executors.facts(call.grant, action, approved=bool(call.approved))
+        aliases.require_resolved(action, facts)
+        if action.tool.waits_before_policy:
+            state = await self.states.refresh(state)
+        return prepared._replace(state=state, facts=facts)
+
+    async def with_origins(self, prepared: Prepared) -> tuple[Prepared, JsonObject]:
+        """Look up where the values came from and what the session has done, and return the policy input too."""
+        action, state = prepared.action, prepared.state
+        assert action and state  # noqa: S101, PT018
+        traced, history = await self.states.trace(state, aliases.swapped(action.values))
+        action = replace(action, values=aliases.swapped(traced))
+        asked = policy_input(state.session, action, prepared.facts or {}, inquiry.history(history), time.time())
+        return prepared._replace(action=action, history=history, policy_input=asked), asked
+
+    async def _action(self, tool: Tool, call: Call, state: SessionState, size: int) -> Action:
+        issued = values.restorable(state.tokens.values(), self.vault.kinds(self.catalog.kinds))
+        size += sum(len(value.text) for value in issued.values.values())
+        action = await scan(lambda: arguments.prepare(tool, call.request.arguments, issued, self.limits), size)
+        return await self.vault.with_holds(call.session, state.learned, action) if action.guarded else action
+
+    async def _by_own_ids(self, call: Call, action: Action) -> tuple[Action, str | None]:
+        if not (given := aliases.given_in(action)):
+            return action, None
+        alias = hashes.identity(self.keyring, call.session.principal, action.tool.name, given)
+        try:
+            ids = aliases.ids_in(action, await self.executors.facts(call.grant, action, approved=False))
+        except Refusal:
+            # A retry must find its earlier call even while the back end is down.
+            if not (ids := await self.store.read(lambda view: aliases.remembered(view, self.keyring, alias))):
+                raise
+        return aliases.resolved(action, ids), alias

@@ -1,0 +1,203 @@
+"""A call's first commit: read the state, `decide`, reserve the limits, and record the verdict.
+
+Whatever must be true when a write starts is read here, atomically with the record of its start: that it repeats no
+earlier call, that nothing is frozen, that it fits its limits, and that enough people have approved exactly it.
+"""
+
+import math
+import time
+from dataclasses import dataclass
+from functools import partial
+
+from regogate.core import approvals, lifecycle
+from regogate.core.call import Permit, Prepared
+from regogate.core.decision import State, Verdict, decide
+from regogate.core.disclosure import SafeCase
+from regogate.core.joining import Joiner
+from regogate.core.resources import Resources
+from regogate.core.retries import Earlier
+from regogate.core.transitions import Transitions
+from regogate.identity.directory import Directory
+from regogate.ledger import attempts, calls, counters, freezes, holds, locks, payloads
+from regogate.ledger.calls import StoredCall
+from regogate.ledger.holds import Hold
+from regogate.ledger.keyring import Keyring
+from regogate.ledger.store import Later, Store, Transaction, Unavailable
+from regogate.privacy.vault import values
+from regogate.protocol.calls import Answer, Reason
+from regogate.protocol.errors import SetupError
+from regogate.protocol.wire import JsonObject
+from regogate.runtime.metrics import Metrics
+
+_EVENTS: dict[str, lifecycle.Event] = {"allow": "release", "deny": "go_stale", "expire": "expire"}
+
+
+@dataclass
+class VerdictRecorder:
+    """The only maker of permits."""
+
+    store: Store
+    keyring: Keyring
+    transitions: Transitions
+    joiner: Joiner
+    resources: Resources
+    directory: Directory
+    metrics: Metrics
+    max_pending: int
+
+    async def record(self, prepared: Prepared, safe: SafeCase) -> Permit | Answer:
+        """Put the verdict on disk. Returns a permit if the call is to run now, or else its answer."""
+        work = self._after_approval if prepared.call.approved else self._first
+        write = partial(
+            self.store.write, partial(work, prepared, safe), locks=self._locks(prepared, safe), brief=safe.is_small
+        )
+        try:
+            while isinstance(done := await write(), Earlier):
+                if answer := await self.joiner.join(prepared):
+                    return answer
+            return done
+        except SetupError as error:  # The key was rotated under this gateway. The agent can try another.
+            raise Unavailable(str(error)) from None
+
+    def _first(self, prepared: Prepared, safe: SafeCase, transaction: Transaction) -> Permit | Answer | Earlier:
+        call, hashes, now = prepared.call, prepared.hashes, self.transitions.clock()
+        session, writes = call.session, bool(prepared.tool and prepared.tool.writes)
+        confirm_tokens = values.issue(transaction, self.keyring, safe.deposit)
+        earlier = self.joiner.earlier(transaction, prepared, now)
+        asked = self._state(transaction, prepared, safe, now)
+        confirm_tokens()
+        if found := earlier():
+            return found
+
+        verdict = decide(safe.case, state := asked())
+        status = lifecycle.advance(None, verdict.effect)
+        identity, resource = (hashes.loose, hashes.resource) if hashes else (None, None)
+        stored = StoredCall(
+            call.id, session.tenant, session.principal.id, session.id, safe.tool, writes, identity, resource, status
+        )
+        checksum = hashes.judged if hashes and hashes.judged != identity else None
+        calls.insert(transaction, stored, checksum, verdict.reasons, self.transitions.replica, now)
+        if hashes and (hashes.key or status == "pending" or (status == "running" and writes)):
+            attempts.add(transaction, session.id, call.id, hashes.strict, hashes.alias, hashes.key)
+        else:
+            attempts.add(transaction, session.id, call.id, None, None)
+        self._keep(transaction, prepared, safe, "input")
+        record = {
+            "event": "decision",
+            "arguments": safe.arguments,
+            "digest": safe.case.digest,
+            **_grounds(safe, verdict),
+        }
+        # With these two, a replay can tell what another policy would have done at this moment.
+        record |= {name: value for name, value in {"used": state.used, "needs": verdict.needs}.items() if value}
+        self.transitions.note(transaction, stored, now, record | {"status": status, "reasons": verdict.reasons})
+        labels = (
+            safe.tool if prepared.tool else "unknown",
+            verdict.effect,
+            verdict.reasons[0].code if verdict.reasons else "none",
+        )
+        transaction.on_commit(partial(self.metrics.decided, *labels))
+
+        if verdict.effect == "allow":
+            return self._permit(transaction, prepared, safe, stored, now)
+        if verdict.effect == "hold" and prepared.tool and safe.case.digest:
+            bound = (safe.case.digest, prepared.tool.definition.digest)
+            hold = Hold(call.id, session.tenant, session.principal.id, session.opened_by, *bound, {}, [], now, math.inf)
+            hold = approvals.on_terms(hold, verdict.requirements, safe.case.claims)
+            self.transitions.hold(transaction, stored, hold, {"arguments": safe.arguments, "reasons": verdict.reasons})
+        return Answer(id=call.id, status=status, reasons=verdict.reasons)
+
+    def _after_approval(self, prepared: Prepared, safe: SafeCase, transaction: Transaction) -> Permit | Answer:
+        call_id, now = prepared.call.id, self.transitions.clock()
+        lifecycle.advance((stored := calls.get(transaction, call_id)).status, "release")  # Of many, one gets past here.
+        confirm_tokens = values.issue(transaction, self.keyring, safe.deposit)
+        state = self._state(transaction, prepared, safe, now)()
+        confirm_tokens()
+
+        verdict = decide(safe.case, state)
+        assert verdict.hold  # noqa: S101
+        self._keep(transaction, prepared, safe, "second_input" if verdict.effect in ("allow", "deny") else None)
+        if verdict.effect == "hold":
+            holds.save(transaction, verdict.hold)
+            record = {
+                "event": "approval_deferred",
+                "status": "pending",
+                "reasons": verdict.reasons,
+                "detail": verdict.detail,
+            }
+            self.transitions.note(transaction, stored, now, record)
+            return Answer(id=call_id, status="pending", reasons=verdict.reasons)
+
+        held_for = calls.answer(transaction, self.keyring, call_id).reasons
+        names = {name for names in approvals.by_role(verdict.hold, state.approvers).values() for name in names}
+        record = {
+            "event": "released",
+            "approvers": sorted(names),
+            "digest": verdict.hold.digest,
+            **_grounds(safe, verdict),
+        }
+        record = {"event": "expired"} if verdict.effect == "expire" else record
+        status = self.transitions.advance(transaction, stored, _EVENTS[verdict.effect], verdict.reasons, now, record)
+        if verdict.effect != "allow":
+            return Answer(id=call_id, status=status, reasons=verdict.reasons)
+        self.transitions.decided(transaction, stored, safe.case.values, approved=True)
+        return self._permit(transaction, prepared, safe, stored, now, (verdict.hold, held_for))
+
+    def _state(self, transaction: Transaction, prepared: Prepared, safe: SafeCase, now: float) -> Later[State]:
+        """Ask for all that `decide` needs, and no more."""
+        call, tool, may_go_on = prepared.call, prepared.tool, safe.case.decision.effect != "deny"
+        principal, resource = call.session.principal, prepared.hashes.resource if prepared.hashes else None
+        used = counters.usage(transaction, (claim.counter for claim in safe.case.claims), now)
+        is_frozen = is_busy = _no
+        if may_go_on and tool and tool.writes:
+            is_frozen = freezes.stops(transaction, principal.tenant, principal.id, tool.name)
+        if may_go_on and tool and resource:
+            is_busy = self.resources.in_doubt(transaction, tool, resource)
+        if not call.approved:
+            waiting = holds.count(transaction, principal.id) if safe.case.may_be_held else int
+            return lambda: State(used(), is_frozen(), is_busy(), waiting() >= self.max_pending)
+        hold, names = holds.ask_for(transaction, call.id), holds.approved_by(transaction, call.id)
+        return lambda: State(
+            used(), is_frozen(), is_busy(), False, hold(), self.directory.active_operators(names()), now
+        )
+
+    def _locks(self, prepared: Prepared, safe: SafeCase) -> list[str]:
+        """Return the locks under which what `_state` reads stays true. A freeze runs alone, and so needs none."""
+        call, session = prepared.call, prepared.call.session
+        named = [*self.joiner.locks(prepared), *(locks.counter(claim.counter) for claim in safe.case.claims)]
+        if prepared.hashes and prepared.hashes.resource:
+            named.append(locks.resource(prepared.hashes.resource))
+        if safe.case.may_be_held:
+            named.append(locks.queue(session.principal.id))
+        if call.approved or safe.deposit.changes_the_session:
+            named.append(locks.session(session.id))
+        return [*named, locks.call(call.id), locks.action(call.approved.identity)] if call.approved else named
+
+    def _keep(self, transaction: Transaction, prepared: Prepared, safe: SafeCase, part: payloads.Part | None) -> None:
+        values.mention(transaction, self.keyring, safe.deposit)
+        if part and prepared.policy_input:
+            call = prepared.call
+            payloads.put(transaction, self.keyring, call.session.tenant, call.id, part, prepared.policy_input)
+
+    def _permit(
+        self,
+        transaction: Transaction,
+        prepared: Prepared,
+        safe: SafeCase,
+        stored: StoredCall,
+        now: float,
+        released: tuple[Hold, list[Reason]] | None = None,
+    ) -> Permit:
+        assert prepared.action  # noqa: S101
+        counters.reserve(transaction, stored.id, safe.case.claims, now)
+        self.transitions.permit(transaction, stored.id)
+        reserved = [claim.counter for claim in safe.case.claims]
+        return Permit(prepared, prepared.action, stored, reserved, time.time(), released)
+
+
+def _no() -> bool:
+    return False
+
+
+def _grounds(safe: SafeCase, verdict: Verdict) -> JsonObject:
+    return {"verdict": verdict.effect, "detail": verdict.detail, "policy_revision": safe.revision}

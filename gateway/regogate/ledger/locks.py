@@ -1,0 +1,46 @@
+"""What a write names as its locks. On PostgreSQL, gateways wait for each other only over these."""
+
+
+def call(call_id: str) -> str:
+    """A call's status, its hold and its approvals."""
+    return f"call/{call_id}"
+
+
+def action(identity: str | None) -> str:
+    """The calls that ask for the same thing, so that a retry sees each either before a change or after it."""
+    return f"action/{identity}"
+
+
+def key(session: str, hashed: str) -> str:
+    """The call that an idempotency key stands for."""
+    return f"key/{session}/{hashed}"
+
+
+def session(session_id: str) -> str:
+    """A session's tokens, origins and version."""
+    return f"session/{session_id}"
+
+
+def counter(counter_id: str) -> str:
+    """A limit's counter."""
+    return f"counter/{counter_id}"
+
+
+def resource(hashed: str) -> str:
+    """Whose turn it is to write to a resource."""
+    return f"resource/{hashed}"
+
+
+def queue(principal: str) -> str:
+    """How many calls a principal has waiting."""
+    return f"queue/{principal}"
+
+
+def viewer(operator: str) -> str:
+    """Which held calls an operator has been shown."""
+    return f"viewer/{operator}"
+
+
+def checks(executor: str) -> str:
+    """When an executor is next asked about its open writes."""
+    return f"checks/{executor}"

@@ -1,0 +1,170 @@
+"""What each session has been given and has learned, cached for as long as its version in the store stays the same.
+
+Every call reads that version after it has arrived, so it sees all that its agent could have seen, on any gateway.
+What is committed later can't have shaped the request, and so a call never has to start again.
+"""
+
+from collections import OrderedDict
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from functools import partial
+from typing import NamedTuple
+
+from regogate.identity.callers import Session
+from regogate.ledger import origins, payloads, tokens
+from regogate.ledger.keyring import Keyring
+from regogate.ledger.store import Store, Transaction
+from regogate.privacy.vault import values
+from regogate.privacy.vault.lexicon import Lexicon
+from regogate.privacy.vault.service import FEW, Vault, scan, size_of
+from regogate.privacy.vault.values import Token
+from regogate.protocol.wire import JsonObject
+from regogate.runtime.scheduling import Semaphores
+from regogate.sessions.provenance import inquiry, memory
+from regogate.sessions.provenance.inquiry import Inquiry
+from regogate.sessions.provenance.lessons import Event
+from regogate.sessions.provenance.marks import Marker
+
+_CACHED_SESSIONS = 1024
+_MOST_LOOKUPS = 64
+"""Of tokens, and of origins, that are kept for one session."""
+_LONGEST_KEPT = 256
+
+
+@dataclass(frozen=True, slots=True)
+class _Version:
+    """One version of a session, with the answers to what has been looked up in it."""
+
+    number: int = -1
+    erased: int = 0
+    learned: Lexicon = field(default_factory=Lexicon)
+    """Later versions add to the same one, until a value is erased."""
+    tokens: dict[str, Token | None] = field(default_factory=dict)
+    origins: dict[bytes, set[tuple[str, str]]] = field(default_factory=dict)
+
+    def has_lost_a_value(self, changes: tokens.Changes) -> bool:
+        return 0 <= self.number < changes.erased
+
+
+class SessionState(NamedTuple):
+    """A session as one call sees it."""
+
+    session: Session
+    version: _Version
+    tokens: Mapping[str, Token | None]
+    """Those that the call names. None is for one that the session was not given."""
+
+    @property
+    def learned(self) -> Lexicon:
+        """The values that the session looks for in free text."""
+        return self.version.learned
+
+
+class SessionStates:
+    """The cache."""
+
+    def __init__(self, store: Store, keyring: Keyring, vault: Vault) -> None:
+        self._store, self._keyring, self._vault = store, keyring, vault
+        self._cached: OrderedDict[str, _Version] = OrderedDict()
+        self._catching_up = Semaphores(1)
+
+    async def load(self, session: Session, names: Collection[str] = ()) -> SessionState:
+        """Return the session's latest state, with the tokens of these names."""
+        old = self._cached.get(session.id) or _Version()
+        found = {name: old.tokens[name] for name in names if name in old.tokens}
+        missing = [name for name in names if name not in found]
+
+        def read(view: Transaction) -> tuple[tokens.Changes, dict[str, Token | None]]:
+            changes = tokens.changes(view, session.id, old.number, FEW + 1)
+            given = self._tokens(view, session.id, missing)
+            return changes(), given
+
+        changes, given = await self._store.read(read, brief=len(missing) <= FEW)
+        if changes.version == old.number:
+            # Only here, or a session that changes with every call would have to read its tokens twice.
+            if len(old.tokens) + len(given) > _MOST_LOOKUPS:
+                old.tokens.clear()
+            if len(given) <= _MOST_LOOKUPS:
+                old.tokens.update(
+                    each for each in given.items() if not each[1] or len(each[1].value.text) <= _LONGEST_KEPT
+                )
+            return SessionState(session, self._keep(session.id, old), found | given)
+
+        if len(changes.learned) <= FEW and not old.has_lost_a_value(changes):
+            new = self._after(old, changes)
+        else:
+            async with self._catching_up.of(session.id):
+                new = self._keep(session.id, await self._catch_up(session.id))
+        if found:
+            given |= await self._store.read(
+                partial(self._tokens, session=session.id, names=found), brief=len(found) <= FEW
+            )
+        return SessionState(session, self._keep(session.id, new), given)
+
+    async def refresh(self, state: SessionState) -> SessionState:
+        """Return the latest state after a wait. What it says of its tokens stays true unless one was erased."""
+        new = await self.load(state.session)
+        return new._replace(tokens=state.tokens) if new.version.erased == state.version.erased else new
+
+    async def trace(self, state: SessionState, given: list[JsonObject]) -> tuple[list[JsonObject], frozenset[Event]]:
+        """Return an action's values with their origins, and the session's history."""
+        session, cached, size = state.session, state.version.origins, size_of(given)
+        tokenizer, marker = self._vault.tokenizer(session.tenant, state.learned), Marker(self._keyring, session.id)
+        asked = await scan(lambda: Inquiry(inquiry.traceable(given, tokenizer.every_value), marker), size)
+        sources = {mark: cached[mark] for mark in (memory.HISTORY, *asked.marks) if mark in cached}
+        missing = [mark for mark in (memory.HISTORY, *asked.marks) if mark not in sources]
+        known, wants_request = memory.Known(sources), bool(session.opened_by and asked.needs_the_request)
+
+        def read(view: Transaction) -> None:
+            rows = origins.of(view, session.id, missing)
+            texts = origins.phrases(view, session.id) if asked.phrases else list
+            request = payloads.ask_for(view, self._keyring, session.id, "request") if wants_request else str
+            sources.update({mark: set() for mark in missing})
+            for mark, origin, source in rows():
+                sources[mark].add((origin, source))
+            for source, hashes in texts():
+                known.phrases[source] |= asked.phrases.intersection(hashes)
+            known.request = request() or ""
+
+        if missing or asked.phrases or wants_request:
+            await self._store.read(read, brief=not asked.phrases and len(missing) <= _MOST_LOOKUPS)
+            if len(cached) + len(missing) > _MOST_LOOKUPS:
+                cached.clear()
+            if len(sources) <= _MOST_LOOKUPS:
+                cached.update(sources)
+        return await scan(lambda: asked.answer(known), size + len(known.request)), known.events
+
+    def clear(self) -> None:
+        """Let go of every value held in memory."""
+        self._cached.clear()
+
+    def _tokens(self, view: Transaction, session: str, names: Collection[str]) -> dict[str, Token | None]:
+        found = {
+            row.name: Token(values.opened(self._keyring, row), issue)
+            for row, issue in tokens.issued(view, session, names)()
+        }
+        return {name: found.get(name) for name in names}
+
+    async def _catch_up(self, session: str) -> _Version:
+        old = self._cached.get(session) or _Version()
+
+        def read(view: Transaction) -> _Version:
+            changes = tokens.changes(view, session, old.number)()
+            if old.has_lost_a_value(changes):
+                return self._after(_Version(), tokens.changes(view, session)())
+            return self._after(old, changes)
+
+        return await self._store.read(read)
+
+    def _after(self, old: _Version, changes: tokens.Changes) -> _Version:
+        for row in changes.learned:
+            old.learned.learn(values.opened(self._keyring, row))
+        return _Version(changes.version, changes.erased, old.learned)
+
+    def _keep(self, session: str, version: _Version) -> _Version:
+        if session not in self._cached or self._cached[session].number < version.number:
+            self._cached[session] = version
+        self._cached.move_to_end(session)
+        if len(self._cached) > _CACHED_SESSIONS:
+            self._cached.popitem(last=False)
+        return version
