@@ -14,8 +14,7 @@ from pathlib import Path
 import psutil
 
 from regogate.core.call import Call
-from regogate.identity.callers import Session
-from regogate.identity.directory import principals
+from regogate.identity.callers import Session, principals
 from regogate.protocol.calls import CallRequest
 from regogate.protocol.execution import Outcome
 from support.commands import COMMAND, environment

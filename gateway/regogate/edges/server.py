@@ -18,7 +18,6 @@ from regogate.edges.api.agent import AgentApi
 from regogate.edges.api.operator import OperatorApi
 from regogate.edges.console import mount
 from regogate.identity.directory import Directory
-from regogate.identity.provider import connected
 from regogate.ledger.audit import stream
 from regogate.ledger.audit.log import AuditLog
 from regogate.ledger.keyring import Keyring
@@ -68,7 +67,7 @@ async def gateway(config: Config, config_path: Path) -> AsyncIterator[Gate]:
         executors = await enter(Executors(config))
         store = await enter(Store(config.store.location))
         await store.write(keyring.claim)
-        await enter(connected(config, directory, store))
+        await enter(directory.with_provider(store))
         policy = await enter(connected_policy(config, metrics))
 
         audit = AuditLog(config.instance, store, keyring, config.audit)

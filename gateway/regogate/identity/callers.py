@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Self
 
+from regogate.config import Config
 from regogate.identity.seen import OPERATOR, Seen, Sighting
 from regogate.protocol.errors import RegogateError
 
@@ -90,3 +91,8 @@ class Operator:
             if self.id.startswith(OPERATOR):
                 raise Forbidden(f"This needs the role `{role}`, which `identity.operators` does not give you.")
             raise Forbidden(f"This needs the role `{role}`; add it to operators.{self.id}.roles.")
+
+
+def principals(config: Config) -> dict[str, Principal]:
+    """Return the config's agents by name."""
+    return {name: Principal(name, each.tenant, each.permissions) for name, each in config.principals.items()}

@@ -1,21 +1,15 @@
 """From an API key to the principal or operator that holds it."""
 
-from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING
+from collections.abc import AsyncIterator, Iterator, Mapping
+from contextlib import asynccontextmanager
 
 from regogate.config import Config
 from regogate.identity import api_keys
-from regogate.identity.callers import Operator, Principal, Unauthenticated
+from regogate.identity.callers import Operator, Principal, Unauthenticated, principals
+from regogate.identity.provider import Provider, connected
 from regogate.identity.seen import AGENT, OPERATOR, Seen
+from regogate.ledger.store import Store
 from regogate.protocol.errors import SetupError
-
-if TYPE_CHECKING:
-    from regogate.identity.provider import Provider
-
-
-def principals(config: Config) -> dict[str, Principal]:
-    """Return the config's agents by name."""
-    return {name: Principal(name, each.tenant, each.permissions) for name, each in config.principals.items()}
 
 
 class _Principals(Mapping[str, Principal]):
@@ -40,7 +34,7 @@ class Directory:
     """Knows every key. An agent's key is worth nothing as an operator's, and the other way round."""
 
     def __init__(self, config: Config) -> None:
-        self._keys_file = config.keys_file
+        self._config, self._keys_file = config, config.keys_file
         self.seen = Seen()
         self.provider: Provider | None = None
         self.principals = _Principals(principals(config), self.seen)
@@ -53,6 +47,16 @@ class Directory:
             example = next(iter(self.principals))
             raise SetupError(f"{self._keys_file}: no principal has a key; make one with `regogate keys add {example}`")
 
+    @asynccontextmanager
+    async def with_provider(self, store: Store) -> AsyncIterator[None]:
+        """Take the identity provider's tokens too while inside the block, if the config names one."""
+        if not (identity := self._config.identity):
+            yield
+            return
+        port = self._config.operator_port
+        async with connected(identity, self.seen, store, port.public_url or port.url) as self.provider:
+            yield
+
     def reload(self) -> None:
         """Read the keys again. If that fails no key works, since the edit may have been a revocation."""
         owners: dict[str, str] = {}
@@ -63,14 +67,18 @@ class Directory:
 
     async def refresh(self) -> None:
         """Learn what other gateways have seen of the provider's agents and operators."""
-        if self.provider and self.provider.is_shared:
-            await self.provider.roster.refresh()
+        if self.provider:
+            await self.provider.refresh()
 
     def principal(self, key: str) -> Principal:
         """Return the agent that holds `key`, or raise `Unauthenticated`."""
         if found := self.principals.get(self._owners.get(api_keys.fingerprint(key), "")):
             return found
         raise Unauthenticated
+
+    def principals_under(self, operator: Operator) -> list[str]:
+        """Return the names of the agents in the operator's tenants."""
+        return sorted(each.id for each in self.principals.values() if operator.covers(each.tenant))
 
     def operator(self, key: str) -> Operator:
         """Return the operator that holds `key`, or raise `Unauthenticated`."""

@@ -6,11 +6,9 @@ from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 from typing import Literal
 
-from regogate.config import Config
 from regogate.config.identity import IdentityConfig
 from regogate.identity import claims, tokens
 from regogate.identity.callers import Operator, Principal, Unauthenticated
-from regogate.identity.directory import Directory
 from regogate.identity.issuer import Issuer
 from regogate.identity.jwks import KeySet
 from regogate.identity.oidc import Client
@@ -22,17 +20,13 @@ from regogate.runtime.serving import background
 
 
 @asynccontextmanager
-async def connected(config: Config, directory: Directory, store: Store) -> AsyncIterator[None]:
-    """Give the directory its provider, if the config names one. It does not wait for the provider to answer."""
-    if not config.identity:
-        yield
-        return
-    async with Issuer(config.identity) as issuer:
-        console = config.operator_port.public_url or config.operator_port.url
-        directory.provider = provider = Provider(config.identity, issuer, directory.seen, store, console)
+async def connected(config: IdentityConfig, seen: Seen, store: Store, console_url: str) -> AsyncIterator["Provider"]:
+    """Follow the provider's keys while inside the block. It does not wait for the provider to answer."""
+    async with Issuer(config) as issuer:
+        provider = Provider(config, issuer, seen, store, console_url)
         await provider.roster.load()
         async with background(provider.keys.follow(), provider.tidy_regularly()):
-            yield
+            yield provider
 
 
 class Provider:
@@ -40,7 +34,6 @@ class Provider:
 
     def __init__(self, config: IdentityConfig, issuer: Issuer, seen: Seen, store: Store, console_url: str) -> None:
         self._config, self._seen, self._store = config, seen, store
-        self.is_shared = store.is_shared
         self.keys, self.roster = KeySet(config, issuer), Roster(config, seen, store)
         self.client = Client(config, config.console, issuer, self.keys, console_url) if config.console else None
 
@@ -76,6 +69,11 @@ class Provider:
             await self.roster.withdraw(OPERATOR, subject, verified["iat"])
             raise
         return Operator.of(sighting, self._seen)
+
+    async def refresh(self) -> None:
+        """Learn what other gateways have seen."""
+        if self._store.is_shared:
+            await self.roster.refresh()
 
     async def tidy_regularly(self) -> None:
         """Forget identities that have lapsed, until cancelled."""

@@ -27,7 +27,7 @@ def list_tools(
     as_json: AsJson = False,
 ) -> None:
     """List the pinned tools."""
-    from regogate.identity.directory import principals
+    from regogate.identity.callers import principals
     from regogate.tools.catalog import Catalog
 
     settings = load(config)

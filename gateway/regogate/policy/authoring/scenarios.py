@@ -15,8 +15,7 @@ from ruamel.yaml import YAML
 
 from regogate.config import Limits, YamlFile
 from regogate.config.tokens import TokensConfig
-from regogate.identity.callers import Principal, Session
-from regogate.identity.directory import principals
+from regogate.identity.callers import Principal, Session, principals
 from regogate.policy import bundle, decision, settings
 from regogate.policy.authoring.judge import Judge, Ruling, Said
 from regogate.policy.authoring.model import Call, Scenario
