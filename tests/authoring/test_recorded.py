@@ -5,9 +5,10 @@ import shutil
 
 import pytest
 
+from regogate.ledger.audit.decisions import Selection
 from regogate.policy.authoring import explain, stand_ins, testing
 from regogate.policy.authoring.judge import judging
-from regogate.policy.authoring.recorded import History, Selection
+from regogate.policy.authoring.recorded import History
 from regogate.policy.authoring.replay import Tally, following, rulings
 from regogate.policy.authoring.workspace import Workspace
 from regogate.runtime.programs import OPA

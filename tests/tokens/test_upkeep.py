@@ -159,7 +159,7 @@ async def test_a_rotation_that_was_cut_short_loses_nothing(own_site, monkeypatch
     site = await own_site()
     session = await site.session("a@example.com")
     with monkeypatch.context() as patch:
-        patch.setattr("regogate.privacy.vault.upkeep._PAYLOADS", None)
+        patch.setattr("regogate.ledger.sealed.PAYLOADS", None)
         assert (await site.operator("POST", "/v1/vault/rotate")).status_code == 500
     await site.restart("gateway")
     assert set(decrypted(site).values()) == {"a@example.com", '"a@example.com"'}

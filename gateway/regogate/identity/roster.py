@@ -13,39 +13,13 @@ from regogate.config.identity import IdentityConfig, ListedAgent
 from regogate.identity.callers import Forbidden
 from regogate.identity.seen import AGENT, OPERATOR, Seen, Sighting
 from regogate.identity.tokens import refused
+from regogate.ledger import identities
 from regogate.ledger.store import Store, Transaction
 
 log = logging.getLogger(__name__)
 
 # The entry `refused/SIDE/SUBJECT` holds only the time of that subject's latest refused token.
 _REFUSED = "refused/"
-
-# No name in the config holds a slash. Closing a session makes its held calls stale.
-_START_AFRESH = (
-    """UPDATE sessions SET expires = 0 WHERE (principal LIKE '%/%' OR opened_by LIKE '%/%') AND (
-        expires >= ? OR id IN (SELECT session FROM holds JOIN calls ON calls.id = call_id)
-    )""",
-    "UPDATE reviews SET approved = FALSE WHERE operator LIKE '%/%' AND call_id IN (SELECT call_id FROM holds)",
-    "DELETE FROM console_logins WHERE key_hash LIKE '%/%'",
-    "DELETE FROM identities",
-)
-
-# While anything still depends on an id it stays tied to its subject, so nobody else can inherit it.
-_FORGET = """
-DELETE FROM identities WHERE lapses <= ?1 AND id NOT IN (
-    SELECT principal FROM holds
-    UNION SELECT operator FROM reviews JOIN holds USING (call_id)
-    UNION SELECT opened_by FROM holds JOIN calls ON calls.id = call_id JOIN sessions ON sessions.id = session
-          WHERE opened_by IS NOT NULL
-    UNION SELECT principal FROM sessions WHERE expires > ?1
-    UNION SELECT opened_by FROM sessions WHERE expires > ?1 AND opened_by IS NOT NULL
-    UNION SELECT key_hash FROM console_logins WHERE expires > ?1
-)
-"""
-# Two gateways can each get a token at once, and the older must not win by being the slower.
-_SAVE = """INSERT INTO identities VALUES (?, ?, ?, ?, ?) ON CONFLICT (id) DO UPDATE
-    SET lapses = excluded.lapses, sighting = excluded.sighting, issued = excluded.issued, change = excluded.change
-    WHERE excluded.issued >= identities.issued"""
 
 
 class Roster:
@@ -71,8 +45,8 @@ class Roster:
 
     async def refresh(self, *, whole: bool = False) -> None:
         """Take in what was stored since the last time. Only `whole` notices entries that another gateway forgot."""
-        query, known = "SELECT sighting, change FROM identities WHERE change > ? ORDER BY change", set(self._seen.by_id)
-        rows = await self._store.read(lambda view: list(view.rows(query, 0 if whole else self._change)))
+        known = set(self._seen.by_id)
+        rows = await self._store.read(lambda view: identities.changed_since(view, 0 if whole else self._change))
         for text, change in rows:
             fields = json.loads(text)
             known.discard(fields["id"])
@@ -111,8 +85,7 @@ class Roster:
         before = json.loads(transaction.meta("subjects") or "{}")
         if changed := any(before.get(name, value) != value for name, value in today.items()):
             before = {}
-            for statement in _START_AFRESH:
-                transaction.run(statement, *[time.time()] * statement.count("?"))
+            identities.start_afresh(transaction, time.time())
         transaction.set_meta("subjects", json.dumps(before | today))
         return changed
 
@@ -153,7 +126,8 @@ class Roster:
     async def forget_lapsed(self) -> None:
         """Make room for other identities."""
         async with self._changing:
-            await self._store.write(lambda transaction: transaction.run(_FORGET, time.time()))
+            if await self._store.read(lambda view: identities.any_unneeded(view, time.time())):
+                await self._store.write(lambda transaction: identities.delete_unneeded(transaction, time.time()))
             await self.refresh(whole=True)
 
     def _under(self, prefix: str) -> list[Sighting]:
@@ -191,20 +165,16 @@ class Roster:
         return None if recent and replace(latest, lapses=known.lapses) == known else latest
 
     async def _save(self, sightings: list[Sighting], evicted: Sequence[str] = ()) -> None:
-        def write(transaction: Transaction) -> None:
-            for name in evicted:
-                transaction.run("DELETE FROM identities WHERE id = ?", name)
-            last = int(transaction.meta("identities") or 0)
-            transaction.set_meta("identities", str(last + len(sightings)))
-            for change, each in enumerate(sightings, start=last + 1):
-                basis = f"{self._basis} {self._listing(each)[0]}".strip()
-                text = json.dumps(asdict(each) | {"basis": basis}, default=sorted)
-                transaction.run(_SAVE, each.id, each.lapses, text, each.issued, change)
-
-        await self._store.write(write)
+        entries = [*map(self._as_stored, sightings)]
+        await self._store.write(lambda each: identities.save(each, entries, evicted), locks=identities.LOCKS)
         for name in evicted:
             self._seen.drop(name)
         await self.refresh()
+
+    def _as_stored(self, sighting: Sighting) -> identities.Entry:
+        basis = f"{self._basis} {self._listing(sighting)[0]}".strip()
+        text = json.dumps(asdict(sighting) | {"basis": basis}, default=sorted)
+        return identities.Entry(sighting.id, sighting.lapses, text, sighting.issued)
 
 
 def _side(name: str) -> str:

@@ -103,6 +103,11 @@ class Keyring(_Keys):
             raise SetupError(f"The gateway can't write {folder / FILE_NAME}: {error.strerror}.") from None
         self.encryption = keys
 
+    @property
+    def current_id(self) -> str:
+        """The id of the encryption key in use."""
+        return self.encryption[-1].id.hex()
+
     def is_current(self, sealed: bytes) -> bool:
         """Whether `sealed` is under the key in use."""
         return sealed.startswith(self.encryption[-1].id)

@@ -15,6 +15,11 @@ QUIET_TURNS = 14
 """At two turns a second."""
 
 
+def are_several(view: Transaction) -> bool:
+    """Whether more than one gateway is not known to be dead."""
+    return view.one("SELECT 1 FROM replicas LIMIT 1 OFFSET 1") is not None
+
+
 class Replicas:
     """This gateway, and the others as it last saw them."""
 

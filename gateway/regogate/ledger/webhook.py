@@ -15,10 +15,10 @@ from typing import Literal
 import aiohttp
 
 from regogate.config import Config
+from regogate.ledger import outbox
 from regogate.ledger.audit.chain import timestamp
 from regogate.ledger.store import Store, Transaction
 from regogate.protocol import wire
-from regogate.protocol.ids import new_id
 from regogate.protocol.proxies import aiohttp_options
 from regogate.protocol.settings import trusting
 from regogate.protocol.wire import JsonObject
@@ -37,7 +37,7 @@ _HEADLINES = {
 
 
 class Webhook:
-    """The outbox, and its sender."""
+    """Queues notices, and sends them."""
 
     def __init__(self, config: Config, store: Store, metrics: Metrics) -> None:
         self._settings, self._store, self._metrics = config.webhook, store, metrics
@@ -68,14 +68,11 @@ class Webhook:
         )
         notice = {"type": kind, "time": timestamp(now), "text": text, "link": link, **about}
         body = wire.dumps(notice | ({"expires": timestamp(expires)} if expires else {}))
-        transaction.run("INSERT INTO outbox VALUES (?, ?, ?, ?)", new_id("msg"), body, now, now)
+        outbox.add(transaction, body, now)
 
     async def send_due(self) -> None:
         """Send the notices whose turn it is."""
-        query = "SELECT id, body, created FROM outbox WHERE due <= ? ORDER BY due LIMIT ?"
-        while self._settings and (
-            due := await self._store.read(lambda view: list(view.rows(query, time.time(), _AT_ONCE)))
-        ):
+        while self._settings and (due := await self._store.read(lambda view: outbox.due(view, time.time(), _AT_ONCE))):
             async with aiohttp.ClientSession(
                 timeout=aiohttp.ClientTimeout(total=self._settings.timeout_seconds)
             ) as http:
@@ -99,8 +96,6 @@ class Webhook:
             log.warning("the webhook did not take %s: %s", notice, problem)
         if problem and now - created < GIVE_UP_SECONDS:
             again = now + min(max(now - created, 1), 300)
-            await self._store.write(
-                lambda transaction: transaction.run("UPDATE outbox SET due = ? WHERE id = ?", again, notice)
-            )
+            await self._store.write(lambda transaction: outbox.postpone(transaction, notice, again), locks=outbox.LOCKS)
         else:
-            await self._store.write(lambda transaction: transaction.run("DELETE FROM outbox WHERE id = ?", notice))
+            await self._store.write(lambda transaction: outbox.delete(transaction, notice), locks=outbox.LOCKS)

@@ -66,6 +66,10 @@ class Oversight:
         rows = await self._store.browse(lambda view: list(view.rows(query, _tenants(operator), since)))
         return [dict(zip(("start", "tool", "effect", "reason", "count"), row, strict=True)) for row in rows]
 
+    def tools_that_write(self) -> list[str]:
+        """Return the names of the tools that can be frozen."""
+        return sorted(name for name, tool in self.gate.catalog.tools.items() if tool.writes)
+
     async def limits(self, operator: Operator) -> list[JsonObject]:
         """Return what is used and left of each limit, fullest first."""
         return await self._store.browse(lambda view: limits.standings(view, operator.tenants, self._ledger.clock()))

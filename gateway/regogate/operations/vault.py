@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from regogate.identity.callers import Forbidden, Operator
 from regogate.identity.seen import OPERATOR
+from regogate.ledger import replicas
 from regogate.ledger.audit.log import AuditLog
 from regogate.ledger.store import Store, Transaction
 from regogate.privacy.vault import values
@@ -28,12 +29,11 @@ class Custody:
     async def forget(self, operator: Operator, text: str) -> JsonObject:
         """Erase a value within the operator's tenants."""
         operator.require("admin")
-        spellings = {text, self.vault.scanner.read(text)}
 
         def write(transaction: Transaction) -> None:
+            names = self.upkeep.possible_names(transaction, text)
             for tenant in operator.tenants or [None]:
                 record = {"event": "value_forgotten", "id": new_id("act"), "operator": operator.id, "tenant": tenant}
-                names = values.possible_names(transaction, self.upkeep.keyring, spellings, with_networks=False)
                 values.mention(transaction, str(record["id"]), names)
                 self.audit.append(transaction, time.time(), record)
 
@@ -54,11 +54,11 @@ class Custody:
         record = {"event": "key_rotated", "id": new_id("act"), "operator": operator.id}
 
         def write(transaction: Transaction) -> None:
-            if transaction.one("SELECT 1 FROM replicas LIMIT 1 OFFSET 1"):
+            if replicas.are_several(transaction):
                 raise Forbidden("Other gateways would not have the new key. Stop all but one first.")
             self.audit.append(transaction, time.time(), record)
 
         async with self._busy:
             await self.store.write(write)
-            rows = await self.upkeep.rotate()
-        return {"key": self.upkeep.keyring.encryption[-1].id.hex(), "rows": rows}
+            key, rows = await self.upkeep.rotate()
+        return {"key": key, "rows": rows}

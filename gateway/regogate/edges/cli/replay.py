@@ -24,7 +24,8 @@ from regogate.edges.cli.policy import Source, say, workspace_of
 from regogate.protocol.errors import RegogateError
 
 if TYPE_CHECKING:
-    from regogate.policy.authoring.recorded import History, Selection
+    from regogate.ledger.audit.decisions import Selection
+    from regogate.policy.authoring.recorded import History
     from regogate.policy.authoring.replay import Tally
     from regogate.policy.authoring.workspace import Workspace
 
@@ -105,7 +106,8 @@ def replay(
     Each call meets its limits as full as they really were at that moment. One that would now be allowed or
     refused does not change the count for later calls.
     """
-    from regogate.policy.authoring.recorded import History, Selection
+    from regogate.ledger.audit.decisions import Selection
+    from regogate.policy.authoring.recorded import History
 
     if follow and until:
         raise RegogateError("--follow has no end, so it takes no --until")

@@ -13,5 +13,6 @@ def mount(app: web.Application, operations: Operations, config: Config) -> None:
     port = config.operator_port
     guard = Guard(operations, secure=bool(port.tls) or str(port.public_url).startswith("https:"))
     app.add_routes(pages.static_routes())
-    for part in (entrance, approvals, history, overview):
+    app.add_routes(entrance.routes(guard, operations.directory))
+    for part in (approvals, history, overview):
         app.add_routes(part.routes(guard))

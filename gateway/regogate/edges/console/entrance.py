@@ -11,6 +11,7 @@ from regogate.edges.console.guard import CALL_ID, Guard, Visit
 from regogate.edges.console.logins import new_cookie
 from regogate.identity import oidc
 from regogate.identity.callers import Unauthenticated
+from regogate.identity.directory import Directory
 from regogate.identity.issuer import ProviderError, error_code
 from regogate.identity.provider import Provider
 
@@ -19,13 +20,13 @@ log = logging.getLogger(__name__)
 _OUR_PAGES = re.compile(f"/(calls/{CALL_ID}|history|overview)")
 
 
-def routes(guard: Guard) -> list[web.RouteDef]:
+def routes(guard: Guard, directory: Directory) -> list[web.RouteDef]:
     """Return the routes of the login page."""
-    provider = guard.logins.operations.directory.provider
+    provider = directory.provider
     client = provider.client if provider else None
     entrance = _Entrance(guard, client.start_url if client else None)
     return [
-        *(_ProviderEntrance(entrance, provider, client).routes() if provider and client else ()),
+        *(_ProviderEntrance(guard, entrance, provider, client).routes() if provider and client else ()),
         web.get("/login", guard.public(entrance.ask)),
         web.post("/login", guard.public(entrance.log_in)),
         web.post("/logout", guard.private(entrance.log_out)),
@@ -69,16 +70,17 @@ class _Entrance:
 class _ProviderEntrance:
     """Both legs are GETs: `form-action` would stop a form's redirect, and a POST back would lack the Lax cookie."""
 
+    guard: Guard
     entrance: _Entrance
     provider: Provider
     client: oidc.Client
 
     def routes(self) -> list[web.RouteDef]:
-        public = self.entrance.guard.public
+        public = self.guard.public
         return [web.get(oidc.START, public(self.leave)), web.get(oidc.CALLBACK, public(self.back), allow_head=False)]
 
     async def leave(self, request: web.Request, _: dict[str, str]) -> web.Response:
-        guard = self.entrance.guard
+        guard = self.guard
         cookie = guard.cookie(request) or new_cookie()
         sign_in = guard.logins.new_sign_in(cookie, _onward(request.query.get("next", "")))
         try:
@@ -88,7 +90,7 @@ class _ProviderEntrance:
         return guard.set_cookie(pages.redirect(url), cookie)
 
     async def back(self, request: web.Request, _: dict[str, str]) -> web.Response:
-        guard, query, onward = self.entrance.guard, request.query, ""
+        guard, query, onward = self.guard, request.query, ""
         try:
             sign_in = guard.logins.resume_sign_in(old := guard.cookie(request), query.get("state", ""))
             onward = sign_in.onward

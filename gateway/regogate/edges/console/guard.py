@@ -67,7 +67,7 @@ class Guard:
     """Wraps the console's handlers. No other route of the port looks at the cookie."""
 
     def __init__(self, operations: Operations, *, secure: bool) -> None:
-        self.logins = Logins(operations)
+        self.logins = Logins(operations.directory, operations.store, operations.keyring)
         self._operations, self._secure = operations, secure
         # Browsers share cookies between the ports of a host, so each deployment names its own.
         deployment = operations.keyring.digest("console cookie", b"")[:4].hex()

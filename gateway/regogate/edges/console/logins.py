@@ -8,9 +8,11 @@ from dataclasses import dataclass
 
 from regogate.identity.api_keys import fingerprint
 from regogate.identity.callers import Operator, Unauthenticated
+from regogate.identity.directory import Directory
 from regogate.identity.seen import OPERATOR
-from regogate.ledger.store import Transaction
-from regogate.operations.services import Operations
+from regogate.ledger import console_logins, spent_states
+from regogate.ledger.keyring import Keyring
+from regogate.ledger.store import Store, Transaction
 
 LOGIN_SECONDS = 12 * 3600
 SIGN_IN_SECONDS = 600
@@ -39,22 +41,22 @@ class Logins:
     One that began at the identity provider remembers the operator's id instead, and follows its latest claims.
     """
 
-    operations: Operations
+    directory: Directory
+    store: Store
+    keyring: Keyring
 
     async def begin(self, key: str, replacing: str) -> str:
         """Return the cookie of a new login, or raise `Unauthenticated`."""
-        self.operations.directory.operator(key)
+        self.directory.operator(key)
         return await self._begin(fingerprint(key), LOGIN_SECONDS, replacing)
 
     async def begin_signed_in(self, operator: Operator, sign_in: SignIn, seconds: float, replacing: str) -> str:
         """Return the cookie of a new login, or raise `Unauthenticated` if the sign-in has already given one."""
 
-        def spend(transaction: Transaction) -> int:
-            transaction.run("DELETE FROM spent_states WHERE expires <= ?", now := time.time())
-            row = (fingerprint(sign_in.state), now + SIGN_IN_SECONDS)
-            return transaction.run("INSERT INTO spent_states VALUES (?, ?) ON CONFLICT DO NOTHING", *row)
+        def spend(transaction: Transaction) -> bool:
+            return spent_states.spend(transaction, fingerprint(sign_in.state), time.time(), SIGN_IN_SECONDS)
 
-        if not await self.operations.store.write(spend):
+        if not await self.store.write(spend, locks=spent_states.LOCKS):
             raise Unauthenticated("This sign-in has been used already.")
         return await self._begin(operator.id, seconds, replacing)
 
@@ -72,7 +74,7 @@ class Logins:
 
     def _sign_in(self, cookie: str, terms: str) -> SignIn:
         seal, nonce, verifier = (
-            self.operations.keyring.digest(f"console {use}", f"{cookie} {terms}".encode()).hex()
+            self.keyring.digest(f"console {use}", f"{cookie} {terms}".encode()).hex()
             for use in ("state", "nonce", "verifier")
         )
         return SignIn(f"{terms}.{seal}", nonce, verifier, onward=terms.split(".", 2)[2])
@@ -82,29 +84,29 @@ class Logins:
         cookie, now = new_cookie(), time.time()
 
         def write(transaction: Transaction) -> None:
-            transaction.run("DELETE FROM console_logins WHERE expires <= ? OR id = ?", now, fingerprint(replacing))
-            row = (fingerprint(cookie), holder, now + seconds)
-            transaction.run("INSERT INTO console_logins VALUES (?, ?, ?)", *row)
+            console_logins.add(transaction, fingerprint(cookie), holder, now, seconds, replacing=fingerprint(replacing))
 
-        await self.operations.store.write(write)
+        await self.store.write(write, locks=console_logins.LOCKS)
         return cookie
 
     async def operator(self, cookie: str) -> Operator:
         """Return whose login this is, or raise `Unauthenticated`."""
-        query = "SELECT key_hash FROM console_logins WHERE id = ? AND expires > ?"
-        if row := await self.operations.store.read(lambda view: view.one(query, fingerprint(cookie), time.time())):
-            if not row[0].startswith(OPERATOR):
-                return self.operations.directory.operator_by_hash(row[0])
-            await self.operations.directory.refresh()
-            if operator := self.operations.directory.active_operator(row[0]):
+        if holder := await self.store.read(
+            lambda view: console_logins.holder_of(view, fingerprint(cookie), time.time())
+        ):
+            if not holder.startswith(OPERATOR):
+                return self.directory.operator_by_hash(holder)
+            await self.directory.refresh()
+            if operator := self.directory.active_operator(holder):
                 return operator
         raise Unauthenticated
 
     async def end(self, cookie: str) -> None:
         """Make the cookie worthless."""
-        statement = "DELETE FROM console_logins WHERE id = ?"
-        await self.operations.store.write(lambda transaction: transaction.run(statement, fingerprint(cookie)))
+        await self.store.write(
+            lambda each: console_logins.delete(each, fingerprint(cookie)), locks=console_logins.LOCKS
+        )
 
     def form_token(self, cookie: str) -> str:
         """Return what a form must carry to prove that we made it for this browser."""
-        return self.operations.keyring.digest("console form", cookie.encode()).hex()
+        return self.keyring.digest("console form", cookie.encode()).hex()

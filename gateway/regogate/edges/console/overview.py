@@ -23,7 +23,6 @@ async def _overview(visit: Visit) -> web.Response:
     oversight, operator = visit.operations.oversight, visit.operator
     period = trends.PERIODS.get(visit.request.query.get("period", ""), trends.PERIODS["24h"])
     verdicts = await oversight.verdicts(operator, period.step * period.steps)
-    principals = visit.operations.directory.principals.values()
     return await visit.page(
         "overview.html",
         period=period,
@@ -32,8 +31,8 @@ async def _overview(visit: Visit) -> web.Response:
         limits=await oversight.limits(operator),
         freezes=await oversight.freezes(operator),
         unknown=await oversight.calls(operator, "unknown"),
-        principals=sorted(each.id for each in principals if operator.covers(each.tenant)),
-        tools=sorted(name for name, tool in oversight.gate.catalog.tools.items() if tool.writes),
+        principals=visit.operations.directory.principals_under(operator),
+        tools=oversight.tools_that_write(),
     )
 
 

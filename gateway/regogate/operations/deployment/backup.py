@@ -1,18 +1,13 @@
 """Copying a live SQLite store, and putting a copy back."""
 
-import sqlite3
-import tempfile
-import time
-from contextlib import closing
 from pathlib import Path
 
 from regogate.config import Config
-from regogate.ledger.audit.chain import timestamp
+from regogate.ledger import backups
 from regogate.ledger.keyring import Keyring
-from regogate.ledger.store import BACKUP, UNDATED, Store, Transaction, snapshot
+from regogate.ledger.store import BACKUP, UNDATED, Store, snapshot
 from regogate.ledger.store.sqlite import Sqlite
 from regogate.protocol.errors import RegogateError
-from regogate.protocol.files import sync
 
 
 def back_up(config: Config, target: Path) -> None:
@@ -23,7 +18,7 @@ def back_up(config: Config, target: Path) -> None:
     if not target.parent.is_dir():
         raise RegogateError(f"there is no folder {target.parent}")
     with snapshot(path):  # Says why if there is no usable store.
-        _copy(path, target)
+        backups.write_copy(path, target)
 
 
 def restore(config: Config, backup: Path) -> None:
@@ -34,7 +29,7 @@ def restore(config: Config, backup: Path) -> None:
     with Sqlite(path).locked():
         if left := [each.name for suffix in ("", "-wal", "-shm") if (each := Path(f"{path}{suffix}")).exists()]:
             raise RegogateError(f"first move {', '.join(left)} out of {path.parent}, and keep them as evidence")
-        _copy(backup, path, Keyring.load(config.secrets_folder))
+        backups.write_copy(backup, path, Keyring.load(config.secrets_folder))
 
 
 async def mark_restored(config: Config) -> None:
@@ -52,22 +47,3 @@ def _file_of(config: Config, otherwise: str) -> Path:
     if config.store.url:
         raise RegogateError(f"the store is in PostgreSQL; {otherwise}")
     return config.store.path
-
-
-def _copy(source: Path, target: Path, keyring: Keyring | None = None) -> None:
-    with tempfile.TemporaryDirectory(dir=target.parent, prefix=".regogate-") as scratch:
-        (partial := Path(scratch, "copy.db")).touch(mode=0o600)
-        try:
-            with closing(Sqlite(source).connect("ro")) as original:
-                original.execute("VACUUM INTO ?", [str(partial)])
-            with closing(Sqlite(partial).connect("rw")) as copy:
-                transaction = Transaction(copy)
-                if transaction.meta(BACKUP) is None:
-                    transaction.set_meta(BACKUP, timestamp(time.time()))
-                if keyring:
-                    keyring.check(transaction)
-        except sqlite3.Error as error:
-            raise RegogateError(f"can't copy {source}: {error}") from None
-        sync(partial)
-        partial.replace(target)
-    sync(target.parent)

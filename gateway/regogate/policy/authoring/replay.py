@@ -7,8 +7,9 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from regogate.ledger.audit.decisions import Selection
 from regogate.policy.authoring.judge import Judge, Ruling
-from regogate.policy.authoring.recorded import History, Recorded, Selection
+from regogate.policy.authoring.recorded import History, Recorded
 from regogate.privacy.vault.eraser import ERASED
 from regogate.protocol import wire
 from regogate.protocol.wire import JsonObject
