@@ -16,7 +16,6 @@ import pytest
 
 from regogate.config import Config
 from regogate.core.call import Call
-from regogate.core.lifecycle import Conflict
 from regogate.edges import server
 from regogate.executor import Executor
 from regogate.identity import api_keys
@@ -25,6 +24,7 @@ from regogate.operations.deployment import scaffold
 from regogate.operations.oversight import Oversight
 from regogate.policy.decision import Decision
 from regogate.protocol.calls import CallRequest, Refusal
+from regogate.protocol.errors import Conflict
 from regogate.protocol.execution import Outcome
 from regogate.sessions.registry import Sessions
 from regogate.tools import pins

@@ -1,7 +1,6 @@
 import json
 import time
 from contextlib import closing
-from types import SimpleNamespace
 
 import pytest
 
@@ -34,8 +33,7 @@ class Log:
         return await audit.checkpoint()
 
     async def prune(self, days_later=31):
-        no_vault = SimpleNamespace()  # A stand-in: only `data_days` would use it.
-        parts = (self.config, self.store, self.keyring, self.audit, no_vault, self.metrics)
+        parts = (self.config, self.store, self.keyring, self.audit, self.metrics)
         return await Keeper(*parts, lambda: time.time() + days_later * 86400).run()
 
     async def sql(self, statement, *values):

@@ -65,7 +65,7 @@ async def later(site, days, since=None):
     """Run retention as it would run in some days."""
     gate, records = site.gate, site.gate.ledger.records
     await records.audit.checkpoint()
-    parts = (site.config, gate.ledger.store, records.keyring, records.audit, gate.vault, gate.metrics)
+    parts = (site.config, gate.ledger.store, records.keyring, records.audit, gate.metrics)
     done = await Keeper(*parts, lambda: (since or time.time()) + days * 86400).run()
     assert done["problem"] is None
     return done

@@ -19,7 +19,6 @@ from regogate.core.call import Call, Permit, identity_of
 from regogate.core.disclosure import Disclosure, SafeOutcome, SafeVerdict
 from regogate.core.dispatch import Executors
 from regogate.core.ledger import Ledger
-from regogate.core.lifecycle import Conflict
 from regogate.core.passes import STALE
 from regogate.identity.callers import ResultForbidden, Session
 from regogate.identity.seen import AGENT
@@ -30,6 +29,7 @@ from regogate.policy.decision import Verdict
 from regogate.privacy.names import Unscanned
 from regogate.privacy.vault.service import Vault
 from regogate.protocol.calls import UNFINISHED, Answer, Reason, Refusal
+from regogate.protocol.errors import Conflict
 from regogate.protocol.execution import Outcome
 from regogate.runtime.metrics import Metrics
 from regogate.runtime.spans import Spans, Stage

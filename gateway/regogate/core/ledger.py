@@ -12,7 +12,7 @@ from regogate.core.call import Call, Permit
 from regogate.core.deliveries import STORED_WITHIN_SECONDS, Deliveries
 from regogate.core.disclosure import SafeOutcome, SafeVerdict
 from regogate.core.holds import Hold
-from regogate.core.lifecycle import Conflict, Event
+from regogate.core.lifecycle import Event
 from regogate.core.passes import Passes
 from regogate.core.records import ANSWER_PARTS, IS_ACCEPTED, IS_IN_FLIGHT, Records
 from regogate.core.resources import Resources
@@ -25,7 +25,7 @@ from regogate.privacy.vault import values
 from regogate.privacy.vault.eraser import ERASED
 from regogate.protocol import wire
 from regogate.protocol.calls import ACCEPTED, MAY_HAVE_CHANGED, UNFINISHED, Answer, CallRequest, Reason
-from regogate.protocol.errors import Missing, SetupError
+from regogate.protocol.errors import Conflict, Missing, SetupError
 from regogate.protocol.wire import Json, JsonObject
 from regogate.sessions.provenance.lessons import Lesson
 

@@ -3,7 +3,7 @@
 from typing import Literal
 
 from regogate.protocol.calls import Status
-from regogate.protocol.errors import RegogateError
+from regogate.protocol.errors import Conflict
 
 State = Status | Literal["accepted"]
 """An `accepted` call is with its back end, which will finish it later. It is stored and shown as `running`."""
@@ -52,10 +52,6 @@ _STANDINGS: dict[State | None, str] = {
     "unknown": "already ran, and its outcome is unknown",
     None: "does not exist",
 }
-
-
-class Conflict(RegogateError):
-    """This can't happen as things stand. Nothing was changed."""
 
 
 def advance(state: State | None, event: Event) -> Status:

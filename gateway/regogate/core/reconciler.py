@@ -10,13 +10,14 @@ from dataclasses import dataclass
 from regogate.core.call import Permit
 from regogate.core.disclosure import SafeOutcome
 from regogate.core.gate import Gate
-from regogate.core.lifecycle import Conflict, Event
+from regogate.core.lifecycle import Event
 from regogate.core.recall import recall
 from regogate.core.records import FIRST_CHECK_SECONDS
 from regogate.ledger.store import Row, Transaction
 from regogate.privacy.names import Unscanned
 from regogate.privacy.vault.naming import Collision
 from regogate.protocol import wire
+from regogate.protocol.errors import Conflict
 from regogate.protocol.execution import NO_EFFECT
 from regogate.protocol.grant import Grant
 from regogate.tools.arguments import Action

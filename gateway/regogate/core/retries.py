@@ -16,12 +16,11 @@ from typing import NamedTuple
 
 from regogate.core.call import Call
 from regogate.core.deliveries import Deliveries
-from regogate.core.lifecycle import Conflict
 from regogate.ledger.keyring import Keyring
 from regogate.ledger.store import Transaction
-from regogate.protocol.calls import MAY_HAVE_CHANGED, UNFINISHED, Status
+from regogate.protocol.calls import MAY_HAVE_CHANGED, RECENT_SECONDS, UNFINISHED, Status
+from regogate.protocol.errors import Conflict
 
-RECENT_SECONDS = 300
 _WEAK = "W/"
 _ON_PURPOSE = "\0repeat "
 _LATEST = 20

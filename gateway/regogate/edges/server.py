@@ -27,6 +27,7 @@ from regogate.ledger.store import Store, Unavailable
 from regogate.ledger.webhook import Webhook
 from regogate.operations.approvals import Approvals
 from regogate.operations.oversight import Oversight
+from regogate.operations.retention import RetentionAdmin
 from regogate.operations.services import Operations
 from regogate.operations.sessions import Desk
 from regogate.operations.vault import Custody
@@ -90,7 +91,7 @@ async def gateway(config: Config, config_path: Path) -> AsyncIterator[Gate]:
         )
         stack.push_async_callback(_if_possible, ledger.deliveries.store)
         stack.push_async_callback(gate.drain, DRAIN_SECONDS)
-        keeper = Keeper(config, store, keyring, audit, vault, metrics)
+        keeper = Keeper(config, store, keyring, audit, metrics)
         await enter(
             background(
                 audit.sign_regularly(),
@@ -107,7 +108,9 @@ async def gateway(config: Config, config_path: Path) -> AsyncIterator[Gate]:
 
         desk = Desk(config, directory, sessions, vault, store, audit, keyring)
         custody = Custody(Upkeep(store, keyring, vault.scanner, config.secrets_folder), vault, store, audit)
-        operations = Operations(directory, store, keyring, Approvals(gate), Oversight(gate), desk, custody, keeper)
+        operations = Operations(
+            directory, store, keyring, Approvals(gate), Oversight(gate), desk, custody, RetentionAdmin(keeper)
+        )
         mount(operator_app := OperatorApi(gate, operations).application(), operations, config)
         ports = {
             "operator": (config.operator_port, operator_app),

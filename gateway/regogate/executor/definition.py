@@ -14,6 +14,9 @@ from regogate.protocol.errors import SetupError
 from regogate.protocol.manifest import Effect, Manifest, Operation
 from regogate.protocol.wire import Json, JsonObject
 
+ENTRY_POINTS = "regogate.executors"
+"""The group in which a package lists its executor types."""
+
 Function = TypeVar("Function", bound=AsyncFunction)
 Connect = TypeVar("Connect", bound=Callable[[Any, Mapping[str, str]], AsyncIterator[Any]])
 

@@ -7,7 +7,6 @@ from regogate.core import freezes, holds, limits
 from regogate.core.call import Approved, Call
 from regogate.core.gate import Gate
 from regogate.core.holds import Hold
-from regogate.core.lifecycle import Conflict
 from regogate.core.recall import Recalled, recall
 from regogate.identity.callers import Forbidden, Operator
 from regogate.ledger import payloads
@@ -16,7 +15,7 @@ from regogate.ledger.store import Transaction
 from regogate.privacy.vault import values
 from regogate.privacy.vault.values import Deposit
 from regogate.protocol.calls import Answer, CallRequest, Reason
-from regogate.protocol.errors import Missing
+from regogate.protocol.errors import Conflict, Missing
 from regogate.protocol.wire import JsonObject
 from regogate.sessions.provenance import wording
 from regogate.tools.arguments import Action

@@ -10,15 +10,16 @@ from regogate.core.disclosure import SafeOutcome
 from regogate.core.dispatch import is_no_report
 from regogate.core.freezes import ANY
 from regogate.core.gate import Gate
-from regogate.core.lifecycle import Conflict, Event
+from regogate.core.lifecycle import Event
 from regogate.core.recall import Recalled, recall
 from regogate.identity.callers import Operator
 from regogate.ledger.audit import search
 from regogate.ledger.audit.chain import timestamp
 from regogate.ledger.store import Transaction
+from regogate.operations.audit import search_log
 from regogate.protocol import wire
 from regogate.protocol.calls import Answer
-from regogate.protocol.errors import Missing
+from regogate.protocol.errors import Conflict, Missing
 from regogate.protocol.execution import STILL_RUNNING, Outcome
 from regogate.protocol.grant import Grant
 from regogate.protocol.ids import new_id
@@ -56,7 +57,7 @@ class Oversight:
         """Return audit records. Anyone but an `auditor` or `admin` gets only those of calls that they reviewed."""
         reviewer = None if operator.roles & {"auditor", "admin"} else operator.id
         keyring = self._records.keyring
-        return await self._store.browse(lambda view: search.search(view, keyring, query, operator.tenants, reviewer))
+        return await self._store.browse(lambda view: search_log(view, keyring, query, operator.tenants, reviewer))
 
     async def verdicts(self, operator: Operator, seconds: float) -> list[JsonObject]:
         """Return how many calls got each verdict, in five-minute buckets."""

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 from regogate.identity.directory import Directory
 from regogate.ledger.keyring import Keyring
-from regogate.ledger.retention.keeper import Keeper
 from regogate.ledger.store import Store
 from regogate.operations.approvals import Approvals
 from regogate.operations.oversight import Oversight
+from regogate.operations.retention import RetentionAdmin
 from regogate.operations.sessions import Desk
 from regogate.operations.vault import Custody
 
@@ -23,4 +23,4 @@ class Operations:
     oversight: Oversight
     desk: Desk
     custody: Custody
-    keeper: Keeper
+    keeper: RetentionAdmin

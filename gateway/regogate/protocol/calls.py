@@ -10,6 +10,8 @@ from regogate.protocol.errors import RegogateError
 from regogate.protocol.wire import Json, JsonObject, Message, dumps
 
 Status = Literal["denied", "pending", "rejected", "expired", "running", "succeeded", "failed", "unknown"]
+RECENT_SECONDS = 300
+"""How long after a call has ended an identical request may still be taken for its retry."""
 UNFINISHED: frozenset[Status] = frozenset({"pending", "running"})
 Code = Annotated[str, StringConstraints(pattern=r"^[A-Za-z][A-Za-z0-9_.-]{0,63}$")]
 

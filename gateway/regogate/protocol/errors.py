@@ -16,6 +16,10 @@ class Missing(RegogateError):
     """There is no such thing, as far as this caller may know."""
 
 
+class Conflict(RegogateError):
+    """This can't happen as things stand. Nothing was changed."""
+
+
 def without_values(error: BaseException) -> str:
     """Return the traceback and type of `error`, leaving out its text, which may quote real values."""
     return "".join(traceback.format_tb(error.__traceback__)) + type(error).__qualname__

@@ -3,6 +3,9 @@
 import secrets
 import time
 
+TOKEN_NAME_LENGTH = 12
+"""Of the hash in a token. A name in the vault begins with it."""
+
 
 def new_id(prefix: str) -> str:
     """Return an id that can't be guessed. It starts with the time, so that indexes grow at one end."""

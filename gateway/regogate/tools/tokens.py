@@ -12,10 +12,11 @@ from functools import lru_cache
 from itertools import product
 from typing import NamedTuple
 
+from regogate.protocol.ids import TOKEN_NAME_LENGTH
 from regogate.protocol.manifest import BUILT_IN_KINDS
 from regogate.protocol.wire import TooLarge
 
-NAME_LENGTH = 12
+NAME_LENGTH = TOKEN_NAME_LENGTH
 SUFFIX_START, SUFFIX_LENGTH = "_x", 5
 SCHEME = "token:"
 """Goes before a token where a client insists on a URI. An argument that is this and a URL's token is that token."""

@@ -11,13 +11,12 @@ from aiohttp.typedefs import Handler, Middleware
 from multidict import CIMultiDictProxy
 from pydantic import BaseModel, ValidationError
 
-from regogate.core.lifecycle import Conflict
 from regogate.identity.callers import Forbidden, Unauthenticated
 from regogate.ledger.store import Unavailable
 from regogate.privacy.names import TooMuchProse, Unscanned
 from regogate.privacy.vault.naming import Collision
 from regogate.protocol import wire
-from regogate.protocol.errors import Missing, RegogateError, SetupError
+from regogate.protocol.errors import Conflict, Missing, RegogateError, SetupError
 from regogate.protocol.wire import Json
 from regogate.runtime.metrics import Metrics
 from regogate.sessions.admission import Overloaded

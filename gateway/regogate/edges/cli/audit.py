@@ -135,6 +135,7 @@ def _search(config: Path, **filters: Any) -> tuple[list[dict[str, Any]], bool]:
     from regogate.ledger.audit import search
     from regogate.ledger.keyring import Keyring
     from regogate.ledger.store import snapshot
+    from regogate.operations.audit import search_log
 
     try:
         query = search.Query(order="desc", **filters)
@@ -144,5 +145,5 @@ def _search(config: Path, **filters: Any) -> tuple[list[dict[str, Any]], bool]:
     keyring = Keyring.load(settings.secrets_folder)
     with snapshot(settings.store.location) as view:
         keyring.check(view)
-        page = search.search(view, keyring, query)
+        page = search_log(view, keyring, query)
     return page.records[::-1], page.next is not None

@@ -5,14 +5,13 @@ from contextlib import suppress
 
 from aiohttp import web
 
-from regogate.core.lifecycle import Conflict
 from regogate.edges.api import http
 from regogate.edges.console import pages, wording
 from regogate.edges.console.guard import CALL_ID, REFUSALS, Guard, Visit, explain
 from regogate.identity.callers import Forbidden
 from regogate.ledger.audit.search import MAX_PAGE, Query
 from regogate.protocol import wire
-from regogate.protocol.errors import Missing
+from regogate.protocol.errors import Conflict, Missing
 from regogate.protocol.wire import JsonObject
 
 MAX_CARD_BYTES = 20_000

@@ -10,7 +10,6 @@ from urllib.parse import parse_qsl, urlencode
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from regogate.core.lifecycle import Conflict
 from regogate.edges.api.http import BODY_SECONDS, BadRequest
 from regogate.edges.console import pages
 from regogate.edges.console.logins import COOKIE, LOGIN_SECONDS, Logins
@@ -20,7 +19,7 @@ from regogate.operations.services import Operations
 from regogate.privacy.names import Unscanned
 from regogate.privacy.vault.naming import Collision
 from regogate.protocol import wire
-from regogate.protocol.errors import Missing, RegogateError
+from regogate.protocol.errors import Conflict, Missing, RegogateError
 
 log = logging.getLogger(__name__)
 

@@ -1,6 +1,6 @@
 """Reading records back."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Annotated, Literal
@@ -9,12 +9,9 @@ import orjson
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
 
 from regogate.ledger.audit.chain import timestamp
-from regogate.ledger.keyring import Keyring
 from regogate.ledger.store import Transaction
-from regogate.privacy.vault import spellings, values
 from regogate.protocol.calls import Status
 from regogate.protocol.wire import JsonObject, read_back
-from regogate.tools import tokens
 
 MAX_PAGE = 1000
 
@@ -52,16 +49,16 @@ class Page:
 
 def search(
     transaction: Transaction,
-    keyring: Keyring,
     query: Query,
+    names_of_value: Collection[str],
     tenants: frozenset[str] | None = None,
     reviewer: str | None = None,
 ) -> Page:
-    """Return the matching records, only of `tenants` and of calls that `reviewer` saw, if those are given."""
-    names = None
-    if query.value is not None:
-        meant = spellings.possible(query.value.strip())
-        names = [*values.possible_names(transaction, keyring, meant), *tokens.names_in(query.value)]
+    """Return the matching records, only of `tenants` and of calls that `reviewer` saw, if those are given.
+
+    `names_of_value` are the names that the query's `value`, if it has one, could have in a token.
+    """
+    names = None if query.value is None else names_of_value
     tests = {
         "subject = ?": query.call,
         "subject IN (SELECT subject FROM mentions WHERE name IN (SELECT value FROM json_each(?)))": _listed(names),

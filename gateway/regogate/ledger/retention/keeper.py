@@ -15,8 +15,6 @@ from functools import partial
 from pathlib import Path
 
 from regogate.config import Config
-from regogate.core.lifecycle import Conflict
-from regogate.identity.callers import Forbidden, Operator
 from regogate.ledger.audit import stored
 from regogate.ledger.audit.chain import CLEARED, PRUNED, timestamp
 from regogate.ledger.audit.checkpoints import Heads
@@ -27,7 +25,6 @@ from regogate.ledger.retention import archive, rules
 from regogate.ledger.retention.archive import Batch, NotArchived
 from regogate.ledger.retention.rules import DAY, Rule
 from regogate.ledger.store import Row, Store, Transaction, Unavailable, snapshot
-from regogate.privacy.vault.service import Vault
 from regogate.protocol.ids import new_id
 from regogate.protocol.wire import JsonObject
 from regogate.runtime.metrics import Metrics
@@ -65,19 +62,19 @@ class Keeper:
     store: Store
     keyring: Keyring
     audit: AuditLog
-    vault: Vault
     metrics: Metrics
     clock: Callable[[], float] = time.time
     _busy: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     @property
-    def _is_on(self) -> bool:
+    def is_on(self) -> bool:
+        """Whether the config lets anything be removed."""
         return bool(self.config.retention.audit_days or self.config.retention.data_days)
 
     async def run_regularly(self, replicas: Replicas) -> None:
         """Run at each interval. A failure is logged, and tried again next time."""
         pause = min(self.config.retention.every_seconds, FIRST_RUN_SECONDS)
-        while self._is_on:
+        while self.is_on:
             await asyncio.sleep(pause)
             await replicas.until_leading()
             pause = self.config.retention.every_seconds
@@ -87,15 +84,6 @@ class Keeper:
                 log.error("retention stopped, and will be tried again: %s", error)
             except Exception:
                 log.exception("retention failed, and will be tried again")
-
-    async def run_for(self, operator: Operator) -> JsonObject:
-        """Run now. The config alone says what is old, so an operator can't make it remove more."""
-        operator.require("admin")
-        if operator.tenants is not None:
-            raise Forbidden('Retention serves every tenant, so this needs an admin whose tenants are ["*"].')
-        if not self._is_on:
-            raise Conflict("Retention is off. Set retention.audit_days or retention.data_days, and restart.")
-        return await self.run(operator.id)
 
     async def run(self, operator: str | None = None) -> JsonObject:
         """Remove all that is due, and return what was done."""
@@ -121,8 +109,6 @@ class Keeper:
                 await self._apply(run, rule, (run.now, before, min(before, run.now - rules.STANDING_SECONDS)))
         finally:
             run.unrecorded = None
-            if run.removed[rules.ISSUED.table]:
-                self.vault.drop_caches()
 
     async def _prune(self, run: _Run, before: float) -> None:
         try:

@@ -6,10 +6,10 @@ Each rule is a condition on one table. In it, ?1 is the time, ?2 the moment befo
 
 from dataclasses import dataclass
 
-from regogate.core.retries import RECENT_SECONDS
 from regogate.ledger.retention.archive import UNFINISHED_CALLS
 from regogate.ledger.store import Row, Transaction
-from regogate.tools.tokens import NAME_LENGTH
+from regogate.protocol.calls import RECENT_SECONDS
+from regogate.protocol.ids import TOKEN_NAME_LENGTH
 
 DAY = 86_400
 STANDING_SECONDS = DAY
@@ -29,16 +29,20 @@ class Rule:
     """The columns of the primary key, each with a value below all others."""
     is_due: str
     and_then: tuple[str, ...] = ()
-    """Statements in which `{gone}` stands for the first key column of the deleted rows."""
+    """Statements in which a column of the key, such as `{id}`, stands for its values in the deleted rows."""
     weight: str = "0"
     """The bytes that go with a row, since deleting overwrites them."""
 
     def delete(self, transaction: Transaction, moments: Row, first: Row, last: Row) -> int:
         """Delete the rows between two keys that are still due, and return how many there were."""
-        statement = f"DELETE FROM {self.table} WHERE {self._between('>=')} RETURNING {next(iter(self.key))}"  # noqa: S608
+        statement = f"DELETE FROM {self.table} WHERE {self._between('>=')} RETURNING {', '.join(self.key)}"  # noqa: S608
         gone = list(transaction.rows(statement, *moments, *first, *last))
+        lists = {
+            column: f"(SELECT column{number} FROM (VALUES {{rows}}) AS gone)"  # noqa: S608
+            for number, column in enumerate(self.key, start=1)
+        }
         for statement in self.and_then:
-            transaction.run_rows(statement.replace("{gone}", "(SELECT column1 FROM (VALUES {rows}) AS gone)"), gone)
+            transaction.send_rows(statement.format_map(lists), gone)
         return len(gone)
 
     def look(self, view: Transaction, moments: Row, after: Row, rows: int) -> tuple[list[Row], Row | None]:
@@ -59,7 +63,7 @@ class Rule:
 
 
 _PAYLOAD_BYTES = "(SELECT coalesce(sum(length(sealed)), 0) FROM payloads WHERE subject = {}.id)"
-_PAYLOADS = "DELETE FROM payloads WHERE subject IN {gone}"
+_PAYLOADS = "DELETE FROM payloads WHERE subject IN {id}"
 
 # A limit needs nothing here: its reservations outlive their calls, and lapse by themselves.
 CALLS = Rule(
@@ -73,9 +77,9 @@ CALLS = Rule(
     )""",  # noqa: S608
     (
         _PAYLOADS,
-        "DELETE FROM attempts WHERE call_id IN {gone}",
-        "DELETE FROM joined_keys WHERE call_id IN {gone}",
-        "DELETE FROM reviews WHERE call_id IN {gone}",
+        "DELETE FROM attempts WHERE call_id IN {id}",
+        "DELETE FROM joined_keys WHERE call_id IN {id}",
+        "DELETE FROM reviews WHERE call_id IN {id}",
     ),
     _PAYLOAD_BYTES.format("calls"),
 )
@@ -93,14 +97,16 @@ ISSUED = Rule(
     )
     AND NOT EXISTS (
         SELECT 1 FROM mentions CROSS JOIN calls
-        WHERE mentions.name = substr(issued.name, 1, {NAME_LENGTH})
+        WHERE mentions.name = substr(issued.name, 1, {TOKEN_NAME_LENGTH})
             AND calls.id = subject AND calls.session = issued.session
     )""",  # noqa: S608
     (
-        "DELETE FROM vault WHERE name IN {gone} AND NOT EXISTS (SELECT 1 FROM issued WHERE issued.name = vault.name)",
-        """DELETE FROM surroundings WHERE name IN {gone} AND NOT EXISTS (
+        "DELETE FROM vault WHERE name IN {name} AND NOT EXISTS (SELECT 1 FROM issued WHERE issued.name = vault.name)",
+        """DELETE FROM surroundings WHERE name IN {name} AND NOT EXISTS (
             SELECT 1 FROM issued WHERE issued.name = surroundings.name AND issued.session = surroundings.session
         )""",
+        # Gateways cache a session's tokens by its version.
+        "UPDATE sessions SET version = version + 1, erased = version + 1 WHERE id IN {session}",
     ),
 )
 
@@ -109,7 +115,7 @@ SESSIONS = Rule(
     "sessions",
     {"id": ""},
     "opened < ?2 AND expires < ?2 AND NOT EXISTS (SELECT 1 FROM attempts WHERE session = sessions.id)",
-    (_PAYLOADS, "DELETE FROM origins WHERE session IN {gone}", "DELETE FROM phrases WHERE session IN {gone}"),
+    (_PAYLOADS, "DELETE FROM origins WHERE session IN {id}", "DELETE FROM phrases WHERE session IN {id}"),
     _PAYLOAD_BYTES.format("sessions") + " + 100 * (trusted + untrusted) + 8 * phrases",
 )
 

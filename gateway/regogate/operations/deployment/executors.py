@@ -18,6 +18,7 @@ from pydantic import BaseModel
 
 from regogate.config import Config, ExecutorConfig, YamlFile
 from regogate.executor import Blanker, Call, Executor, ExecutorType, application, runner
+from regogate.executor.definition import ENTRY_POINTS
 from regogate.executor.server import credentials_of
 from regogate.protocol import proxies, utf8
 from regogate.protocol.errors import SetupError
@@ -26,8 +27,6 @@ from regogate.runtime import grant_keys
 from regogate.runtime.serving import listening
 
 log = logging.getLogger(__name__)
-
-ENTRY_POINTS = "regogate.executors"
 
 
 def named(config: Config, name: str) -> ExecutorConfig:

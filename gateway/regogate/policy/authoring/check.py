@@ -5,8 +5,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from regogate.operations.deployment.scaffold import SHIPPED_POLICY
-from regogate.policy import decision
+from regogate.policy import decision, shipped
 from regogate.policy.authoring import references, schemas
 from regogate.policy.authoring.judge import Judge, judging
 from regogate.policy.authoring.workspace import Workspace
@@ -45,7 +44,7 @@ async def check(workspace: Workspace) -> Findings:
     except SetupError as error:
         return Findings([str(error)], [], [])
     # The shipped rules read sections that a site without those back ends may leave out.
-    optional: JsonObject = {name: {} for name in _settings(Bundle.from_folder(SHIPPED_POLICY))}
+    optional: JsonObject = {name: {} for name in _settings(Bundle.from_folder(shipped.FOLDER))}
     settings = optional | _settings(bundle)
     data = bundle.data | {"regogate": bundle.data.get("regogate", {}) | {"settings": settings}}
     with Bundle(bundle.files).on_disk() as scratch:

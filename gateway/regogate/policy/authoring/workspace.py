@@ -7,7 +7,7 @@ from pathlib import Path
 
 from regogate.config import Config
 from regogate.executor import Executor, ExecutorType
-from regogate.operations.deployment.executors import ENTRY_POINTS
+from regogate.executor.definition import ENTRY_POINTS
 from regogate.policy.bundle import Bundle
 from regogate.protocol.errors import RegogateError, did_you_mean
 from regogate.tools.catalog import Catalog, Tool

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from regogate.config.tokens import TokensConfig
+from regogate.protocol import utf8
 from regogate.protocol.errors import SetupError
 
 _SEPARATORS = "\t;,|"
@@ -38,10 +39,6 @@ def read(config: TokensConfig) -> dict[str, list[str]]:
     for kind, path in config.word_files.items():
         try:
             lists.setdefault(kind, []).extend(_entries(kind, path))
-        except OSError as error:
-            raise SetupError(f"tokens.word_files.{kind}: can't read {path}: {error.strerror}") from None
-        except UnicodeError:
-            raise SetupError(f"tokens.word_files.{kind}: {path} is not UTF-8; save it with that encoding") from None
         except csv.Error as error:
             raise SetupError(f"tokens.word_files.{kind}: {path} is broken CSV; check its quotes: {error}") from None
         except ValueError as error:
@@ -66,9 +63,9 @@ def spellings(kind: str, entry: str) -> list[str]:
 
 
 def _entries(kind: str, path: Path) -> list[str]:
-    lines = path.read_text("utf-8-sig").splitlines(keepends=True)
+    lines = utf8.read(path, f"tokens.word_files.{kind}").splitlines(keepends=True)
     if any("\0" in line for line in lines):
-        raise UnicodeError  # UTF-16 with no mark decodes without complaint.
+        raise ValueError("is not UTF-8; save it with that encoding")  # UTF-16 with no mark decodes without complaint.
     lines = [line for line in lines if line.strip(f" \r\n\u00a0{_SEPARATORS}")]
     is_a_sheet = path.suffix.lower() in (".csv", ".tsv")
     entries = _from_a_table(kind, lines, is_a_sheet=is_a_sheet)
