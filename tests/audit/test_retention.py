@@ -10,6 +10,7 @@ import httpx
 import jwt
 import pytest
 
+from regogate.ledger import tallies
 from regogate.ledger.retention import rules
 from regogate.ledger.retention.keeper import Keeper
 from support.commands import as_operator, regogate
@@ -25,6 +26,7 @@ BOUNDED = {
     "sqlite_sequence": "a row for each table",
     "replicas": "a row for each running gateway",
     "turns": "a row for each resource in use",
+    "tallied": "a row for each audit chain",
     "kinds": "a row for each tenant and kind",
     "holds": "goes when its call is decided or expires",
     "reservations": "lapses with its window",
@@ -65,6 +67,7 @@ async def later(site, days, since=None):
     """Run retention as it would run in some days."""
     gate, records = site.gate, site.gate.ledger.records
     await records.audit.checkpoint()
+    await tallies.catch_up(gate.ledger.store)
     parts = (site.config, gate.ledger.store, records.keyring, records.audit, gate.metrics)
     done = await Keeper(*parts, lambda: (since or time.time()) + days * 86400).run()
     assert done["problem"] is None
@@ -105,6 +108,7 @@ async def test_every_table_is_pruned_or_bounded_by_nature(site):
         )
     await site.decide(held, "reject")
     await close_sessions(site)
+    await tallies.catch_up(site.gate.ledger.store)
     before = sizes(site)
     assert before.keys() | {"sqlite_sequence"} == PRUNED | BOUNDED.keys(), (
         "a new table needs a rule, or a reason to need none"
@@ -147,6 +151,19 @@ async def test_a_standing_session_keeps_keys_and_tokens_for_a_day_and_then_forge
     assert "Zelda" in (await read(site, "Quince, Zelda? Late.")).text, "the cache must forget it too"
     assert site.lab_writes == [{"note": "key", "tags": None}, {"block": "203.0.113.9"}]
     assert len(await site.records(value="203.0.113.9")) == 4, "the log is still searchable by value"
+
+
+async def test_only_a_session_that_loses_a_token_gets_a_new_version(site):
+    def versions():
+        with site.database() as database:
+            return {row[0]: row[1:] for row in database.execute("SELECT id, version, erased FROM sessions")}
+
+    opened = (await site.session("203.0.113.7"))["id"]
+    await read(site, ["203.0.113.8", "203.0.113.9"])
+    before = versions()
+    (standing,) = before.keys() - {opened}
+    assert (await later(site, 1.1))["removed"]["issued"] == 2
+    assert versions() == {opened: before[opened], standing: (before[standing][0] + 1,) * 2}
 
 
 async def test_a_live_opened_session_keeps_everything_and_its_values_outlive_other_sessions(site):

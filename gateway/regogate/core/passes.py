@@ -28,7 +28,6 @@ from regogate.protocol.calls import Answer, Reason
 from regogate.protocol.wire import JsonObject
 from regogate.sessions.provenance.lessons import Lesson
 
-TALLY_SECONDS = 300
 OUTAGES = FAILURES | {"facts_unavailable", "internal_error", "resource_busy"}
 
 STALE = Reason(code="approval_stale", message="Things changed while this call waited, so it did not run. Look again.")
@@ -197,9 +196,6 @@ class Passes:
             verdict.effect,
             verdict.reasons[0].code if verdict.reasons else "none",
         )
-        statement = """INSERT INTO tallies VALUES (?, ?, ?, ?, ?, 1)
-                       ON CONFLICT (start, tenant, tool, effect, reason) DO UPDATE SET count = tallies.count + 1"""
-        transaction.run(statement, int(now - now % TALLY_SECONDS), call.principal.tenant, *labels)
         transaction.on_commit(partial(self.records.metrics.decided, *labels))
 
 

@@ -5,6 +5,7 @@ import gc
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 from regogate.config import Config
@@ -18,6 +19,7 @@ from regogate.edges.api.agent import AgentApi
 from regogate.edges.api.operator import OperatorApi
 from regogate.edges.console import mount
 from regogate.identity.directory import Directory
+from regogate.ledger import tallies
 from regogate.ledger.audit import stream
 from regogate.ledger.audit.log import AuditLog
 from regogate.ledger.keyring import Keyring
@@ -100,6 +102,7 @@ async def gateway(config: Config, config_path: Path) -> AsyncIterator[Gate]:
                 *map(_regularly, (ledger.recover, ledger.sweep, ledger.deliveries.store)),
                 *(_regularly(Reconciler(gate, name).check_due) for name in config.executors),
                 _regularly(webhook.send_due, lambda: replicas.leads),
+                _regularly(partial(tallies.catch_up, store), lambda: replicas.leads, tallies.EVERY_SECONDS),
                 _report_edits(config_edits, config_path, metrics),
                 _follow(key_edits, config.keys_file, directory.reload, "no key works until it is corrected"),
                 _follow(pin_edits, config.tools_file, catalog.reload, "the earlier pins stay"),
@@ -134,9 +137,11 @@ async def _if_possible(chore: Callable[[], Awaitable[None]]) -> None:
         await chore()
 
 
-async def _regularly(chore: Callable[[], Awaitable[None]], is_ours: Callable[[], bool] = lambda: True) -> None:
+async def _regularly(
+    chore: Callable[[], Awaitable[None]], is_ours: Callable[[], bool] = lambda: True, seconds: float = _CHORE_SECONDS
+) -> None:
     while True:
-        await asyncio.sleep(_CHORE_SECONDS)
+        await asyncio.sleep(seconds)
         try:
             if is_ours():
                 await chore()

@@ -13,6 +13,7 @@ from regogate.core.gate import Gate
 from regogate.core.lifecycle import Event
 from regogate.core.recall import Recalled, recall
 from regogate.identity.callers import Operator
+from regogate.ledger import tallies
 from regogate.ledger.audit import search
 from regogate.ledger.audit.chain import timestamp
 from regogate.ledger.store import Transaction
@@ -61,11 +62,7 @@ class Oversight:
 
     async def verdicts(self, operator: Operator, seconds: float) -> list[JsonObject]:
         """Return how many calls got each verdict, in five-minute buckets."""
-        query = f"""SELECT start, tool, effect, reason, sum(count) FROM tallies
-                    WHERE {_OF_TENANTS} AND start >= ?2 GROUP BY 1, 2, 3, 4"""  # noqa: S608
-        since = self._ledger.clock() - seconds
-        rows = await self._store.browse(lambda view: list(view.rows(query, _tenants(operator), since)))
-        return [dict(zip(("start", "tool", "effect", "reason", "count"), row, strict=True)) for row in rows]
+        return await tallies.verdicts(self._store, operator.tenants, self._ledger.clock() - seconds)
 
     def tools_that_write(self) -> list[str]:
         """Return the names of the tools that can be frozen."""

@@ -15,6 +15,7 @@ from functools import partial
 from pathlib import Path
 
 from regogate.config import Config
+from regogate.ledger import tallies
 from regogate.ledger.audit import stored
 from regogate.ledger.audit.chain import CLEARED, PRUNED, timestamp
 from regogate.ledger.audit.checkpoints import Heads
@@ -114,6 +115,7 @@ class Keeper:
         try:
             while found := await asyncio.to_thread(self._archive, before):
                 batch, path = found
+                await tallies.catch_up(self.store)  # Once pruned, a decision could not be counted.
                 run.archives.append(path.name)
                 run.announce(PRUNED, records=batch.records, through=batch.through, archive=path.name)
                 for record, heads in batch.steps:

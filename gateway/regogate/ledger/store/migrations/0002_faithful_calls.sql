@@ -32,6 +32,13 @@ DROP INDEX calls_to_check;
 CREATE INDEX calls_to_check ON calls (next_check) WHERE status IN ('unknown', 'running') AND next_check IS NOT NULL;
 CREATE INDEX calls_accepted_on ON calls (resource) WHERE status = 'running' AND next_check IS NOT NULL;
 
+-- The last record of each audit chain that `tallies` has counted. Until now each call counted itself.
+CREATE TABLE tallied (
+    chain TEXT PRIMARY KEY,
+    seq   INTEGER NOT NULL
+) WITHOUT ROWID;
+INSERT INTO tallied SELECT chain, max(seq) FROM audit WHERE chain IS NOT NULL AND seq IS NOT NULL GROUP BY chain;
+
 -- The idempotency keys that have joined a call, each with the identity of the request that it came with.
 CREATE TABLE joined_keys (
     session  TEXT NOT NULL,

@@ -1,0 +1,111 @@
+"""Counts of verdicts for the console, derived from the audit log so that no call has to write them.
+
+`tallied` holds, for each chain, the last record that was counted. It moves in the same transaction as the counts, and
+only from where it stood when they were read. So each decision counts once, whoever crashes or counts at the same time.
+A row's id could not be the place, since ids need not commit in order. The records of one chain do.
+"""
+
+from collections import Counter
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+from functools import partial
+
+from regogate.ledger.store import MAX_ROWS, Row, Store, Transaction, Unavailable
+from regogate.protocol import wire
+from regogate.protocol.wire import JsonObject
+
+BUCKET_SECONDS = 300
+EVERY_SECONDS = 5
+BATCH_RECORDS = MAX_ROWS
+_BRIEF_ROWS = 50
+
+# It steps from one chain's name to the next, where DISTINCT would read the whole index.
+_BEHIND = """
+WITH RECURSIVE chains (name) AS (
+    SELECT min(chain) FROM audit
+    UNION ALL SELECT (SELECT min(chain) FROM audit WHERE chain > name) FROM chains WHERE name IS NOT NULL
+)
+SELECT name FROM chains
+WHERE (SELECT max(seq) FROM audit WHERE chain = name) > coalesce((SELECT seq FROM tallied WHERE chain = name), 0)
+"""
+_NEXT = """SELECT max(seq), count(*)
+    FROM (SELECT seq FROM audit WHERE chain = ? AND seq > ? ORDER BY seq LIMIT ?) AS following"""
+# An agent chooses the name of a tool that does not exist, so all such are one. A rule can give the same code, but then
+# the record has the policy's revision.
+_COUNT = """
+SELECT substr(time, 1, 16), tenant,
+    CASE WHEN {reason} = 'unknown_tool' AND {revision} IS NULL THEN 'unknown' ELSE tool END,
+    {verdict}, coalesce({reason}, 'none'), count(*)
+FROM audit WHERE chain = ? AND seq > ? AND seq <= ? AND event = 'decision' GROUP BY 1, 2, 3, 4, 5
+"""
+_COUNT_IN_SQLITE = _COUNT.format(
+    reason="json_extract(line, '$.reasons[0].code')",
+    revision="json_extract(line, '$.policy_revision')",
+    verdict="json_extract(line, '$.verdict')",
+)
+_JSON = r"CAST(replace(line, '\u0000', '\u0020') AS JSON)"  # JSON can spell NUL, which PostgreSQL's text can't hold.
+_COUNT_IN_POSTGRES = _COUNT.format(
+    reason=f"({_JSON} #>> '{{reasons,0,code}}')",
+    revision=f"({_JSON} ->> 'policy_revision')",
+    verdict=f"({_JSON} ->> 'verdict')",
+)
+_MOVE = "INSERT INTO tallied VALUES (?, ?) ON CONFLICT (chain) DO UPDATE SET seq = excluded.seq WHERE tallied.seq = ?"
+_ADD = """INSERT INTO tallies VALUES {rows}
+    ON CONFLICT (start, tenant, tool, effect, reason) DO UPDATE SET count = tallies.count + excluded.count"""
+
+
+@dataclass(frozen=True)
+class _Batch:
+    """The counts of a chain's records from one place to the next."""
+
+    chain: str
+    after: int
+    through: int
+    rows: list[Row]
+    is_last: bool
+
+
+async def catch_up(store: Store) -> None:
+    """Count every decision that was committed before now, or raise `Unavailable`. With none new, it only reads."""
+    for (chain,) in await store.browse(lambda view: list(view.rows(_BEHIND))):
+        while batch := await store.browse(partial(_next_batch, chain)):
+            was_added = await store.write(partial(_add, batch), locks=["tallies"], brief=len(batch.rows) <= _BRIEF_ROWS)
+            if was_added and batch.is_last:
+                break
+
+
+async def verdicts(store: Store, tenants: frozenset[str] | None, since: float) -> list[JsonObject]:
+    """Return how many calls got each verdict in each bucket, in `tenants` or in all."""
+    with suppress(Unavailable):  # People need the overview most when the store takes no writes.
+        await catch_up(store)
+    query = """SELECT start, tool, effect, reason, sum(count) FROM tallies
+        WHERE (CAST(?1 AS TEXT) IS NULL OR tenant IN (SELECT value FROM json_each(?1))) AND start >= ?2
+        GROUP BY 1, 2, 3, 4"""
+    listed = None if tenants is None else wire.dumps([*tenants]).decode()
+    rows = await store.browse(lambda view: list(view.rows(query, listed, since)))
+    return [dict(zip(("start", "tool", "effect", "reason", "count"), row, strict=True)) for row in rows]
+
+
+def _next_batch(chain: str, view: Transaction) -> _Batch | None:
+    (after,) = view.one("SELECT seq FROM tallied WHERE chain = ?", chain) or (0,)
+    ((through, records),) = view.rows(_NEXT, chain, after, BATCH_RECORDS)
+    if not records:
+        return None
+    counts = Counter[Row]()
+    query = _COUNT_IN_POSTGRES if view.is_shared else _COUNT_IN_SQLITE
+    for minute, *labels, count in view.rows(query, chain, after, through):
+        # A record that someone has damaged is for `audit verify` to report, and must not stop the count.
+        with suppress(ValueError):
+            moment = int(datetime.fromisoformat(f"{minute}Z").timestamp())
+            if None not in labels:
+                counts[moment - moment % BUCKET_SECONDS, *labels] += count
+    return _Batch(chain, after, through, [(*key, count) for key, count in counts.items()], records < BATCH_RECORDS)
+
+
+def _add(batch: _Batch, transaction: Transaction) -> bool:
+    """Return False, and add nothing, if someone else has counted from that place meanwhile."""
+    if not transaction.run(_MOVE, batch.chain, batch.through, batch.after):
+        return False
+    transaction.send_rows(_ADD, batch.rows)
+    return True
