@@ -10,14 +10,14 @@ from regogate.ledger.audit.log import AuditLog
 from regogate.ledger.audit.marks import Marks
 from regogate.ledger.audit.verify import Verifier
 from regogate.ledger.keyring import Keyring
-from regogate.ledger.retention.keeper import Keeper
+from regogate.ledger.retention.runner import Retention
 from regogate.ledger.store import Store, snapshot
 from regogate.runtime.metrics import Metrics
 from support import stores
 
 
 class Log:
-    """A real store, log and keeper, with no gateway around them."""
+    """A real store and log with retention, with no gateway around them."""
 
     def __init__(self, folder, config, store):
         self.folder, self.config, self.store = folder, config, store
@@ -34,7 +34,7 @@ class Log:
 
     async def prune(self, days_later=31):
         parts = (self.config, self.store, self.keyring, self.audit, self.metrics)
-        return await Keeper(*parts, lambda: time.time() + days_later * 86400).run()
+        return await Retention(*parts, lambda: time.time() + days_later * 86400).run()
 
     async def sql(self, statement, *values):
         if not statement.startswith("SELECT"):

@@ -12,7 +12,7 @@ import pytest
 
 from regogate.ledger import tallies
 from regogate.ledger.retention import rules
-from regogate.ledger.retention.keeper import Keeper
+from regogate.ledger.retention.runner import Retention
 from support.commands import as_operator, regogate
 from support.site import codes, eventually, id_of, running_site, verdict
 
@@ -69,7 +69,7 @@ async def later(site, days, since=None):
     await records.audit.checkpoint()
     await tallies.catch_up(gate.ledger.store)
     parts = (site.config, gate.ledger.store, records.keyring, records.audit, gate.metrics)
-    done = await Keeper(*parts, lambda: (since or time.time()) + days * 86400).run()
+    done = await Retention(*parts, lambda: (since or time.time()) + days * 86400).run()
     assert done["problem"] is None
     return done
 

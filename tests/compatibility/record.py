@@ -16,7 +16,7 @@ from compatibility import backends, wrapped
 from compatibility.running import running
 from regogate.config import Config
 from regogate.identity import api_keys
-from regogate.identity.seen import Sighting
+from regogate.identity.known import Identity
 from regogate.ledger.retention.rules import DAY
 from regogate.ledger.store import dialect, postgres
 from regogate.ledger.store.schema import MIGRATIONS
@@ -90,7 +90,7 @@ def _run_shop(folder, keys, database):
             gateway.command("backup", "backup.db")
         gateway.command("policy", "keygen", "test-only")
         built = gateway.command("policy", "build", "--private-key", "test-only.key", "--json")
-    sighting = [field.name for field in dataclasses.fields(Sighting)]
+    sighting = [field.name for field in dataclasses.fields(Identity)]
     return seen | {"bundle": json.loads(built)["revision"], "sighting": sighting}
 
 

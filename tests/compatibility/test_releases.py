@@ -12,7 +12,7 @@ from compatibility.running import running
 from regogate.config import Config
 from regogate.config.model import StoreConfig
 from regogate.core import freezes
-from regogate.identity.seen import Sighting
+from regogate.identity.known import Identity
 from regogate.ledger.store import Store
 from regogate.operations.deployment import backup
 from regogate.policy import signing
@@ -53,7 +53,7 @@ async def test_its_signed_bundle_is_accepted(folder, seen):
 
 def test_the_claims_that_it_remembered_can_be_read(seen):
     stored = {name: name for name in seen["sighting"]}
-    assert cut_to(stored, dataclasses.asdict(Sighting(**stored))) == stored
+    assert cut_to(stored, dataclasses.asdict(Identity(**stored))) == stored
 
 
 @pytest.mark.parametrize("archive", archives.of("deployment", "sqlite"))

@@ -13,7 +13,7 @@ from regogate.ledger.keyring import Keyring
 from regogate.privacy.vault.lexicon import Lexicon
 from regogate.privacy.vault.scanner import Scanner
 from regogate.privacy.vault.tokenizer import Tokenizer
-from regogate.tools.tokens import Issued
+from regogate.tools.token_syntax import Issued
 
 KEYRING = Keyring.generate().model_copy(update={"digest_key": b"k" * 32})
 SCANNER = Scanner(TokensConfig(phone_regions=["GB"]))

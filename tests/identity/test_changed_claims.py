@@ -59,7 +59,7 @@ async def test_refusals_are_bounded_and_lock_nobody_out(own_site, provider):
     site = await own_site(identity=provider.config(max_identities=2))
     for number in range(4):
         await show(site, provider.operator(f"nobody-{number}", groups=[]))
-    assert len(site.gate.ledger.directory.seen.by_id) == 2
+    assert len(site.gate.ledger.directory.known.by_id) == 2
     assert await show(site, provider.operator("lead")) == 200
 
 

@@ -12,7 +12,7 @@ from regogate.protocol.manifest import Manifest, Operation
 from regogate.tools import kinds
 from regogate.tools.arguments import prepare
 from regogate.tools.catalog import Tool
-from regogate.tools.tokens import Issued
+from regogate.tools.token_syntax import Issued
 
 NULL = {"type": "null"}
 RULE = {"type": "object", "properties": {"action": {"type": "string", "default": "pass"}, "port": {"type": "integer"}}}

@@ -11,7 +11,7 @@ from regogate.ledger.audit import chain, checkpoints, stored
 from regogate.ledger.audit.log import AuditLog
 from regogate.ledger.audit.marks import Marks
 from regogate.ledger.audit.verify import Verifier
-from regogate.ledger.keyring import Key, Keyring
+from regogate.ledger.keyring import Keyring, SecretKey
 from regogate.ledger.store import Store
 
 KEYRING = Keyring.generate()
@@ -71,7 +71,7 @@ def test_tampering_is_named(lines, problem):
 
 
 def test_a_forged_or_absent_checkpoint_fails():
-    forger = Keyring.generate().model_copy(update={"signing": [Key(id=KEYRING.signing[0].id, secret=b"x" * 32)]})
+    forger = Keyring.generate().model_copy(update={"signing": [SecretKey(id=KEYRING.signing[0].id, secret=b"x" * 32)]})
     forged = checkpoints.sign(forger, {}, 0).encode()
     opening = checkpoints.sign_opening(KEYRING, checkpoints.Opening("export", {}, {}, 0), 0).encode()
     for line in (forged, b"{}", b"junk", b'{"checkpoint":7}', opening.replace(b"opening", b"checkpoint")):

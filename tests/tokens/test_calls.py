@@ -199,7 +199,7 @@ async def test_a_large_result_is_stored_whole_and_other_calls_are_answered_meanw
 
 
 async def test_a_collision_withholds_the_result_and_never_names_the_wrong_value(site, job, monkeypatch):
-    monkeypatch.setattr("regogate.tools.tokens.name_for", lambda _: "c0111510n000")
+    monkeypatch.setattr("regogate.tools.token_syntax.name_for", lambda _: "c0111510n000")
     token = await job.token("198.51.100.1")
     second = await job("lab_read", "198.51.100.2")
     assert (verdict(second), second.json()["result"]) == ((200, "succeeded", ["tokenizing_failed"]), None)

@@ -15,7 +15,7 @@ from regogate.privacy.vault.lexicon import Lexicon
 from regogate.privacy.vault.scanner import Scanner
 from regogate.privacy.vault.tokenizer import Tokenizer
 from regogate.tools.shape import Shape
-from regogate.tools.tokens import Issued
+from regogate.tools.token_syntax import Issued
 
 KEYRING = Keyring.generate().model_copy(update={"digest_key": b"k" * 32})
 SCANNER = Scanner(

@@ -18,7 +18,7 @@ from regogate.privacy.vault.scanner import Scanner
 from regogate.privacy.vault.tokenizer import Tokenizer
 from regogate.protocol import wire
 from regogate.tools.shape import Shape
-from regogate.tools.tokens import Issued
+from regogate.tools.token_syntax import Issued
 
 KEYRING = Keyring.generate().model_copy(update={"digest_key": b"k" * 32})
 SCANNER = Scanner(TokensConfig(words={"project": ["Blue Heron"]}, patterns={"ticket": r"TCK-\d+"}))
@@ -209,7 +209,7 @@ def test_a_shown_kind_does_not_carry_others_out_with_it():
 
 
 def test_two_values_are_refused_rather_than_share_a_token(monkeypatch):
-    monkeypatch.setattr("regogate.tools.tokens.name_for", lambda _: "0" * 12)
+    monkeypatch.setattr("regogate.tools.token_syntax.name_for", lambda _: "0" * 12)
     with pytest.raises(Collision):
         tokenizer().hide("203.0.113.15 and 203.0.113.156")
 

@@ -23,7 +23,7 @@ from regogate.sessions.provenance.lessons import Lesson
 from regogate.sessions.provenance.marks import Marker
 from regogate.tools.catalog import Catalog, Tool
 from regogate.tools.shape import Shape
-from regogate.tools.tokens import NAME_LENGTH
+from regogate.tools.token_syntax import NAME_LENGTH
 
 _MAX_TOOL_NAME = 64
 _MAX_LABEL = 200

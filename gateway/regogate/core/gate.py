@@ -21,7 +21,7 @@ from regogate.core.dispatch import Executors
 from regogate.core.ledger import Ledger
 from regogate.core.passes import STALE
 from regogate.identity.callers import ResultForbidden, Session
-from regogate.identity.seen import AGENT
+from regogate.identity.known import AGENT
 from regogate.ledger.store import Unavailable
 from regogate.policy import decision
 from regogate.policy.client import Policy

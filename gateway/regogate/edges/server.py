@@ -24,7 +24,7 @@ from regogate.ledger.audit import stream
 from regogate.ledger.audit.log import AuditLog
 from regogate.ledger.keyring import Keyring
 from regogate.ledger.replicas import Replicas
-from regogate.ledger.retention.keeper import Keeper
+from regogate.ledger.retention.runner import Retention
 from regogate.ledger.store import Store, Unavailable
 from regogate.ledger.webhook import Webhook
 from regogate.operations.approvals import Approvals
@@ -32,11 +32,11 @@ from regogate.operations.oversight import Oversight
 from regogate.operations.retention import RetentionAdmin
 from regogate.operations.services import Operations
 from regogate.operations.sessions import Desk
-from regogate.operations.vault import Custody
+from regogate.operations.vault import VaultAdmin
 from regogate.policy.connection import connected_policy
 from regogate.privacy.names import NameFinder
+from regogate.privacy.vault.maintenance import VaultMaintenance
 from regogate.privacy.vault.service import Vault
-from regogate.privacy.vault.upkeep import Upkeep
 from regogate.protocol.errors import SetupError
 from regogate.runtime.files import Watcher
 from regogate.runtime.metrics import Metrics
@@ -93,11 +93,11 @@ async def gateway(config: Config, config_path: Path) -> AsyncIterator[Gate]:
         )
         stack.push_async_callback(_if_possible, ledger.deliveries.store)
         stack.push_async_callback(gate.drain, DRAIN_SECONDS)
-        keeper = Keeper(config, store, keyring, audit, metrics)
+        retention = Retention(config, store, keyring, audit, metrics)
         await enter(
             background(
                 audit.sign_regularly(),
-                keeper.run_regularly(replicas),
+                retention.run_regularly(replicas),
                 *([ledger.arrivals.watch()] if store.is_shared else []),
                 *map(_regularly, (ledger.recover, ledger.sweep, ledger.deliveries.store)),
                 *(_regularly(Reconciler(gate, name).check_due) for name in config.executors),
@@ -110,9 +110,11 @@ async def gateway(config: Config, config_path: Path) -> AsyncIterator[Gate]:
         )
 
         desk = Desk(config, directory, sessions, vault, store, audit, keyring)
-        custody = Custody(Upkeep(store, keyring, vault.scanner, config.secrets_folder), vault, store, audit)
+        vault_admin = VaultAdmin(
+            VaultMaintenance(store, keyring, vault.scanner, config.secrets_folder), vault, store, audit
+        )
         operations = Operations(
-            directory, store, keyring, Approvals(gate), Oversight(gate), desk, custody, RetentionAdmin(keeper)
+            directory, store, keyring, Approvals(gate), Oversight(gate), desk, vault_admin, RetentionAdmin(retention)
         )
         mount(operator_app := OperatorApi(gate, operations).application(), operations, config)
         ports = {

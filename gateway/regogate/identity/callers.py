@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from regogate.config import Config
-from regogate.identity.seen import OPERATOR, Seen, Sighting
+from regogate.identity.known import OPERATOR, Identity, KnownIdentities
 from regogate.protocol.errors import RegogateError
 
 ROLES = ("auditor", "requester", "revealer", "admin", "approver")
@@ -43,10 +43,10 @@ class Principal:
     """Who it is at the identity provider."""
 
     @classmethod
-    def of(cls, sighting: Sighting) -> Self:
+    def of(cls, identity: Identity) -> Self:
         """Return an agent of the identity provider."""
-        (tenant,) = sighting.tenants
-        return cls(sighting.id, tenant, sighting.grants, subject=sighting.subject)
+        (tenant,) = identity.tenants
+        return cls(identity.id, tenant, identity.grants, subject=identity.subject)
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,10 +76,10 @@ class Operator:
     """The ids, of agents too, that have this operator's subject at the identity provider."""
 
     @classmethod
-    def of(cls, sighting: Sighting, seen: Seen) -> Self:
+    def of(cls, identity: Identity, known: KnownIdentities) -> Self:
         """Return an operator of the identity provider. Only the config can have put `*` among its tenants."""
-        tenants = None if "*" in sighting.tenants else sighting.tenants
-        return cls(sighting.id, sighting.grants, tenants, seen.ids_of(sighting.subject))
+        tenants = None if "*" in identity.tenants else identity.tenants
+        return cls(identity.id, identity.grants, tenants, known.ids_of(identity.subject))
 
     def covers(self, tenant: str) -> bool:
         """Whether the operator may act for `tenant`."""

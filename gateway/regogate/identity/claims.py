@@ -10,8 +10,8 @@ from pydantic import TypeAdapter, ValidationError
 
 from regogate.config.fields import Name
 from regogate.config.identity import AgentClaims, IdentityConfig, OperatorClaims
-from regogate.identity.seen import AGENT, OPERATOR, Sighting
-from regogate.identity.tokens import refused
+from regogate.identity.bearer_tokens import refused
+from regogate.identity.known import AGENT, OPERATOR, Identity
 from regogate.protocol.wire import JsonObject
 
 # Wide enough for the subjects that providers issue, with nothing that is invisible or is markup in a chat message.
@@ -31,7 +31,7 @@ def subject(claims: JsonObject, section: str, config: IdentityConfig) -> str:
     return found
 
 
-def agent(claims: JsonObject, subject: str, config: AgentClaims) -> Sighting:
+def agent(claims: JsonObject, subject: str, config: AgentClaims) -> Identity:
     """Return the agent that the claims describe, or raise `Unauthenticated`."""
     name = _identifier(claims, config.name_claim, "identity.agents.name_claim") if config.name_claim else subject
     listed = (config.subjects or {}).get(subject)
@@ -51,7 +51,7 @@ def agent(claims: JsonObject, subject: str, config: AgentClaims) -> Sighting:
         )
     else:
         permissions = frozenset(filter(_is_name, _values(claims, config.permissions_claim, spaced=True)))
-    return Sighting(f"{AGENT}{tenant}/{name}", subject, claims["iat"], permissions, tenants)
+    return Identity(f"{AGENT}{tenant}/{name}", subject, claims["iat"], permissions, tenants)
 
 
 def are_scopes(subject: str, config: AgentClaims) -> bool:
@@ -59,7 +59,7 @@ def are_scopes(subject: str, config: AgentClaims) -> bool:
     return config.permissions_claim in (("scope",), ("scp",)) and subject not in (config.subjects or ())
 
 
-def operator(claims: JsonObject, subject: str, config: OperatorClaims) -> Sighting:
+def operator(claims: JsonObject, subject: str, config: OperatorClaims) -> Identity:
     """Return the operator that the claims describe, or raise `Unauthenticated`."""
     name = _identifier(claims, config.name_claim, "identity.operators.name_claim") if config.name_claim else subject
     listed = (config.subjects or {}).get(subject)
@@ -79,7 +79,7 @@ def operator(claims: JsonObject, subject: str, config: OperatorClaims) -> Sighti
         roles = frozenset(role for group in groups for role in config.roles.get(group, ()))
     if not roles:  # Even with no role an operator could read the overview.
         raise refused(lack)
-    return Sighting(OPERATOR + name, subject, claims["iat"], roles, tenants)
+    return Identity(OPERATOR + name, subject, claims["iat"], roles, tenants)
 
 
 def require_groups(claims: JsonObject, subject: str, config: OperatorClaims) -> None:

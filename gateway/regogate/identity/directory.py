@@ -6,8 +6,8 @@ from contextlib import asynccontextmanager
 from regogate.config import Config
 from regogate.identity import api_keys
 from regogate.identity.callers import Operator, Principal, Unauthenticated, principals
+from regogate.identity.known import AGENT, OPERATOR, KnownIdentities
 from regogate.identity.provider import Provider, connected
-from regogate.identity.seen import AGENT, OPERATOR, Seen
 from regogate.ledger.store import Store
 from regogate.protocol.errors import SetupError
 
@@ -15,16 +15,16 @@ from regogate.protocol.errors import SetupError
 class _Principals(Mapping[str, Principal]):
     """The config's agents, and those of the provider whose claims have not lapsed."""
 
-    def __init__(self, configured: dict[str, Principal], seen: Seen) -> None:
-        self._configured, self._seen = configured, seen
+    def __init__(self, configured: dict[str, Principal], known: KnownIdentities) -> None:
+        self._configured, self._known = configured, known
 
     def __getitem__(self, name: str) -> Principal:
-        sighting = self._seen.current(name, AGENT)
-        return Principal.of(sighting) if sighting else self._configured[name]
+        identity = self._known.current(name, AGENT)
+        return Principal.of(identity) if identity else self._configured[name]
 
     def __iter__(self) -> Iterator[str]:
         yield from self._configured
-        yield from (name for name in list(self._seen.by_id) if self._seen.current(name, AGENT))
+        yield from (name for name in list(self._known.by_id) if self._known.current(name, AGENT))
 
     def __len__(self) -> int:
         return sum(1 for _ in self)
@@ -35,9 +35,9 @@ class Directory:
 
     def __init__(self, config: Config) -> None:
         self._config, self._keys_file = config, config.keys_file
-        self.seen = Seen()
+        self.known = KnownIdentities()
         self.provider: Provider | None = None
-        self.principals = _Principals(principals(config), self.seen)
+        self.principals = _Principals(principals(config), self.known)
         self._operators = {
             name: Operator(name, each.roles, None if "*" in each.tenants else each.tenants)
             for name, each in config.operators.items()
@@ -54,7 +54,7 @@ class Directory:
             yield
             return
         port = self._config.operator_port
-        async with connected(identity, self.seen, store, port.public_url or port.url) as self.provider:
+        async with connected(identity, self.known, store, port.public_url or port.url) as self.provider:
             yield
 
     def reload(self) -> None:
@@ -92,16 +92,16 @@ class Directory:
 
     def active_operator(self, name: str) -> Operator | None:
         """Return an operator who is in the config and still has a key, or whose latest claims give a role."""
-        if sighting := self.seen.current(name, OPERATOR):
-            return Operator.of(sighting, self.seen) if sighting.grants else None
+        if identity := self.known.current(name, OPERATOR):
+            return Operator.of(identity, self.known) if identity.grants else None
         return self._operators.get(name) if self.has_key(name) else None
 
     def stands_behind(self, opener: str, tenant: str) -> bool:
         """Whether a session's opener could still open it, as far as is known. Lapsed claims are still the latest."""
-        sighting = self.seen.by_id.get(opener)
-        operator = Operator.of(sighting, self.seen) if sighting else self.active_operator(opener)
+        identity = self.known.by_id.get(opener)
+        operator = Operator.of(identity, self.known) if identity else self.active_operator(opener)
         return operator is not None and "requester" in operator.roles and operator.covers(tenant)
 
     def has_key(self, name: str) -> bool:
         """Whether any key of this owner is on file. For the provider's agents, claims in date stand for one."""
-        return name in self._owners.values() or self.seen.current(name, AGENT) is not None
+        return name in self._owners.values() or self.known.current(name, AGENT) is not None

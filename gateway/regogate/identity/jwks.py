@@ -26,7 +26,7 @@ ALGORITHMS = tuple(name for names in _ALGORITHMS.values() for name in names)
 
 
 @dataclass(frozen=True)
-class Key:
+class PublicKey:
     """A public key, and the algorithms that it may be used with."""
 
     id: object
@@ -34,7 +34,7 @@ class Key:
     public: Any
 
 
-def _usable(entry: object) -> Key | None:
+def _usable(entry: object) -> PublicKey | None:
     # A key that was published with its private half proves nothing.
     if not isinstance(entry, dict) or entry.get("use", "sig") != "sig" or "d" in entry:
         return None
@@ -45,7 +45,7 @@ def _usable(entry: object) -> Key | None:
         public = jwt.PyJWK(entry, algorithms[0]).key
     except (jwt.PyJWTError, ValueError, TypeError, KeyError):
         return None
-    return None if family == "RSA" and public.key_size < 2048 else Key(entry.get("kid"), algorithms, public)
+    return None if family == "RSA" and public.key_size < 2048 else PublicKey(entry.get("kid"), algorithms, public)
 
 
 class KeySet:
@@ -53,11 +53,11 @@ class KeySet:
 
     def __init__(self, config: IdentityConfig, issuer: Issuer) -> None:
         self._config, self._issuer = config, issuer
-        self._keys: list[Key] = []
+        self._keys: list[PublicKey] = []
         self._fetched = self._tried = -math.inf
         self._fetching = asyncio.Lock()
 
-    async def find(self, key_id: object) -> list[Key]:
+    async def find(self, key_id: object) -> list[PublicKey]:
         """Return the keys with this id, asking the provider if there is none and it was not asked just now."""
         if not (found := self._believed(key_id)):
             await self._refresh()
@@ -78,7 +78,7 @@ class KeySet:
                 await self._refresh()
             await asyncio.sleep(min(1, self._config.keys_retry_seconds))
 
-    def _believed(self, key_id: object) -> list[Key]:
+    def _believed(self, key_id: object) -> list[PublicKey]:
         if time.time() - self._fetched > self._config.keys_max_age_seconds:
             return []
         # OpenID Connect asks for a `kid` only when there are several keys.

@@ -8,7 +8,7 @@ from urllib.parse import quote_plus
 from yarl import URL
 
 from regogate.config.identity import ConsoleClient, IdentityConfig
-from regogate.identity import spellings, tokens
+from regogate.identity import bearer_tokens, spellings
 from regogate.identity.issuer import Issuer, ProviderError
 from regogate.identity.jwks import KeySet
 from regogate.protocol.wire import JsonObject
@@ -44,7 +44,7 @@ class Client:
     async def redeem(self, code: str, named_issuer: str | None, nonce: str, verifier: str) -> JsonObject:
         """Return the claims of the ID token that `code` stands for, or raise `Unauthenticated` or `ProviderError`."""
         if named_issuer not in (None, *spellings.issuers(self._config.issuer)):
-            raise tokens.refused("it is from another issuer than `identity.issuer`")
+            raise bearer_tokens.refused("it is from another issuer than `identity.issuer`")
         client_id, headers = self._client.client_id, {}
         form = {"grant_type": "authorization_code", "code": code, "redirect_uri": self._callback}
         form["code_verifier"] = verifier
@@ -58,9 +58,9 @@ class Client:
         )
         if not isinstance(token := answer.get("id_token"), str):
             raise ProviderError("the token endpoint gave no ID token")
-        claims = await tokens.verify(token, "console", self._config, self._keys)
+        claims = await bearer_tokens.verify(token, "console", self._config, self._keys)
         if claims.get("azp", client_id) != client_id:
-            raise tokens.refused("it was issued to another client")
+            raise bearer_tokens.refused("it was issued to another client")
         if not hmac.compare_digest(str(claims.get("nonce")).encode(errors="replace"), nonce.encode()):
-            raise tokens.refused("it belongs to another sign-in")
+            raise bearer_tokens.refused("it belongs to another sign-in")
         return claims

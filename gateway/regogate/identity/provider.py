@@ -7,23 +7,25 @@ from dataclasses import replace
 from typing import Literal
 
 from regogate.config.identity import IdentityConfig
-from regogate.identity import claims, tokens
+from regogate.identity import bearer_tokens, claims
 from regogate.identity.callers import Operator, Principal, Unauthenticated
 from regogate.identity.issuer import Issuer
 from regogate.identity.jwks import KeySet
+from regogate.identity.known import AGENT, OPERATOR, KnownIdentities
 from regogate.identity.oidc import Client
 from regogate.identity.roster import Roster
-from regogate.identity.seen import AGENT, OPERATOR, Seen
 from regogate.ledger.store import Store, Unavailable
 from regogate.protocol.wire import JsonObject
 from regogate.runtime.serving import background
 
 
 @asynccontextmanager
-async def connected(config: IdentityConfig, seen: Seen, store: Store, console_url: str) -> AsyncIterator["Provider"]:
+async def connected(
+    config: IdentityConfig, known: KnownIdentities, store: Store, console_url: str
+) -> AsyncIterator["Provider"]:
     """Follow the provider's keys while inside the block. It does not wait for the provider to answer."""
     async with Issuer(config) as issuer:
-        provider = Provider(config, issuer, seen, store, console_url)
+        provider = Provider(config, issuer, known, store, console_url)
         await provider.roster.load()
         async with background(provider.keys.follow(), provider.tidy_regularly()):
             yield provider
@@ -32,29 +34,31 @@ async def connected(config: IdentityConfig, seen: Seen, store: Store, console_ur
 class Provider:
     """What a caller may do comes from the token in hand. What is remembered serves only later checks."""
 
-    def __init__(self, config: IdentityConfig, issuer: Issuer, seen: Seen, store: Store, console_url: str) -> None:
-        self._config, self._seen, self._store = config, seen, store
-        self.keys, self.roster = KeySet(config, issuer), Roster(config, seen, store)
+    def __init__(
+        self, config: IdentityConfig, issuer: Issuer, known: KnownIdentities, store: Store, console_url: str
+    ) -> None:
+        self._config, self._known, self._store = config, known, store
+        self.keys, self.roster = KeySet(config, issuer), Roster(config, known, store)
         self.client = Client(config, config.console, issuer, self.keys, console_url) if config.console else None
 
     async def principal(self, token: str) -> Principal:
         """Return the agent that holds `token`, or raise `Unauthenticated`."""
         if not (agents := self._config.agents):
             raise Unauthenticated
-        verified = await tokens.verify(token, "agents", self._config, self.keys)
+        verified = await bearer_tokens.verify(token, "agents", self._config, self.keys)
         subject = claims.subject(verified, "agents", self._config)
         try:
-            await self.roster.note(sighting := claims.agent(verified, subject, agents))
+            await self.roster.note(identity := claims.agent(verified, subject, agents))
         except Unauthenticated:
             await self.roster.withdraw(AGENT, subject, verified["iat"])
             raise
-        return replace(Principal.of(sighting), has_scopes=claims.are_scopes(subject, agents))
+        return replace(Principal.of(identity), has_scopes=claims.are_scopes(subject, agents))
 
     async def operator(self, token: str) -> Operator:
         """Return the operator that holds `token`, or raise `Unauthenticated`."""
         if not self._config.operators:
             raise Unauthenticated
-        verified = await tokens.verify(token, "operators", self._config, self.keys)
+        verified = await bearer_tokens.verify(token, "operators", self._config, self.keys)
         return await self.operator_of(verified, "operators")
 
     async def operator_of(self, verified: JsonObject, section: Literal["operators", "console"]) -> Operator:
@@ -64,11 +68,11 @@ class Provider:
         subject = claims.subject(verified, section, self._config)
         claims.require_groups(verified, subject, operators)
         try:
-            await self.roster.note(sighting := claims.operator(verified, subject, operators))
+            await self.roster.note(identity := claims.operator(verified, subject, operators))
         except Unauthenticated:
             await self.roster.withdraw(OPERATOR, subject, verified["iat"])
             raise
-        return Operator.of(sighting, self._seen)
+        return Operator.of(identity, self._known)
 
     async def refresh(self) -> None:
         """Learn what other gateways have seen."""

@@ -10,9 +10,9 @@ from collections.abc import Sequence
 from dataclasses import asdict, replace
 
 from regogate.config.identity import IdentityConfig, ListedAgent
+from regogate.identity.bearer_tokens import refused
 from regogate.identity.callers import Forbidden
-from regogate.identity.seen import AGENT, OPERATOR, Seen, Sighting
-from regogate.identity.tokens import refused
+from regogate.identity.known import AGENT, OPERATOR, Identity, KnownIdentities
 from regogate.ledger import identities
 from regogate.ledger.store import Store, Transaction
 
@@ -23,10 +23,10 @@ _REFUSED = "refused/"
 
 
 class Roster:
-    """The one writer of `Seen`."""
+    """The one writer of `KnownIdentities`."""
 
-    def __init__(self, config: IdentityConfig, seen: Seen, store: Store) -> None:
-        self._config, self._seen, self._store = config, seen, store
+    def __init__(self, config: IdentityConfig, known: KnownIdentities, store: Store) -> None:
+        self._config, self._known, self._store = config, known, store
         self._changing = asyncio.Lock()
         self._change = 0
         # Without defaults, so that a key which a later release adds lapses nobody.
@@ -45,7 +45,7 @@ class Roster:
 
     async def refresh(self, *, whole: bool = False) -> None:
         """Take in what was stored since the last time. Only `whole` notices entries that another gateway forgot."""
-        known = set(self._seen.by_id)
+        known = set(self._known.by_id)
         rows = await self._store.read(lambda view: identities.changed_since(view, 0 if whole else self._change))
         for text, change in rows:
             fields = json.loads(text)
@@ -54,13 +54,13 @@ class Roster:
                 self._change = change
                 fields |= {name: frozenset(fields[name]) for name in ("grants", "tenants")}
                 basis = fields.pop("basis")
-                self._seen.drop(fields["id"])
-                self._seen.put(self._as_configured(Sighting(**fields), basis))
+                self._known.drop(fields["id"])
+                self._known.put(self._as_configured(Identity(**fields), basis))
         for name in known if whole else ():
-            self._seen.drop(name)
+            self._known.drop(name)
 
-    def _as_configured(self, stored: Sighting, basis: str) -> Sighting:
-        """Return what is left of a stored sighting under today's config, which alone says what a listed subject has."""
+    def _as_configured(self, stored: Identity, basis: str) -> Identity:
+        """Return what is left of a stored identity under today's config, which alone says what a listed subject has."""
         rules, _, listing = basis.partition(" ")
         today, grants = self._listing(stored)
         if listing != today:
@@ -69,11 +69,11 @@ class Roster:
             stored = replace(stored, grants=grants)
         return stored if rules == self._basis else replace(stored, lapses=0)
 
-    def _listing(self, sighting: Sighting) -> tuple[str, frozenset[str] | None]:
+    def _listing(self, identity: Identity) -> tuple[str, frozenset[str] | None]:
         """Return the terms on which the config lists a subject, and what it grants. Going by claims has no terms."""
-        side = _side(sighting.id.removeprefix(_REFUSED))
+        side = _side(identity.id.removeprefix(_REFUSED))
         port = {AGENT: self._config.agents, OPERATOR: self._config.operators}[side]
-        if not (port and (listed := (port.subjects or {}).get(sighting.subject))):
+        if not (port and (listed := (port.subjects or {}).get(identity.subject))):
             return "unlisted" if port and not port.takes_unlisted else "", None
         if isinstance(listed, ListedAgent):
             return json.dumps(listed.tenant), listed.permissions
@@ -89,34 +89,34 @@ class Roster:
         transaction.set_meta("subjects", json.dumps(before | today))
         return changed
 
-    async def note(self, sighting: Sighting) -> None:
+    async def note(self, identity: Identity) -> None:
         """Take in a token's claims, or raise if its holder can't be told apart or kept."""
         if self._store.is_shared:
             await self.refresh()
-        if not self._news(sighting):
+        if not self._news(identity):
             return
         async with self._changing:
-            if not (latest := self._news(sighting)):
+            if not (latest := self._news(identity)):
                 return
             # Someone who was renamed must not count twice towards a quorum, nor a moved agent act for its old tenant.
             side = _side(latest.id)
-            former = [each for each in self._outdated(side, latest.subject, sighting.issued) if each.id != latest.id]
+            former = [each for each in self._outdated(side, latest.subject, identity.issued) if each.id != latest.id]
             # Counted for each port, so that a crowd of agents can't lock the operators out.
-            if latest.id not in self._seen.by_id and len(self._under(side)) >= self._config.max_identities:
+            if latest.id not in self._known.by_id and len(self._under(side)) >= self._config.max_identities:
                 if former:
                     await self._save([_stripped(each, each.issued) for each in former])
                 raise Forbidden("The gateway knows as many identities as identity.max_identities allows.")
-            await self._save([latest, *(_stripped(each, sighting.issued) for each in former)])
+            await self._save([latest, *(_stripped(each, identity.issued) for each in former)])
 
     async def withdraw(self, side: str, subject: str, issued: float) -> None:
         """Take note of a genuine token by which the subject is no longer an `AGENT`, or no longer an `OPERATOR`."""
         async with self._changing:
             await self.refresh()
             changes = [_stripped(each, issued) for each in self._outdated(side, subject, issued)]
-            known, evicted = self._seen.by_id.get(name := _REFUSED + side + subject), []
+            known, evicted = self._known.by_id.get(name := _REFUSED + side + subject), []
             if not known or known.issued < issued:
                 lapses = time.time() + self._config.remember_seconds
-                changes.append(Sighting(name, subject, issued, frozenset(), frozenset(), lapses))
+                changes.append(Identity(name, subject, issued, frozenset(), frozenset(), lapses))
             # Refusals have room of their own, so that people with no role can't lock out those who have one.
             if not known and len(refusals := self._under(_REFUSED + side)) >= self._config.max_identities:
                 evicted.append(min(refusals, key=lambda each: each.lapses).id)
@@ -130,31 +130,31 @@ class Roster:
                 await self._store.write(lambda transaction: identities.delete_unneeded(transaction, time.time()))
             await self.refresh(whole=True)
 
-    def _under(self, prefix: str) -> list[Sighting]:
-        return [each for name, each in self._seen.by_id.items() if name.startswith(prefix)]
+    def _under(self, prefix: str) -> list[Identity]:
+        return [each for name, each in self._known.by_id.items() if name.startswith(prefix)]
 
-    def _entries(self, side: str, subject: str) -> list[Sighting]:
-        names = self._seen.ids_of(subject)
-        return [self._seen.by_id[name] for name in names if name.removeprefix(_REFUSED).startswith(side)]
+    def _entries(self, side: str, subject: str) -> list[Identity]:
+        names = self._known.ids_of(subject)
+        return [self._known.by_id[name] for name in names if name.removeprefix(_REFUSED).startswith(side)]
 
-    def _outdated(self, side: str, subject: str, issued: float) -> list[Sighting]:
+    def _outdated(self, side: str, subject: str, issued: float) -> list[Identity]:
         return [each for each in self._entries(side, subject) if each.tenants and each.issued <= issued]
 
-    def _news(self, sighting: Sighting) -> Sighting | None:
-        """Return what to store, if the sighting changes anything."""
+    def _news(self, identity: Identity) -> Identity | None:
+        """Return what to store, if the identity changes anything."""
         now, lifetime = time.time(), self._config.remember_seconds
-        known, latest = self._seen.by_id.get(sighting.id), replace(sighting, lapses=now + lifetime)
-        if known and known.subject != sighting.subject:
+        known, latest = self._known.by_id.get(identity.id), replace(identity, lapses=now + lifetime)
+        if known and known.subject != identity.subject:
             raise refused("its name belongs to another subject")
-        entries = self._entries(_side(sighting.id), sighting.subject)
+        entries = self._entries(_side(identity.id), identity.subject)
         # What other rules than today's made of a token does not count against that same token.
-        rivals = [each.issued for each in entries if each.lapses or each.issued > sighting.issued]
-        if sighting.issued > (newest := max(rivals, default=-math.inf)):
+        rivals = [each.issued for each in entries if each.lapses or each.issued > identity.issued]
+        if identity.issued > (newest := max(rivals, default=-math.inf)):
             return latest
         # An older token must not bring back what a newer one took away, under whatever name.
         if not known or (known.tenants and known.issued < newest):
             return _stripped(latest, newest)
-        if sighting.issued < known.issued and known.lapses > now:
+        if identity.issued < known.issued and known.lapses > now:
             return None
         # Of two tokens from the same second neither is the later, so only what both grant counts.
         latest = replace(
@@ -164,22 +164,22 @@ class Roster:
         recent = latest.lapses - known.lapses < min(60, lifetime / 10)
         return None if recent and replace(latest, lapses=known.lapses) == known else latest
 
-    async def _save(self, sightings: list[Sighting], evicted: Sequence[str] = ()) -> None:
-        entries = [*map(self._as_stored, sightings)]
+    async def _save(self, changes: list[Identity], evicted: Sequence[str] = ()) -> None:
+        entries = [*map(self._as_stored, changes)]
         await self._store.write(lambda each: identities.save(each, entries, evicted), locks=identities.LOCKS)
         for name in evicted:
-            self._seen.drop(name)
+            self._known.drop(name)
         await self.refresh()
 
-    def _as_stored(self, sighting: Sighting) -> identities.Entry:
-        basis = f"{self._basis} {self._listing(sighting)[0]}".strip()
-        text = json.dumps(asdict(sighting) | {"basis": basis}, default=sorted)
-        return identities.Entry(sighting.id, sighting.lapses, text, sighting.issued)
+    def _as_stored(self, identity: Identity) -> identities.Entry:
+        basis = f"{self._basis} {self._listing(identity)[0]}".strip()
+        text = json.dumps(asdict(identity) | {"basis": basis}, default=sorted)
+        return identities.Entry(identity.id, identity.lapses, text, identity.issued)
 
 
 def _side(name: str) -> str:
     return name.partition("/")[0] + "/"
 
 
-def _stripped(sighting: Sighting, issued: float) -> Sighting:
-    return replace(sighting, grants=frozenset(), tenants=frozenset(), issued=max(issued, sighting.issued))
+def _stripped(identity: Identity, issued: float) -> Identity:
+    return replace(identity, grants=frozenset(), tenants=frozenset(), issued=max(issued, identity.issued))

@@ -30,7 +30,7 @@ class _Keys(BaseModel):
     model_config = ConfigDict(extra="forbid", ser_json_bytes="hex", val_json_bytes="hex")
 
 
-class Key(_Keys):
+class SecretKey(_Keys):
     """A key that can be rotated. What it seals or signs carries its id."""
 
     id: bytes = Field(min_length=_ID_BYTES, max_length=_ID_BYTES)
@@ -46,13 +46,15 @@ class Keyring(_Keys):
     """The contents of `secrets/keyring.json`."""
 
     digest_key: Secret
-    encryption: list[Key] = Field(min_length=1)
-    signing: list[Key] = Field(min_length=1)
+    encryption: list[SecretKey] = Field(min_length=1)
+    signing: list[SecretKey] = Field(min_length=1)
 
     @classmethod
     def generate(cls) -> Self:
         """Return a new random keyring."""
-        return cls(digest_key=secrets.token_bytes(32), encryption=[Key.generate()], signing=[Key.generate()])
+        return cls(
+            digest_key=secrets.token_bytes(32), encryption=[SecretKey.generate()], signing=[SecretKey.generate()]
+        )
 
     @classmethod
     def load(cls, folder: Path) -> Self:
@@ -88,7 +90,7 @@ class Keyring(_Keys):
 
     def add_encryption_key(self, folder: Path) -> None:
         """Seal with a new key from now on, once it is safely on disk."""
-        key = Key.generate()
+        key = SecretKey.generate()
         self._ciphers[key.id] = AESGCM(key.secret)
         self._use([*self.encryption, key], folder)
 
@@ -96,7 +98,7 @@ class Keyring(_Keys):
         """Keep only the key in use on disk. The others stay in memory, for reads that are under way."""
         self._use(self.encryption[-1:], folder)
 
-    def _use(self, keys: list[Key], folder: Path) -> None:
+    def _use(self, keys: list[SecretKey], folder: Path) -> None:
         try:
             self.model_copy(update={"encryption": keys}).save(folder)
         except OSError as error:

@@ -4,7 +4,7 @@ from regogate.ledger.audit.search import Page, Query, search
 from regogate.ledger.keyring import Keyring
 from regogate.ledger.store import Transaction
 from regogate.privacy.vault import spellings, values
-from regogate.tools.tokens import names_in
+from regogate.tools.token_syntax import names_in
 
 
 def search_log(

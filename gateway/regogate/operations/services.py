@@ -9,7 +9,7 @@ from regogate.operations.approvals import Approvals
 from regogate.operations.oversight import Oversight
 from regogate.operations.retention import RetentionAdmin
 from regogate.operations.sessions import Desk
-from regogate.operations.vault import Custody
+from regogate.operations.vault import VaultAdmin
 
 
 @dataclass(frozen=True)
@@ -22,5 +22,5 @@ class Operations:
     approvals: Approvals
     oversight: Oversight
     desk: Desk
-    custody: Custody
-    keeper: RetentionAdmin
+    vault_admin: VaultAdmin
+    retention: RetentionAdmin

@@ -5,22 +5,22 @@ import time
 from dataclasses import dataclass, field
 
 from regogate.identity.callers import Forbidden, Operator
-from regogate.identity.seen import OPERATOR
+from regogate.identity.known import OPERATOR
 from regogate.ledger import replicas
 from regogate.ledger.audit.log import AuditLog
 from regogate.ledger.store import Store, Transaction
 from regogate.privacy.vault import values
+from regogate.privacy.vault.maintenance import VaultMaintenance
 from regogate.privacy.vault.service import Vault
-from regogate.privacy.vault.upkeep import Upkeep
 from regogate.protocol.ids import new_id
 from regogate.protocol.wire import JsonObject
 
 
 @dataclass
-class Custody:
+class VaultAdmin:
     """Erases values and rotates the encryption key. The record comes first, so an interrupted run still shows."""
 
-    upkeep: Upkeep
+    maintenance: VaultMaintenance
     vault: Vault
     store: Store
     audit: AuditLog
@@ -31,7 +31,7 @@ class Custody:
         operator.require("admin")
 
         def write(transaction: Transaction) -> None:
-            names = self.upkeep.possible_names(transaction, text)
+            names = self.maintenance.possible_names(transaction, text)
             for tenant in operator.tenants or [None]:
                 record = {"event": "value_forgotten", "id": new_id("act"), "operator": operator.id, "tenant": tenant}
                 values.mention(transaction, str(record["id"]), names)
@@ -40,7 +40,7 @@ class Custody:
         async with self._busy:
             await self.store.write(write)
             try:
-                names, payloads = await self.upkeep.forget(text, operator.tenants)
+                names, payloads = await self.maintenance.forget(text, operator.tenants)
             finally:
                 self.vault.drop_caches()
         return {"values": len(names), "payloads": payloads}
@@ -60,5 +60,5 @@ class Custody:
 
         async with self._busy:
             await self.store.write(write)
-            key, rows = await self.upkeep.rotate()
+            key, rows = await self.maintenance.rotate()
         return {"key": key, "rows": rows}

@@ -21,7 +21,7 @@ from regogate.protocol import wire
 from regogate.protocol.calls import Reason, Refusal
 from regogate.protocol.wire import Json, JsonObject, Path
 from regogate.tools import links, quoting
-from regogate.tools.tokens import TEXT, Passage, Value
+from regogate.tools.token_syntax import TEXT, Passage, Value
 
 SECRET_MOVED = Reason(
     code="secret_moved",

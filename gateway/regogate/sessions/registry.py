@@ -8,7 +8,7 @@ import time
 from dataclasses import replace
 
 from regogate.config.tokens import SessionsConfig
-from regogate.identity import api_keys, tokens
+from regogate.identity import api_keys, bearer_tokens
 from regogate.identity.callers import Principal, Session, Unauthenticated
 from regogate.identity.directory import Directory
 from regogate.ledger.store import Store, Transaction
@@ -41,7 +41,7 @@ class Sessions:
         if key.startswith(KEY_PREFIX):
             session = await self._opened(slot := api_keys.fingerprint(key))
         else:
-            provider = self._directory.provider if tokens.is_token(key) else None
+            provider = self._directory.provider if bearer_tokens.is_token(key) else None
             principal = await provider.principal(key) if provider else self._directory.principal(key)
             session = await self._standing(principal, slot := f"standing {principal.id}")
         if closings == self._closings:  # Otherwise what was just read may be out of date already.

@@ -14,10 +14,10 @@ from regogate.config import Limits
 from regogate.protocol import wire
 from regogate.protocol.calls import Refusal
 from regogate.protocol.wire import Json, JsonObject, Path
-from regogate.tools import kinds, tokens
+from regogate.tools import kinds, token_syntax
 from regogate.tools.catalog import Tool
 from regogate.tools.shape import Form, Shape
-from regogate.tools.tokens import Issued, Passage, Source, Value
+from regogate.tools.token_syntax import Issued, Passage, Source, Value
 
 _MAX_PROBLEMS = 5
 _MAX_NAME = 64
@@ -76,7 +76,7 @@ def _with_searches_exact(issued: Issued, sent: Json) -> Issued:
     if not any(value.unquoted for value in issued.values.values()):
         return issued
     texts = [text for path, text in wire.scalars(sent) if path and _SEARCHED_FOR.match(str(path[-1]))]
-    names = tokens.names_in(" ".join(map(str, texts))) & issued.values.keys()
+    names = token_syntax.names_in(" ".join(map(str, texts))) & issued.values.keys()
     return replace(
         issued, values={**issued.values, **{name: issued.values[name]._replace(unquoted="") for name in names}}
     )
@@ -99,7 +99,7 @@ class _Reader:
     def read(self, value: Json, shape: Shape, path: Path) -> Json:
         if len(path) > self._max_depth:
             return self._refuse(path[:1], f"nested more than {self._max_depth} levels deep")
-        if isinstance(value, str) and (link := self._issued.exactly(value.removeprefix(tokens.SCHEME))):
+        if isinstance(value, str) and (link := self._issued.exactly(value.removeprefix(token_syntax.SCHEME))):
             value = link.token if link.kind == "url" else value
         if isinstance(value, str) and (whole := self._issued.exactly(value.strip())):
             if shape.kinds:
@@ -168,7 +168,7 @@ class _Reader:
 
     def _token(self, restored: Value, shape: Shape, path: Path) -> Json:
         if restored.kind not in shape.kinds:
-            wanted = " or ".join(f"{tokens.prefix(kind)}_" for kind in shape.kinds)
+            wanted = " or ".join(f"{token_syntax.prefix(kind)}_" for kind in shape.kinds)
             raise self._refusal("token_not_allowed", path, f"takes only a token that starts with {wanted}")
         # A name that was read as `zoe.marchetti` or `203.0.113[.]5` is meant as what it stands for.
         text = restored.plain if restored.name != restored.base else restored.text
@@ -212,7 +212,7 @@ class _Reader:
             raise self._too_large(path) from None
         self._spend(len(passage.text), path)
         joined = passage.joined_words()
-        for each in dict.fromkeys(value for *_, value in passage.spans if value.kind != tokens.TEXT):
+        for each in dict.fromkeys(value for *_, value in passage.spans if value.kind != token_syntax.TEXT):
             canonical = each.plain or each.text
             with suppress(ValueError):
                 canonical = kinds.canonical((each.kind,), canonical)[1]
@@ -272,7 +272,7 @@ class _Reader:
 
 def _is_near_token(text: str, of: tuple[str, ...]) -> bool:
     head, _, name = text.strip().rpartition("_")
-    return head in map(tokens.prefix, of) and re.fullmatch(r"[0-9A-Za-z]{8,16}", name) is not None
+    return head in map(token_syntax.prefix, of) and re.fullmatch(r"[0-9A-Za-z]{8,16}", name) is not None
 
 
 def _is_whole(value: Json) -> bool:

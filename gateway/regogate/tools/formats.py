@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterator
 
 from regogate.protocol.wire import Json, JsonObject
-from regogate.tools import tokens
+from regogate.tools import token_syntax
 from regogate.tools.catalog import Tool
 from regogate.tools.shape import SCHEMAS, SCHEMAS_BY_NAME
 
@@ -43,7 +43,7 @@ def _admitting_tokens(schema: Json, takes_tokens: bool = False) -> Json:
     if takes_tokens and {"integer", "number"} & set(types) and "string" not in types:
         shown["type"] = [*types, "string"]
     if kinds or schema.get("x-tokens") == "restore":
-        named = " or ".join(f"{tokens.prefix(kind)}_…" for kind in kinds)
+        named = " or ".join(f"{token_syntax.prefix(kind)}_…" for kind in kinds)
         note = f"Takes a token ({named}) or a real value." if kinds else "Tokens in it become their real values."
         shown["description"] = f"{shown.get('description', '')} {note}".strip()
     return shown
@@ -52,7 +52,7 @@ def _admitting_tokens(schema: Json, takes_tokens: bool = False) -> Json:
 def _for_any_text(schema: JsonObject) -> JsonObject:
     """Any text takes tokens. What a token would fail moves into the description, where the model still reads it."""
     if isinstance(pattern := schema.get("pattern"), str):
-        schema = schema | {"pattern": f"{pattern}|[A-Z]_[0-9a-z]{{{tokens.NAME_LENGTH}}}"}
+        schema = schema | {"pattern": f"{pattern}|[A-Z]_[0-9a-z]{{{token_syntax.NAME_LENGTH}}}"}
     fails = {
         "format": schema.get("format") in _FORMATS_OF_VALUES,
         "minLength": schema.get("minLength", 0) > _SHORTEST_TOKEN,

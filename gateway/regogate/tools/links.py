@@ -4,7 +4,7 @@ import re
 from bisect import bisect_left
 from collections.abc import Callable, Iterator
 
-from regogate.tools.tokens import Passage, Value
+from regogate.tools.token_syntax import Passage, Value
 
 # Links are looked for in a skeleton of the text, with one character for each token.
 _OTHER, _LINK, _HOST = "\x01", "\x02", "\x03"

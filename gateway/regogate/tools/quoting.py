@@ -8,7 +8,7 @@ only what is plainly safe passes.
 import re
 from collections.abc import Iterator
 
-from regogate.tools.tokens import Passage, Value
+from regogate.tools.token_syntax import Passage, Value
 
 _QUOTES = frozenset("'\"`")
 _ESCAPED = re.compile(r"\\.")

@@ -3,7 +3,7 @@
 from regogate.protocol import blocks, wire
 from regogate.protocol.calls import Answer
 from regogate.protocol.wire import JsonObject
-from regogate.tools import tokens
+from regogate.tools import token_syntax
 
 _FIRST_WITH_LINKS, _FIRST_WITH_ANY_URI = "2025-06-18", "2026-07-28"
 
@@ -33,8 +33,8 @@ def _readable(block: JsonObject, revision: str) -> JsonObject:
 
 def _with_a_scheme(holder: JsonObject) -> JsonObject:
     uri = holder.get("uri", ":")
-    return holder if ":" in uri else holder | {"uri": tokens.SCHEME + uri}
+    return holder if ":" in uri else holder | {"uri": token_syntax.SCHEME + uri}
 
 
 def _is_a_token(data: object) -> bool:
-    return isinstance(data, str) and tokens.shaped(frozenset()).fullmatch(data) is not None
+    return isinstance(data, str) and token_syntax.shaped(frozenset()).fullmatch(data) is not None

@@ -10,7 +10,7 @@ from prometheus_client.exposition import choose_encoder
 from regogate.core.gate import Gate
 from regogate.edges.api import http
 from regogate.edges.api.requests import CallsQuery, Erasure, Freezing, Scope, Settlement, Text, Vote
-from regogate.identity import tokens
+from regogate.identity import bearer_tokens
 from regogate.identity.callers import Operator
 from regogate.ledger.audit import search
 from regogate.ledger.store import Transaction, Unavailable
@@ -62,7 +62,7 @@ class OperatorApi:
     async def _check_token(self, request: web.Request, handler: Handler) -> web.StreamResponse:
         """A token may need the provider's keys fetched, so it is checked ahead of `_caller`, which can't wait."""
         provider = self.operations.directory.provider
-        if provider and request.path.startswith("/v1/") and tokens.is_token(token := http.bearer(request)):
+        if provider and request.path.startswith("/v1/") and bearer_tokens.is_token(token := http.bearer(request)):
             request[_TOKEN_HOLDER] = await provider.operator(token)
         return await handler(request)
 
@@ -161,10 +161,10 @@ class OperatorApi:
 
     async def _forget(self, request: web.Request) -> web.Response:
         operator, body = self._caller(request), await self._body(Erasure, request)
-        return http.reply(await self.operations.custody.forget(operator, body.value))
+        return http.reply(await self.operations.vault_admin.forget(operator, body.value))
 
     async def _rotate(self, request: web.Request) -> web.Response:
-        return http.reply(await self.operations.custody.rotate(self._caller(request)))
+        return http.reply(await self.operations.vault_admin.rotate(self._caller(request)))
 
     async def _prune(self, request: web.Request) -> web.Response:
-        return http.reply(await self.operations.keeper.run_for(self._caller(request)))
+        return http.reply(await self.operations.retention.run_for(self._caller(request)))

@@ -3,7 +3,7 @@
 from aiohttp import web
 
 from regogate.config import Config
-from regogate.edges.console import approvals, entrance, history, overview, pages
+from regogate.edges.console import approvals, history, login_page, overview, pages
 from regogate.edges.console.guard import Guard
 from regogate.operations.services import Operations
 
@@ -13,6 +13,6 @@ def mount(app: web.Application, operations: Operations, config: Config) -> None:
     port = config.operator_port
     guard = Guard(operations, secure=bool(port.tls) or str(port.public_url).startswith("https:"))
     app.add_routes(pages.static_routes())
-    app.add_routes(entrance.routes(guard, operations.directory))
+    app.add_routes(login_page.routes(guard, operations.directory))
     for part in (approvals, history, overview):
         app.add_routes(part.routes(guard))

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from regogate.identity.api_keys import fingerprint
 from regogate.identity.callers import Operator, Unauthenticated
 from regogate.identity.directory import Directory
-from regogate.identity.seen import OPERATOR
+from regogate.identity.known import OPERATOR
 from regogate.ledger import console_logins, spent_states
 from regogate.ledger.keyring import Keyring
 from regogate.ledger.store import Store, Transaction

@@ -10,7 +10,7 @@ from regogate.config.fields import Section
 from regogate.protocol.wire import JsonObject
 from regogate.sessions.provenance.lessons import Origin
 from regogate.sessions.provenance.marks import key_of
-from regogate.tools.tokens import Source, Value
+from regogate.tools.token_syntax import Source, Value
 
 _PAST_TENSES = {"allowed": "allow", "denied": "deny", "held": "hold"}
 

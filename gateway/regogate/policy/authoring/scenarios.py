@@ -29,11 +29,11 @@ from regogate.protocol.errors import SetupError, did_you_mean
 from regogate.protocol.manifest import BUILT_IN_KINDS
 from regogate.protocol.wire import Json, JsonObject
 from regogate.sessions.provenance import inquiry
-from regogate.tools import tokens
+from regogate.tools import token_syntax
 from regogate.tools.arguments import Action, prepare
 from regogate.tools.catalog import Tool
 from regogate.tools.shape import Shape
-from regogate.tools.tokens import Issued, Value
+from regogate.tools.token_syntax import Issued, Value
 
 _TOKEN = re.compile(r"<([a-z][a-z0-9_]*):([^<>]+)>")
 
@@ -207,7 +207,7 @@ def _with_tokens(value: Json, kinds: frozenset[str], issued: dict[str, Value]) -
         if match[1] not in kinds:
             return match[0]
         mark = hashlib.sha256(match[0].encode()).digest()
-        made = Value(match[1], match[2], tokens.name_for(mark), mark)
+        made = Value(match[1], match[2], token_syntax.name_for(mark), mark)
         issued[made.name] = made
         return made.token
 

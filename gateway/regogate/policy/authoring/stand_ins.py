@@ -28,7 +28,7 @@ from regogate.protocol.wire import JsonObject
 from regogate.tools import addresses, kinds
 from regogate.tools.addresses import Network
 from regogate.tools.shape import Shape
-from regogate.tools.tokens import Issued, Value
+from regogate.tools.token_syntax import Issued, Value
 
 _POOLS = [
     ip_network(each)

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 from regogate.privacy.detection import Finding, followed_parts
 from regogate.privacy.vault import escapes
-from regogate.tools.tokens import Value
+from regogate.tools.token_syntax import Value
 
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"  # Scripts whose words run together.
 LETTER = rf"[^\W_{_UNSPACED}]"

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from regogate.ledger.keyring import Keyring
 from regogate.protocol import wire
 from regogate.protocol.errors import RegogateError
-from regogate.tools import kinds, tokens
-from regogate.tools.tokens import Value
+from regogate.tools import kinds, token_syntax
+from regogate.tools.token_syntax import Value
 
 
 class Collision(RegogateError):
@@ -17,7 +17,7 @@ def identify(keyring: Keyring, tenant: str, kind: str, text: str) -> Value:
     """Return a value that is already canonical, with its token."""
     same_for_all_spellings = text.casefold() if kind == "person" else text
     fingerprint = keyring.digest("token", f"{tenant}\0{kind}\0{same_for_all_spellings}".encode())[:20]
-    return Value(kind, text, tokens.name_for(fingerprint), fingerprint)
+    return Value(kind, text, token_syntax.name_for(fingerprint), fingerprint)
 
 
 def usual_spelling(value: Value) -> str:
@@ -28,7 +28,7 @@ def usual_spelling(value: Value) -> str:
 def spelt(keyring: Keyring, value: Value, text: str, plain: str, unquoted: str, is_number: bool) -> Value:
     """Return another spelling of a value, with its token."""
     fingerprint = keyring.digest("spelling", wire.dumps([value.name, text, plain, unquoted, is_number]))[:20]
-    name = value.name + tokens.SUFFIX_START + tokens.name_for(fingerprint)[: tokens.SUFFIX_LENGTH]
+    name = value.name + token_syntax.SUFFIX_START + token_syntax.name_for(fingerprint)[: token_syntax.SUFFIX_LENGTH]
     return Value(value.kind, text, name, fingerprint, plain, unquoted, is_number)
 
 

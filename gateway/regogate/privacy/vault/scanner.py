@@ -10,7 +10,7 @@ from regogate.privacy.detection import Finding
 from regogate.privacy.restoring import SENSITIVE
 from regogate.privacy.vault import lexicon, word_lists
 from regogate.privacy.vault.lexicon import Lexicon
-from regogate.tools import tokens
+from regogate.tools import token_syntax
 
 _ALREADY_A_TOKEN = ""
 
@@ -27,7 +27,7 @@ class Scanner:
                 for spelling in word_lists.spellings(kind, word):
                     self._words.add_listed(kind, spelling)
         self.custom_kinds = frozenset({*config.patterns, *config.words, *config.word_files})
-        self._tokens = tokens.shaped(self.custom_kinds)
+        self._tokens = token_syntax.shaped(self.custom_kinds)
 
     def detect(self, text: str, shown: frozenset[str]) -> list[Finding]:
         """Return what the built-in detectors find, with the public constants that are not hidden."""
@@ -65,7 +65,7 @@ class Scanner:
 
     def is_token(self, text: str, kinds: Iterable[str] = ()) -> bool:
         """Whether `text` is shaped like one token."""
-        return "_" in text and tokens.shaped(self.custom_kinds.union(kinds)).fullmatch(text) is not None
+        return "_" in text and token_syntax.shaped(self.custom_kinds.union(kinds)).fullmatch(text) is not None
 
     def holds_a_secret(self, text: str, learned: Lexicon) -> bool:
         """Whether there is a secret, a card or encoded content in a value, such as a password in a URL."""

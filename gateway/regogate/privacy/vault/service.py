@@ -22,9 +22,9 @@ from regogate.privacy.vault.tokenizer import EVERY_KIND, Tokenizer
 from regogate.privacy.vault.values import Deposit
 from regogate.protocol import wire
 from regogate.protocol.wire import Json
-from regogate.tools import tokens
+from regogate.tools import token_syntax
 from regogate.tools.arguments import Action
-from regogate.tools.tokens import Issued, Value
+from regogate.tools.token_syntax import Issued, Value
 
 T = TypeVar("T")
 
@@ -70,7 +70,7 @@ class Vault:
 
     async def issued(self, session: Session, holder: Json, kinds: Iterable[str] = ()) -> Issued:
         """Return the session's values for the tokens anywhere in `holder`."""
-        names = tokens.names_in(holder if isinstance(holder, str) else wire.dumps(holder).decode())
+        names = token_syntax.names_in(holder if isinstance(holder, str) else wire.dumps(holder).decode())
         read = partial(values.issued, keyring=self._keyring, session=session.id, names=names)
         found = await self._store.read(read, brief=len(names) <= _FEW) if names else Issued({})
         return replace(found, custom_kinds=self.kinds(kinds))

@@ -19,9 +19,9 @@ from regogate.privacy.vault.places import Place
 from regogate.privacy.vault.recognised import Recognised
 from regogate.privacy.vault.scanner import Scanner
 from regogate.protocol.wire import Json
-from regogate.tools import kinds, tokens
+from regogate.tools import kinds, token_syntax
 from regogate.tools.shape import Shape
-from regogate.tools.tokens import Passage, Quotes, Value
+from regogate.tools.token_syntax import Passage, Quotes, Value
 
 EVERY_KIND = "*"
 MAX_HINTS = 200
@@ -232,8 +232,8 @@ class Tokenizer:
         if self._declared.meanings and not place.is_trusted:
             more += self._declared.find(leaf)
         if self.escaped_kinds is not None and "_" in leaf:
-            alike = tokens.shaped(self.escaped_kinds).finditer(leaf)
-            more += [Finding(*match.span(), tokens.TEXT, match[0]) for match in alike]
+            alike = token_syntax.shaped(self.escaped_kinds).finditer(leaf)
+            more += [Finding(*match.span(), token_syntax.TEXT, match[0]) for match in alike]
         return list(scanner.without_overlaps(leaf, more, found)) if more else found
 
     def _as_a_whole(self, value: Json, place: Place) -> tuple[str, ...]:
@@ -263,7 +263,7 @@ class Tokenizer:
                 quotes.read(text[seen:start])
                 unquoted, seen = unquoted if quotes.are_open else "", start
             # What follows must not be taken for a suffix, so then there is a real one.
-            is_usual = written == naming.usual_spelling(value) and not text.startswith(tokens.SUFFIX_START, end)
+            is_usual = written == naming.usual_spelling(value) and not text.startswith(token_syntax.SUFFIX_START, end)
             if is_number or unquoted or not is_usual:
                 value = self._keep(naming.spelt(self._keyring, value, written, plain, unquoted or "", is_number))
             self.put_out.add(value.name)

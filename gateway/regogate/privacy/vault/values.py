@@ -14,7 +14,7 @@ from regogate.privacy.vault.naming import Collision, identify, reading, usual_sp
 from regogate.protocol import wire
 from regogate.protocol.wire import Json
 from regogate.tools import kinds
-from regogate.tools.tokens import NAME_LENGTH, Issued, Source, Value
+from regogate.tools.token_syntax import NAME_LENGTH, Issued, Source, Value
 
 REQUEST = ""
 _FEW = 2

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from regogate.protocol.wire import JsonObject
 from regogate.sessions.provenance import marks, naming
 from regogate.sessions.provenance.lessons import REQUEST, Detect, Event, key_for
-from regogate.sessions.provenance.marks import Key, Marker
+from regogate.sessions.provenance.marks import ComparedValue, Marker
 from regogate.sessions.provenance.memory import Known
 from regogate.tools import kinds
 
@@ -145,7 +145,7 @@ def _inherit(value: JsonObject, text: JsonObject) -> None:
     }
 
 
-def _is_named(value: JsonObject, key: Key, request: str) -> bool:
+def _is_named(value: JsonObject, key: ComparedValue, request: str) -> bool:
     text = str(value["value"])
     if len(text) > len(request) or key.type in marks.TYPED - {marks.LINK}:
         return False

@@ -13,7 +13,7 @@ from regogate.protocol import blocks
 from regogate.protocol.execution import Outcome
 from regogate.protocol.wire import Json, JsonObject
 from regogate.sessions.provenance import marks
-from regogate.sessions.provenance.marks import Key, Marker
+from regogate.sessions.provenance.marks import ComparedValue, Marker
 from regogate.tools.arguments import Action
 
 Detect = Callable[[str], Sequence[Finding]]
@@ -55,7 +55,7 @@ def of_outcome(marker: Marker, detect: Detect, action: Action, outcome: Outcome,
     lesson = Lesson({("tool", tool)} if outcome.may_have_run else set())
     leaves = dict.fromkeys(_leaves(outcome.result, Place.at_the_top(action.tool.result)))
     sent = set(_scalars([*action.spelt().values(), *action.arguments.values()])) if leaves else set()
-    echoed: set[Key] | None = None
+    echoed: set[ComparedValue] | None = None
     loosely = set(map(_bare, sent)) if any(is_trusted for *_, is_trusted in leaves) else set()
     foreign: list[tuple[str, tuple[str, ...]]] = [(reason.message, ()) for reason in outcome.reasons]
     foreign += [
@@ -93,7 +93,7 @@ def of_decision(marker: Marker, tool: str, values: list[JsonObject], *, approved
     return lesson
 
 
-def key_for(value: JsonObject) -> Key:
+def key_for(value: JsonObject) -> ComparedValue:
     """Return the key of an entry of `input.values` that has its origins."""
     value = value.get("looks_like", value)
     return marks.key_of([value["kind"]] if value["kind"] else (), str(value["value"]))
@@ -145,7 +145,7 @@ def _is_a_label(text: str, detect: Detect) -> bool:
     return marks.is_a_label(text) and all(each.kind in marks.IN_WORDS for each in detect(text))
 
 
-def _keys_of(action: Action, sent: set[str], detect: Detect) -> set[Key]:
+def _keys_of(action: Action, sent: set[str], detect: Detect) -> set[ComparedValue]:
     found = {key for text in sent for key in (_key(text, (), detect), *_found_in(text, detect))}
     return found | {marks.key_of([each["kind"]], str(each["value"])) for each in action.values if each["kind"]}
 
@@ -154,12 +154,12 @@ def _bare(text: str) -> str:
     return re.sub(r"[\W_]+", "", text.casefold())
 
 
-def _key(text: str, kinds: Sequence[str], detect: Detect) -> Key:
+def _key(text: str, kinds: Sequence[str], detect: Detect) -> ComparedValue:
     whole = None if kinds else marks.as_a_whole(text, detect(text))
     return marks.key_of([whole.kind], whole.value) if whole else marks.key_of(kinds, text)
 
 
-def _found_in(text: str, detect: Detect) -> Iterator[Key]:
+def _found_in(text: str, detect: Detect) -> Iterator[ComparedValue]:
     return (marks.key_of([each.kind], each.value) for each in marks.whole_links(text, detect(text)))
 
 

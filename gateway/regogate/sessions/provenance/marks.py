@@ -32,24 +32,24 @@ _LABEL_WORDS, _LABEL_CHARACTERS = 12, 120
 _SCHEME = re.compile(r"\Ahttps?://")
 
 
-class Key(NamedTuple):
+class ComparedValue(NamedTuple):
     """A value in the form by which it is compared."""
 
     type: str
     text: str
 
 
-def key_of(kinds: Sequence[str], text: str) -> Key:
+def key_of(kinds: Sequence[str], text: str) -> ComparedValue:
     """Return the key of a value that has one of `kinds`, or none."""
     if not kinds:
-        return Key(TEXT, text.strip())
+        return ComparedValue(TEXT, text.strip())
     kind, text = reading(kinds, text)
     if kind in ("url", "host"):
         host, slash, rest = _SCHEME.sub("", text).partition("/")
-        return Key(LINK, host.lower() + (slash + rest if rest else ""))
+        return ComparedValue(LINK, host.lower() + (slash + rest if rest else ""))
     if kind == "cidr":
-        return Key("ip", text.removesuffix("/128" if ":" in text else "/32"))
-    return Key(kind, text.casefold() if kind == "person" else text)
+        return ComparedValue("ip", text.removesuffix("/128" if ":" in text else "/32"))
+    return ComparedValue(kind, text.casefold() if kind == "person" else text)
 
 
 def whole_links(text: str, found: Iterable[Finding]) -> Iterator[Finding]:
@@ -86,14 +86,16 @@ def dotted_names(text: str, found: Iterable[Finding]) -> str:
     return "\n".join(dict.fromkeys(names))
 
 
-def as_approved(key: Key, role: str) -> Key:
+def as_approved(key: ComparedValue, role: str) -> ComparedValue:
     """Return the key under which a value is approved: someone who may be removed need not be one to write to."""
-    return Key(f"{role} {key.type}", key.text)
+    return ComparedValue(f"{role} {key.type}", key.text)
 
 
-def words_of(text: str) -> set[Key]:
+def words_of(text: str) -> set[ComparedValue]:
     """Return the words that could be a name or an id."""
-    return {Key(TEXT, word) for word in set(_DISTINCTIVE.findall(text)) if not (word.isalpha() and word.islower())}
+    return {
+        ComparedValue(TEXT, word) for word in set(_DISTINCTIVE.findall(text)) if not (word.isalpha() and word.islower())
+    }
 
 
 def is_a_label(text: str) -> bool:
@@ -101,9 +103,9 @@ def is_a_label(text: str) -> bool:
     return len(text) <= _LABEL_CHARACTERS and PHRASE_WORDS <= len(_WORD.findall(text)) <= _LABEL_WORDS
 
 
-def as_a_label(text: str) -> Key:
+def as_a_label(text: str) -> ComparedValue:
     """Return the key under which such a field is remembered."""
-    return Key("label", text.strip())
+    return ComparedValue("label", text.strip())
 
 
 class Marker:
@@ -112,7 +114,7 @@ class Marker:
     def __init__(self, keyring: Keyring, session: str) -> None:
         self._key = keyring.digest("origins", session.encode())
 
-    def mark(self, key: Key) -> bytes:
+    def mark(self, key: ComparedValue) -> bytes:
         """Return what is stored for a value."""
         return hashlib.blake2b(f"{key.type}\0{key.text}".encode(), key=self._key, digest_size=12).digest()
 

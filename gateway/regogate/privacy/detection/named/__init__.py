@@ -5,7 +5,7 @@ from functools import lru_cache, partial
 
 from regogate.privacy.detection.findings import FieldReader, Rule
 from regogate.privacy.detection.named import calls, fields, markup
-from regogate.privacy.detection.named.keys import Key, Needs, kind_of_key, read_key
+from regogate.privacy.detection.named.keys import KeyName, Needs, kind_of_key, read_key
 from regogate.privacy.detection.named.literals import DEFAULT, SCHEME
 from regogate.privacy.detection.named.values import is_data, is_value
 
@@ -62,11 +62,11 @@ def field_reader(key: str, neighbours: tuple[str, ...]) -> FieldReader | None:
 
 
 @lru_cache(maxsize=1024)
-def _reader(key: Key) -> FieldReader:
+def _reader(key: KeyName) -> FieldReader:
     return partial(_kind_of_value, key)
 
 
-def _kind_of_value(key: Key, value: str) -> str | None:
+def _kind_of_value(key: KeyName, value: str) -> str | None:
     if key.kind == "secret" and (scheme := SCHEME.match(value[:32].lower())):
         value = value[scheme.end() :]
     if default := DEFAULT.fullmatch(value):

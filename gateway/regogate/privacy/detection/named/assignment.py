@@ -5,7 +5,7 @@ from bisect import bisect_left
 from dataclasses import dataclass
 from functools import cached_property
 
-from regogate.privacy.detection.named.keys import Key
+from regogate.privacy.detection.named.keys import KeyName
 from regogate.privacy.detection.named.labels import Translations
 
 _NEARBY = 1000
@@ -74,7 +74,7 @@ class Assignment:
     """`source.text[key_start:key_end]` is a name, and `separator` ties it to whatever stands at `start`."""
 
     source: Source
-    key: Key
+    key: KeyName
     key_start: int
     key_end: int
     separator: str

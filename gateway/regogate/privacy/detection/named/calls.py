@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from regogate.privacy.detection.findings import Hit
 from regogate.privacy.detection.named import literals, reading
-from regogate.privacy.detection.named.keys import Key, Needs, read_key, words_of
+from regogate.privacy.detection.named.keys import KeyName, Needs, read_key, words_of
 from regogate.privacy.detection.named.literals import OPENS, QUOTED
 from regogate.privacy.detection.page import Page
 from regogate.privacy.detection.words import wordset
@@ -65,7 +65,7 @@ _SIGNS_IN = re.compile(
 _ARGUMENTS = re.compile(rf"(?<!\w){_ARGUMENT}")
 # Where the user and the password stand, if not first and second.
 _POSITIONS = {"getc": (1, 2), "mysq": (1, 2), "pdo": (1, 2), "sequ": (1, 2), "crea": (0, 2)}
-_USER, _PASSWORD = Key("user", Needs.ANYTHING, ("user",)), Key("secret", Needs.ANYTHING, ("password",))
+_USER, _PASSWORD = KeyName("user", Needs.ANYTHING, ("user",)), KeyName("secret", Needs.ANYTHING, ("password",))
 _OTHER_ARGUMENTS = wordset("""
     pass passwd pwd login logout register signin signup post get email user users admin web api guest auth session
     google github credentials token oauth basic bearer local jwt read write
@@ -123,7 +123,7 @@ def sign_ins(page: Page) -> Iterator[Hit]:
             yield from hits
 
 
-def _key(page: Page, match: re.Match[str], name: str, start: int) -> Key | None:
+def _key(page: Page, match: re.Match[str], name: str, start: int) -> KeyName | None:
     """Return the key, needing of its value what this way of tying the two leaves in doubt."""
     if match["called"]:
         return _setter(name, is_chained=name.startswith(".") or "." in name)
@@ -154,7 +154,7 @@ def _key(page: Page, match: re.Match[str], name: str, start: int) -> Key | None:
     return key.needing(Needs.PASSWORD) if key.needs else key
 
 
-def _setter(name: str, *, is_chained: bool) -> Key | None:
+def _setter(name: str, *, is_chained: bool) -> KeyName | None:
     words = words_of(name.rpartition(".")[2])
     if not words or words[0] in _LOOKS_UP:
         return None

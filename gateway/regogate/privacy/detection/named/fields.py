@@ -7,7 +7,7 @@ from regogate.privacy.detection.findings import Hit
 from regogate.privacy.detection.named import labels, literals, reading
 from regogate.privacy.detection.named.assignment import Assignment, Source
 from regogate.privacy.detection.named.extent import without_punctuation as without_punctuation
-from regogate.privacy.detection.named.keys import Key, Needs, read_key
+from regogate.privacy.detection.named.keys import KeyName, Needs, read_key
 from regogate.privacy.detection.page import LETTERS, Page
 
 # Separators are far fewer than words, so they are found first. Times and process ids are passed over.
@@ -139,9 +139,9 @@ def user_and_password(page: Page) -> Iterator[Hit]:
     """Find both values in `Login: ann / …` and `user, password = "ann", "…"`."""
     for match in _BOTH.finditer(page.lower):
         start, is_named = match.start(2), "pass" in page.lower[match.start() : match.start(1)]
-        password = Key("secret", Needs.ANYTHING if is_named else Needs.PASSWORD, ("password",))
+        password = KeyName("secret", Needs.ANYTHING if is_named else Needs.PASSWORD, ("password",))
         if hits := list(literals.literal(page, password, start, start + len(without_punctuation(match[2])))):
-            yield from literals.literal(page, Key("user", Needs.ANYTHING, ("user",)), *match.span(1))
+            yield from literals.literal(page, KeyName("user", Needs.ANYTHING, ("user",)), *match.span(1))
             yield from hits
 
 
@@ -170,10 +170,10 @@ def _only_looks_assigned(page: Page, start: int, end: int, separator: str) -> bo
     return separator == "=" and bool(_BOUND.match(lower, max(start - 2, 0)))
 
 
-def _key(page: Page, start: int, end: int, separator: str) -> Key | None:
+def _key(page: Page, start: int, end: int, separator: str) -> KeyName | None:
     name, previous = page.lower[start:end], page.lower[start - 1 : start]
     if name in _IN_QUERY and previous in ("?", "&") and separator == "=":
-        return Key("secret", Needs.ANYTHING, (name,))
+        return KeyName("secret", Needs.ANYTHING, (name,))
     if name in _LAST_WORDS and previous == " ":
         first = page.run_start(start, _WORD_BEFORE, 20)
         if key := read_key(page.lower[first:end]):
@@ -187,8 +187,8 @@ def _key(page: Page, start: int, end: int, separator: str) -> Key | None:
             return None
         # A `uid` may as well be a number or a UUID.
         is_number = name == "uid" and re.search("[0-9]{4}|^[0-9]", page.lower[end + 1 : end + 13])
-        return None if is_number else Key(_BEFORE_EQUALS[name], Needs.ANYTHING, (name,))
+        return None if is_number else KeyName(_BEFORE_EQUALS[name], Needs.ANYTHING, (name,))
     if previous in (" ", "(") and separator.endswith(": ") and _LONG_LABEL.search(page.before(start, 48).rstrip("(")):
         is_for = re.search(r"(?:password|passphrase|passwort|passe|contraseña|senha) ", page.before(start, 48))
-        return Key("secret", Needs.PASSWORD if is_for else Needs.RANDOM, (name,))
+        return KeyName("secret", Needs.PASSWORD if is_for else Needs.RANDOM, (name,))
     return None

@@ -23,7 +23,7 @@ class Needs(IntEnum):
     """Random, and spelt as neither an id nor a digest is."""
 
 
-class Key(NamedTuple):
+class KeyName(NamedTuple):
     """A name that may stand before a value of `kind`."""
 
     kind: str
@@ -38,11 +38,11 @@ class Key(NamedTuple):
         is_plain = self.kind == "secret" and self.needs == Needs.ANYTHING
         return is_plain and self.words[-1].endswith(("password", "passwd", "pass", "pwd", "pw", "passphrase", "secret"))
 
-    def holding(self, value: str) -> "Key":
+    def holding(self, value: str) -> "KeyName":
         """Return this key as a setting's if `value` is a password that no label would be spelt as."""
         return self._replace(is_configured=True) if value.isalpha() and value.islower() and self.is_a_password else self
 
-    def needing(self, needs: Needs) -> "Key":
+    def needing(self, needs: Needs) -> "KeyName":
         """Return this key for a place where it says less."""
         return self._replace(needs=needs) if needs > self.needs != Needs.DIGITS else self
 
@@ -152,7 +152,7 @@ def is_an_action(word: str) -> bool:
     return word in _ABOUT or word in ("read", "write", "set", "rotate", "refresh", "show")
 
 
-def read_key(name: str) -> Key | None:
+def read_key(name: str) -> KeyName | None:
     """Return what a name such as `apiKey`, `APP_KEY` or `user.name` says, if anything."""
     return _read_path(name[-_LONGEST:])
 
@@ -164,7 +164,7 @@ def kind_of_key(name: str) -> str | None:
 
 
 @lru_cache(maxsize=8192)
-def _read_path(name: str) -> Key | None:
+def _read_path(name: str) -> KeyName | None:
     *outer, last = name.split(".")
     words, parent = words_of(last), words_of(outer[-1]) if outer and outer[-1] not in _RECEIVERS else ()
     key = _read(words)
@@ -177,7 +177,7 @@ def _read_path(name: str) -> Key | None:
     return key.needing(Needs.PASSWORD) if key and not _WORDING.isdisjoint(map(str.lower, outer)) else key
 
 
-def _read(words: tuple[str, ...]) -> Key | None:
+def _read(words: tuple[str, ...]) -> KeyName | None:
     if not words or words[0] in _QUESTIONS:
         return None
     if key := _by_ending(words):
@@ -191,11 +191,11 @@ def _read(words: tuple[str, ...]) -> Key | None:
         if (key := _by_ending(words[:cut])) and key.kind == "secret":
             is_variant = _VARIANTS.issuperset(words[cut:]) and words[0] not in _ABOUT and key.needs != Needs.NO_TERM
             needs = Needs.RANDOM if key.needs else Needs.PASSWORD
-            return Key("secret", key.needs if is_variant else max(key.needs, needs), words)
+            return KeyName("secret", key.needs if is_variant else max(key.needs, needs), words)
     return None
 
 
-def _by_ending(words: tuple[str, ...]) -> Key | None:
+def _by_ending(words: tuple[str, ...]) -> KeyName | None:
     for count in range(min(len(words), 3), 0, -1):
         ending, qualifiers = "".join(words[-count:]), words[:-count]
         if ending not in _KINDS:
@@ -206,19 +206,19 @@ def _by_ending(words: tuple[str, ...]) -> Key | None:
             if ending == "login" and not _NOT_USER.isdisjoint(qualifiers):
                 return None
             is_term = ending in _TERMS and not (qualifiers and ending in ("pass", "pw"))
-            return Key(kind, Needs.NO_TERM if is_term else Needs.ANYTHING, words)
+            return KeyName(kind, Needs.NO_TERM if is_term else Needs.ANYTHING, words)
         if needs := _WEAK.get(ending) or _WEAK.get(ending.removesuffix("s")):
-            return Key("secret", needs, words)
+            return KeyName("secret", needs, words)
     last = words[-1]
     if glued := _GLUED.search(last):
-        return Key(_KINDS[glued[0]], Needs.PASSWORD if last[: glued.start()] in _ABOUT else Needs.ANYTHING, words)
+        return KeyName(_KINDS[glued[0]], Needs.PASSWORD if last[: glued.start()] in _ABOUT else Needs.ANYTHING, words)
     if _GLUED_WEAKLY.search(last) and _NOT_SECRET.isdisjoint((*words, last.removesuffix("token"))):
-        return Key("secret", Needs.PASSWORD, words)
+        return KeyName("secret", Needs.PASSWORD, words)
     if last.endswith(("key", "keys")):
         qualifiers = tuple(filter(None, (*words[:-1], last.rpartition("key")[0])))
         if _PUBLIC.isdisjoint(qualifiers):
             is_lookup = qualifiers[-1] in _LOOKUPS if qualifiers else True
-            return Key("secret", Needs.LONG_RANDOM if is_lookup else Needs.RANDOM, words)
+            return KeyName("secret", Needs.LONG_RANDOM if is_lookup else Needs.RANDOM, words)
     return None
 
 

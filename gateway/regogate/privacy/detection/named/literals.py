@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from regogate.privacy.detection.findings import Hit
-from regogate.privacy.detection.named.keys import Key, Needs
+from regogate.privacy.detection.named.keys import KeyName, Needs
 from regogate.privacy.detection.named.values import is_like_a_password, is_value
 from regogate.privacy.detection.page import Page
 
@@ -60,7 +60,7 @@ def is_a_prefix(page: Page, start: int, end: int) -> bool:
     return bool(_JOINED.match(page.lower, end - 1)) and not is_like_a_password(page.text[start : end - 1])
 
 
-def literal(page: Page, key: Key, start: int, end: int) -> Iterator[Hit]:
+def literal(page: Page, key: KeyName, start: int, end: int) -> Iterator[Hit]:
     """Report the value in a literal's content, if it holds one."""
     if key.kind == "secret" and (scheme := SCHEME.match(page.lower, start, end)):
         start = scheme.end()
@@ -70,13 +70,13 @@ def literal(page: Page, key: Key, start: int, end: int) -> Iterator[Hit]:
         yield start, end, key.kind, value
 
 
-def quoted_at(page: Page, key: Key, place: int) -> Iterator[Hit]:
+def quoted_at(page: Page, key: KeyName, place: int) -> Iterator[Hit]:
     """Report the value of the literal that opens at `place`."""
     if (quoted := QUOTED.match(page.lower, place)) and not is_between_strings(page, *content(quoted)):
         yield from literal(page, key, *content(quoted))
 
 
-def in_expression(page: Page, key: Key, start: int) -> Iterator[Hit]:
+def in_expression(page: Page, key: KeyName, start: int) -> Iterator[Hit]:
     """Report the literals that an expression may yield: `SecretStr("…")`, `getenv("NAME", "…")`, `given or "…"`."""
     lower, place, depth = page.lower, start, 0
     while step := _STEP.search(lower, place, start + _LONGEST_EXPRESSION):

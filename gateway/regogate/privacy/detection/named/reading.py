@@ -8,7 +8,7 @@ from regogate.privacy.detection.english import is_inflected, opens_sentence
 from regogate.privacy.detection.findings import Hit
 from regogate.privacy.detection.named import code, extent, literals
 from regogate.privacy.detection.named.assignment import Assignment
-from regogate.privacy.detection.named.keys import Key, Needs, is_an_action, words_of
+from regogate.privacy.detection.named.keys import KeyName, Needs, is_an_action, words_of
 from regogate.privacy.detection.named.literals import QUOTED
 from regogate.privacy.detection.named.values import identifies_nobody, is_like_a_password, is_uncommon_word, is_value
 from regogate.privacy.detection.page import LETTERS, Page
@@ -99,7 +99,7 @@ def _is_a_poor_password(assignment: Assignment, value: str) -> bool:
     return assignment.key.holding(value).is_configured and not is_a_constant
 
 
-def enclosed(page: Page, key: Key, start: int, end: int) -> Iterator[Hit]:
+def enclosed(page: Page, key: KeyName, start: int, end: int) -> Iterator[Hit]:
     """Report the value between quotes or tags."""
     for hit in literals.literal(page, key, start, end):
         if identifies_nobody(key, hit[3]) or literals.is_a_prefix(page, hit[0], hit[1]):
@@ -112,7 +112,7 @@ def enclosed(page: Page, key: Key, start: int, end: int) -> Iterator[Hit]:
             yield hit
 
 
-def on_its_own_line(page: Page, key: Key, start: int, *, is_expected: bool) -> Iterator[Hit]:
+def on_its_own_line(page: Page, key: KeyName, start: int, *, is_expected: bool) -> Iterator[Hit]:
     """Report a value that stands alone on the line after its key. Unless one is expected, a plain word is none."""
     if quoted := QUOTED.match(page.lower, start):
         if _ENDS_ITS_LINE.match(page.lower, quoted.end()) and not quoted[0].startswith('"""'):
@@ -163,12 +163,12 @@ def _unquoted(page: Page, assignment: Assignment) -> tuple[list[Hit], int]:
     return hits, end if hits and key.kind == "secret" else done
 
 
-def _shape(page: Page, key: Key, start: int, end: int) -> tuple[int, int]:
+def _shape(page: Page, key: KeyName, start: int, end: int) -> tuple[int, int]:
     shape = _SHAPES[key.kind].match(page.lower, start, end)
     return (shape.start(1), shape.start(1) + len(shape[1].rstrip(".-@"))) if shape else (start, start)
 
 
-def _shaped(page: Page, key: Key, start: int, end: int) -> Iterator[Hit]:
+def _shaped(page: Page, key: KeyName, start: int, end: int) -> Iterator[Hit]:
     if (key.kind == "host" and not page.lower[start:end].islower()) or page.lower.startswith(":/", end):
         return
     if start < end and is_value(key, value := page.text[start:end]) and not identifies_nobody(key, value):

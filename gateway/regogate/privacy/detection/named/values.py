@@ -4,7 +4,7 @@ import re
 
 from regogate.privacy.detection.english import is_inflected
 from regogate.privacy.detection.named import labels
-from regogate.privacy.detection.named.keys import Key, Needs, is_an_action, kind_of_key, read_key, words_of
+from regogate.privacy.detection.named.keys import KeyName, Needs, is_an_action, kind_of_key, read_key, words_of
 from regogate.privacy.detection.words import EVERYDAY, PLACEHOLDERS, PROSE, wordset
 
 # A value longer than this is judged by its start.
@@ -91,7 +91,7 @@ _CODE_NUMBER = re.compile(r"[0-9](?:[ -]?[0-9]){3,11}")
 _PHONE = re.compile(r"(?:\D*+[0-9]){5}")
 
 
-def is_value(key: Key, value: str) -> bool:
+def is_value(key: KeyName, value: str) -> bool:
     """Whether a whole literal under `key` is a value of its kind."""
     value = value[:_ENOUGH].strip()
     if (
@@ -131,7 +131,7 @@ def is_data(value: str) -> bool:
     return not all(word in _TERMS or word in _LABEL_WORDS or word in EVERYDAY or is_inflected(word) for word in words)
 
 
-def identifies_nobody(key: Key, value: str) -> bool:
+def identifies_nobody(key: KeyName, value: str) -> bool:
     """Whether a user or a host is one that an example or a test makes up: `x`, `other`, `NAME`."""
     if key.kind not in ("user", "host"):
         return False
@@ -192,7 +192,7 @@ def is_uncommon_word(value: str) -> bool:
     return not (last.removesuffix("s") in EVERYDAY or last in _TERMS or is_inflected(last))
 
 
-def _is_a_path(key: Key, value: str) -> bool:
+def _is_a_path(key: KeyName, value: str) -> bool:
     if key.is_a_password and value.endswith(".key") and "/" not in value:
         return False
     return bool(_PATH.fullmatch(value)) and not is_random(value.rpartition(".")[0] or value)
@@ -205,7 +205,7 @@ def _is_a_variable(value: str) -> bool:
     return len(value) < 5 or "_" in value or ">" in value or value[1:] in EVERYDAY or bool(read_key(value))
 
 
-def _speaks_for_itself(key: Key, value: str) -> bool:
+def _speaks_for_itself(key: KeyName, value: str) -> bool:
     if key.needs == Needs.DIGITS and _CODE_NUMBER.fullmatch(value):
         return True
     if key.needs <= Needs.PASSWORD:
@@ -225,7 +225,7 @@ def _is_an_instruction(value: str) -> bool:
     return words[-1] == "here" or (words[0] in _INSTRUCTIONS and not _LABEL_WORDS.isdisjoint(words))
 
 
-def _is_a_name(key: Key, value: str) -> bool:
+def _is_a_name(key: KeyName, value: str) -> bool:
     """Whether the value names a field, a header, a variable or an option, as in `ACCESS_TOKEN = "access_token"`."""
     if not _NAME.fullmatch(value) or not (words := words_of(value)):
         return False
@@ -262,7 +262,7 @@ def _is_a_name(key: Key, value: str) -> bool:
     return False
 
 
-def _is_a_label(key: Key, value: str) -> bool:
+def _is_a_label(key: KeyName, value: str) -> bool:
     """Whether the value is wording for people, in any language: `Password`, `Enter your password`, `Passwort`."""
     if not _PHRASE.fullmatch(value):
         return False

@@ -24,12 +24,12 @@ def routes(guard: Guard, directory: Directory) -> list[web.RouteDef]:
     """Return the routes of the login page."""
     provider = directory.provider
     client = provider.client if provider else None
-    entrance = _Entrance(guard, client.start_url if client else None)
+    login_page = _LoginPage(guard, client.start_url if client else None)
     return [
-        *(_ProviderEntrance(guard, entrance, provider, client).routes() if provider and client else ()),
-        web.get("/login", guard.public(entrance.ask)),
-        web.post("/login", guard.public(entrance.log_in)),
-        web.post("/logout", guard.private(entrance.log_out)),
+        *(_ProviderSignIn(guard, login_page, provider, client).routes() if provider and client else ()),
+        web.get("/login", guard.public(login_page.ask)),
+        web.post("/login", guard.public(login_page.log_in)),
+        web.post("/logout", guard.private(login_page.log_out)),
     ]
 
 
@@ -39,7 +39,7 @@ def _onward(path: str) -> str:
 
 
 @dataclass(frozen=True)
-class _Entrance:
+class _LoginPage:
     guard: Guard
     provider_url: str | None
 
@@ -67,11 +67,11 @@ class _Entrance:
 
 
 @dataclass(frozen=True)
-class _ProviderEntrance:
+class _ProviderSignIn:
     """Both legs are GETs: `form-action` would stop a form's redirect, and a POST back would lack the Lax cookie."""
 
     guard: Guard
-    entrance: _Entrance
+    login_page: _LoginPage
     provider: Provider
     client: oidc.Client
 
@@ -101,7 +101,7 @@ class _ProviderEntrance:
             operator = await self.provider.operator_of(claims, "console")
             cookie = await guard.logins.begin_signed_in(operator, sign_in, self.client.login_seconds, replacing=old)
         except Unauthenticated as error:
-            return await self.entrance.page(request, 403, onward, str(error))
+            return await self.login_page.page(request, 403, onward, str(error))
         except ProviderError as error:
             return await self._failed(request, onward, error)
         return guard.set_cookie(pages.redirect(_onward(onward)), cookie)
@@ -109,4 +109,4 @@ class _ProviderEntrance:
     async def _failed(self, request: web.Request, onward: str, error: ProviderError) -> web.Response:
         log.warning("a sign-in to the console failed: %s", error)
         problem = "The identity provider can't be reached, or refused the sign-in. Try again, or use a key."
-        return await self.entrance.page(request, 502, onward, problem)
+        return await self.login_page.page(request, 502, onward, problem)

@@ -17,11 +17,11 @@ from regogate.privacy.vault.eraser import Eraser
 from regogate.privacy.vault.scanner import Scanner
 from regogate.privacy.vault.values import texts_in
 from regogate.protocol import wire
-from regogate.tools.tokens import NAME_LENGTH
+from regogate.tools.token_syntax import NAME_LENGTH
 
 
 @dataclass
-class Upkeep:
+class VaultMaintenance:
     """The operations that rewrite encrypted rows. Callers run one at a time."""
 
     store: Store

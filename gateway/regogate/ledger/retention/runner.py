@@ -56,7 +56,7 @@ class _Run:
 
 
 @dataclass
-class Keeper:
+class Retention:
     """Applies the config's `retention`."""
 
     config: Config

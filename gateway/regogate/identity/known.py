@@ -10,7 +10,7 @@ AGENT, OPERATOR = "agent/", "operator/"
 
 
 @dataclass(frozen=True, slots=True)
-class Sighting:
+class Identity:
     """What one token said of its holder."""
 
     id: str
@@ -23,14 +23,14 @@ class Sighting:
     lapses: float = 0
 
 
-class Seen:
+class KnownIdentities:
     """Changed only on the event loop. Other threads only look single entries up."""
 
     def __init__(self) -> None:
-        self.by_id: dict[str, Sighting] = {}
+        self.by_id: dict[str, Identity] = {}
         self._by_subject: dict[str, frozenset[str]] = {}
 
-    def current(self, name: str, side: str) -> Sighting | None:
+    def current(self, name: str, side: str) -> Identity | None:
         """Return the claims of an `AGENT` or an `OPERATOR`, unless they have lapsed or were withdrawn."""
         found = self.by_id.get(name)
         return found if found and found.tenants and name.startswith(side) and found.lapses > time.time() else None
@@ -39,10 +39,10 @@ class Seen:
         """Return every id under which a subject is known, on either port."""
         return self._by_subject.get(subject, frozenset())
 
-    def put(self, sighting: Sighting) -> None:
+    def put(self, identity: Identity) -> None:
         """Add or replace an entry. An id keeps its subject until it is dropped."""
-        self._by_subject[sighting.subject] = self.ids_of(sighting.subject) | {sighting.id}
-        self.by_id[sighting.id] = sighting
+        self._by_subject[identity.subject] = self.ids_of(identity.subject) | {identity.id}
+        self.by_id[identity.id] = identity
 
     def drop(self, name: str) -> None:
         """Remove an entry."""
