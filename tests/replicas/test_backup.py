@@ -8,9 +8,9 @@ import time
 from functools import partial
 
 import pytest
+from regogate.core.ledger import Ledger
 
 from regogate.config import Config
-from regogate.core.ledger import Ledger
 from regogate.ledger.keyring import Keyring
 from regogate.ledger.store import BACKUP, Unavailable
 from regogate.operations.deployment import backup

@@ -10,8 +10,8 @@ from functools import partial
 from itertools import cycle, product
 
 import pytest
-
 from regogate.core.ledger import Ledger
+
 from regogate.ledger import payloads
 from regogate.ledger.audit.log import AuditLog
 from regogate.ledger.keyring import Keyring

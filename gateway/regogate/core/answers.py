@@ -8,13 +8,14 @@ from functools import partial
 
 from regogate.core.transitions import Transitions
 from regogate.identity.callers import ResultForbidden, Session
-from regogate.identity.seen import AGENT
+from regogate.identity.known import AGENT
 from regogate.ledger import attempts, calls, locks, payloads
 from regogate.ledger.keyring import Keyring
 from regogate.ledger.store import Store, Transaction
 from regogate.privacy.vault.eraser import ERASED
 from regogate.protocol import wire
 from regogate.protocol.calls import UNFINISHED, Answer, CallRequest, Status
+from regogate.protocol.wire import Json
 from regogate.tools.catalog import Catalog
 
 _POLL_SECONDS = 0.25
@@ -59,7 +60,7 @@ class Answers:
 
         def read(view: Transaction) -> tuple[CallRequest, Status] | None:
             is_own = attempts.has_news(view, session.id, call_id) is not None
-            request = is_own and payloads.get(view, self.keyring, call_id, "repeat")
+            request: Json = is_own and payloads.get(view, self.keyring, call_id, "repeat")
             is_intact = request and ERASED.encode() not in wire.dumps(request)
             return (CallRequest(**request), calls.get(view, call_id).status) if is_intact else None
 

@@ -28,7 +28,7 @@ from regogate.sessions.state import SessionStates
 from regogate.tools.arguments import Action
 from regogate.tools.catalog import Catalog, Tool
 from regogate.tools.shape import Shape
-from regogate.tools.tokens import NAME_LENGTH
+from regogate.tools.token_syntax import NAME_LENGTH
 
 log = logging.getLogger(__name__)
 

@@ -16,7 +16,6 @@ from regogate.core.call import Call, Permit, Prepared
 from regogate.core.disclosure import Disclosure, SafeCase, SafeOutcome, log_withheld
 from regogate.core.dispatch import Executors
 from regogate.core.joining import Joiner
-from regogate.core.lifecycle import Conflict
 from regogate.core.outcomes import OutcomeRecorder
 from regogate.core.preparation import Preparer
 from regogate.core.question import AskPolicy, Decision
@@ -24,6 +23,7 @@ from regogate.core.resources import Resources
 from regogate.core.verdicts import VerdictRecorder
 from regogate.ledger.store import Unavailable
 from regogate.protocol.calls import STILL_RUNNING, Answer, Reason, Refusal
+from regogate.protocol.errors import Conflict
 from regogate.protocol.execution import Outcome
 from regogate.runtime.metrics import Metrics
 from regogate.runtime.spans import Spans, Stage

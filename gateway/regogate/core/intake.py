@@ -12,10 +12,10 @@ from regogate.core.answers import Answers
 from regogate.core.call import Call
 from regogate.core.deliveries import Deliveries
 from regogate.core.gate import Gate
-from regogate.core.lifecycle import Conflict
 from regogate.identity.callers import Session
 from regogate.ledger.store import Unavailable
 from regogate.protocol.calls import STILL_RUNNING, UNFINISHED, Answer
+from regogate.protocol.errors import Conflict
 from regogate.runtime.metrics import Metrics
 from regogate.runtime.spans import Spans
 from regogate.sessions.admission import Admission, Overloaded

@@ -6,7 +6,7 @@ from functools import partial
 
 from regogate.core.call import Permit
 from regogate.core.disclosure import SafeOutcome
-from regogate.core.lifecycle import Conflict, Event
+from regogate.core.lifecycle import Event
 from regogate.core.transitions import Transitions
 from regogate.ledger import calls, holds, locks, payloads
 from regogate.ledger.calls import StoredCall
@@ -15,7 +15,7 @@ from regogate.ledger.keyring import Keyring
 from regogate.ledger.store import Store, Transaction
 from regogate.privacy.vault import values
 from regogate.protocol.calls import ACCEPTED, MAY_HAVE_CHANGED, Answer, Reason
-from regogate.protocol.errors import Missing
+from regogate.protocol.errors import Conflict, Missing
 from regogate.protocol.wire import JsonObject
 from regogate.sessions.provenance.lessons import Lesson
 
@@ -48,7 +48,7 @@ class OutcomeRecorder:
             if answer := await self.store.write(put_back, locks=named):
                 return answer
         answer, late = _answer(call.id, safe), permit.prepared.call.is_late(self.late_seconds)
-        write = partial(self._write, call, safe, answer, answer.status, {"event": "outcome"}, late)
+        write = partial(self._write, call, safe, answer, safe.outcome.status, {"event": "outcome"}, late)
         try:
             await self.store.write(write, locks=named, brief=safe.is_small)
         except Conflict:

@@ -18,7 +18,7 @@ from regogate.protocol.calls import Refusal
 from regogate.protocol.wire import JsonObject
 from regogate.sessions.provenance import inquiry
 from regogate.sessions.state import SessionState, SessionStates
-from regogate.tools import arguments, tokens
+from regogate.tools import arguments, token_syntax
 from regogate.tools.arguments import Action
 from regogate.tools.catalog import Catalog, Tool
 
@@ -48,7 +48,7 @@ class Preparer:
         assert tool  # noqa: S101
         if not call.approved:
             sent = wire.dumps(call.request.arguments)
-            state = await self.states.load(call.session, tokens.names_in(sent.decode()))
+            state = await self.states.load(call.session, token_syntax.names_in(sent.decode()))
             action = await self._action(tool, call, state, len(sent))
         elif tool.definition.digest == call.approved.definition:
             state, action = await self.states.load(call.session), Action(tool, *call.approved.asked)

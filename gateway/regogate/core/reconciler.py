@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from regogate.core.call import Call, Prepared
 from regogate.core.disclosure import Disclosure, SafeOutcome
 from regogate.core.dispatch import Executors
-from regogate.core.lifecycle import Conflict, Event
+from regogate.core.lifecycle import Event
 from regogate.core.outcomes import OutcomeRecorder
 from regogate.core.recall import recall
 from regogate.identity.directory import Directory
@@ -21,6 +21,7 @@ from regogate.ledger.store import Store, Transaction
 from regogate.privacy.names import Unscanned
 from regogate.privacy.vault.naming import Collision
 from regogate.protocol.calls import CallRequest
+from regogate.protocol.errors import Conflict
 from regogate.protocol.execution import NO_EFFECT
 from regogate.tools.arguments import Action
 from regogate.tools.catalog import Catalog

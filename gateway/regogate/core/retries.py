@@ -19,14 +19,13 @@ from typing import NamedTuple
 from regogate.core.call import Call
 from regogate.core.deliveries import Deliveries
 from regogate.core.hashes import Hashes
-from regogate.core.lifecycle import Conflict
 from regogate.ledger import attempts, locks
 from regogate.ledger.attempts import Attempt, Unsettled
 from regogate.ledger.store import Later, Transaction
-from regogate.protocol.calls import UNFINISHED
+from regogate.protocol.calls import RECENT_SECONDS, UNFINISHED
+from regogate.protocol.errors import Conflict
 from regogate.tools.catalog import Tool
 
-RECENT_SECONDS = 300
 _WEAK = "W/"
 _ON_PURPOSE = "\0repeat "
 

@@ -119,7 +119,7 @@ class VerdictRecorder:
         self._keep(transaction, prepared, safe, "second_input" if verdict.effect in ("allow", "deny") else None)
         if verdict.effect == "hold":
             holds.save(transaction, verdict.hold)
-            record = {
+            record: JsonObject = {
                 "event": "approval_deferred",
                 "status": "pending",
                 "reasons": verdict.reasons,

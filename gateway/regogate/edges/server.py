@@ -5,6 +5,7 @@ import gc
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 from regogate.config import Config
@@ -18,23 +19,24 @@ from regogate.edges.api.agent import AgentApi
 from regogate.edges.api.operator import OperatorApi
 from regogate.edges.console import mount
 from regogate.identity.directory import Directory
-from regogate.identity.provider import connected
+from regogate.ledger import tallies
 from regogate.ledger.audit import stream
 from regogate.ledger.audit.log import AuditLog
 from regogate.ledger.keyring import Keyring
 from regogate.ledger.replicas import Replicas
-from regogate.ledger.retention.keeper import Keeper
+from regogate.ledger.retention.runner import Retention
 from regogate.ledger.store import Store, Unavailable
 from regogate.ledger.webhook import Webhook
 from regogate.operations.approvals import Approvals
 from regogate.operations.oversight import Oversight
+from regogate.operations.retention import RetentionAdmin
 from regogate.operations.services import Operations
-from regogate.operations.sessions import SessionControl
-from regogate.operations.vault import Custody
+from regogate.operations.sessions import Desk
+from regogate.operations.vault import VaultAdmin
 from regogate.policy.connection import connected_policy
 from regogate.privacy.names import NameFinder
+from regogate.privacy.vault.maintenance import VaultMaintenance
 from regogate.privacy.vault.service import Vault
-from regogate.privacy.vault.upkeep import Upkeep
 from regogate.protocol.errors import SetupError
 from regogate.runtime.files import Watcher
 from regogate.runtime.metrics import Metrics
@@ -68,7 +70,7 @@ async def gateway(config: Config, config_path: Path) -> AsyncIterator[Gate]:
         executors = await enter(Executors(config))
         store = await enter(Store(config.store.location))
         await store.write(keyring.claim)
-        await enter(connected(config, directory, store))
+        await enter(directory.with_provider(store))
         policy = await enter(connected_policy(config, metrics))
 
         audit = AuditLog(config.instance, store, keyring, config.audit)
@@ -91,24 +93,29 @@ async def gateway(config: Config, config_path: Path) -> AsyncIterator[Gate]:
         )
         stack.push_async_callback(_if_possible, ledger.deliveries.store)
         stack.push_async_callback(gate.drain, DRAIN_SECONDS)
-        keeper = Keeper(config, store, keyring, audit, vault, metrics)
+        retention = Retention(config, store, keyring, audit, metrics)
         await enter(
             background(
                 audit.sign_regularly(),
-                keeper.run_regularly(replicas),
+                retention.run_regularly(replicas),
                 *([ledger.arrivals.watch()] if store.is_shared else []),
                 *map(_regularly, (ledger.recover, ledger.sweep, ledger.deliveries.store)),
                 *(_regularly(Reconciler(gate, name).check_due) for name in config.executors),
                 _regularly(webhook.send_due, lambda: replicas.leads),
+                _regularly(partial(tallies.catch_up, store), lambda: replicas.leads, tallies.EVERY_SECONDS),
                 _report_edits(config_edits, config_path, metrics),
                 _follow(key_edits, config.keys_file, directory.reload, "no key works until it is corrected"),
                 _follow(pin_edits, config.tools_file, catalog.reload, "the earlier pins stay"),
             )
         )
 
-        desk = SessionControl(config, directory, sessions, vault, store, audit, keyring)
-        custody = Custody(Upkeep(store, keyring, vault.scanner, config.secrets_folder), vault, store, audit)
-        operations = Operations(directory, store, keyring, Approvals(gate), Oversight(gate), desk, custody, keeper)
+        desk = Desk(config, directory, sessions, vault, store, audit, keyring)
+        vault_admin = VaultAdmin(
+            VaultMaintenance(store, keyring, vault.scanner, config.secrets_folder), vault, store, audit
+        )
+        operations = Operations(
+            directory, store, keyring, Approvals(gate), Oversight(gate), desk, vault_admin, RetentionAdmin(retention)
+        )
         mount(operator_app := OperatorApi(gate, operations).application(), operations, config)
         ports = {
             "operator": (config.operator_port, operator_app),
@@ -132,9 +139,11 @@ async def _if_possible(chore: Callable[[], Awaitable[None]]) -> None:
         await chore()
 
 
-async def _regularly(chore: Callable[[], Awaitable[None]], is_ours: Callable[[], bool] = lambda: True) -> None:
+async def _regularly(
+    chore: Callable[[], Awaitable[None]], is_ours: Callable[[], bool] = lambda: True, seconds: float = _CHORE_SECONDS
+) -> None:
     while True:
-        await asyncio.sleep(_CHORE_SECONDS)
+        await asyncio.sleep(seconds)
         try:
             if is_ours():
                 await chore()

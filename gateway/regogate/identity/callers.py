@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from typing import Self
 
-from regogate.identity.seen import OPERATOR, Seen, Sighting
+from regogate.config import Config
+from regogate.identity.known import OPERATOR, Identity, KnownIdentities
 from regogate.protocol.errors import RegogateError
 
 ROLES = ("auditor", "requester", "revealer", "admin", "approver")
@@ -42,10 +43,10 @@ class Principal:
     """Who it is at the identity provider."""
 
     @classmethod
-    def of(cls, sighting: Sighting) -> Self:
+    def of(cls, identity: Identity) -> Self:
         """Return an agent of the identity provider."""
-        (tenant,) = sighting.tenants
-        return cls(sighting.id, tenant, sighting.grants, subject=sighting.subject)
+        (tenant,) = identity.tenants
+        return cls(identity.id, tenant, identity.grants, subject=identity.subject)
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,10 +76,10 @@ class Operator:
     """The ids, of agents too, that have this operator's subject at the identity provider."""
 
     @classmethod
-    def of(cls, sighting: Sighting, seen: Seen) -> Self:
+    def of(cls, identity: Identity, known: KnownIdentities) -> Self:
         """Return an operator of the identity provider. Only the config can have put `*` among its tenants."""
-        tenants = None if "*" in sighting.tenants else sighting.tenants
-        return cls(sighting.id, sighting.grants, tenants, seen.ids_of(sighting.subject))
+        tenants = None if "*" in identity.tenants else identity.tenants
+        return cls(identity.id, identity.grants, tenants, known.ids_of(identity.subject))
 
     def covers(self, tenant: str) -> bool:
         """Whether the operator may act for `tenant`."""
@@ -90,3 +91,8 @@ class Operator:
             if self.id.startswith(OPERATOR):
                 raise Forbidden(f"This needs the role `{role}`, which `identity.operators` does not give you.")
             raise Forbidden(f"This needs the role `{role}`; add it to operators.{self.id}.roles.")
+
+
+def principals(config: Config) -> dict[str, Principal]:
+    """Return the config's agents by name."""
+    return {name: Principal(name, each.tenant, each.permissions) for name, each in config.principals.items()}

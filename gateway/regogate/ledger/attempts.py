@@ -81,7 +81,7 @@ def last_with_alias(transaction: Transaction, alias: str) -> str | None:
     query = """SELECT call_id FROM attempts JOIN calls ON id = call_id
                WHERE alias = ? AND writes AND (status != 'denied' OR finished IS NOT NULL)
                ORDER BY call_id DESC LIMIT 1"""
-    return (transaction.one(query, alias) or (None,))[0]
+    return next((call_id for (call_id,) in transaction.rows(query, alias)), None)
 
 
 def add(

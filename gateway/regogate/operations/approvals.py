@@ -7,7 +7,6 @@ from regogate.core import approvals, lifecycle
 from regogate.core.call import Approved, Call
 from regogate.core.disclosure import Disclosure
 from regogate.core.intake import Intake
-from regogate.core.lifecycle import Conflict
 from regogate.core.recall import Recalled, recall
 from regogate.core.transitions import Transitions
 from regogate.identity.callers import Forbidden, Operator
@@ -20,7 +19,7 @@ from regogate.ledger.store import Store, Transaction
 from regogate.privacy.vault import values
 from regogate.privacy.vault.values import Deposit
 from regogate.protocol.calls import Answer, CallRequest, Reason
-from regogate.protocol.errors import Missing
+from regogate.protocol.errors import Conflict, Missing
 from regogate.protocol.wire import JsonObject
 from regogate.sessions.provenance import wording
 from regogate.tools.arguments import Action

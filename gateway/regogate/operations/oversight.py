@@ -7,7 +7,7 @@ from typing import Literal
 from regogate.core import lifecycle
 from regogate.core.disclosure import Disclosure, SafeOutcome
 from regogate.core.dispatch import Executors, is_no_report
-from regogate.core.lifecycle import Conflict, Event
+from regogate.core.lifecycle import Event
 from regogate.core.outcomes import OutcomeRecorder
 from regogate.core.recall import Recalled, recall
 from regogate.identity.callers import Operator
@@ -21,7 +21,7 @@ from regogate.ledger.keyring import Keyring
 from regogate.ledger.store import Store, Transaction
 from regogate.privacy.vault.service import Vault
 from regogate.protocol.calls import Answer
-from regogate.protocol.errors import Missing
+from regogate.protocol.errors import Conflict, Missing
 from regogate.protocol.execution import STILL_RUNNING, Outcome
 from regogate.protocol.grant import Grant
 from regogate.protocol.ids import new_id

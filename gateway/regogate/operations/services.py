@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 from regogate.identity.directory import Directory
 from regogate.ledger.keyring import Keyring
-from regogate.ledger.retention.keeper import Keeper
 from regogate.ledger.store import Store
 from regogate.operations.approvals import Approvals
 from regogate.operations.oversight import Oversight
+from regogate.operations.retention import RetentionAdmin
 from regogate.operations.sessions import SessionControl
-from regogate.operations.vault import Custody
+from regogate.operations.vault import VaultAdmin
 
 
 @dataclass(frozen=True)
@@ -22,5 +22,5 @@ class Operations:
     approvals: Approvals
     oversight: Oversight
     sessions: SessionControl
-    custody: Custody
-    keeper: Keeper
+    vault_admin: VaultAdmin
+    retention: RetentionAdmin

@@ -30,7 +30,7 @@ from regogate.sessions.provenance import lessons, memory
 from regogate.sessions.provenance.marks import Marker
 from regogate.sessions.registry import Sessions
 from regogate.sessions.state import SessionStates
-from regogate.tools.tokens import names_in
+from regogate.tools.token_syntax import names_in
 
 
 class Opening(Message):

@@ -5,22 +5,24 @@ import time
 from dataclasses import dataclass, field
 
 from regogate.identity.callers import Forbidden, Operator
-from regogate.identity.seen import OPERATOR
+from regogate.identity.known import OPERATOR
+from regogate.ledger import replicas, tokens
 from regogate.ledger.audit.log import AuditLog
 from regogate.ledger.store import Store, Transaction
-from regogate.privacy.vault import values
+from regogate.privacy.vault.maintenance import VaultMaintenance
 from regogate.privacy.vault.service import Vault
-from regogate.privacy.vault.upkeep import Upkeep
 from regogate.protocol.ids import new_id
 from regogate.protocol.wire import JsonObject
+from regogate.sessions.state import SessionStates
 
 
 @dataclass
-class Custody:
+class VaultAdmin:
     """Erases values and rotates the encryption key. The record comes first, so an interrupted run still shows."""
 
-    upkeep: Upkeep
+    maintenance: VaultMaintenance
     vault: Vault
+    states: SessionStates
     store: Store
     audit: AuditLog
     _busy: asyncio.Lock = field(default_factory=asyncio.Lock)
@@ -28,21 +30,21 @@ class Custody:
     async def forget(self, operator: Operator, text: str) -> JsonObject:
         """Erase a value within the operator's tenants."""
         operator.require("admin")
-        spellings = {text, self.vault.scanner.read(text)}
 
         def write(transaction: Transaction) -> None:
+            names = self.maintenance.possible_names(transaction, text)
             for tenant in operator.tenants or [None]:
                 record = {"event": "value_forgotten", "id": new_id("act"), "operator": operator.id, "tenant": tenant}
-                names = values.possible_names(transaction, self.upkeep.keyring, spellings, with_networks=False)
-                values.mention(transaction, str(record["id"]), names)
+                tokens.add_mentions(transaction, str(record["id"]), names)
                 self.audit.append(transaction, time.time(), record)
 
         async with self._busy:
             await self.store.write(write)
             try:
-                names, payloads = await self.upkeep.forget(text, operator.tenants)
+                names, payloads = await self.maintenance.forget(text, operator.tenants)
             finally:
-                self.vault.drop_caches()
+                self.states.clear()
+                self.vault.forget_texts()
         return {"values": len(names), "payloads": payloads}
 
     async def rotate(self, operator: Operator) -> JsonObject:
@@ -54,11 +56,11 @@ class Custody:
         record = {"event": "key_rotated", "id": new_id("act"), "operator": operator.id}
 
         def write(transaction: Transaction) -> None:
-            if transaction.one("SELECT 1 FROM replicas LIMIT 1 OFFSET 1"):
+            if replicas.are_several(transaction):
                 raise Forbidden("Other gateways would not have the new key. Stop all but one first.")
             self.audit.append(transaction, time.time(), record)
 
         async with self._busy:
             await self.store.write(write)
-            rows = await self.upkeep.rotate()
-        return {"key": self.upkeep.keyring.encryption[-1].id.hex(), "rows": rows}
+            key, rows = await self.maintenance.rotate()
+        return {"key": key, "rows": rows}

@@ -14,6 +14,7 @@ from regogate.identity.callers import Session
 from regogate.ledger import origins, payloads, tokens
 from regogate.ledger.keyring import Keyring
 from regogate.ledger.store import Store, Transaction
+from regogate.ledger.tokens import Changes
 from regogate.privacy.vault import values
 from regogate.privacy.vault.lexicon import Lexicon
 from regogate.privacy.vault.service import FEW, Vault, scan, size_of
@@ -42,7 +43,7 @@ class _Version:
     tokens: dict[str, Token | None] = field(default_factory=dict)
     origins: dict[bytes, set[tuple[str, str]]] = field(default_factory=dict)
 
-    def has_lost_a_value(self, changes: tokens.Changes) -> bool:
+    def has_lost_a_value(self, changes: Changes) -> bool:
         return 0 <= self.number < changes.erased
 
 
@@ -74,7 +75,7 @@ class SessionStates:
         found = {name: old.tokens[name] for name in names if name in old.tokens}
         missing = [name for name in names if name not in found]
 
-        def read(view: Transaction) -> tuple[tokens.Changes, dict[str, Token | None]]:
+        def read(view: Transaction) -> tuple[Changes, dict[str, Token | None]]:
             changes = tokens.changes(view, session.id, old.number, FEW + 1)
             given = self._tokens(view, session.id, missing)
             return changes(), given
@@ -156,7 +157,7 @@ class SessionStates:
 
         return await self._store.read(read)
 
-    def _after(self, old: _Version, changes: tokens.Changes) -> _Version:
+    def _after(self, old: _Version, changes: Changes) -> _Version:
         for row in changes.learned:
             old.learned.learn(values.opened(self._keyring, row))
         return _Version(changes.version, changes.erased, old.learned)

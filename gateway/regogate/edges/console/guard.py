@@ -10,7 +10,6 @@ from urllib.parse import parse_qsl, urlencode
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from regogate.core.lifecycle import Conflict
 from regogate.edges.api.http import BODY_SECONDS, BadRequest
 from regogate.edges.console import pages
 from regogate.edges.console.logins import COOKIE, LOGIN_SECONDS, Logins
@@ -20,7 +19,7 @@ from regogate.operations.services import Operations
 from regogate.privacy.names import Unscanned
 from regogate.privacy.vault.naming import Collision
 from regogate.protocol import wire
-from regogate.protocol.errors import Missing, RegogateError
+from regogate.protocol.errors import Conflict, Missing, RegogateError
 
 log = logging.getLogger(__name__)
 
@@ -67,7 +66,7 @@ class Guard:
     """Wraps the console's handlers. No other route of the port looks at the cookie."""
 
     def __init__(self, operations: Operations, *, secure: bool) -> None:
-        self.logins = Logins(operations)
+        self.logins = Logins(operations.directory, operations.store, operations.keyring)
         self._operations, self._secure = operations, secure
         # Browsers share cookies between the ports of a host, so each deployment names its own.
         deployment = operations.keyring.digest("console cookie", b"")[:4].hex()

@@ -16,8 +16,7 @@ from ruamel.yaml import YAML
 from regogate.config import Limits, YamlFile
 from regogate.config.tokens import TokensConfig
 from regogate.core.question import policy_input
-from regogate.identity.callers import Principal, Session
-from regogate.identity.directory import principals
+from regogate.identity.callers import Principal, Session, principals
 from regogate.policy import bundle, settings
 from regogate.policy.authoring.judge import Judge, Ruling, Said
 from regogate.policy.authoring.model import Call, Scenario
@@ -31,11 +30,11 @@ from regogate.protocol.errors import SetupError, did_you_mean
 from regogate.protocol.manifest import BUILT_IN_KINDS
 from regogate.protocol.wire import Json, JsonObject
 from regogate.sessions.provenance import inquiry
-from regogate.tools import tokens
+from regogate.tools import token_syntax
 from regogate.tools.arguments import Action, prepare
 from regogate.tools.catalog import Tool
 from regogate.tools.shape import Shape
-from regogate.tools.tokens import Issued, Value
+from regogate.tools.token_syntax import Issued, Value
 
 _TOKEN = re.compile(r"<([a-z][a-z0-9_]*):([^<>]+)>")
 
@@ -209,7 +208,7 @@ def _with_tokens(value: Json, kinds: frozenset[str], issued: dict[str, Value]) -
         if match[1] not in kinds:
             return match[0]
         mark = hashlib.sha256(match[0].encode()).digest()
-        made = Value(match[1], match[2], tokens.name_for(mark), mark)
+        made = Value(match[1], match[2], token_syntax.name_for(mark), mark)
         issued[made.name] = made
         return made.token
 

@@ -24,7 +24,7 @@ from regogate.protocol import wire
 from regogate.protocol.wire import Json
 from regogate.runtime.scheduling import Scheduler, current_owner
 from regogate.tools.arguments import Action
-from regogate.tools.tokens import Value
+from regogate.tools.token_syntax import Value
 
 T = TypeVar("T")
 

@@ -16,7 +16,7 @@ from regogate.privacy.vault.naming import Collision, identify, reading, usual_sp
 from regogate.protocol import wire
 from regogate.protocol.wire import Json
 from regogate.tools import kinds
-from regogate.tools.tokens import NAME_LENGTH, Issued, Source, Value
+from regogate.tools.token_syntax import NAME_LENGTH, Issued, Source, Value
 
 REQUEST = ""
 """In place of an executor, as the source of a value that a session's request names."""

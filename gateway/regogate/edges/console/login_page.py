@@ -11,6 +11,7 @@ from regogate.edges.console.guard import CALL_ID, Guard, Visit
 from regogate.edges.console.logins import new_cookie
 from regogate.identity import oidc
 from regogate.identity.callers import Unauthenticated
+from regogate.identity.directory import Directory
 from regogate.identity.issuer import ProviderError, error_code
 from regogate.identity.provider import Provider
 
@@ -19,16 +20,16 @@ log = logging.getLogger(__name__)
 _OUR_PAGES = re.compile(f"/(calls/{CALL_ID}|history|overview)")
 
 
-def routes(guard: Guard) -> list[web.RouteDef]:
+def routes(guard: Guard, directory: Directory) -> list[web.RouteDef]:
     """Return the routes of the login page."""
-    provider = guard.logins.operations.directory.provider
+    provider = directory.provider
     client = provider.client if provider else None
-    entrance = _Entrance(guard, client.start_url if client else None)
+    login_page = _LoginPage(guard, client.start_url if client else None)
     return [
-        *(_ProviderEntrance(entrance, provider, client).routes() if provider and client else ()),
-        web.get("/login", guard.public(entrance.ask)),
-        web.post("/login", guard.public(entrance.log_in)),
-        web.post("/logout", guard.private(entrance.log_out)),
+        *(_ProviderSignIn(guard, login_page, provider, client).routes() if provider and client else ()),
+        web.get("/login", guard.public(login_page.ask)),
+        web.post("/login", guard.public(login_page.log_in)),
+        web.post("/logout", guard.private(login_page.log_out)),
     ]
 
 
@@ -38,7 +39,7 @@ def _onward(path: str) -> str:
 
 
 @dataclass(frozen=True)
-class _Entrance:
+class _LoginPage:
     guard: Guard
     provider_url: str | None
 
@@ -66,19 +67,20 @@ class _Entrance:
 
 
 @dataclass(frozen=True)
-class _ProviderEntrance:
+class _ProviderSignIn:
     """Both legs are GETs: `form-action` would stop a form's redirect, and a POST back would lack the Lax cookie."""
 
-    entrance: _Entrance
+    guard: Guard
+    login_page: _LoginPage
     provider: Provider
     client: oidc.Client
 
     def routes(self) -> list[web.RouteDef]:
-        public = self.entrance.guard.public
+        public = self.guard.public
         return [web.get(oidc.START, public(self.leave)), web.get(oidc.CALLBACK, public(self.back), allow_head=False)]
 
     async def leave(self, request: web.Request, _: dict[str, str]) -> web.Response:
-        guard = self.entrance.guard
+        guard = self.guard
         cookie = guard.cookie(request) or new_cookie()
         sign_in = guard.logins.new_sign_in(cookie, _onward(request.query.get("next", "")))
         try:
@@ -88,7 +90,7 @@ class _ProviderEntrance:
         return guard.set_cookie(pages.redirect(url), cookie)
 
     async def back(self, request: web.Request, _: dict[str, str]) -> web.Response:
-        guard, query, onward = self.entrance.guard, request.query, ""
+        guard, query, onward = self.guard, request.query, ""
         try:
             sign_in = guard.logins.resume_sign_in(old := guard.cookie(request), query.get("state", ""))
             onward = sign_in.onward
@@ -99,7 +101,7 @@ class _ProviderEntrance:
             operator = await self.provider.operator_of(claims, "console")
             cookie = await guard.logins.begin_signed_in(operator, sign_in, self.client.login_seconds, replacing=old)
         except Unauthenticated as error:
-            return await self.entrance.page(request, 403, onward, str(error))
+            return await self.login_page.page(request, 403, onward, str(error))
         except ProviderError as error:
             return await self._failed(request, onward, error)
         return guard.set_cookie(pages.redirect(_onward(onward)), cookie)
@@ -107,4 +109,4 @@ class _ProviderEntrance:
     async def _failed(self, request: web.Request, onward: str, error: ProviderError) -> web.Response:
         log.warning("a sign-in to the console failed: %s", error)
         problem = "The identity provider can't be reached, or refused the sign-in. Try again, or use a key."
-        return await self.entrance.page(request, 502, onward, problem)
+        return await self.login_page.page(request, 502, onward, problem)
