@@ -8,9 +8,11 @@ from aiohttp import web
 from yarl import URL
 
 from regogate.api import http, mcp
+from regogate.api.answers import Answers
 from regogate.api.mcp_cancelling import Cancellations
 from regogate.api.mcp_scopes import Scopes
 from regogate.api.requests import CallQuery, ToolsQuery
+from regogate.api.transfers import Transfers, exchange_of
 from regogate.calls.call import Call
 from regogate.calls.gate import Gate
 from regogate.catalog.formats import FORMATS
@@ -21,6 +23,7 @@ from regogate.protocol import tracing, wire
 from regogate.protocol.calls import UNFINISHED, Answer, CallRequest
 from regogate.protocol.errors import Missing
 from regogate.protocol.wire import Json
+from regogate.runtime.scheduling import Caller
 from regogate.sessions.registry import Sessions
 from regogate.store import Store, Unavailable
 
@@ -38,6 +41,10 @@ def status_of(answer: Answer) -> int:
     return 422 if answer.reasons and answer.reasons[0].code in _CALLERS_MISTAKES else 403
 
 
+def _reply(answer: Answer) -> web.Response:
+    return http.reply(answer, status_of(answer))
+
+
 @dataclass
 class AgentApi:
     """The routes that agents call."""
@@ -49,7 +56,7 @@ class AgentApi:
     _readiness: tuple[float, asyncio.Task[dict[str, bool]]] | None = None
 
     def __post_init__(self) -> None:
-        self._cancellations = Cancellations(self.gate.ledger.deliveries)
+        self._cancellations = Cancellations()
         self._scopes = Scopes(self.config, self.gate.catalog)
 
     def application(self) -> web.Application:
@@ -57,6 +64,7 @@ class AgentApi:
         app = web.Application(
             middlewares=[http.errors(self.gate.metrics, self.gate.vault.scanner.mask, self._challenge)]
         )
+        Transfers(self.config.limits, self.gate.metrics).install(app)
         for path in resource.documents(self.config):
             app.router.add_get(path, self._metadata)
         app.router.add_post("/v1/calls", self._submit)
@@ -84,27 +92,33 @@ class AgentApi:
         if origin is not None and origin not in self.config.agent_port.origins and not _is_local(origin):
             raise Forbidden("Requests from this Origin are refused; list it under agent_port.origins.")
         session = await self.sessions.authenticate(http.bearer(request))
+        exchange_of(request).identify(Caller(session.tenant, session.principal.id))
         tracing.current.set(tracing.accepted(request.headers.get("traceparent")))
         return session
 
     async def _body(self, request: web.Request) -> Json:
-        return await http.json_body(request, self.config.limits.body_bytes, self.config.limits.nesting)
+        return await exchange_of(request).json_body(self.config.limits.body_bytes)
 
     async def _submit(self, request: web.Request) -> web.Response:
         session = await self._caller(request)
         asked = http.parse(CallRequest, await self._body(request))
+        answers = Answers(self.gate, session, exchange_of(request))
         answer = await self.gate.submit(Call(session, asked, key := http.idempotency_key(request.headers)))
         if answer.replayed and key is None and answer.status not in (*UNFINISHED, "unknown"):
             advice = f"To do it a second time, send it with the header `Idempotency-Key: repeat-{answer.id}`."
             answer = answer.model_copy(update={"guidance": f"{answer.guidance} {advice}"})
-        return http.reply(answer, status_of(answer))
+        await answers.receipt.answered(answer)
+        answers.if_no_room(answer, _reply)
+        return _reply(answer)
 
     async def _look_up(self, request: web.Request) -> web.Response:
         session = await self._caller(request)
         wait = min(http.query(CallQuery, request).wait, MAX_WAIT_SECONDS)
-        if not (answer := await self.gate.look_up(session, request.match_info["id"], wait)):
+        answers = Answers(self.gate, session, exchange_of(request))
+        if not (answer := await answers.look_up(request.match_info["id"], wait)):
             raise Missing("This session has no call with this id.")
-        return http.reply(answer, status_of(answer))
+        await answers.receipt.answered(answer)
+        return _reply(answer)
 
     async def _tools(self, request: web.Request) -> web.Response:
         tools = self.gate.catalog.open_to((await self._caller(request)).principal)
@@ -121,7 +135,7 @@ class AgentApi:
             response = await mcp.refuse_as_too_large(request, error)
             self.gate.metrics.refused_requests.labels("too_large").inc()
             return response
-        return await mcp.respond(self.gate, self._scopes, self._cancellations, session, request.headers, message)
+        return await mcp.respond(self.gate, self._scopes, self._cancellations, session, request, message)
 
     async def _health(self, _: web.Request) -> web.Response:
         return http.reply({"status": "ok"})

@@ -55,7 +55,8 @@ def reply(value: Json, status: int = 200) -> web.Response:
     return web.Response(body=wire.dumps(value), status=status, content_type="application/json")
 
 
-def _error(status: int, code: str, message: str) -> web.Response:
+def refusal(status: int, code: str, message: str) -> web.Response:
+    """Return the response for a request that ran nothing."""
     response = reply({"error": {"code": code, "message": message.encode(errors="replace").decode()}}, status)
     response.headers.update(_HEADERS.get(status, {}))
     return response
@@ -71,16 +72,16 @@ def errors(
         try:
             return await handler(request)
         except web.HTTPMethodNotAllowed as error:
-            response = _error(405, "method_not_allowed", f"This route takes {error.headers['Allow']}.")
+            response = refusal(405, "method_not_allowed", f"This route takes {error.headers['Allow']}.")
             response.headers["Allow"] = error.headers["Allow"]
             return response
         except web.HTTPNotFound:
-            return _error(404, "no_route", "This port has no such route.")
+            return refusal(404, "no_route", "This port has no such route.")
         except tuple(_STATUSES) as error:
             status, code = next(answer for kind, answer in _STATUSES.items() if isinstance(error, kind))
             metrics.refused_requests.labels(code).inc()
             outage = "The gateway can't use its store, so nothing ran. Try again shortly."
-            response = _error(status, code, outage if isinstance(error, Unavailable) else mask(str(error)))
+            response = refusal(status, code, outage if isinstance(error, Unavailable) else mask(str(error)))
             if status == 401 and challenge:
                 response.headers["WWW-Authenticate"] = challenge(request)
             return response
@@ -103,24 +104,6 @@ def idempotency_key(headers: CIMultiDictProxy[str]) -> str | None:
     if keys and (len(keys) > 1 or not re.fullmatch(r"[ -~]{1,255}", keys[0])):
         raise BadRequest("Send one Idempotency-Key of 1 to 255 ASCII characters. Nothing ran.")
     return keys[0] if keys else None
-
-
-async def json_body(request: web.Request, max_bytes: int, max_depth: int) -> Json:
-    """Return the body, within the limits on size, time and nesting."""
-    if request.headers.get("Content-Encoding", "identity").lower() != "identity":
-        raise BadRequest("Send the body uncompressed.")
-    try:
-        if (request.content_length or 0) > max_bytes:
-            raise wire.TooLarge
-        async with asyncio.timeout(BODY_SECONDS):
-            body = await wire.read_at_most(request.content, max_bytes)
-        return wire.loads(body.removeprefix(b"\xef\xbb\xbf"), max_depth=max_depth)
-    except wire.TooLarge as error:
-        raise wire.TooLarge(f"The body is over the limit of {max_bytes:,} bytes. Nothing ran.", error.read) from None
-    except wire.BadJson as error:
-        raise wire.BadJson(f"The body is {error}. Nothing ran.") from None
-    except (OSError, web.RequestPayloadError):
-        raise BadRequest(f"The body did not arrive whole within {BODY_SECONDS} seconds. Nothing ran.") from None
 
 
 async def ends_of(request: web.Request, error: wire.TooLarge) -> tuple[bytes, bytes]:

@@ -13,9 +13,11 @@ from multidict import CIMultiDictProxy
 
 import regogate
 from regogate.api import http, mcp_results
+from regogate.api.answers import Answers
 from regogate.api.mcp_cancelling import Cancellations
 from regogate.api.mcp_scopes import Scopes
-from regogate.api.mcp_tools import call_tool, list_tools, mirrored_by
+from regogate.api.mcp_tools import call_tool, guided, list_tools, mirrored_by
+from regogate.api.transfers import exchange_of
 from regogate.calls.gate import Gate
 from regogate.identity.directory import ResultForbidden, Session
 from regogate.protocol import tracing, wire
@@ -77,10 +79,12 @@ async def respond(
     scopes: Scopes,
     cancellations: Cancellations,
     session: Session,
-    headers: CIMultiDictProxy[str],
+    request: web.Request,
     message: Json,
 ) -> web.Response:
     """Answer one JSON-RPC message."""
+    headers, answers = request.headers, Answers(gate, session, exchange := exchange_of(request))
+    exchange.is_repeatable = True  # But for a call, which has a short reply to fall back on.
     request_id = message.get("id") if isinstance(message, dict) else None
     if type(request_id) not in (str, int):
         request_id = None
@@ -88,7 +92,7 @@ async def respond(
         method, params = _request(message)
         if "id" not in message and method.startswith("notifications/"):
             if method == "notifications/cancelled":
-                await cancellations.cancel(session.id, params.get("requestId"))
+                await cancellations.cancel(answers.receipt, params.get("requestId"))
             return web.Response(status=202)
         if request_id is None:
             raise RpcError(INVALID_REQUEST, "A request needs an id that is a string or an integer. Nothing ran.")
@@ -98,14 +102,13 @@ async def respond(
         else:
             _check_routing(headers, method, params, required=False)
         if method == "tools/call":
-            called = _call_tool(gate, scopes, session, headers, params)
-            answer = await cancellations.answer(session.id, request_id, called)
-            result = mcp_results.of(answer, _revision(headers))
-        else:
-            cancellations.note_other(session.id, request_id)
-            result = (
-                _enveloped(gate, session, method) if has_envelope else _after_handshake(gate, session, method, params)
-            )
+            called = _call_tool(gate, scopes, session, answers, headers, params)
+            answer = await cancellations.answer(answers.receipt, request_id, called)
+            if isinstance(answer, Answer):
+                answers.if_no_room(answer, lambda short: _tool_reply(headers, request_id, guided(short)))
+            return _tool_reply(headers, request_id, answer)
+        cancellations.note_other(answers.receipt, request_id)
+        result = _enveloped(gate, session, method) if has_envelope else _after_handshake(gate, session, method, params)
     except RpcError as error:
         return error.response(request_id)
     return _reply(headers, request_id, result)
@@ -113,12 +116,12 @@ async def respond(
 
 async def refuse_as_too_large(request: web.Request, error: wire.TooLarge) -> web.Response:
     """Answer a tool call that is over the limit with a tool error. To a client a 413 is a fault of the server's."""
-    start, end = await http.ends_of(request, error)
+    start, end = await exchange_of(request).ends_of(error)
     outer = start.partition(b'"params"')[0] + (last[0] if (last := _LAST_MEMBERS.search(end)) else b"")
     if not (b'"tools/call"' in outer and (found := _ID.search(outer))):
         raise error
     advice = f"{error} Send less at a time, or tell the user that an operator can raise `limits.body_bytes`."
-    return _reply(request.headers, wire.loads(found[1]), mcp_results.of(advice, _revision(request.headers)))
+    return _tool_reply(request.headers, wire.loads(found[1]), advice)
 
 
 def _revision(headers: CIMultiDictProxy[str]) -> str:
@@ -129,6 +132,10 @@ def _reply(headers: CIMultiDictProxy[str], request_id: Json, result: JsonObject)
     if _revision(headers) in ENVELOPE_REVISIONS:
         result = result | {"resultType": "complete", "_meta": {f"{_META}serverInfo": _SERVER}}
     return http.reply({"jsonrpc": "2.0", "id": request_id, "result": result})
+
+
+def _tool_reply(headers: CIMultiDictProxy[str], request_id: Json, answer: Answer | str) -> web.Response:
+    return _reply(headers, request_id, mcp_results.of(answer, _revision(headers)))
 
 
 def _request(message: Json) -> tuple[str, JsonObject]:
@@ -251,7 +258,7 @@ def _after_handshake(gate: Gate, session: Session, method: str, params: JsonObje
 
 
 async def _call_tool(
-    gate: Gate, scopes: Scopes, session: Session, headers: CIMultiDictProxy[str], params: JsonObject
+    gate: Gate, scopes: Scopes, session: Session, answers: Answers, headers: CIMultiDictProxy[str], params: JsonObject
 ) -> Answer | str:
     if not isinstance(params.get("name"), str):
         raise RpcError(INVALID_PARAMS, "`name` must be the name of a tool.")
@@ -261,7 +268,8 @@ async def _call_tool(
     mirrored = mirrored_by(gate, session, params["name"])
     _check_arguments(headers, mirrored, params.get("arguments"), required=_has_envelope(headers, params))
     try:
-        answer = await call_tool(gate, session, params["name"], params.get("arguments"), http.idempotency_key(headers))
+        key = http.idempotency_key(headers)
+        answer = await call_tool(gate, session, answers, params["name"], params.get("arguments"), key)
     except ResultForbidden as error:
         challenge = scopes.challenge(session.principal, error.tool)
         raise InsufficientScope(challenge) if challenge else error from None

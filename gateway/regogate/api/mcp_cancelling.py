@@ -3,69 +3,66 @@
 import time
 from collections import OrderedDict
 from collections.abc import Awaitable
-from contextlib import suppress
 from dataclasses import dataclass
 
-from regogate.calls.deliveries import Deliveries
+from regogate.api.receipts import Receipt
 from regogate.protocol.calls import Answer
-from regogate.store import Unavailable
 
 _MOST_REMEMBERED, _MOST_FOR_AN_ID = 4096, 32
 _CROSSING_SECONDS = 5
 """A cancellation can pass its request, or the answer."""
 
 
-@dataclass
+@dataclass(eq=False)
 class _Request:
-    is_cancelled: bool = False
+    receipt: Receipt
     is_to_come: bool = False
     """Only its cancellation has arrived."""
-    call: str | None = None
-    ended: float | None = None
 
     @property
     def is_current(self) -> bool:
-        return self.ended is None or time.monotonic() - self.ended < _CROSSING_SECONDS
+        return self.receipt.ended is None or time.monotonic() - self.receipt.ended < _CROSSING_SECONDS
 
 
 class Cancellations:
-    """The latest requests, by session and JSON-RPC id. Clients that share a key share ids, so one can name several."""
+    """The latest requests, by session and JSON-RPC id. Clients that share a key share ids, so one can name several.
 
-    def __init__(self, deliveries: Deliveries) -> None:
-        self._deliveries = deliveries
+    Each method takes the receipt of the message in hand.
+    """
+
+    def __init__(self) -> None:
         self._requests: OrderedDict[tuple[str, int], list[_Request]] = OrderedDict()
 
-    async def answer(self, session: str, request_id: str | int, answering: Awaitable[Answer | str]) -> Answer | str:
+    async def answer(self, receipt: Receipt, request_id: str | int, answering: Awaitable[Answer | str]) -> Answer | str:
         """Return the answer to a request that may be cancelled."""
-        current = self._current(session, request_id)
+        current = self._current(receipt.session, request_id)
         overtaking = [each for each in current if each.is_to_come]
-        request = _Request(is_cancelled=bool(overtaking))
-        current[:] = [*(each for each in current[-_MOST_FOR_AN_ID:] if each not in overtaking), request]
+        current[:] = [*(each for each in current[-_MOST_FOR_AN_ID:] if each not in overtaking), _Request(receipt)]
+        if overtaking:
+            await receipt.cancel()
         try:
             answer = await answering
         finally:
-            request.ended = time.monotonic()
+            receipt.ended = time.monotonic()
         if isinstance(answer, Answer):
-            request.call = answer.id
-            if request.is_cancelled:
-                await self._take_back(session, answer.id)
+            await receipt.answered(answer)
         return answer
 
-    def note_other(self, session: str, request_id: str | int) -> None:
+    def note_other(self, receipt: Receipt, request_id: str | int) -> None:
         """Take note of a request that is no call, so that its cancellation is not kept for a later one."""
-        if not (current := self._current(session, request_id)):
-            current.append(_Request(ended=time.monotonic()))
+        receipt.ended = time.monotonic()
+        if not (current := self._current(receipt.session, request_id)):
+            current.append(_Request(receipt))
 
-    async def cancel(self, session: str, request_id: object) -> None:
+    async def cancel(self, receipt: Receipt, request_id: object) -> None:
         """Take note that a client has stopped waiting."""
         if not isinstance(request_id, str | int):
             return
-        if not (current := self._current(session, request_id)):  # It may have overtaken its request.
-            current.append(_Request(is_to_come=True, ended=time.monotonic()))
-        for request in [each for each in current if each.ended is None] or current[-1:]:
-            request.is_cancelled = True
-            if request.call:
-                await self._take_back(session, request.call)
+        receipt.ended = time.monotonic()
+        if not (current := self._current(receipt.session, request_id)):  # It may have overtaken its request.
+            current.append(_Request(receipt, is_to_come=True))
+        for request in [each for each in current if each.receipt.ended is None] or current[-1:]:
+            await request.receipt.cancel()
 
     def _current(self, session: str, request_id: str | int) -> list[_Request]:
         key = (session, hash(request_id))
@@ -73,7 +70,3 @@ class Cancellations:
         if len(self._requests) > _MOST_REMEMBERED:
             self._requests.popitem(last=False)
         return current
-
-    async def _take_back(self, session: str, call_id: str) -> None:
-        with suppress(Unavailable):  # Then its delivery could not be stored either.
-            await self._deliveries.take_back(session, call_id)

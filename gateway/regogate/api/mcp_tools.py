@@ -4,6 +4,7 @@ from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
+from regogate.api.answers import Answers
 from regogate.calls.call import Call
 from regogate.calls.gate import Gate
 from regogate.catalog.formats import EFFECT, FORMATS, mcp_schema, mirrored_arguments
@@ -70,7 +71,7 @@ def mirrored_by(gate: Gate, session: Session, name: str) -> dict[str, tuple[str,
 
 
 async def call_tool(
-    gate: Gate, session: Session, name: str, arguments: Json, idempotency_key: str | None
+    gate: Gate, session: Session, answers: Answers, name: str, arguments: Json, idempotency_key: str | None
 ) -> Answer | str:
     """Return the answer to `tools/call`, or what is wrong with a call of a built-in tool."""
     try:
@@ -84,20 +85,21 @@ async def call_tool(
             "Give `call_id`, and `seconds` if you like." if name == WAIT_TOOL else "Give `call_id`, and nothing else."
         )
     if name == WAIT_TOOL:
-        answer = await gate.look_up(session, wait.call_id, seconds)
-        return _guided(answer) if answer else "This session has no call with this id."
+        answer = await answers.look_up(wait.call_id, seconds)
+        return guided(answer) if answer else "This session has no call with this id."
     if name == REPEAT_TOOL:
         answer = await gate.repeat(session, earlier)
         return (
-            _guided(answer)
+            guided(answer)
             if answer
             else "Nothing ran: no request was taken for a retry of this call. Call the tool itself."
         )
     answer = await gate.submit(Call(session, CallRequest(tool=name, arguments=arguments), idempotency_key))
-    return _guided(answer, may_repeat=idempotency_key is None)
+    return guided(answer, may_repeat=idempotency_key is None)
 
 
-def _guided(answer: Answer, *, may_repeat: bool = True) -> Answer:
+def guided(answer: Answer, *, may_repeat: bool = True) -> Answer:
+    """Return the answer with advice on which built-in tool to call next, if any."""
     argument = f'{{"call_id": "{answer.id}"}}'
     if answer.is_accepted:
         advice = f"If the user asks about it later, call {WAIT_TOOL} with {argument}."

@@ -9,12 +9,14 @@ from prometheus_client.exposition import choose_encoder
 
 from regogate.api import http
 from regogate.api.requests import CallsQuery, Erasure, Freezing, Scope, Settlement, Text, Vote
+from regogate.api.transfers import Transfers, exchange_of
 from regogate.audit import search
 from regogate.calls.gate import Gate
 from regogate.identity import tokens
 from regogate.identity.directory import Operator
 from regogate.operations import Operations
 from regogate.protocol.calls import UNFINISHED
+from regogate.runtime.scheduling import Caller
 from regogate.sessions.desk import Opening
 from regogate.store import Transaction, Unavailable
 
@@ -32,6 +34,7 @@ class OperatorApi:
         """Return the port's server."""
         app = web.Application(middlewares=[http.errors(self.gate.metrics, self.gate.vault.scanner.mask)])
         app.middlewares.append(self._check_token)
+        Transfers(self.gate.limits, self.gate.metrics).install(app)
         app.add_routes(
             [
                 web.get("/metrics", self._metrics),
@@ -67,12 +70,13 @@ class OperatorApi:
         return await handler(request)
 
     def _caller(self, request: web.Request) -> Operator:
-        return request.get(_TOKEN_HOLDER) or self.operations.directory.operator(http.bearer(request))
+        operator = request.get(_TOKEN_HOLDER) or self.operations.directory.operator(http.bearer(request))
+        exchange_of(request).identify(Caller(None, operator.id))
+        return operator
 
     async def _body(self, model: type[http.Model], request: web.Request) -> http.Model:
         # An attachment, such as a log, may be as large as a result.
-        limits = self.gate.limits
-        return http.parse(model, await http.json_body(request, limits.result_bytes, limits.nesting))
+        return http.parse(model, await exchange_of(request).json_body(self.gate.limits.result_bytes))
 
     async def _metrics(self, request: web.Request) -> web.Response:
         def backlog(view: Transaction) -> tuple[int, float | None, int]:
@@ -157,6 +161,7 @@ class OperatorApi:
 
     async def _reveal(self, request: web.Request) -> web.Response:
         operator, body = self._caller(request), await self._body(Text, request)
+        exchange_of(request).is_repeatable = True
         return http.reply({"text": await self.operations.desk.reveal(operator, request.match_info["id"], body.text)})
 
     async def _forget(self, request: web.Request) -> web.Response:

@@ -136,6 +136,12 @@ class Limits(Section):
     requests_per_second: Count = 1000
     in_flight_per_principal: Count = 128
     in_flight: Count = 512
+    transfer_bytes: Annotated[int, Field(ge=1024)] = 128 * 2**20
+    """Of large bodies and replies that each port holds at once."""
+    connections: Count = 2048
+    """On each port. Past it, idle ones are closed."""
+    stall_seconds: Seconds = 30
+    """A reply is given up when its client has read nothing for this long."""
     pending_per_principal: Count = 100
     answer_seconds: Seconds = 20
     late_seconds: Seconds = 3

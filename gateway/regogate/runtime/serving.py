@@ -8,13 +8,14 @@ import signal
 import ssl
 import sys
 from collections.abc import AsyncIterator, Callable, Coroutine
-from contextlib import asynccontextmanager, suppress
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from typing import Any, TypeVar
 
 import uvloop
 from aiohttp import web
 
 from regogate.protocol.errors import SetupError, without_values
+from regogate.runtime.connections import CONNECTIONS
 
 T = TypeVar("T")
 
@@ -98,14 +99,15 @@ async def listening(
         handler_cancellation=cancel_on_hang_up,
     )
     await runner.setup()
-    try:
+    async with AsyncExitStack() as stack:
+        stack.push_async_callback(runner.cleanup)
         try:
             await web.TCPSite(runner, host, port, ssl_context=tls, backlog=1024).start()
         except OSError as error:
             raise cannot_listen(host, port, error) from None
+        if runner.server and (connections := app.get(CONNECTIONS)):
+            await stack.enter_async_context(background(connections.limit(runner.server)))
         yield runner.addresses[0][1]
-    finally:
-        await runner.cleanup()
 
 
 @asynccontextmanager

@@ -1,8 +1,9 @@
 """Turns a caller away at once when it asks for more than its share."""
 
+import math
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 
 from regogate.config import Limits
@@ -13,14 +14,44 @@ class Overloaded(RegogateError):
     """The caller should slow down. Nothing ran."""
 
 
+class Shares:
+    """Divides something scarce, such as places or bytes.
+
+    Nobody who holds as much as is left for all the others gets more, so a newcomer finds room until many flood at once.
+    """
+
+    def __init__(self, total: float, each: float = math.inf) -> None:
+        self._left, self._each = total, each
+        self.held: Counter[Hashable] = Counter()
+
+    def has_room(self, holder: Hashable) -> bool:
+        """Whether the holder may take more."""
+        return self.held[holder] < min(self._each, self._left)
+
+    def take(self, holder: Hashable, amount: int = 1) -> None:
+        """Add to what the holder has. A negative amount gives some back."""
+        self._left -= amount
+        self.held[holder] += amount
+        if not self.held[holder]:
+            del self.held[holder]
+
+    @contextmanager
+    def holding(self, holder: Hashable, amount: int = 1) -> Iterator[None]:
+        """Take an amount while inside the block."""
+        self.take(holder, amount)
+        try:
+            yield
+        finally:
+            self.take(holder, -amount)
+
+
 class Admission:
     """A rate for each principal, and bounds on the calls in flight."""
 
     def __init__(self, limits: Limits, clock: Callable[[], float] = time.monotonic) -> None:
         self.limits, self._clock = limits, clock
         self._buckets: dict[str, tuple[float, float]] = {}
-        self._in_flight: Counter[str] = Counter()
-        self._total = 0
+        self._in_flight = Shares(limits.in_flight)
         self._pruned = clock()
 
     def count_request(self, principal: str) -> None:
@@ -46,17 +77,12 @@ class Admission:
 
     def enter(self, principal: str) -> None:
         """Take a place for one call, or raise `Overloaded`."""
-        if self._in_flight[principal] >= (most := self.limits.in_flight_per_principal):
+        if self._in_flight.held[principal] >= (most := self.limits.in_flight_per_principal):
             raise Overloaded(f"You have {most} calls in flight, the limit. Nothing ran; retry when one ends.")
-        # Nobody takes more than is left for all the others, so a newcomer finds room until many flood it at once.
-        if self._in_flight[principal] >= self.limits.in_flight - self._total:
+        if not self._in_flight.has_room(principal):
             raise Overloaded("The gateway is at its limit of calls in flight. Nothing ran; retry shortly.")
-        self._in_flight[principal] += 1
-        self._total += 1
+        self._in_flight.take(principal)
 
     def leave(self, principal: str) -> None:
         """Give a place back."""
-        self._in_flight[principal] -= 1
-        if not self._in_flight[principal]:
-            del self._in_flight[principal]
-        self._total -= 1
+        self._in_flight.take(principal, -1)

@@ -4,6 +4,7 @@ The key decides, so an agent can neither choose its session nor leave it. A plai
 standing session, which rolls over when it has been idle for long.
 """
 
+import sys
 import time
 from dataclasses import replace
 
@@ -12,6 +13,7 @@ from regogate.identity import api_keys, tokens
 from regogate.identity.directory import Directory, Principal, Session, Unauthenticated
 from regogate.protocol.ids import new_id
 from regogate.sessions.admission import Admission
+from regogate.sessions.lookups import KeyLookups
 from regogate.store import Store, Transaction
 
 KEY_PREFIX = "rgs_"
@@ -28,8 +30,9 @@ class Sessions:
         self._idle, self._directory, self._store, self._admission = config.idle_seconds, directory, store, admission
         self._cache: dict[str, Session] = {}
         self._closings = 0
-        self._unidentified = Admission(admission.limits)
-        """Bounds the lookups of keys whose principal is not known yet. They must take no principal's place."""
+        self._lookups = KeyLookups(directory, store)
+        self._unidentified = Admission(admission.limits.model_copy(update={"in_flight": sys.maxsize}))
+        """Bounds the lookups of each key whose principal is not known yet. A total would let made-up keys fill it."""
 
     async def authenticate(self, key: str) -> Session:
         """Return the session of a session's key or an agent's own key or token.
@@ -56,8 +59,7 @@ class Sessions:
             session = known
             if not session or self._store.is_shared:  # Another gateway may have closed it.
                 with self._admission.place(known.principal.id) if known else self._unidentified.place(slot):
-                    await self._directory.refresh()
-                    session = await self._store.read(lambda view: self._by_key(view, slot))
+                    session = await self._by_key(slot)
             session = self._as_of_now(session)
         except Unauthenticated:
             self._cache.pop(slot, None)  # A key that has ended must not spend its principal's requests.
@@ -93,8 +95,8 @@ class Sessions:
         self._closings += 1
         self._cache.clear()
 
-    def _by_key(self, view: Transaction, fingerprint: str) -> Session:
-        row = view.one("SELECT id, principal, tenant, opened_by, expires FROM sessions WHERE key_hash = ?", fingerprint)
+    async def _by_key(self, fingerprint: str) -> Session:
+        row = await self._lookups.find(fingerprint)
         principal = self._directory.principals.get(row[1]) if row else None
         if not row or not principal or principal.tenant != row[2]:
             raise Unauthenticated

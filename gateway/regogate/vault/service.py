@@ -3,7 +3,6 @@
 import asyncio
 from collections import OrderedDict, defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TypeVar
@@ -17,6 +16,7 @@ from regogate.identity.directory import Session
 from regogate.names import NameFinder, Unscanned
 from regogate.protocol import wire
 from regogate.protocol.wire import Json
+from regogate.runtime.scheduling import INLINE_BYTES, Scheduler
 from regogate.store import MAX_ROWS, Row, Store, Transaction
 from regogate.vault import values
 from regogate.vault.keyring import Keyring
@@ -28,12 +28,11 @@ from regogate.vault.values import Deposit
 
 T = TypeVar("T")
 
-_INLINE_BYTES = 4096
 _FEW = 16
 _MASK_SECONDS = 3
 _CACHED_SESSIONS = 1024
-# Few, since they share one interpreter; more than one, so that a huge result does not hold up a modest one.
-_SCANNING = ThreadPoolExecutor(2, "tokenizer")
+_BYTES_PER_VALUE = 32
+_SCANNING = Scheduler("tokenizer")
 
 
 @dataclass
@@ -134,18 +133,16 @@ class Vault:
         return replace(action, values=with_holds(action.values, rules.executor, action.guarded, objections, known))
 
     async def scan(self, work: Callable[[], T], subject: Json) -> T:
-        """Run `work` on `subject`, in a thread unless that is small, so that other calls keep being answered."""
-        if is_small(subject):
-            return work()
-        return await asyncio.get_running_loop().run_in_executor(_SCANNING, work)
+        """Run `work` on `subject`. Unless that is small, it runs in a thread, on the current caller's share."""
+        return await _SCANNING.run(work, len(wire.dumps(subject)))
 
     async def deposit(
         self, session: Session, subject: str, *tokenizers: Tokenizer, read: Read | None = None
     ) -> Deposit:
         """Return the values for the caller to `put` in its own transaction. If they are many, most are stored here."""
-        many = sum(len(each.values) for each in tokenizers) > MAX_ROWS
+        count = sum(len(each.values) for each in tokenizers)
         gather = partial(_gather, session, subject, tokenizers)
-        deposit = await asyncio.get_running_loop().run_in_executor(_SCANNING, gather) if many else gather()
+        deposit = await _SCANNING.run(gather, count * _BYTES_PER_VALUE) if count > MAX_ROWS else gather()
         deposit = replace(deposit, remember=partial(self._remember, session.id))
         if read:
             deposit = replace(deposit, source=read.source, sourced=read.names)
@@ -181,7 +178,7 @@ class Vault:
 
 def is_small(subject: Json) -> bool:
     """Whether work on `subject` is too little to be worth a thread."""
-    return len(wire.dumps(subject)) <= _INLINE_BYTES
+    return len(wire.dumps(subject)) <= INLINE_BYTES
 
 
 def _gather(session: Session, subject: str, tokenizers: Sequence[Tokenizer]) -> Deposit:
