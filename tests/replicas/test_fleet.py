@@ -11,11 +11,11 @@ from itertools import cycle, product
 
 import pytest
 
-from regogate.audit.log import AuditLog
-from regogate.calls.ledger import Ledger
+from regogate.core.ledger import Ledger
+from regogate.ledger import payloads
+from regogate.ledger.audit.log import AuditLog
+from regogate.ledger.keyring import Keyring
 from regogate.protocol.errors import SetupError
-from regogate.vault import payloads
-from regogate.vault.keyring import Keyring
 from support.commands import as_operator
 from support.replicas import another, joined, served
 from support.site import eventually, id_of, verdict
@@ -217,14 +217,12 @@ async def test_a_start_puts_on_record_what_it_signs_for_others(own_site, postgre
 
 
 @pytest.mark.parametrize(
-    ("limit", "whose"),
-    [*product(["requests_per_second", "in_flight_per_principal"], ["own", "used"]), ("in_flight_per_principal", "new")],
+    ("limit", "whose"), [*product(["requests_per_second", "in_flight_per_principal"], ["own", "used"])]
 )
 async def test_a_flood_is_refused_before_it_queues_for_the_store(own_site, postgres_server, limit, whose):
     site = await own_site(store={"url": postgres_server.new_database()}, limits={limit: 3})
     key = "acme" if whose == "own" else (await site.session())["key"]
-    if whose != "new":
-        await site.call("lab_read", key)
+    await site.call("lab_read", key)
     reader_may_go_on = threading.Event()
     stalled = asyncio.create_task(site.gate.ledger.store.read(lambda _: reader_may_go_on.wait(30)))
     flood = [asyncio.create_task(site.agent("GET", "/v1/tools", key)) for _ in range(40)]

@@ -7,10 +7,10 @@ import re
 import pytest
 
 from regogate.config.tokens import TokensConfig
+from regogate.ledger.keyring import Keyring
+from regogate.privacy.vault.eraser import Eraser
+from regogate.privacy.vault.scanner import Scanner
 from regogate.protocol.errors import SetupError
-from regogate.vault.eraser import Eraser
-from regogate.vault.keyring import Keyring
-from regogate.vault.scanner import Scanner
 from support import stores
 from support.commands import as_operator
 from support.site import verdict
@@ -159,7 +159,7 @@ async def test_a_rotation_that_was_cut_short_loses_nothing(own_site, monkeypatch
     site = await own_site()
     session = await site.session("a@example.com")
     with monkeypatch.context() as patch:
-        patch.setattr("regogate.vault.upkeep._PAYLOADS", None)
+        patch.setattr("regogate.privacy.vault.upkeep._PAYLOADS", None)
         assert (await site.operator("POST", "/v1/vault/rotate")).status_code == 500
     await site.restart("gateway")
     assert set(decrypted(site).values()) == {"a@example.com", '"a@example.com"'}
@@ -167,3 +167,19 @@ async def test_a_rotation_that_was_cut_short_loses_nothing(own_site, monkeypatch
     assert (
         await as_operator(site, "sessions", "reveal", session["id"], session["request"])
     ).stdout == "a@example.com\n"
+
+
+async def test_a_tables_name_is_followed_through_a_rotation_and_forgotten_with_its_parts(own_site):
+    site = await own_site()
+    session, notes = await site.session(), "+Will Okafor, +WILL OKAFOR, Okafor rang. Will you?"
+    await site.call(
+        "lab_echo", who=session["key"], kept="name,email\nWill Okafor,w@example.com\nMark Voss,m@example.com"
+    )
+    assert (await site.operator("POST", "/v1/vault/rotate")).status_code == 200
+    await site.restart("gateway")
+    site.executors["lab"].stock = {"notes": notes}
+    hidden = (await site.call("lab_customer", who=session["key"])).json()["result"]["notes"]
+    assert re.sub(r"_\w+", "", hidden) == "+PERSON, +PERSON, PERSON rang. Will you?"
+    assert await site.reveal(session, hidden) == notes
+    await site.operator("POST", "/v1/vault/forget", json={"value": "Mark Voss"})
+    assert "Voss" not in "".join(decrypted(site).values())

@@ -139,7 +139,7 @@ class Limits(Section):
     transfer_bytes: Annotated[int, Field(ge=1024)] = 128 * 2**20
     """Of large bodies and replies that each port holds at once."""
     connections: Count = 2048
-    """On each port. Past it, idle ones are closed."""
+    """On each port. Past it, whoever has the most loses some."""
     stall_seconds: Seconds = 30
     """A reply is given up when its client has read nothing for this long."""
     pending_per_principal: Count = 100

@@ -1,4 +1,4 @@
-"""Keeps idle connections from using up the process's files, after which nobody could connect."""
+"""Keeps one caller's connections from using up the process's files, after which nobody could connect."""
 
 import asyncio
 import resource
@@ -11,43 +11,35 @@ _SWEEP_SECONDS = 0.1
 
 
 class Connections:
-    """Past a limit, closes the oldest idle connections of whoever has the most. All without a key count as one."""
+    """Past a limit, closes connections of whoever has the most: idle ones first, and of those the oldest.
+
+    All connections that have shown no valid key count as one caller's.
+    """
 
     def __init__(self, most: int) -> None:
         files, _ = resource.getrlimit(resource.RLIMIT_NOFILE)
-        self._most = most if files == resource.RLIM_INFINITY else min(most, files // 4)
-        self._owners: dict[web.RequestHandler, Hashable] = {}
-        self._busy: set[web.RequestHandler] = set()
-
-    def claim(self, connection: web.RequestHandler, owner: Hashable) -> None:
-        """Take note that a known caller's request is being served, so that its connection stays open."""
-        self._owners[connection] = owner
-        self._busy.add(connection)
-
-    def release(self, connection: web.RequestHandler) -> None:
-        """Take note that the connection's request has ended."""
-        self._busy.discard(connection)
+        self._most = most if files == resource.RLIM_INFINITY else min(most, files // 3)
+        self.owners: dict[web.RequestHandler, Hashable] = {}
+        self.busy: set[web.RequestHandler] = set()
 
     async def limit(self, server: web.Server) -> None:
         """Keep the server within the limit, until cancelled."""
         while True:
             await asyncio.sleep(_SWEEP_SECONDS)
-            self._owners = {each: owner for each, owner in self._owners.items() if each.connected}
-            if (excess := len(connections := server.connections) - self._most) > 0:
-                for connection in self._first_to_go(connections)[:excess]:
+            self.owners = {each: owner for each, owner in self.owners.items() if each.connected}
+            if len(connections := [each for each in reversed(server.connections) if each.connected]) > self._most:
+                for connection in self._in_order_of_keeping(connections)[self._most :]:
                     if connection.transport:
                         connection.transport.abort()
 
-    def _first_to_go(self, oldest_first: list[web.RequestHandler]) -> list[web.RequestHandler]:
+    def _in_order_of_keeping(self, newest_first: list[web.RequestHandler]) -> list[web.RequestHandler]:
+        """Return every owner's best connection, then every owner's second best, and so on."""
         counts: Counter[Hashable] = Counter()
         ranks = {}
-        for connection in reversed(oldest_first):
-            if connection not in self._busy:
-                counts[owner := self._owners.get(connection)] += 1
-                # An owner's newest is spared, or a port full of calls would close on everyone who has just come.
-                if counts[owner] > 1:
-                    ranks[connection] = counts[owner]
-        return sorted(ranks, key=ranks.__getitem__, reverse=True)
+        for connection in sorted(newest_first, key=lambda each: each not in self.busy):
+            counts[owner := self.owners.get(connection)] += 1
+            ranks[connection] = counts[owner]
+        return sorted(ranks, key=ranks.__getitem__)
 
 
 CONNECTIONS = web.AppKey("connections", Connections)

@@ -1,6 +1,5 @@
 """Turns a caller away at once when it asks for more than its share."""
 
-import math
 import time
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator
@@ -20,13 +19,13 @@ class Shares:
     Nobody who holds as much as is left for all the others gets more, so a newcomer finds room until many flood at once.
     """
 
-    def __init__(self, total: float, each: float = math.inf) -> None:
-        self._left, self._each = total, each
+    def __init__(self, total: int) -> None:
+        self._left = total
         self.held: Counter[Hashable] = Counter()
 
     def has_room(self, holder: Hashable) -> bool:
         """Whether the holder may take more."""
-        return self.held[holder] < min(self._each, self._left)
+        return self.held[holder] < self._left
 
     def take(self, holder: Hashable, amount: int = 1) -> None:
         """Add to what the holder has. A negative amount gives some back."""
@@ -34,15 +33,6 @@ class Shares:
         self.held[holder] += amount
         if not self.held[holder]:
             del self.held[holder]
-
-    @contextmanager
-    def holding(self, holder: Hashable, amount: int = 1) -> Iterator[None]:
-        """Take an amount while inside the block."""
-        self.take(holder, amount)
-        try:
-            yield
-        finally:
-            self.take(holder, -amount)
 
 
 class Admission:

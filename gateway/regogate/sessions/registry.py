@@ -4,17 +4,18 @@ The key decides, so an agent can neither choose its session nor leave it. A plai
 standing session, which rolls over when it has been idle for long.
 """
 
-import sys
 import time
 from dataclasses import replace
 
 from regogate.config.tokens import SessionsConfig
 from regogate.identity import api_keys, tokens
 from regogate.identity.directory import Directory, Principal, Session, Unauthenticated
+from regogate.ledger import session_keys
+from regogate.ledger.session_keys import Keyed
+from regogate.ledger.store import Store, Transaction
 from regogate.protocol.ids import new_id
 from regogate.sessions.admission import Admission
 from regogate.sessions.lookups import KeyLookups
-from regogate.store import Store, Transaction
 
 KEY_PREFIX = "rgs_"
 _CACHED = 4096
@@ -24,15 +25,15 @@ class Sessions:
     """Finds the session of each request on the agent port.
 
     A request is admitted before it waits for the store, or one principal's flood would queue ahead of all others.
+    On a shared store it then costs one statement, because another gateway may have closed its session.
     """
 
     def __init__(self, config: SessionsConfig, directory: Directory, store: Store, admission: Admission) -> None:
         self._idle, self._directory, self._store, self._admission = config.idle_seconds, directory, store, admission
         self._cache: dict[str, Session] = {}
         self._closings = 0
-        self._lookups = KeyLookups(directory, store)
-        self._unidentified = Admission(admission.limits.model_copy(update={"in_flight": sys.maxsize}))
-        """Bounds the lookups of each key whose principal is not known yet. A total would let made-up keys fill it."""
+        self._lookups = KeyLookups(store)
+        self._identities_version: int | None = None
 
     async def authenticate(self, key: str) -> Session:
         """Return the session of a session's key or an agent's own key or token.
@@ -56,10 +57,14 @@ class Sessions:
         if known := self._cache.get(slot):
             self._admission.count_request(known.principal.id)
         try:
-            session = known
-            if not session or self._store.is_shared:  # Another gateway may have closed it.
-                with self._admission.place(known.principal.id) if known else self._unidentified.place(slot):
-                    session = await self._by_key(slot)
+            if not known:
+                session = await self._session_of(await self._lookups.find(slot))
+            elif self._store.is_shared:
+                with self._admission.place(known.principal.id):
+                    found = await self._store.read(lambda view: session_keys.by_keys(view, [slot]), brief=True)
+                    session = await self._session_of(found.get(slot))
+            else:
+                session = known
             session = self._as_of_now(session)
         except Unauthenticated:
             self._cache.pop(slot, None)  # A key that has ended must not spend its principal's requests.
@@ -83,38 +88,45 @@ class Sessions:
         now, found = time.time(), self._cache.get(slot)
         if self._store.is_shared:
             with self._admission.place(principal.id):
-                found = await self._store.read(lambda view: _find_standing(view, principal, now))
+                found = await self._store.read(lambda view: _find_standing(view, principal, now), brief=True)
         # Activity is written down only now and then, to keep a commit off most requests.
         if found and found.expires - now > self._idle - min(60, self._idle / 10):
             return _acting_as(found, principal)
         with self._admission.place(principal.id):
-            return await self._store.write(lambda transaction: self._renew(transaction, principal, now))
+            return await self._store.write(
+                lambda transaction: self._renew(transaction, principal, now),
+                locks=[f"standing/{principal.id}"],
+                brief=True,
+            )
 
     def closed(self) -> None:
         """Take note that a session was closed."""
         self._closings += 1
         self._cache.clear()
 
-    async def _by_key(self, fingerprint: str) -> Session:
-        row = await self._lookups.find(fingerprint)
-        principal = self._directory.principals.get(row[1]) if row else None
-        if not row or not principal or principal.tenant != row[2]:
+    async def _session_of(self, row: Keyed | None) -> Session:
+        if not row:
             raise Unauthenticated
-        return Session(row[0], principal, row[3], row[4])
+        if row.identities_version != self._identities_version:
+            await self._directory.refresh()
+            self._identities_version = row.identities_version
+        principal = self._directory.principals.get(row.principal)
+        if not principal or principal.tenant != row.tenant:
+            raise Unauthenticated
+        return Session(row.id, principal, row.opened_by, row.expires)
 
     def _renew(self, transaction: Transaction, principal: Principal, now: float) -> Session:
         session = Session(new_id("ses"), principal, None, now + self._idle)
         if found := _find_standing(transaction, principal, now):
-            transaction.run("UPDATE sessions SET expires = ? WHERE id = ?", session.expires, found.id)
+            session_keys.extend(transaction, found.id, session.expires)
             return replace(session, id=found.id)
         insert(transaction, session, None, now)
         return session
 
 
 def _find_standing(view: Transaction, principal: Principal, now: float) -> Session | None:
-    query = "SELECT id, expires FROM sessions WHERE principal = ? AND key_hash IS NULL AND expires > ? AND tenant = ?"
-    row = view.one(query, principal.id, now, principal.tenant)
-    return Session(row[0], principal, None, row[1]) if row else None
+    row = session_keys.standing(view, principal.id, principal.tenant, now)
+    return Session(row.id, principal, None, row.expires) if row else None
 
 
 def _acting_as(session: Session, principal: Principal) -> Session:
@@ -123,5 +135,13 @@ def _acting_as(session: Session, principal: Principal) -> Session:
 
 def insert(transaction: Transaction, session: Session, key_hash: str | None, now: float) -> None:
     """Store a new session."""
-    row = (session.id, session.tenant, session.principal.id, session.opened_by, key_hash, now, session.expires)
-    transaction.run("INSERT INTO sessions VALUES (?, ?, ?, ?, ?, ?, ?, 0, 0, 0)", *row)
+    session_keys.insert(
+        transaction,
+        session.id,
+        tenant=session.tenant,
+        principal=session.principal.id,
+        opened_by=session.opened_by,
+        key_hash=key_hash,
+        opened=now,
+        expires=session.expires,
+    )
