@@ -16,6 +16,7 @@ import pytest
 
 from regogate.config import Config
 from regogate.core.call import Call
+from regogate.core.question import Decision
 from regogate.edges import server
 from regogate.executor import Executor
 from regogate.identity import api_keys

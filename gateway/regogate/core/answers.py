@@ -16,6 +16,7 @@ from regogate.privacy.vault.eraser import ERASED
 from regogate.protocol import wire
 from regogate.protocol.calls import UNFINISHED, Answer, CallRequest, Status
 from regogate.protocol.wire import Json
+from regogate.runtime.scheduling import Semaphores
 from regogate.tools.catalog import Catalog
 
 _POLL_SECONDS = 0.25
@@ -29,6 +30,8 @@ class Answers:
     keyring: Keyring
     transitions: Transitions
     catalog: Catalog
+    loading: Semaphores
+    """For each principal. A stored result's size is not known until it is in memory, so few are read at once."""
     _stopping: bool = False
 
     async def wait_for(self, session: Session, call_id: str, seconds: float, *, by_id: bool) -> Answer | None:
@@ -76,9 +79,10 @@ class Answers:
                 attempts.set_collected(transaction, session.id, call_id, time.time())
             return answer
 
-        answer, has_news = await self.store.read(read)
-        if answer and has_news and answer.status not in UNFINISHED and by_id:
-            return await self.store.write(deliver, locks=[locks.call(call_id)])
+        async with self.loading.of(session.principal.id):
+            answer, has_news = await self.store.read(read)
+            if answer and has_news and answer.status not in UNFINISHED and by_id:
+                return await self.store.write(deliver, locks=[locks.call(call_id)])
         return answer
 
     async def _if_permitted(self, session: Session, answer: Answer) -> Answer:

@@ -18,7 +18,7 @@ from regogate.core.dispatch import Executors
 from regogate.core.joining import Joiner
 from regogate.core.outcomes import OutcomeRecorder
 from regogate.core.preparation import Preparer
-from regogate.core.question import AskPolicy, Decision
+from regogate.core.question import Decision, PolicyServer
 from regogate.core.resources import Resources
 from regogate.core.verdicts import VerdictRecorder
 from regogate.ledger.store import Unavailable
@@ -40,7 +40,7 @@ class Gate:
     preparer: Preparer
     joiner: Joiner
     resources: Resources
-    ask_policy: AskPolicy
+    policy: PolicyServer
     disclosure: Disclosure
     verdicts: VerdictRecorder
     executors: Executors
@@ -81,7 +81,7 @@ class Gate:
                 prepared = await self.preparer.with_facts(prepared)
             with self._stage("policy"):
                 prepared, policy_input = await self.preparer.with_origins(prepared)
-                said, revision = await self.ask_policy(policy_input)
+                said, revision = await self.policy.decide(policy_input)
         except Refusal as refusal:
             said = refusal
         except (Conflict, Unavailable):

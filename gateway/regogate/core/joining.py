@@ -16,6 +16,7 @@ from regogate.ledger.keyring import Keyring
 from regogate.ledger.store import Later, Store, Transaction
 from regogate.protocol.calls import Answer
 from regogate.runtime.metrics import Metrics
+from regogate.runtime.scheduling import Semaphores
 from regogate.sessions.provenance.lessons import Lesson
 
 _POLL_SECONDS = 0.05
@@ -30,6 +31,7 @@ class Joiner:
     transitions: Transitions
     deliveries: Deliveries
     metrics: Metrics
+    loading: Semaphores
 
     def locks(self, prepared: Prepared) -> list[str]:
         """Return the locks under which the answer of `earlier` stays true."""
@@ -47,7 +49,8 @@ class Joiner:
             is_fresh = found.unread_since and clock() - found.unread_since < STORED_WITHIN_SECONDS
             if not (self.store.is_shared and is_fresh and time.monotonic() < deadline):
                 named = [*self.locks(prepared), locks.session(prepared.call.session.id)]
-                return await self.store.write(partial(self._join, prepared), locks=named)
+                async with self.loading.of(prepared.call.session.principal.id):
+                    return await self.store.write(partial(self._join, prepared), locks=named)
             await asyncio.sleep(_POLL_SECONDS)
         return None
 

@@ -1,7 +1,6 @@
 """The question that OPA is asked, and the only shape of answer that counts."""
 
-from collections.abc import Awaitable, Callable
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Protocol
 
 from pydantic import Field, field_validator
 
@@ -76,8 +75,11 @@ class Decision(Message):
         return limits
 
 
-AskPolicy = Callable[[JsonObject], Awaitable[tuple[Decision, str | None]]]
-"""Returns OPA's decision on an input and the revision of the policy that made it, or raises `Refusal`."""
+class PolicyServer(Protocol):
+    """OPA, as the gate sees it."""
+
+    async def decide(self, question: JsonObject) -> tuple[Decision, str | None]:
+        """Return the decision and the revision of the policy that made it, or raise `Refusal`."""
 
 
 def policy_input(session: Session, action: Action, facts: JsonObject, history: JsonObject, now: float) -> JsonObject:

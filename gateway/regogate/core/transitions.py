@@ -25,6 +25,16 @@ from regogate.sessions.provenance.marks import Marker
 
 
 @dataclass
+class Clock:
+    """The time by which calls are stamped, expire and are counted."""
+
+    source: Callable[[], float] = time.time
+
+    def __call__(self) -> float:
+        return self.source()
+
+
+@dataclass
 class Transitions:
     """Moves stored calls through their lifecycle. No status changes without its audit record."""
 
@@ -34,7 +44,7 @@ class Transitions:
     webhook: Webhook
     metrics: Metrics
     bounds: SessionsConfig
-    clock: Callable[[], float] = time.time
+    clock: Clock = field(default_factory=Clock)
     permitted: set[str] = field(default_factory=set)
     """The calls that this process is running. Any other that the store says it runs never got its permit."""
     _watchers: dict[asyncio.Event, str] = field(default_factory=dict)

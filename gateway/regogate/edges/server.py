@@ -1,4 +1,4 @@
-"""Puts the gateway together from its config."""
+"""Starts a gateway from its config, runs its chores, and stops it."""
 
 import asyncio
 import gc
@@ -9,14 +9,8 @@ from functools import partial
 from pathlib import Path
 
 from regogate.config import Config
-from regogate.core.disclosure import Disclosure
 from regogate.core.dispatch import Executors
-from regogate.core.gate import Gate
-from regogate.core.ledger import Ledger
-from regogate.core.reconciler import Reconciler
-from regogate.core.records import Records
-from regogate.edges.api.agent import AgentApi
-from regogate.edges.api.operator import OperatorApi
+from regogate.edges.assembly import Gateway
 from regogate.edges.console import mount
 from regogate.identity.directory import Directory
 from regogate.ledger import tallies
@@ -24,27 +18,15 @@ from regogate.ledger.audit import stream
 from regogate.ledger.audit.log import AuditLog
 from regogate.ledger.keyring import Keyring
 from regogate.ledger.replicas import Replicas
-from regogate.ledger.retention.runner import Retention
 from regogate.ledger.store import Store, Unavailable
-from regogate.ledger.webhook import Webhook
-from regogate.operations.approvals import Approvals
-from regogate.operations.oversight import Oversight
-from regogate.operations.retention import RetentionAdmin
-from regogate.operations.services import Operations
-from regogate.operations.sessions import Desk
-from regogate.operations.vault import VaultAdmin
 from regogate.policy.connection import connected_policy
 from regogate.privacy.names import NameFinder
-from regogate.privacy.vault.maintenance import VaultMaintenance
 from regogate.privacy.vault.service import Vault
 from regogate.protocol.errors import SetupError
 from regogate.runtime.files import Watcher
 from regogate.runtime.metrics import Metrics
 from regogate.runtime.serving import DRAIN_SECONDS, background, listening
 from regogate.runtime.spans import Spans
-from regogate.sessions.admission import Admission
-from regogate.sessions.provenance.tracer import Tracer
-from regogate.sessions.registry import Sessions
 from regogate.tools.catalog import Catalog
 
 log = logging.getLogger(__name__)
@@ -53,7 +35,7 @@ _CHORE_SECONDS = 0.5
 
 
 @asynccontextmanager
-async def gateway(config: Config, config_path: Path) -> AsyncIterator[Gate]:
+async def gateway(config: Config, config_path: Path) -> AsyncIterator[Gateway]:
     """Serve both ports while inside the block. Raises `SetupError` before listening if anything is amiss."""
     key_edits, pin_edits = Watcher(lambda: [config.keys_file]), Watcher(lambda: [config.tools_file])
     config_edits = Watcher(lambda: [config_path])
@@ -80,28 +62,21 @@ async def gateway(config: Config, config_path: Path) -> AsyncIterator[Gate]:
         if stream_target is not None:
             await enter(stream.streaming(stream_target, store, keyring, metrics, lambda: replicas.leads))
         stack.push_async_callback(audit.sign_if_grown)
-        webhook = Webhook(config, store, metrics)
-        records = Records(replicas.own, audit, keyring, webhook, metrics, config.sessions)
-        ledger = Ledger(store, records, directory, replicas, config.limits.pending_per_principal)
-        await ledger.start()
-
-        vault, admission = Vault(config.tokens, store, keyring, names), Admission(config.limits)
-        sessions = Sessions(config.sessions, directory, store, admission)
-        disclosure, tracer = Disclosure(vault, keyring, catalog), Tracer(store, vault, keyring)
-        gate = Gate(
-            catalog, executors, policy, vault, disclosure, tracer, ledger, admission, metrics, spans, config.limits
+        vault = Vault(config.tokens, store, keyring, names)
+        parts = Gateway(
+            config, store, keyring, audit, replicas, directory, catalog, vault, policy, executors, metrics, spans
         )
-        stack.push_async_callback(_if_possible, ledger.deliveries.store)
-        stack.push_async_callback(gate.drain, DRAIN_SECONDS)
-        retention = Retention(config, store, keyring, audit, metrics)
+        await parts.recovery.start()
+        stack.push_async_callback(_if_possible, parts.deliveries.store)
+        stack.push_async_callback(parts.intake.drain, DRAIN_SECONDS)
         await enter(
             background(
                 audit.sign_regularly(),
-                retention.run_regularly(replicas),
-                *([ledger.arrivals.watch()] if store.is_shared else []),
-                *map(_regularly, (ledger.recover, ledger.sweep, ledger.deliveries.store)),
-                *(_regularly(Reconciler(gate, name).check_due) for name in config.executors),
-                _regularly(webhook.send_due, lambda: replicas.leads),
+                parts.retention.run_regularly(replicas),
+                *([parts.arrivals.watch()] if store.is_shared else []),
+                *map(_regularly, (parts.recovery.recover, parts.recovery.sweep, parts.deliveries.store)),
+                *(_regularly(partial(parts.reconciler.check_due, name)) for name in config.executors),
+                _regularly(parts.webhook.send_due, lambda: replicas.leads),
                 _regularly(partial(tallies.catch_up, store), lambda: replicas.leads, tallies.EVERY_SECONDS),
                 _report_edits(config_edits, config_path, metrics),
                 _follow(key_edits, config.keys_file, directory.reload, "no key works until it is corrected"),
@@ -109,17 +84,10 @@ async def gateway(config: Config, config_path: Path) -> AsyncIterator[Gate]:
             )
         )
 
-        desk = Desk(config, directory, sessions, vault, store, audit, keyring)
-        vault_admin = VaultAdmin(
-            VaultMaintenance(store, keyring, vault.scanner, config.secrets_folder), vault, store, audit
-        )
-        operations = Operations(
-            directory, store, keyring, Approvals(gate), Oversight(gate), desk, vault_admin, RetentionAdmin(retention)
-        )
-        mount(operator_app := OperatorApi(gate, operations).application(), operations, config)
+        mount(operator_app := parts.operator_api().application(), parts.operations, config)
         ports = {
             "operator": (config.operator_port, operator_app),
-            "agent": (config.agent_port, AgentApi(config, sessions, gate, store).application()),
+            "agent": (config.agent_port, parts.agent_api().application()),
         }
         for name, (port, app) in ports.items():
             # An agent that has hung up has read no outcome. Its call is a task apart, and goes on.
@@ -131,7 +99,7 @@ async def gateway(config: Config, config_path: Path) -> AsyncIterator[Gate]:
         # A full collection stops every call, and most of what it would walk is code that was just loaded.
         gc.freeze()
         gc.set_threshold(20_000, 20, 20)
-        yield gate
+        yield parts
 
 
 async def _if_possible(chore: Callable[[], Awaitable[None]]) -> None:

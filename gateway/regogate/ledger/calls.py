@@ -175,5 +175,12 @@ def oldest(
     return [(StoredCall(*row[:-2]), orjson.loads(row[-2]), row[-1]) for row in rows]
 
 
+def backlog(transaction: Transaction) -> tuple[int, float | None, int]:
+    """Return how many calls wait for people, when the oldest of them was made, and how many are `unknown`."""
+    waiting = transaction.ask("SELECT count(*), min(created) FROM holds JOIN calls ON id = call_id")
+    unknown = transaction.ask("SELECT count(*) FROM calls WHERE status = 'unknown'")
+    return (*waiting()[0], *unknown()[0])
+
+
 def _as_text(reasons: list[Reason]) -> str:
     return wire.dumps(reasons).decode()

@@ -12,13 +12,14 @@ from regogate.core.outcomes import OutcomeRecorder
 from regogate.core.recall import Recalled, recall
 from regogate.identity.callers import Operator
 from regogate.identity.directory import Directory
-from regogate.ledger import calls, counters, freezes
+from regogate.ledger import calls, counters, freezes, tallies
 from regogate.ledger.audit import search
 from regogate.ledger.audit.chain import timestamp
 from regogate.ledger.audit.log import AuditLog
 from regogate.ledger.freezes import ANY, Freeze
 from regogate.ledger.keyring import Keyring
 from regogate.ledger.store import Store, Transaction
+from regogate.operations.audit import search_log
 from regogate.privacy.vault.service import Vault
 from regogate.protocol.calls import Answer
 from regogate.protocol.errors import Conflict, Missing
@@ -58,16 +59,24 @@ class Oversight:
     async def records(self, operator: Operator, query: search.Query) -> search.Page:
         """Return audit records. Anyone but an `auditor` or `admin` gets only those of calls that they reviewed."""
         reviewer = None if operator.roles & {"auditor", "admin"} else operator.id
-        keyring = self.keyring
-        return await self.store.browse(lambda view: search.search(view, keyring, query, operator.tenants, reviewer))
+        return await self.store.browse(lambda view: search_log(view, self.keyring, query, operator.tenants, reviewer))
 
     async def verdicts(self, operator: Operator, seconds: float) -> list[JsonObject]:
         """Return how many calls got each verdict, in five-minute buckets."""
-        query = f"""SELECT start, tool, effect, reason, sum(count) FROM tallies
-                    WHERE {_OF_TENANTS} AND start >= ?2 GROUP BY 1, 2, 3, 4"""  # noqa: S608
-        since = self.clock() - seconds
-        rows = await self.store.browse(lambda view: list(view.rows(query, _tenants(operator), since)))
-        return [dict(zip(("start", "tool", "effect", "reason", "count"), row, strict=True)) for row in rows]
+        return await tallies.verdicts(self.store, operator.tenants, self.clock() - seconds)
+
+    async def backlog(self) -> tuple[int, float | None, int]:
+        """Return, for the metrics, how many calls wait, since when, and how many are `unknown`."""
+        return await self.store.read(calls.backlog)
+
+    async def checkpoint(self, operator: Operator) -> str:
+        """Sign the audit log as it stands."""
+        operator.require("auditor")
+        return await self.audit.checkpoint()
+
+    def tools_that_write(self) -> list[str]:
+        """Return the names of the tools that can be frozen."""
+        return sorted(name for name, tool in self.catalog.tools.items() if tool.writes)
 
     async def limits(self, operator: Operator) -> list[JsonObject]:
         """Return what is used and left of each limit, fullest first."""

@@ -2,26 +2,36 @@
 
 import asyncio
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 from aiohttp import web
 from yarl import URL
 
 from regogate.config import Address, Config
+from regogate.core.arrivals import Arrivals
 from regogate.core.call import Call
-from regogate.core.gate import Gate
+from regogate.core.deliveries import Deliveries
+from regogate.core.intake import Intake
 from regogate.edges.api import http, mcp
 from regogate.edges.api.mcp_cancelling import Cancellations
 from regogate.edges.api.mcp_scopes import Scopes
+from regogate.edges.api.mcp_tools import McpTools
 from regogate.edges.api.requests import CallQuery, ToolsQuery
+from regogate.edges.api.transfers import FALLBACK, Fallback, Transfers, ask_later
 from regogate.identity import resource
 from regogate.identity.callers import Forbidden, Session
 from regogate.ledger.store import Store, Unavailable
+from regogate.policy.client import Policy
 from regogate.protocol import tracing, wire
 from regogate.protocol.calls import UNFINISHED, Answer, CallRequest
 from regogate.protocol.errors import Missing
 from regogate.protocol.wire import Json
+from regogate.runtime.metrics import Metrics
+from regogate.runtime.scheduling import Owner
 from regogate.sessions.registry import Sessions
+from regogate.tools.catalog import Catalog
 from regogate.tools.formats import FORMATS
 
 MAX_WAIT_SECONDS = 60
@@ -38,25 +48,36 @@ def status_of(answer: Answer) -> int:
     return 422 if answer.reasons and answer.reasons[0].code in _CALLERS_MISTAKES else 403
 
 
+def _reply(answer: Answer) -> web.Response:
+    return http.reply(answer, status_of(answer))
+
+
 @dataclass
 class AgentApi:
     """The routes that agents call."""
 
     config: Config
     sessions: Sessions
-    gate: Gate
+    catalog: Catalog
+    intake: Intake
+    arrivals: Arrivals
+    deliveries: Deliveries
+    policy: Policy
+    metrics: Metrics
+    mask: Callable[[str], str]
     store: Store
     _readiness: tuple[float, asyncio.Task[dict[str, bool]]] | None = None
 
     def __post_init__(self) -> None:
-        self._cancellations = Cancellations(self.gate.ledger.deliveries)
-        self._scopes = Scopes(self.config, self.gate.catalog)
+        self._cancellations = Cancellations(self.deliveries)
+        self._mcp_tools = McpTools(self.catalog, self.intake)
+        self._scopes = Scopes(self.config, self.catalog)
+        self._transfers = Transfers(self.config.limits, self.metrics)
 
     def application(self) -> web.Application:
         """Return the port's server."""
-        app = web.Application(
-            middlewares=[http.errors(self.gate.metrics, self.gate.vault.scanner.mask, self._challenge)]
-        )
+        app = web.Application(middlewares=[http.errors(self.metrics, self.mask, self._challenge)])
+        self._transfers.install(app)
         for path in resource.documents(self.config):
             app.router.add_get(path, self._metadata)
         app.router.add_post("/v1/calls", self._submit)
@@ -75,39 +96,46 @@ class AgentApi:
         return http.reply(resource.documents(self.config)[request.path])
 
     async def _stop_waiting(self, _: web.Application) -> None:
-        self.gate.stop_waiting()
+        self.intake.stop_waiting()
 
     async def _caller(self, request: web.Request) -> Session:
-        self.gate.ledger.arrivals.note(request.transport)
+        self.arrivals.note(request.transport)
         # A page on another site must not reach a loopback gateway by rebinding its own name.
         origin = request.headers.get("Origin")
         if origin is not None and origin not in self.config.agent_port.origins and not _is_local(origin):
             raise Forbidden("Requests from this Origin are refused; list it under agent_port.origins.")
         session = await self.sessions.authenticate(http.bearer(request))
+        self._transfers.identify(request, Owner(session.tenant, session.principal.id))
         tracing.current.set(tracing.accepted(request.headers.get("traceparent")))
         return session
 
     async def _body(self, request: web.Request) -> Json:
-        return await http.json_body(request, self.config.limits.body_bytes, self.config.limits.nesting)
+        return await self._transfers.json_body(request, self.config.limits.body_bytes)
 
     async def _submit(self, request: web.Request) -> web.Response:
         session = await self._caller(request)
         asked = http.parse(CallRequest, await self._body(request))
-        answer = await self.gate.submit(Call(session, asked, key := http.idempotency_key(request.headers)))
+        answer = await self.intake.submit(Call(session, asked, key := http.idempotency_key(request.headers)))
         if answer.replayed and key is None and answer.status not in (*UNFINISHED, "unknown"):
             advice = f"To do it a second time, send it with the header `Idempotency-Key: repeat-{answer.id}`."
             answer = answer.model_copy(update={"guidance": f"{answer.guidance} {advice}"})
-        return http.reply(answer, status_of(answer))
+        call_id, response = answer.id, _reply(answer)
+        response[FALLBACK] = Fallback(
+            lambda: _reply(ask_later(call_id)), partial(self._cancellations.take_back, session.id, call_id)
+        )
+        return response
 
     async def _look_up(self, request: web.Request) -> web.Response:
         session = await self._caller(request)
         wait = min(http.query(CallQuery, request).wait, MAX_WAIT_SECONDS)
-        if not (answer := await self.gate.look_up(session, request.match_info["id"], wait)):
+        if not (answer := await self.intake.look_up(session, request.match_info["id"], wait)):
             raise Missing("This session has no call with this id.")
-        return http.reply(answer, status_of(answer))
+        response = _reply(answer)
+        response[FALLBACK] = Fallback(undelivered=partial(self._cancellations.take_back, session.id, answer.id))
+        return response
 
     async def _tools(self, request: web.Request) -> web.Response:
-        tools = self.gate.catalog.open_to((await self._caller(request)).principal)
+        tools = self.catalog.open_to((await self._caller(request)).principal)
         return http.reply({"tools": list(map(FORMATS[http.query(ToolsQuery, request).format], tools))})
 
     async def _mcp(self, request: web.Request) -> web.Response:
@@ -115,13 +143,13 @@ class AgentApi:
         try:
             message = await self._body(request)
         except wire.BadJson as error:
-            self.gate.metrics.refused_requests.labels("bad_json").inc()
-            return mcp.RpcError(mcp.PARSE_ERROR, self.gate.vault.scanner.mask(str(error))).response(None)
+            self.metrics.refused_requests.labels("bad_json").inc()
+            return mcp.RpcError(mcp.PARSE_ERROR, self.mask(str(error))).response(None)
         except wire.TooLarge as error:
             response = await mcp.refuse_as_too_large(request, error)
-            self.gate.metrics.refused_requests.labels("too_large").inc()
+            self.metrics.refused_requests.labels("too_large").inc()
             return response
-        return await mcp.respond(self.gate, self._scopes, self._cancellations, session, request.headers, message)
+        return await mcp.respond(self._mcp_tools, self._scopes, self._cancellations, session, request.headers, message)
 
     async def _health(self, _: web.Request) -> web.Response:
         return http.reply({"status": "ok"})
@@ -136,12 +164,14 @@ class AgentApi:
         return http.reply({"status": "ready" if ready else "not_ready", **parts}, 200 if ready else 503)
 
     async def _test_parts(self) -> dict[str, bool]:
-        policy, store = await asyncio.gather(self.gate.policy.answers(), self._store_takes_writes())
+        policy, store = await asyncio.gather(self.policy.answers(), self._store_takes_writes())
         return {"policy": policy, "store": store}
 
     async def _store_takes_writes(self) -> bool:
         try:
-            await self.store.write(lambda transaction: transaction.set_meta("probe", str(time.time())))
+            await self.store.write(
+                lambda transaction: transaction.set_meta("probe", str(time.time())), locks=["probe"], brief=True
+            )
         except Unavailable:
             return False
         return True

@@ -7,16 +7,17 @@ arguments pass through our own parser, which refuses duplicate keys and non-fini
 import base64
 import re
 from decimal import Decimal
+from functools import partial
 
 from aiohttp import web
 from multidict import CIMultiDictProxy
 
 import regogate
-from regogate.core.gate import Gate
 from regogate.edges.api import http, mcp_results
 from regogate.edges.api.mcp_cancelling import Cancellations
 from regogate.edges.api.mcp_scopes import Scopes
-from regogate.edges.api.mcp_tools import call_tool, list_tools, mirrored_by
+from regogate.edges.api.mcp_tools import McpTools, guided
+from regogate.edges.api.transfers import FALLBACK, Fallback, ask_later
 from regogate.identity.callers import ResultForbidden, Session
 from regogate.protocol import tracing, wire
 from regogate.protocol.calls import Answer
@@ -33,6 +34,8 @@ HEADER_MISMATCH, UNSUPPORTED_REVISION = -32020, -32022
 _SCALAR = rb'(?:-?[0-9]{1,30}|"[ !#-\[\]-~]{0,200}")'
 _ID = re.compile(rb'"id"\s*:\s*(%s)' % _SCALAR)
 _LAST_MEMBERS = re.compile(rb'(?:,\s*"\w+"\s*:\s*%s\s*){1,3}\}\s*\Z' % _SCALAR)
+_LONGEST_ID = 1024
+"""Every reply repeats the id, even one that has to be small."""
 _META = "io.modelcontextprotocol/"
 _SERVER = {"name": "regogate", "version": regogate.__version__}
 _CAPABILITIES = {"tools": {"listChanged": False}}
@@ -73,7 +76,7 @@ class InsufficientScope(RpcError):
 
 
 async def respond(
-    gate: Gate,
+    tools: McpTools,
     scopes: Scopes,
     cancellations: Cancellations,
     session: Session,
@@ -82,7 +85,7 @@ async def respond(
 ) -> web.Response:
     """Answer one JSON-RPC message."""
     request_id = message.get("id") if isinstance(message, dict) else None
-    if type(request_id) not in (str, int):
+    if type(request_id) not in (str, int) or len(str(request_id)) > _LONGEST_ID:
         request_id = None
     try:
         method, params = _request(message)
@@ -91,24 +94,32 @@ async def respond(
                 await cancellations.cancel(session.id, params.get("requestId"))
             return web.Response(status=202)
         if request_id is None:
-            raise RpcError(INVALID_REQUEST, "A request needs an id that is a string or an integer. Nothing ran.")
+            raise RpcError(INVALID_REQUEST, "A request needs an id that is a short string or an integer. Nothing ran.")
         _join_trace(headers, params)
         if has_envelope := _has_envelope(headers, params):
             _check_envelope(headers, method, params)
         else:
             _check_routing(headers, method, params, required=False)
         if method == "tools/call":
-            called = _call_tool(gate, scopes, session, headers, params)
+            called = _call_tool(tools, scopes, session, headers, params)
             answer = await cancellations.answer(session.id, request_id, called)
-            result = mcp_results.of(answer, _revision(headers))
-        else:
-            cancellations.note_other(session.id, request_id)
-            result = (
-                _enveloped(gate, session, method) if has_envelope else _after_handshake(gate, session, method, params)
+            render = partial(_tool_reply, headers, request_id)
+            if isinstance(answer, str):
+                return render(answer)
+            call_id, response = answer.id, render(answer)
+            response[FALLBACK] = Fallback(
+                lambda: render(guided(ask_later(call_id))), partial(cancellations.take_back, session.id, call_id)
             )
+            return response
+        cancellations.note_other(session.id, request_id)
+        result = (
+            _enveloped(tools, session, method) if has_envelope else _after_handshake(tools, session, method, params)
+        )
     except RpcError as error:
         return error.response(request_id)
-    return _reply(headers, request_id, result)
+    response = _reply(headers, request_id, result)
+    response[FALLBACK] = Fallback()
+    return response
 
 
 async def refuse_as_too_large(request: web.Request, error: wire.TooLarge) -> web.Response:
@@ -118,11 +129,15 @@ async def refuse_as_too_large(request: web.Request, error: wire.TooLarge) -> web
     if not (b'"tools/call"' in outer and (found := _ID.search(outer))):
         raise error
     advice = f"{error} Send less at a time, or tell the user that an operator can raise `limits.body_bytes`."
-    return _reply(request.headers, wire.loads(found[1]), mcp_results.of(advice, _revision(request.headers)))
+    return _tool_reply(request.headers, wire.loads(found[1]), advice)
 
 
 def _revision(headers: CIMultiDictProxy[str]) -> str:
     return headers.get("MCP-Protocol-Version", HANDSHAKE_REVISIONS[0])
+
+
+def _tool_reply(headers: CIMultiDictProxy[str], request_id: Json, answer: Answer | str) -> web.Response:
+    return _reply(headers, request_id, mcp_results.of(answer, _revision(headers)))
 
 
 def _reply(headers: CIMultiDictProxy[str], request_id: Json, result: JsonObject) -> web.Response:
@@ -224,16 +239,16 @@ def _decoded(header: str) -> str | bytes:
         return b""  # Equal to no JSON value.
 
 
-def _enveloped(gate: Gate, session: Session, method: str) -> JsonObject:
+def _enveloped(tools: McpTools, session: Session, method: str) -> JsonObject:
     if method == "server/discover":
         found = {"supportedVersions": ENVELOPE_REVISIONS, "capabilities": _CAPABILITIES, **_UNCACHED}
         return found | {"instructions": _INSTRUCTIONS}
     if method == "tools/list":
-        return list_tools(gate, session) | _UNCACHED
+        return tools.listed(session) | _UNCACHED
     raise RpcError(METHOD_NOT_FOUND, "Method not found", status=404)
 
 
-def _after_handshake(gate: Gate, session: Session, method: str, params: JsonObject) -> JsonObject:
+def _after_handshake(tools: McpTools, session: Session, method: str, params: JsonObject) -> JsonObject:
     if method == "initialize":
         asked = params.get("protocolVersion")
         return {
@@ -245,23 +260,23 @@ def _after_handshake(gate: Gate, session: Session, method: str, params: JsonObje
     if method == "ping":
         return {}
     if method == "tools/list":
-        return list_tools(gate, session)
+        return tools.listed(session)
     # To these clients a 404 would mean that their session has ended.
     raise RpcError(METHOD_NOT_FOUND, "Method not found", status=200)
 
 
 async def _call_tool(
-    gate: Gate, scopes: Scopes, session: Session, headers: CIMultiDictProxy[str], params: JsonObject
+    tools: McpTools, scopes: Scopes, session: Session, headers: CIMultiDictProxy[str], params: JsonObject
 ) -> Answer | str:
     if not isinstance(params.get("name"), str):
         raise RpcError(INVALID_PARAMS, "`name` must be the name of a tool.")
     responses = params.get("inputResponses", {})  # Never asked for, so ignored if they are well-formed.
     if not isinstance(responses, dict) or not all(isinstance(each, dict) for each in responses.values()):
         raise RpcError(INVALID_PARAMS, "`inputResponses` must be an object of objects. Nothing ran.")
-    mirrored = mirrored_by(gate, session, params["name"])
+    mirrored = tools.mirrored_by(session, params["name"])
     _check_arguments(headers, mirrored, params.get("arguments"), required=_has_envelope(headers, params))
     try:
-        answer = await call_tool(gate, session, params["name"], params.get("arguments"), http.idempotency_key(headers))
+        answer = await tools.call(session, params["name"], params.get("arguments"), http.idempotency_key(headers))
     except ResultForbidden as error:
         challenge = scopes.challenge(session.principal, error.tool)
         raise InsufficientScope(challenge) if challenge else error from None

@@ -48,7 +48,7 @@ class Cancellations:
         if isinstance(answer, Answer):
             request.call = answer.id
             if request.is_cancelled:
-                await self._take_back(session, answer.id)
+                await self.take_back(session, answer.id)
         return answer
 
     def note_other(self, session: str, request_id: str | int) -> None:
@@ -65,7 +65,7 @@ class Cancellations:
         for request in [each for each in current if each.ended is None] or current[-1:]:
             request.is_cancelled = True
             if request.call:
-                await self._take_back(session, request.call)
+                await self.take_back(session, request.call)
 
     def _current(self, session: str, request_id: str | int) -> list[_Request]:
         key = (session, hash(request_id))
@@ -74,6 +74,7 @@ class Cancellations:
             self._requests.popitem(last=False)
         return current
 
-    async def _take_back(self, session: str, call_id: str) -> None:
+    async def take_back(self, session: str, call_id: str) -> None:
+        """Count a call's answer as unread, so that a retry joins the call."""
         with suppress(Unavailable):  # Then its delivery could not be stored either.
             await self._deliveries.take_back(session, call_id)

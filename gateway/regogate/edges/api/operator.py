@@ -1,5 +1,6 @@
 """The operator port."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -7,16 +8,21 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 from prometheus_client.exposition import choose_encoder
 
-from regogate.core.gate import Gate
+from regogate.config import Limits
 from regogate.edges.api import http
 from regogate.edges.api.requests import CallsQuery, Erasure, Freezing, Scope, Settlement, Text, Vote
+from regogate.edges.api.transfers import Transfers
 from regogate.identity import bearer_tokens
 from regogate.identity.callers import Operator
+from regogate.identity.directory import Directory
 from regogate.ledger.audit import search
-from regogate.ledger.store import Transaction, Unavailable
+from regogate.ledger.store import Unavailable
 from regogate.operations.services import Operations
 from regogate.operations.sessions import Opening
+from regogate.policy.client import Policy
 from regogate.protocol.calls import UNFINISHED
+from regogate.runtime.metrics import Metrics
+from regogate.runtime.scheduling import Owner
 
 _TOKEN_HOLDER = web.RequestKey("token_holder", Operator)
 
@@ -25,13 +31,21 @@ _TOKEN_HOLDER = web.RequestKey("token_holder", Operator)
 class OperatorApi:
     """The routes that people and monitoring call."""
 
-    gate: Gate
     operations: Operations
+    directory: Directory
+    policy: Policy
+    metrics: Metrics
+    limits: Limits
+    mask: Callable[[str], str]
+
+    def __post_init__(self) -> None:
+        self._transfers = Transfers(self.limits, self.metrics)
 
     def application(self) -> web.Application:
         """Return the port's server."""
-        app = web.Application(middlewares=[http.errors(self.gate.metrics, self.gate.vault.scanner.mask)])
+        app = web.Application(middlewares=[http.errors(self.metrics, self.mask)])
         app.middlewares.append(self._check_token)
+        self._transfers.install(app)
         app.add_routes(
             [
                 web.get("/metrics", self._metrics),
@@ -61,41 +75,35 @@ class OperatorApi:
     @web.middleware
     async def _check_token(self, request: web.Request, handler: Handler) -> web.StreamResponse:
         """A token may need the provider's keys fetched, so it is checked ahead of `_caller`, which can't wait."""
-        provider = self.operations.directory.provider
+        provider = self.directory.provider
         if provider and request.path.startswith("/v1/") and bearer_tokens.is_token(token := http.bearer(request)):
             request[_TOKEN_HOLDER] = await provider.operator(token)
         return await handler(request)
 
     def _caller(self, request: web.Request) -> Operator:
-        return request.get(_TOKEN_HOLDER) or self.operations.directory.operator(http.bearer(request))
+        operator = request.get(_TOKEN_HOLDER) or self.directory.operator(http.bearer(request))
+        self._transfers.identify(request, Owner(None, operator.id))
+        return operator
 
     async def _body(self, model: type[http.Model], request: web.Request) -> http.Model:
         # An attachment, such as a log, may be as large as a result.
-        limits = self.gate.limits
-        return http.parse(model, await http.json_body(request, limits.result_bytes, limits.nesting))
+        return http.parse(model, await self._transfers.json_body(request, self.limits.result_bytes))
 
     async def _metrics(self, request: web.Request) -> web.Response:
-        def backlog(view: Transaction) -> tuple[int, float | None, int]:
-            waiting, oldest = view.one("SELECT count(*), min(created) FROM holds JOIN calls ON id = call_id") or (
-                0,
-                None,
-            )
-            return waiting, oldest, (view.one("SELECT count(*) FROM calls WHERE status = 'unknown'") or (0,))[0]
-
-        await self.gate.policy.refresh_revision()
+        await self.policy.refresh_revision()
         with suppress(Unavailable):  # The other metrics matter most when the store is down.
-            self.gate.metrics.saw_backlog(*await self.operations.store.read(backlog))
+            self.metrics.saw_backlog(*await self.operations.oversight.backlog())
         encode, content_type = choose_encoder(request.headers.get("Accept", ""))
-        return web.Response(body=encode(self.gate.metrics.registry), headers={"Content-Type": content_type})
+        return web.Response(body=encode(self.metrics.registry), headers={"Content-Type": content_type})
 
     async def _records(self, request: web.Request) -> web.Response:
         (operator := self._caller(request)).require("auditor")
         return http.reply(await self.operations.oversight.records(operator, http.query(search.Query, request)))
 
     async def _checkpoint(self, request: web.Request) -> web.Response:
-        self._caller(request).require("auditor")
         return web.Response(
-            text=f"{await self.gate.ledger.records.audit.checkpoint()}\n", content_type="application/json"
+            text=f"{await self.operations.oversight.checkpoint(self._caller(request))}\n",
+            content_type="application/json",
         )
 
     async def _pending(self, request: web.Request) -> web.Response:

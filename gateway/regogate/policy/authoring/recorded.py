@@ -6,7 +6,6 @@ import orjson
 
 from regogate.config import Config
 from regogate.core.decision import NO_SUCH_OBJECT
-from regogate.core.limits import counter_of
 from regogate.core.question import Limit
 from regogate.ledger import payloads
 from regogate.ledger.audit import decisions
@@ -47,7 +46,7 @@ class Recorded:
 
     def counter(self, limit: Limit) -> str:
         """Return the id under which the record has a limit's count."""
-        return counter_of(self.keyring, self.record["tenant"], limit)[0]
+        return limit.counter(self.keyring, self.record["tenant"])
 
     def would_be(self, said: Said) -> Ruling:
         """Return what the gateway would have made of another answer, with the limits as full as they were."""

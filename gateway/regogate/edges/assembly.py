@@ -1,0 +1,154 @@
+"""Connects the parts of a gateway to each other. `server` opens what they need, and runs them."""
+
+from dataclasses import dataclass
+
+from regogate.config import Config
+from regogate.core.answers import Answers
+from regogate.core.arrivals import Arrivals
+from regogate.core.deliveries import Deliveries
+from regogate.core.disclosure import Disclosure
+from regogate.core.dispatch import Executors
+from regogate.core.gate import Gate
+from regogate.core.intake import Intake
+from regogate.core.joining import Joiner
+from regogate.core.outcomes import OutcomeRecorder
+from regogate.core.preparation import Preparer
+from regogate.core.reconciler import Reconciler
+from regogate.core.recovery import Recovery
+from regogate.core.resources import Resources
+from regogate.core.transitions import Transitions
+from regogate.core.verdicts import VerdictRecorder
+from regogate.edges.api.agent import AgentApi
+from regogate.edges.api.operator import OperatorApi
+from regogate.identity.directory import Directory
+from regogate.ledger.audit.log import AuditLog
+from regogate.ledger.keyring import Keyring
+from regogate.ledger.replicas import Replicas
+from regogate.ledger.retention.runner import Retention
+from regogate.ledger.store import Store
+from regogate.ledger.webhook import Webhook
+from regogate.operations.approvals import Approvals
+from regogate.operations.oversight import Oversight
+from regogate.operations.retention import RetentionAdmin
+from regogate.operations.services import Operations
+from regogate.operations.sessions import SessionControl
+from regogate.operations.vault import VaultAdmin
+from regogate.policy.client import Policy
+from regogate.privacy.vault.maintenance import VaultMaintenance
+from regogate.privacy.vault.service import Vault
+from regogate.runtime.metrics import Metrics
+from regogate.runtime.scheduling import Semaphores
+from regogate.runtime.spans import Spans
+from regogate.sessions.admission import Admission
+from regogate.sessions.registry import Sessions
+from regogate.sessions.state import SessionStates
+from regogate.tools.catalog import Catalog
+
+_RESULTS_LOADED_AT_ONCE = 4
+
+
+@dataclass
+class Gateway:
+    """All the parts of one gateway. None of them is given this, so each knows only its neighbours."""
+
+    config: Config
+    store: Store
+    keyring: Keyring
+    audit: AuditLog
+    replicas: Replicas
+    directory: Directory
+    catalog: Catalog
+    vault: Vault
+    policy: Policy
+    executors: Executors
+    metrics: Metrics
+    spans: Spans
+
+    def __post_init__(self) -> None:
+        config, store, keyring, metrics = self.config, self.store, self.keyring, self.metrics
+        self.admission = Admission(config.limits)
+        self.sessions = Sessions(config.sessions, self.directory, store, self.admission)
+        self.states = SessionStates(store, keyring, self.vault)
+        self.webhook = Webhook(config, store, metrics)
+        self.retention = Retention(config, store, keyring, self.audit, metrics)
+        self._connect_the_core()
+        self._connect_the_operations()
+
+    def _connect_the_core(self) -> None:
+        store, keyring, catalog, metrics, limits = (
+            self.store,
+            self.keyring,
+            self.catalog,
+            self.metrics,
+            self.config.limits,
+        )
+        self.arrivals, self.deliveries = Arrivals(), Deliveries(store)
+        self.transitions = transitions = Transitions(
+            self.replicas.own, self.audit, keyring, self.webhook, metrics, self.config.sessions
+        )
+        self.resources = resources = Resources(store, self.replicas.own, keyring, limits.answer_seconds)
+        self.disclosure = disclosure = Disclosure(self.vault, self.states, keyring, catalog)
+        self.outcomes = outcomes = OutcomeRecorder(store, keyring, transitions, limits.late_seconds)
+        loading = Semaphores(_RESULTS_LOADED_AT_ONCE)
+        preparer = Preparer(catalog, self.states, self.vault, self.executors, store, keyring, limits)
+        joiner = Joiner(store, keyring, transitions, self.deliveries, metrics, loading)
+        verdicts = VerdictRecorder(
+            store, keyring, transitions, joiner, resources, self.directory, metrics, limits.pending_per_principal
+        )
+        self.gate = Gate(
+            preparer,
+            joiner,
+            resources,
+            self.policy,
+            disclosure,
+            verdicts,
+            self.executors,
+            outcomes,
+            metrics,
+            self.spans,
+        )
+        answers = Answers(store, keyring, transitions, catalog, loading)
+        self.intake = Intake(self.gate, answers, catalog, self.admission, self.deliveries, metrics, self.spans, limits)
+        self.recovery = Recovery(store, keyring, self.audit, transitions, self.replicas, resources)
+        self.reconciler = Reconciler(
+            store, keyring, self.directory, catalog, self.executors, disclosure, outcomes, transitions.clock
+        )
+
+    def _connect_the_operations(self) -> None:
+        config, store, keyring, audit, vault = self.config, self.store, self.keyring, self.audit, self.vault
+        directory, catalog, disclosure = self.directory, self.catalog, self.disclosure
+        maintenance = VaultMaintenance(store, keyring, vault.scanner, config.secrets_folder)
+        self.operations = Operations(
+            directory,
+            store,
+            keyring,
+            Approvals(store, keyring, directory, catalog, disclosure, self.transitions, self.intake),
+            Oversight(
+                store,
+                keyring,
+                audit,
+                directory,
+                catalog,
+                vault,
+                disclosure,
+                self.executors,
+                self.outcomes,
+                self.transitions.clock,
+            ),
+            SessionControl(config, directory, self.sessions, self.states, vault, store, audit, keyring),
+            VaultAdmin(maintenance, vault, self.states, store, audit),
+            RetentionAdmin(self.retention),
+        )
+
+    def agent_api(self) -> AgentApi:
+        """Return the routes of the agent port."""
+        calls = (self.catalog, self.intake, self.arrivals, self.deliveries)
+        return AgentApi(
+            self.config, self.sessions, *calls, self.policy, self.metrics, self.vault.scanner.mask, self.store
+        )
+
+    def operator_api(self) -> OperatorApi:
+        """Return the routes of the operator port."""
+        return OperatorApi(
+            self.operations, self.directory, self.policy, self.metrics, self.config.limits, self.vault.scanner.mask
+        )

@@ -1,0 +1,61 @@
+"""Finds a session by its key, or a principal's standing session, which has none."""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+from regogate.ledger.store import Transaction
+
+
+class Keyed(NamedTuple):
+    """A session that an operator opened."""
+
+    id: str
+    principal: str
+    tenant: str
+    opened_by: str | None
+    expires: float
+    identities_version: int | None
+    """Differs whenever a gateway has stored new claims of the identity provider's agents or operators."""
+
+
+class Standing(NamedTuple):
+    """The session of a plain agent key."""
+
+    id: str
+    expires: float
+
+
+def by_keys(view: Transaction, key_hashes: Collection[str]) -> dict[str, Keyed]:
+    """Return the sessions of up to `MAX_ROWS` keys, ended or not, in one statement."""
+    query = """SELECT key_hash, id, principal, tenant, opened_by, expires, (SELECT max(change) FROM identities)
+               FROM sessions WHERE key_hash IN (VALUES {rows})"""
+    return {row[0]: Keyed(*row[1:]) for row in view.all_of_rows(query, [(each,) for each in key_hashes])}
+
+
+def standing(view: Transaction, principal: str, tenant: str, now: float) -> Standing | None:
+    """Return the principal's standing session. A clock that is set back can revive an older one, which is ignored."""
+    query = """SELECT id, expires FROM sessions WHERE principal = ? AND key_hash IS NULL AND expires > ? AND tenant = ?
+               ORDER BY expires DESC LIMIT 1"""
+    row = view.one(query, principal, now, tenant)
+    return Standing(*row) if row else None
+
+
+def extend(transaction: Transaction, session: str, expires: float) -> None:
+    """Move a session's end."""
+    transaction.send("UPDATE sessions SET expires = ? WHERE id = ?", expires, session)
+
+
+def insert(
+    transaction: Transaction,
+    session: str,
+    *,
+    tenant: str,
+    principal: str,
+    opened_by: str | None,
+    key_hash: str | None,
+    opened: float,
+    expires: float,
+) -> None:
+    """Store a new session."""
+    row = (session, tenant, principal, opened_by, key_hash, opened, expires)
+    transaction.send("INSERT INTO sessions VALUES (?, ?, ?, ?, ?, ?, ?, 0, 0, 0, 0, 0)", *row)
