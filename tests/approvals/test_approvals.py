@@ -119,7 +119,7 @@ async def test_a_quorum_counts_different_people_against_what_policy_asks_now(own
     assert (await site.held(response))["needs"] == [{"role": "approver", "quorum": 2, "approved_by": ["approver"]}]
 
     api_keys.revoke(site.config.keys_file, "approver")
-    await eventually(lambda: not site.gate.ledger.directory.has_key("approver"))
+    await eventually(lambda: not site.gateway.directory.has_key("approver"))
     assert verdict(await site.decide(response, who="second"))[1] == "pending"
     assert site.refunds(charge) == []
     assert verdict(await site.decide(response, who="third"))[1] == "succeeded"

@@ -4,8 +4,7 @@ import time
 
 import pytest
 
-from regogate.core import limits
-from regogate.core.question import Limit
+from regogate.ledger import counters
 from regogate.ledger.store import Store
 from regogate_agents.faults import Fault
 from support.site import verdict
@@ -73,7 +72,7 @@ async def test_a_global_limit_spans_tenants_slides_and_shows_no_real_value(own_s
     started = time.time()
 
     async def mail(at, who):
-        site.gate.ledger.clock = lambda: started + at
+        site.gateway.transitions.clock.source = lambda: started + at
         return verdict(await site.call("mail_send", who=who, to="a@example.com", subject=str(at), body=""))[1]
 
     sent = [await mail(*each) for each in [(0, "acme"), (50, "globex"), (99, "acme"), (100, "acme"), (149, "globex")]]
@@ -100,22 +99,22 @@ async def test_a_limit_that_is_not_well_formed_denies(own_site):
 
 @pytest.mark.parametrize("most", [10**9, 1])
 async def test_the_work_of_a_limit_does_not_grow_with_the_calls_in_its_window(tmp_path, most):
-    claims = [limits.Claim("counter", "acme", "k", Limit(key="k", amount=1, max=most, window_seconds=60))]
+    claims = [counters.Claim("counter", "acme", "k", 1, most, 60, "deny")]
 
     def steps(transaction, call):
         """Counts SQLite's own instructions, which unlike time is the same on every machine."""
         counted = []
         transaction._connection.set_progress_handler(lambda: counted.append(1), 1)
-        limits.usage(transaction, claims, 0)
-        limits.reserve(transaction, call, claims, 0)
-        limits.release(transaction, call)
-        limits.sweep(transaction, 0)
+        counters.usage(transaction, ["counter"], 0)
+        counters.reserve(transaction, call, claims, 0)
+        counters.release(transaction, call)
+        counters.lapsed(transaction, 0, 100)
         transaction._connection.set_progress_handler(None, 1)
         return len(counted)
 
     def fill(transaction, numbers):
         for number in numbers:
-            limits.reserve(transaction, f"call_{number}", claims, 0)
+            counters.reserve(transaction, f"call_{number}", claims, 0)
 
     async with Store(tmp_path / "s.db") as store:
         few = await store.write(lambda transaction: (fill(transaction, range(5)), steps(transaction, "a"))[1])

@@ -37,7 +37,7 @@ async def test_an_executor_that_hangs_delays_no_other(tmp_path):
             return (await site.collect(call)).json()["status"]
 
         async def is_reconciled(call):
-            await site.gate.ledger.store.write(lambda transaction: transaction.run("UPDATE calls SET next_check = 0"))
+            await site.gateway.store.write(lambda transaction: transaction.run("UPDATE calls SET next_check = 0"))
             return await status(call) == "succeeded"
 
         stuck = await site.call("hall_flip")

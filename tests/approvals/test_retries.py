@@ -23,7 +23,7 @@ async def keyed(site, who, key, tool="lab_note", **arguments):
 
 
 def later(site, seconds):
-    site.gate.ledger.clock = lambda: time.time() + seconds
+    site.gateway.transitions.clock.source = lambda: time.time() + seconds
 
 
 async def settled(site, response):
@@ -169,7 +169,7 @@ async def test_a_call_cannot_be_settled_as_failed_while_the_executor_is_at_work(
 
 
 async def test_an_agent_that_gave_up_waiting_has_not_read_the_outcome(site, key, monkeypatch):
-    held, waits = await site.call("lab_shred", who=key), watch(monkeypatch, site.gate, "look_up")
+    held, waits = await site.call("lab_shred", who=key), watch(monkeypatch, site.gateway.intake, "look_up")
     client = asyncio.create_task(site.collect(held, key, wait=50))
     await eventually(lambda: waits.begun)
     client.cancel()

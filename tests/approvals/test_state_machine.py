@@ -20,13 +20,10 @@ from regogate.core.question import Decision
 from regogate.edges import server
 from regogate.executor import Executor
 from regogate.identity import api_keys
-from regogate.operations.approvals import Approvals
 from regogate.operations.deployment import scaffold
-from regogate.operations.oversight import Oversight
 from regogate.protocol.calls import CallRequest, Refusal
 from regogate.protocol.errors import Conflict
 from regogate.protocol.execution import Outcome
-from regogate.sessions.registry import Sessions
 from regogate.tools import pins
 from regogate_agents.demo.ports import free_port
 from support import stores
@@ -134,18 +131,15 @@ class World:
 
     async def start(self):
         self.stack = contextlib.AsyncExitStack()
-        self.gate = await self.stack.enter_async_context(server.gateway(self.config, self.path))
-        ledger = self.gate.ledger
-        ledger.clock = lambda: self.now
-        self.session = await Sessions(
-            self.config.sessions, ledger.directory, ledger.store, self.gate.admission
-        ).authenticate(self.keys["agent"])
-        self.people = [ledger.directory.operator(self.keys[name]) for name in ("one", "two")]
-        self.approvals, self.oversight = Approvals(self.gate), Oversight(self.gate)
+        self.gateway = gateway = await self.stack.enter_async_context(server.gateway(self.config, self.path))
+        gateway.transitions.clock.source = lambda: self.now
+        self.session = await gateway.sessions.authenticate(self.keys["agent"])
+        self.people = [gateway.directory.operator(self.keys[name]) for name in ("one", "two")]
+        self.approvals, self.oversight = gateway.operations.approvals, gateway.operations.oversight
 
     async def send(self, intent):
         request = CallRequest(tool="bank_pay", arguments={"invoice": intent.invoice, "amount": intent.amount})
-        answer = await self.gate.submit(Call(self.session, request, intent.key))
+        answer = await self.gateway.intake.submit(Call(self.session, request, intent.key))
         if answer.status == "pending":
             self.held_at.setdefault(answer.id, self.now)
         self.seen.update([answer.status, *(each.code for each in answer.reasons), *["replayed"] * answer.replayed])
@@ -186,7 +180,7 @@ class World:
     async def pass_time(self):
         self.now += self.random.choice([1, 30, 90, 250])
         if self.random.random() < 0.5:
-            await self.gate.ledger.sweep()
+            await self.gateway.recovery.sweep()
 
     async def flip_freeze(self):
         if self.frozen:
@@ -199,8 +193,8 @@ class World:
     async def crash(self):
         self.crashing, cut_off = True, asyncio.create_task(self.burst())
         await asyncio.sleep(self.random.choice([0.002, 0.03]))
-        while not cut_off.done() or self.gate._tasks:
-            for task in (cut_off, *self.gate._tasks):
+        while not cut_off.done() or self.gateway.intake._tasks:
+            for task in (cut_off, *self.gateway.intake._tasks):
                 task.cancel()
             await asyncio.sleep(0)
         await self.stack.aclose()
@@ -240,14 +234,14 @@ async def test_no_history_breaks_a_promise(tmp_path, monkeypatch, seed):
 
 
 @pytest.mark.parametrize(
-    ("taken_out", "breach"),
+    ("taken_out", "stand_in", "breach"),
     [
-        ("retries.earlier_call", "a second execution"),
-        ("limits.reserve", "an exceeded limit"),
-        ("freezes.stops", "a write while frozen"),
-        ("holds.shortfall", "a held call without its approvals"),
+        ("core.retries.Request.earlier", lambda: None, "a second execution"),
+        ("ledger.counters.reserve", None, "an exceeded limit"),
+        ("ledger.freezes.stops", lambda: False, "a write while frozen"),
+        ("core.approvals.shortfall", None, "a held call without its approvals"),
     ],
 )
-async def test_it_notices_when_a_safeguard_is_taken_out(tmp_path, monkeypatch, taken_out, breach):
-    monkeypatch.setattr(f"regogate.core.{taken_out}", lambda *_, **__: None)
+async def test_it_notices_when_a_safeguard_is_taken_out(tmp_path, monkeypatch, taken_out, stand_in, breach):
+    monkeypatch.setattr(f"regogate.{taken_out}", lambda *_, **__: stand_in)
     assert breach in (await play(tmp_path, monkeypatch, 1, lambda world: breach in world.breaches)).breaches

@@ -65,10 +65,10 @@ async def close_sessions(site):
 
 async def later(site, days, since=None):
     """Run retention as it would run in some days."""
-    gate, records = site.gate, site.gate.ledger.records
-    await records.audit.checkpoint()
-    await tallies.catch_up(gate.ledger.store)
-    parts = (site.config, gate.ledger.store, records.keyring, records.audit, gate.metrics)
+    gateway = site.gateway
+    await gateway.audit.checkpoint()
+    await tallies.catch_up(gateway.store)
+    parts = (site.config, gateway.store, gateway.keyring, gateway.audit, gateway.metrics)
     done = await Retention(*parts, lambda: (since or time.time()) + days * 86400).run()
     assert done["problem"] is None
     return done
@@ -108,7 +108,7 @@ async def test_every_table_is_pruned_or_bounded_by_nature(site):
         )
     await site.decide(held, "reject")
     await close_sessions(site)
-    await tallies.catch_up(site.gate.ledger.store)
+    await tallies.catch_up(site.gateway.store)
     before = sizes(site)
     assert before.keys() | {"sqlite_sequence"} == PRUNED | BOUNDED.keys(), (
         "a new table needs a rule, or a reason to need none"
@@ -178,7 +178,7 @@ async def test_a_live_opened_session_keeps_everything_and_its_values_outlive_oth
 
 async def test_pending_running_and_unknown_calls_keep_all_that_they_need(site):
     await site.call("lab_wipe")
-    await site.gate.ledger.records.audit.checkpoint()
+    await site.gateway.audit.checkpoint()
     unknown = await site.call("lab_crash", text="bob@example.com")
     held = await site.call("lab_notify", to="ann@example.com")
     slow = asyncio.create_task(site.call("lab_wait"))
@@ -208,7 +208,7 @@ async def test_a_limit_still_counts_a_call_that_was_cleared(site):
 
 async def test_a_half_pruned_call_can_still_be_looked_at(site):
     held = await site.call("lab_shred")
-    first_part = await site.gate.ledger.records.audit.checkpoint()
+    first_part = await site.gateway.audit.checkpoint()
     await asyncio.sleep(0.002)  # Checkpoints are timed to the millisecond.
     await site.decide(held)
     signed = datetime.fromisoformat(jwt.decode(json.loads(first_part)["checkpoint"], options=UNCHECKED)["time"])

@@ -45,7 +45,7 @@ async def test_decisions_are_counted_by_bucket_tenant_and_first_reason(log):
 
 async def test_a_gateways_calls_are_counted_and_made_up_tools_are_one(site):
     async def totals():
-        rows = await counted(site.gate.ledger.store)
+        rows = await counted(site.gateway.store)
         return {labels: sum(row[4] for row in rows if row[1:4] == labels) for labels in {row[1:4] for row in rows}}
 
     before = await totals()

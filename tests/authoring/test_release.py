@@ -64,7 +64,7 @@ async def test_a_bad_bundle_leaves_the_last_good_one_live(tmp_path, bundles, cap
         write_atomically(path, made["next"].archive)
 
         async def live():
-            return await site.gate.policy.probe() == made["next"].revision
+            return await site.gateway.policy.probe() == made["next"].revision
 
         await eventually(live)
         assert verdict(await site.call("lab_wipe"))[1] == "succeeded"

@@ -10,7 +10,6 @@ from pydantic import ValidationError
 
 import regogate.policy
 from regogate.client import AsyncClient
-from regogate.core.reconciler import Reconciler
 from regogate.privacy.detection import Detector
 from regogate.protocol.manifest import Manifest
 from regogate.runtime.serving import listening
@@ -46,8 +45,8 @@ def payment(site, **form):
 async def after(site, seconds, call, who="acme"):
     """Have the gateway ask about a call as if it were so much older, and return how it then stands."""
     statement = "UPDATE calls SET dispatched = dispatched - ? WHERE id = ?"
-    await site.gate.ledger.store.write(lambda each: each.run(statement, seconds, id_of(call)))
-    await Reconciler(site.gate, "payments")._check(id_of(call), seconds)
+    await site.gateway.store.write(lambda each: each.run(statement, seconds, id_of(call)))
+    await site.gateway.reconciler._check(id_of(call), seconds)
     return await site.collect(call, who)
 
 
@@ -153,7 +152,7 @@ async def test_a_pending_refund_is_followed_across_restarts_until_it_succeeds(sh
     assert verdict(await after(shop, DAY, response))[2] == ["refund_requires_action", "accepted"]
     shop.payments.set_status(refund, "succeeded")
     statement = "UPDATE calls SET next_check = 0 WHERE id = ?"
-    await shop.gate.ledger.store.write(lambda each: each.run(statement, id_of(response)))
+    await shop.gateway.store.write(lambda each: each.run(statement, id_of(response)))
     await eventually(lambda: shop.records(response, status="succeeded"))
     story = [(each["event"], each["status"]) for each in await shop.records(response) if "status" in each]
     assert story[1:] == [("outcome", "running"), ("reconciled", "running"), ("reconciled", "succeeded")]
@@ -186,7 +185,7 @@ async def test_a_pending_refund_that_fails_gives_its_share_back(shop, end):
     shop.payments.faults.add(Fault(mode="pending"))
     response = await keyed(shop, end, charge := shop.charge())
     shop.payments.set_status(shop.payments.refunds[-1]["id"], end)
-    await Reconciler(shop.gate, "payments")._check(id_of(response), DAY)
+    await shop.gateway.reconciler._check(id_of(response), DAY)
     told = await keyed(shop, end, charge)
     assert (id_of(told), verdict(told)) == (id_of(response), (200, "failed", ["no_effect"]))
     assert (told.json()["result"], await counted(shop, charge)) == (None, 0)
@@ -209,7 +208,7 @@ async def test_people_are_told_when_an_accepted_refund_fails_after_its_session_h
         await site.operator("DELETE", f"/v1/sessions/{session['id']}")
         for call, refund, end in zip(calls, site.payments.refunds, ("succeeded", "failed"), strict=True):
             site.payments.set_status(refund["id"], end)
-            await Reconciler(site.gate, "payments")._check(call, DAY)
+            await site.gateway.reconciler._check(call, DAY)
         await eventually(lambda: notices)
     assert [(each["type"], each["call"]) for each in notices] == [("call.failed", calls[1])]
     assert "the payer got no money" in notices[0]["reasons"][0]["message"]
@@ -360,13 +359,13 @@ async def test_the_pins_and_calls_of_the_first_release_carry_on(own_site):
     manifests = {name: each.manifest() for name, each in site.executors.items()}
     old = Manifest.model_validate_json(Path(__file__).with_name("payments-0.1.0.json").read_text())
     pins.save(site.config.tools_file, manifests | {"payments": old})
-    site.gate.catalog.reload()
+    site.gateway.catalog.reload()
     (charge, intent), slow, large = payment(site), site.charge(), site.charge()
     held = await site.refund(large, 20_000)
     site.payments.faults.add(Fault(mode="fail"))
     lost = await site.refund(charge, reason="duplicate")
     # That release gave a refund no resource.
-    await site.gate.ledger.store.write(lambda each: each.run("UPDATE calls SET resource = NULL"))
+    await site.gateway.store.write(lambda each: each.run("UPDATE calls SET resource = NULL"))
     assert verdict(await site.refund(charge)) == BUSY
     assert verdict(await site.decide(held)) == SUCCEEDED
     site.payments.faults.add(Fault(mode="pending"))
@@ -374,7 +373,7 @@ async def test_the_pins_and_calls_of_the_first_release_carry_on(own_site):
     assert verdict(await site.refund(slow, reason="duplicate")) == (200, "failed", ["refund_under_way"])
 
     site.pin()
-    site.gate.catalog.reload()
+    site.gateway.catalog.reload()
     assert id_of(await site.refund(intent)) == id_of(lost)
     assert verdict(await site.refund(intent, 100)) == BUSY
     assert [site.refunds(each) for each in (charge, slow, large)] == [[], [4000], [20_000]]

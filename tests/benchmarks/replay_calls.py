@@ -27,7 +27,7 @@ SETTINGS = "regogate/settings/data.yaml"
 class Instant:
     """Stands in for the executor, so that recording is quick. The rest of the path is real."""
 
-    async def facts(self, *_):
+    async def facts(self, *_, **__):
         charge = {"tenant": "acme", "status": "succeeded", "captured": True, "disputed": False, "currency": "usd"}
         return {"charge": charge | {"amount_minor": 10_000, "refundable_minor": 10_000}}
 
@@ -38,13 +38,19 @@ class Instant:
 async def record(folder, amounts):
     async with running_site(folder) as site:
         await site.edit_policy(SETTINGS, (folder / "policy" / SETTINGS).read_text().replace("100000 ", f"{10**12} "))
-        site.gate.executors, work = Instant(), enumerate(amounts)
+        site.gateway.executors.facts, site.gateway.executors.run, work = (
+            Instant().facts,
+            Instant().run,
+            enumerate(amounts),
+        )
         session = Session("ses_bench", principals(site.config)["acme"], None, time.time() + 3600)
 
         async def worker():
             for number, amount in work:
                 arguments = {"charge_id": f"ch_{number}", "amount_minor": amount, "currency": "usd"}
-                await site.gate.submit(Call(session, CallRequest(tool="payments_refund", arguments=arguments)))
+                await site.gateway.intake.submit(
+                    Call(session, CallRequest(tool="payments_refund", arguments=arguments))
+                )
 
         await asyncio.gather(*(worker() for _ in range(64)))
 

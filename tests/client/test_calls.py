@@ -70,7 +70,7 @@ async def test_retries_end_and_the_error_says_whether_it_may_have_run(connect, s
 
 
 async def test_a_cancelled_call_is_not_run_twice(site, monkeypatch):
-    waits = watch(monkeypatch, site.gate, "look_up")
+    waits = watch(monkeypatch, site.gateway.intake, "look_up")
     async with AsyncClient(site.config.agent_port.url, site.keys["acme"]) as client:
         first = asyncio.create_task(client.call("lab_wait"))
         await eventually(lambda: site.lab_writes)

@@ -11,8 +11,8 @@ from compatibility.record import DEPLOYMENTS, DUMP, STORES, archive_of, migratio
 from compatibility.running import running
 from regogate.config import Config
 from regogate.config.model import StoreConfig
-from regogate.core import freezes
 from regogate.identity.known import Identity
+from regogate.ledger import freezes
 from regogate.ledger.store import Store
 from regogate.operations.deployment import backup
 from regogate.policy import signing
@@ -64,7 +64,7 @@ async def test_its_backup_is_restored_frozen(archive, tmp_path):
     config = config.model_copy(update={"store": StoreConfig(path=tmp_path / "restored.db")})
     backup.restore(config, folder / "backup.db")
     async with Store(config.store.location) as store:
-        assert await store.read(lambda view: freezes.stops(view, "any", "any", "any"))
+        assert await store.read(lambda view: freezes.stops(view, "any", "any", "any")())
         calls = await store.read(lambda view: dict(view.rows("SELECT id, status FROM calls")))
     assert {calls[call]: call for call in seen["calls"].values()} == seen["calls"]
 

@@ -34,7 +34,7 @@ async def result(site, tool, **arguments):
 
 async def reconciled(site, call):
     async def known():
-        await site.gate.ledger.store.write(lambda transaction: transaction.run("UPDATE calls SET next_check = 0"))
+        await site.gateway.store.write(lambda transaction: transaction.run("UPDATE calls SET next_check = 0"))
         answer = await site.collect(call)
         return answer.json()["status"] != "unknown" and answer
 
@@ -43,9 +43,9 @@ async def reconciled(site, call):
 
 @contextmanager
 def later(site, seconds):
-    site.gate.ledger.clock = lambda: time.time() + seconds
+    site.gateway.transitions.clock.source = lambda: time.time() + seconds
     yield
-    site.gate.ledger.clock = time.time
+    site.gateway.transitions.clock.source = time.time
 
 
 async def test_a_ban_stops_a_ping_and_the_unban_restores_it(site):

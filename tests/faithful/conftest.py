@@ -113,9 +113,9 @@ async def site(wrapped):
     for state in (wrapped.files, wrapped.web):
         state.calls.clear()
         state.released.clear()
-    clock = wrapped.gate.ledger.clock
+    clock = wrapped.gateway.transitions.clock.source
     yield wrapped
-    wrapped.gate.ledger.clock = clock
+    wrapped.gateway.transitions.clock.source = clock
 
 
 @pytest.fixture

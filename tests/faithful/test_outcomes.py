@@ -5,7 +5,6 @@ import asyncio
 import pytest
 
 from regogate.core import pool
-from regogate.core.reconciler import Reconciler
 from regogate.executor import Failed, server
 from regogate.protocol.execution import Outcome
 from support.site import eventually, verdict
@@ -116,16 +115,16 @@ async def test_it_cannot_be_settled_as_failed_while_its_executor_cannot_be_asked
 
 async def lost(site, monkeypatch, sending):
     """Return a call whose report the gateway dropped, once it has been fetched again."""
-    run = site.gate.executors.run
+    run = site.gateway.executors.run
 
     async def dropping(permit):
         await run(permit)
         return Outcome.because("unknown", "executor_lost", "The connection broke.")
 
     with monkeypatch.context() as patch:
-        patch.setattr(site.gate.executors, "run", dropping)
+        patch.setattr(site.gateway.executors, "run", dropping)
         call = (await sending).json()["id"]
-    await Reconciler(site.gate, "files")._check(call, 0)
+    await site.gateway.reconciler._check(call, 0)
     return call
 
 

@@ -16,17 +16,17 @@ def texts(site):
 
 
 def later(site, seconds):
-    site.gate.ledger.clock = lambda: time.time() + seconds
+    site.gateway.transitions.clock.source = lambda: time.time() + seconds
 
 
 def quickly_late(site, monkeypatch):
-    monkeypatch.setattr(site.gate, "limits", site.gate.limits.model_copy(update={"late_seconds": 0.001}))
+    monkeypatch.setattr(site.gateway.intake, "limits", site.config.limits.model_copy(update={"late_seconds": 0.001}))
 
 
 @pytest.fixture(autouse=True)
 def never_late(site, monkeypatch):
     """A pause of the machine must not make an answer late."""
-    monkeypatch.setattr(site.gate, "limits", site.gate.limits.model_copy(update={"late_seconds": 600}))
+    monkeypatch.setattr(site.gateway.intake, "limits", site.config.limits.model_copy(update={"late_seconds": 600}))
 
 
 async def started(site, use, text, **more):
@@ -37,26 +37,26 @@ async def started(site, use, text, **more):
 
 def stall_the_next_call(site, monkeypatch):
     """Return an event that says that it is waiting, and one that lets it go on."""
-    replay, waiting, going_on = site.gate.ledger.replay, asyncio.Event(), asyncio.Event()
+    with_action, waiting, going_on = site.gateway.gate.preparer.with_action, asyncio.Event(), asyncio.Event()
 
-    async def stalled(call):
+    async def stalled(prepared):
         if not waiting.is_set():
             waiting.set()
             await going_on.wait()
-        return await replay(call)
+        return await with_action(prepared)
 
-    monkeypatch.setattr(site.gate.ledger, "replay", stalled)
+    monkeypatch.setattr(site.gateway.gate.preparer, "with_action", stalled)
     return waiting, going_on
 
 
 async def ended(site):
     site.files.released.set()
-    await eventually(lambda: not site.gate._tasks)
+    await eventually(lambda: not site.gateway.intake._tasks)
 
 
 async def test_the_same_write_runs_each_time(site, use):
     answers = [await use("files_append", text=text) for text in ("x", "x", "next page", "look", "next page")]
-    await site.gate.ledger.deliveries.store()
+    await site.gateway.deliveries.store()
     answers.append(await use("files_append", text="next page"))
     assert [each.text for each in answers] == [f"Done {number}." for number in range(1, 7)]
 
@@ -144,7 +144,7 @@ async def test_an_answer_that_was_not_read_is_given_once_more(site, use, how, te
 
 async def test_a_gateway_that_dies_before_it_answers_leaves_the_answer_unread(site, use, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(site.gate.ledger.deliveries, "note", lambda *_: None)  # Stands in for the crash.
+        patch.setattr(site.gateway.deliveries, "note", lambda *_: None)  # Stands in for the crash.
         first = await use("files_append", text="once")
     await site.restart("gateway")
     assert ((await use("files_append", text="once")).id, texts(site)) == (first.id, ["once"])
@@ -191,7 +191,7 @@ async def test_a_request_that_was_under_way_before_the_answer_left_is_a_retry(si
     await waiting.wait()
     answered = await use("files_append", text="a")
     if is_stored:
-        await site.gate.ledger.deliveries.store()
+        await site.gateway.deliveries.store()
     going_on.set()
     assert ((await overtaken).id, texts(site)) == (answered.id, ["a"])
 
@@ -242,8 +242,8 @@ async def test_cancelling_a_listing_does_not_touch_a_later_call_with_its_id(site
 async def test_so_is_one_that_waited_at_a_stalled_replica_while_another_answered(site, use):
     sent = time.time()
     answered = await use("files_append", text="a")
-    await site.gate.ledger.deliveries.store()
-    arrivals = site.gate.ledger.arrivals
+    await site.gateway.deliveries.store()
+    arrivals = site.gateway.arrivals
     due, arrivals._due = arrivals._due, sent  # As if this gateway had not run since then.
     try:
         assert ((await use("files_append", text="a")).id, texts(site)) == (answered.id, ["a"])
@@ -275,15 +275,15 @@ async def test_only_a_write_between_a_call_and_its_retry_makes_that_a_new_call(s
 
 
 async def test_an_answer_that_meets_a_closing_connection_was_not_heard(site, use, monkeypatch):
-    answered = site.gate._answered
+    answered = site.gateway.intake._answered
 
-    async def as_the_client_hangs_up(call):
-        answer = await answered(call)
+    async def as_the_client_hangs_up(call, tool):
+        answer = await answered(call, tool)
         call.arrival.connection.close()
         return answer
 
     with monkeypatch.context() as patch:
-        patch.setattr(site.gate, "_answered", as_the_client_hangs_up)
+        patch.setattr(site.gateway.intake, "_answered", as_the_client_hangs_up)
         with pytest.raises(httpx.TransportError):
             await use("files_append", text="a")
     assert ((await use("files_append", text="a")).answer["replayed"], texts(site)) == (True, ["a"])

@@ -23,7 +23,7 @@ def clock(monkeypatch):
 
 async def test_sessions_keys_limits_and_holds_outlast_a_wrong_clock(own_site, clock):
     site = await own_site()
-    site.gate.ledger.clock = time.time
+    site.gateway.transitions.clock.source = time.time
     key, charge = (await site.session())["key"], site.charge()
     refund = {"tool": "payments_refund", "arguments": {"charge_id": charge, "amount_minor": 100, "currency": "usd"}}
     for number, clock["off_by"] in enumerate([0, HOUR, 0, -HOUR, 0]):

@@ -110,7 +110,7 @@ async def test_calls_run_whenever_the_two_clocks_agree(own_site, monkeypatch):
     monkeypatch.setattr(server, "GrantTaker", partial(GrantTaker, clock=lambda: real() + off_by["executor"]))
     monkeypatch.setattr(time, "time", lambda: real() + off_by["gateway"])
     site, ran = await own_site(), []
-    site.gate.ledger.clock = time.time
+    site.gateway.transitions.clock.source = time.time
     steps = [(3600, 3600), (0, 0), (0, 3600), (0, 0), (3600, 0), (0, 0), (-3600, -3600), (-3600, 0), (0, 0)]
     for number, (gateway, executor) in enumerate(steps):
         off_by.update(gateway=gateway, executor=executor)

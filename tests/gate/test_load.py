@@ -75,7 +75,7 @@ async def is_sent(site, call):
 
 async def test_one_agents_long_scans_do_not_hold_up_another_tenants_write(own_site, monkeypatch):
     site = await own_site(executors={"lab": {"tenants": ["acme", "globex"]}})
-    scanner, may_go_on, stuck = site.gate.vault.scanner, threading.Event(), []
+    scanner, may_go_on, stuck = site.gateway.vault.scanner, threading.Event(), []
 
     def slow_on_logs(text, shown, scan=scanner.scan):
         if len(text) > SHORT_BYTES:
@@ -211,7 +211,7 @@ async def test_past_the_limit_whoever_has_the_most_connections_loses_the_oldest(
 
 async def test_made_up_keys_share_a_query_and_do_not_shut_out_a_real_one(own_site, connect, monkeypatch):
     site = await own_site(limits={"in_flight": 4})
-    key, store, may_go_on, queries = (await site.session())["key"], site.gate.ledger.store, asyncio.Event(), []
+    key, store, may_go_on, queries = (await site.session())["key"], site.gateway.store, asyncio.Event(), []
 
     async def slow_on_keys(work, *, read=store.read, **options):
         if getattr(work, "func", None) is session_keys.by_keys:

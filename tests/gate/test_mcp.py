@@ -124,13 +124,13 @@ async def test_each_effect_can_be_told_apart(site, revision):
 
 async def test_the_trace_comes_from_the_header_or_else_the_body(site, monkeypatch):
     first, second = (f"00-{digit * 32}-{digit * 16}-01" for digit in "12")
-    seen, submit = [], site.gate.submit
+    seen, submit = [], site.gateway.intake.submit
 
     async def watched(call):
         seen.append(tracing.current.get())
         return await submit(call)
 
-    monkeypatch.setattr(site.gate, "submit", watched)
+    monkeypatch.setattr(site.gateway.intake, "submit", watched)
     for header, in_body in [(first, second), (None, second), ("wrong", second), (first, None), (None, [second])]:
         body, _ = message("2025-11-25", "tools/call", {"name": "lab_read", "_meta": {"traceparent": in_body}})
         await site.agent("POST", "/mcp", json=body, headers={"traceparent": header} if header else {})

@@ -72,7 +72,7 @@ async def test_the_decision_is_on_disk_before_the_action_starts(site):
 
 
 async def test_a_client_that_hangs_up_cancels_nothing(site, monkeypatch):
-    requests = watch(monkeypatch, site.gate, "submit")
+    requests = watch(monkeypatch, site.gateway.intake, "submit")
     client = asyncio.create_task(site.call("lab_wait"))
     await eventually(lambda: site.lab_writes)
     client.cancel()
@@ -151,7 +151,7 @@ async def test_a_tool_that_drifts_is_refused_until_it_is_pinned_again(own_site):
     assert verdict(await site.call("lab_note")) == (200, "failed", ["tool_changed"])
     assert site.lab_writes == []
     site.pin()
-    await eventually(lambda: "lab_wipe" not in site.gate.catalog.tools)
+    await eventually(lambda: "lab_wipe" not in site.gateway.catalog.tools)
     assert verdict(await site.call("lab_note")) == (200, "succeeded", [])
     assert site.lab_writes == ["changed"]
 
@@ -182,8 +182,8 @@ async def test_a_refusal_that_nobody_waits_for_is_logged_once(site, monkeypatch,
         await gone.wait()
         raise Unavailable("a stand-in for an outage")
 
-    monkeypatch.setattr(site.gate.ledger, "replay", outage)
-    submit = site.gate.submit
+    monkeypatch.setattr(site.gateway.gate.preparer, "with_action", outage)
+    submit = site.gateway.intake.submit
 
     async def until_the_client_goes(call):
         try:
@@ -191,7 +191,7 @@ async def test_a_refusal_that_nobody_waits_for_is_logged_once(site, monkeypatch,
         finally:
             gone.set()
 
-    monkeypatch.setattr(site.gate, "submit", until_the_client_goes)
+    monkeypatch.setattr(site.gateway.intake, "submit", until_the_client_goes)
     client = asyncio.create_task(site.call("lab_note"))
     await reached.wait()
     client.cancel()

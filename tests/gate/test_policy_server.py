@@ -31,7 +31,7 @@ async def refused(site, code):
 
 
 def own_opa(site):
-    socket = site.gate.policy._client._socket
+    socket = site.gateway.policy._client._socket
     (pid,) = [pid for pid, command in children_of(os.getpid()).items() if socket in command]
     return pid
 
@@ -128,10 +128,10 @@ async def test_a_hung_opa_denies_and_a_dead_one_comes_back_with_the_last_good_po
     assert (await site.agent("GET", "/healthz")).status_code == 200
     assert (await site.samples("regogate_policy_failures_total"))["policy_unreachable",] == 3
 
-    site.gate.policy._timeout = 30  # From here on, OPA is meant to answer.
+    site.gateway.policy._timeout = 30  # From here on, OPA is meant to answer.
     (site.folder / "policy" / ENTRY).write_text("package regogate\nbroken {{")
     os.kill(pid, signal.SIGKILL)
-    await eventually(site.gate.policy.answers)
+    await eventually(site.gateway.policy.answers)
     assert own_opa(site) != pid
     assert verdict(await site.call("lab_note")) == (200, "succeeded", [])
 
@@ -157,7 +157,7 @@ async def test_edits_go_live_and_a_broken_one_keeps_the_last_good_bundle(own_sit
 
     await site.edit_policy("new/folder/team.rego", None)
     assert await failing(0)
-    assert await site.gate.policy.probe() == first != second
+    assert await site.gateway.policy.probe() == first != second
     assert len(site.lab_writes) == 1
 
 
@@ -193,7 +193,7 @@ deny contains "odd" if to_number(input.call.lab.note.arguments.text) % 2 == 1
 """
     await site.edit_policy("numbers.rego", rules)
     await site.call("lab_note", text="0")
-    question, policy = await site.question((await site.records())[-1]["call"]), site.gate.policy
+    question, policy = await site.question((await site.records())[-1]["call"]), site.gateway.policy
     paths, query = [], policy._client.query_rule
     monkeypatch.setattr(policy._client, "query_rule", lambda *each: paths.append(each[1]) or query(*each))
 
@@ -240,7 +240,7 @@ async def test_a_question_that_takes_too_long_denies_no_other_in_its_batch(own_s
 
     calls = ({"lab": {"note": {"arguments": {"text": text}, "facts": {}}}} for text in ("a", "slow", "b"))
     monkeypatch.setattr("regogate.policy.client.asyncio", timeouts)
-    asked = [asyncio.create_task(site.gate.policy.decide(question | {"call": each})) for each in calls]
+    asked = [asyncio.create_task(site.gateway.policy.decide(question | {"call": each})) for each in calls]
     await eventually(lambda: len(timeouts.running) == 4)  # One for each question, and one for their batch.
     timeouts.run_out(20)
     await eventually(lambda: [each.done() for each in asked] == [True, False, True])

@@ -116,7 +116,7 @@ async def test_the_executor_gets_the_canonical_value(site):
 
 
 async def test_a_fault_in_the_gateway_denies_and_is_recorded(site, monkeypatch):
-    monkeypatch.setattr("regogate.policy.decision.policy_input", lambda *_: 1 / 0)
+    monkeypatch.setattr("regogate.core.preparation.policy_input", lambda *_: 1 / 0)
     response = await site.call("lab_note")
     assert verdict(response) == (403, "denied", ["internal_error"])
     assert [record["status"] for record in await site.records(response)] == ["denied"]

@@ -59,7 +59,7 @@ async def test_refusals_are_bounded_and_lock_nobody_out(own_site, provider):
     site = await own_site(identity=provider.config(max_identities=2))
     for number in range(4):
         await show(site, provider.operator(f"nobody-{number}", groups=[]))
-    assert len(site.gate.ledger.directory.known.by_id) == 2
+    assert len(site.gateway.directory.known.by_id) == 2
     assert await show(site, provider.operator("lead")) == 200
 
 
@@ -85,10 +85,10 @@ async def test_a_session_ends_with_its_opener_s_role_but_not_for_a_token_silent_
 
 async def test_a_session_outlasts_its_opener_s_lapse_but_not_their_keys(own_site, provider):
     site = await own_site(identity=provider.config(remember_seconds=0.2))
-    directory = site.gate.ledger.directory
+    directory = site.gateway.directory
     with stopped_clock(roster):  # Or the opener could be forgotten before the session is stored.
         lapsed, keyed = await site.session(by=provider.operator("desk", ["helpdesk"])), await site.session()
-    opener = (await site.gate.ledger.store.read(lambda view: view.one(OPENER, keyed["id"])))[0]
+    opener = (await site.gateway.store.read(lambda view: view.one(OPENER, keyed["id"])))[0]
     api_keys.revoke(site.config.keys_file, opener)
     await eventually(lambda: not directory.has_key(opener) and not directory.active_operator("operator/desk"))
     assert [(await site.agent("GET", "/v1/tools", each["key"])).status_code for each in (lapsed, keyed)] == [200, 401]

@@ -81,7 +81,7 @@ async def test_a_name_is_hidden_in_content_blocks(site, monkeypatch, text):
         blocks = [{"type": "text", "text": text}, {"type": "resource_link", "uri": "x", "title": f"Ask {NAME}"}]
         return Outcome(status="succeeded", result=text, content=blocks)
 
-    monkeypatch.setattr(site.gate.executors, "run", run)
+    monkeypatch.setattr(site.gateway.executors, "run", run)
     answer = await site.call("lab_read")
     assert verdict(answer) == (200, "succeeded", [])
     assert re.search(TOKEN, answer.text)
@@ -160,7 +160,7 @@ async def test_a_reconciled_result_is_read_too(tmp_path, word, reasons):
         call = await site.call("post_send")
 
         async def reconciled():
-            await site.gate.ledger.store.write(lambda transaction: transaction.run("UPDATE calls SET next_check = 0"))
+            await site.gateway.store.write(lambda transaction: transaction.run("UPDATE calls SET next_check = 0"))
             return (answer := await site.collect(call)).json()["status"] != "unknown" and answer
 
         answer = await eventually(reconciled)

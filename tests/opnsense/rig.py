@@ -5,7 +5,6 @@ from typing import get_args
 
 from aiohttp import web
 
-from regogate.core.reconciler import Reconciler
 from regogate.runtime.serving import listening
 from regogate_agents.demo.ports import free_port
 from regogate_agents.faults import Fault
@@ -128,6 +127,6 @@ class Rig:
         """Return a call's status once the executor has been asked about it, `later` seconds after it was sent."""
         writes = list(self.box.writes)
         # Not `check_due`: the gateway's own turn could take the call from under it.
-        await Reconciler(self.site.gate, "opnsense")._check(id_of(call), later)
+        await self.site.gateway.reconciler._check(id_of(call), later)
         assert self.box.writes == writes
         return (await self.site.collect(call, self.session["key"])).json()["status"]

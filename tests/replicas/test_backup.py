@@ -8,9 +8,9 @@ import time
 from functools import partial
 
 import pytest
-from regogate.core.ledger import Ledger
 
 from regogate.config import Config
+from regogate.core.recovery import Recovery
 from regogate.ledger.keyring import Keyring
 from regogate.ledger.store import BACKUP, Unavailable
 from regogate.operations.deployment import backup
@@ -129,7 +129,7 @@ async def test_a_gateway_that_outlives_a_restore_notices_it_and_runs_nothing_twi
 
 @pytest.mark.full
 async def test_no_write_runs_between_a_restore_and_the_stop(own_site, postgres_server, monkeypatch):
-    monkeypatch.setattr(Ledger, "recover", lambda _: asyncio.sleep(0))  # It would stop the tests' own process.
+    monkeypatch.setattr(Recovery, "recover", lambda _: asyncio.sleep(0))  # It would stop the tests' own process.
     site = await own_site(store={"url": postgres_server.new_database()})
     lab, held = site.executors["lab"], await site.call("lab_shred")
     lab.released.clear()
@@ -147,9 +147,9 @@ async def test_no_write_runs_between_a_restore_and_the_stop(own_site, postgres_s
 
 @pytest.mark.full
 async def test_a_gateway_notices_its_lost_commits_though_another_has_made_more(own_site, postgres_server, monkeypatch):
-    monkeypatch.setattr(Ledger, "recover", lambda _: asyncio.sleep(0))
+    monkeypatch.setattr(Recovery, "recover", lambda _: asyncio.sleep(0))
     site = await own_site(store={"url": postgres_server.new_database()})
-    store = site.gate.ledger.store
+    store = site.gateway.store
     await store.write(lambda _: None)
     with stores.connected(site.config) as link:
         (own,) = link.execute("SELECT id FROM writers").fetchone()
@@ -165,7 +165,7 @@ async def test_a_gateway_notices_its_lost_commits_though_another_has_made_more(o
 
 @pytest.mark.full
 async def test_no_hold_ends_between_a_restore_and_the_stop(own_site, postgres_server, monkeypatch):
-    monkeypatch.setattr(Ledger, "recover", lambda _: asyncio.sleep(0))
+    monkeypatch.setattr(Recovery, "recover", lambda _: asyncio.sleep(0))
     site = await own_site(store={"url": postgres_server.new_database()})
     lab, held = site.executors["lab"], await site.call("lab_shred")
     digest = (await site.held(held))["digest"]
@@ -178,9 +178,9 @@ async def test_no_hold_ends_between_a_restore_and_the_stop(own_site, postgres_se
     assert verdict(await released) == (200, "unknown", ["store_restored", "outcome_unknown"])
 
     assert (await site.decide(held, "reject", digest=digest)).status_code == 503
-    site.gate.ledger.clock = lambda: time.time() + 86_400
+    site.gateway.transitions.clock.source = lambda: time.time() + 86_400
     with pytest.raises(Unavailable, match="restored"):
-        await site.gate.ledger.sweep()
+        await site.gateway.recovery.sweep()
     await site.restart("gateway")
     assert verdict(await site.collect(held))[1] == "unknown"
     await as_operator(site, "unfreeze")
@@ -192,7 +192,7 @@ async def test_a_restore_can_be_marked_from_outside_with_the_keyring_alone(own_s
     site = await own_site(store={"url": (url := postgres_server.new_database())})
     await site.stop("gateway")
     outside = tmp_path_factory.mktemp("outside")
-    site.gate.disclosure.keyring.save(outside / "secrets")
+    site.gateway.keyring.save(outside / "secrets")
     (outside / "regogate.yaml").write_text(f"principals: {{any: {{}}}}\nstore: {{url: '{url}'}}\n")
     done = await asyncio.to_thread(regogate, "restore", cwd=outside)
     assert done.returncode == 0, done.stderr

@@ -10,8 +10,8 @@ from functools import partial
 from itertools import cycle, product
 
 import pytest
-from regogate.core.ledger import Ledger
 
+from regogate.core.recovery import Recovery
 from regogate.ledger import payloads
 from regogate.ledger.audit.log import AuditLog
 from regogate.ledger.keyring import Keyring
@@ -111,7 +111,7 @@ async def test_a_start_and_a_stop_leave_the_running_call_of_another_alone(fleet)
     running = asyncio.create_task(first.call("lab_wait"))
     await eventually(lambda: first.lab_writes)
     async with joined(first) as fourth:
-        await fourth.gate.ledger.recover()
+        await fourth.gateway.recovery.recover()
     lab.released.set()
 
     call = await running
@@ -149,7 +149,7 @@ async def test_the_key_is_not_rotated_under_other_gateways_and_their_one_log_ver
 
 
 async def test_two_erasures_of_one_request_both_take_effect(fleet):
-    keyring = fleet[0].gate.disclosure.keyring
+    keyring = fleet[0].gateway.keyring
     for number in range(6):
         addresses = [f"{name}{number}@example.com" for name in ("cy", "di")]
         session = await fleet[0].session(" and ".join(addresses))
@@ -158,7 +158,7 @@ async def test_two_erasures_of_one_request_both_take_effect(fleet):
             for site, each in zip(fleet, addresses, strict=False)
         )
         assert [each.json()["payloads"] for each in await asyncio.gather(*erasures)] == [1, 1]
-        left = await fleet[0].gate.ledger.store.read(
+        left = await fleet[0].gateway.store.read(
             partial(payloads.get, keyring=keyring, subject=session["id"], part="request")
         )
         assert left == "[erased] and [erased]"
@@ -200,11 +200,11 @@ async def test_a_gateway_that_hung_through_a_rotation_seals_nothing_with_the_old
 
 
 async def test_until_it_stops_such_a_gateway_refuses_calls_as_unrecordable(own_site, postgres_server, monkeypatch):
-    monkeypatch.setattr(Ledger, "recover", lambda _: asyncio.sleep(0))  # It would stop the tests' own process.
+    monkeypatch.setattr(Recovery, "recover", lambda _: asyncio.sleep(0))  # It would stop the tests' own process.
     site = await own_site(store={"url": postgres_server.new_database()})
     newer = Keyring.load(site.config.secrets_folder)
     newer.add_encryption_key(site.folder / "elsewhere")
-    await site.gate.ledger.store.write(newer.claim)
+    await site.gateway.store.write(newer.claim)
     refused = await site.call("lab_note")
     assert (refused.status_code, refused.json()["error"]["code"], site.lab_writes) == (503, "store_unavailable", [])
 
@@ -224,7 +224,7 @@ async def test_a_flood_is_refused_before_it_queues_for_the_store(own_site, postg
     key = "acme" if whose == "own" else (await site.session())["key"]
     await site.call("lab_read", key)
     reader_may_go_on = threading.Event()
-    stalled = asyncio.create_task(site.gate.ledger.store.read(lambda _: reader_may_go_on.wait(30)))
+    stalled = asyncio.create_task(site.gateway.store.read(lambda _: reader_may_go_on.wait(30)))
     flood = [asyncio.create_task(site.agent("GET", "/v1/tools", key)) for _ in range(40)]
     try:
         await eventually(lambda: sum(each.done() for each in flood) >= 20)

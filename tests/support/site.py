@@ -137,7 +137,7 @@ class Site:
     async def start(self, part):
         stack = self._parts[part] = AsyncExitStack()
         if part == "gateway":
-            self.gate = await stack.enter_async_context(gateway(self.config, self.config_path))
+            self.gateway = await stack.enter_async_context(gateway(self.config, self.config_path))
             return
         section, executor = self.config.executors[part], self.executors[part]
         app = application(
@@ -207,8 +207,8 @@ class Site:
 
     async def question(self, call):
         """Return the call's policy input."""
-        keyring = self.gate.disclosure.keyring
-        return await self.gate.ledger.store.read(lambda view: payloads.get(view, keyring, id_of(call), "input"))
+        keyring = self.gateway.keyring
+        return await self.gateway.store.read(lambda view: payloads.get(view, keyring, id_of(call), "input"))
 
     async def samples(self, name):
         families = text_string_to_metric_families((await self.operator("GET", "/metrics")).text)
@@ -222,27 +222,27 @@ class Site:
     @contextmanager
     def standing_still(self):
         """Stop the ledger's clock, so that no `unknown` call falls due to be reconciled."""
-        ledger = self.gate.ledger
-        clock, now = ledger.clock, ledger.clock()
-        ledger.clock = lambda: now
+        clock = self.gateway.transitions.clock
+        source, now = clock.source, clock()
+        clock.source = lambda: now
         try:
             yield
         finally:
-            ledger.clock = clock
+            clock.source = source
 
     def database(self):
         return stores.connected(self.config)
 
     async def edit_policy(self, name, text):
         """Save a file in the policy folder, and wait until OPA has it."""
-        before = self.gate.policy.revision or await self.gate.policy.probe()
+        before = self.gateway.policy.revision or await self.gateway.policy.probe()
         path = self.folder / "policy" / name
         path.parent.mkdir(parents=True, exist_ok=True)
         path.unlink() if text is None else path.write_bytes(text if isinstance(text, bytes) else text.encode())
 
         async def changed():
-            await self.gate.policy.answers()
-            return self.gate.policy.revision != before
+            await self.gateway.policy.answers()
+            return self.gateway.policy.revision != before
 
         await eventually(changed)
 

@@ -91,7 +91,7 @@ async def test_a_cut_off_reply_runs_nothing_and_the_job_resumes_with_its_thinkin
         1,
     )
 
-    monkeypatch.delitem(site.gate.catalog.tools, "lab_wipe")
+    monkeypatch.delitem(site.gateway.catalog.tools, "lab_wipe")
     done = await ask("--resume", stopped.stderr.split()[-1], "--max-tokens", "64000")
     assert (done.stdout, [each["note"][0] for each in site.lab_writes]) == ("Done.\n", ["a", "b"])
 

@@ -141,8 +141,8 @@ async def test_a_name_stays_learned_when_the_cache_is_read_again_before_its_call
     deposit = Vault.deposit
 
     async def after_a_reload(vault, session, *others, **options):
-        vault.drop_caches()
-        await vault.tokenizer(session)
+        site.gateway.states.clear()
+        await site.gateway.states.load(session)
         return await deposit(vault, session, *others, **options)
 
     with monkeypatch.context() as patch:

@@ -219,13 +219,13 @@ async def test_an_address_that_the_executor_picks_is_judged(vpn):
 
 async def test_no_other_address_than_the_judged_one_is_given(vpn, monkeypatch):
     await vpn.create()
-    run = vpn.site.gate.executors.run
+    run = vpn.site.gateway.executors.run
 
     async def after_an_administrator(permit):
         vpn.server.run("wg", "set", vpn.name, "peer", keys.public_of(keys.new_private()), "allowed-ips", f"{vpn.net}.2")
         return await run(permit)
 
-    monkeypatch.setattr(vpn.site.gate.executors, "run", after_an_administrator)
+    monkeypatch.setattr(vpn.site.gateway.executors, "run", after_an_administrator)
     assert outcome(await vpn.approved("add_client", name="ann")) == ("failed", ["address_changed"])
     assert len(vpn.show("peers").split()) == 1
 
@@ -271,7 +271,7 @@ async def test_an_interface_that_does_not_come_up_leaves_no_config(vpn, broken):
 
 async def reconciled(vpn, monkeypatch, tool, *, arrives=True, **arguments):
     """Lose the executor's reply, or the order, then restart it and let the gateway ask as it would much later."""
-    executors = vpn.site.gate.executors
+    executors = vpn.site.gateway.executors
     run, reconcile = executors.run, executors.reconcile
 
     async def lose(permit):

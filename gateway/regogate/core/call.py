@@ -1,5 +1,6 @@
 """The values that the stages of a call hand to each other. None is changed once it is made."""
 
+import math
 import time
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -49,17 +50,18 @@ class Call:
     approved: Approved | None = None
     id: str = field(default_factory=lambda: new_id("call"))
     arrival: arrivals.Arrival = field(default_factory=arrivals.current)
-    began: float = field(default_factory=time.monotonic)
-    """For deadlines, which a change of the clock must not move."""
+    late_at: float = math.inf
+    """By the monotonic clock: from when on its client may have given up waiting."""
 
     @property
     def grant(self) -> Grant:
         """On whose behalf an executor is asked."""
         return Grant(self.id, self.session.tenant, self.session.principal.id)
 
-    def is_late(self, seconds: float) -> bool:
+    @property
+    def is_late(self) -> bool:
         """Whether its client has waited for so long that it may have given up."""
-        return not self.approved and time.monotonic() - self.began > seconds
+        return time.monotonic() > self.late_at
 
 
 class Prepared(NamedTuple):

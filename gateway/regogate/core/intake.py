@@ -4,7 +4,7 @@ import asyncio
 import logging
 import time
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from regogate.config import Limits
 from regogate.core import retries
@@ -53,9 +53,10 @@ class Intake:
         The caller must send the answer at once. If its client hangs up first, it must cancel this.
         """
         tool = self.catalog.tools.get(call.request.tool)
+        call = call if call.approved else replace(call, late_at=time.monotonic() + self.limits.late_seconds)
         answer = await self._answered(call, tool)
         may_be_unread = answer.replayed or (tool and tool.writes and answer.status != "denied")
-        is_heard = not (call.approved or call.is_late(self.limits.late_seconds) or call.arrival.has_hung_up)
+        is_heard = not (call.approved or call.is_late or call.arrival.has_hung_up)
         if may_be_unread and answer.status not in UNFINISHED and is_heard:
             self.deliveries.note(call.session.id, answer.id, answer.status)
         return answer.model_copy(update={"guidance": _REPLAYED.format(answer.id)}) if answer.replayed else answer

@@ -37,7 +37,6 @@ class OutcomeRecorder:
     store: Store
     keyring: Keyring
     transitions: Transitions
-    late_seconds: float
 
     async def record(self, permit: Permit, safe: SafeOutcome) -> Answer:
         """Record what the executor reported. Raises `Conflict` if the call has ended already."""
@@ -47,7 +46,7 @@ class OutcomeRecorder:
             put_back = partial(self._put_back, *permit.released, safe)
             if answer := await self.store.write(put_back, locks=named):
                 return answer
-        answer, late = _answer(call.id, safe), permit.prepared.call.is_late(self.late_seconds)
+        answer, late = _answer(call.id, safe), permit.prepared.call.is_late
         write = partial(self._write, call, safe, answer, safe.outcome.status, {"event": "outcome"}, late)
         try:
             await self.store.write(write, locks=named, brief=safe.is_small)

@@ -88,7 +88,7 @@ class Gateway:
         )
         self.resources = resources = Resources(store, self.replicas.own, keyring, limits.answer_seconds)
         self.disclosure = disclosure = Disclosure(self.vault, self.states, keyring, catalog)
-        self.outcomes = outcomes = OutcomeRecorder(store, keyring, transitions, limits.late_seconds)
+        self.outcomes = outcomes = OutcomeRecorder(store, keyring, transitions)
         loading = Semaphores(_RESULTS_LOADED_AT_ONCE)
         preparer = Preparer(catalog, self.states, self.vault, self.executors, store, keyring, limits)
         joiner = Joiner(store, keyring, transitions, self.deliveries, metrics, loading)
