@@ -9,6 +9,8 @@ from regogate.executor import server
 from regogate.protocol.grant import GrantTaker
 from support.site import verdict
 
+pytestmark = pytest.mark.full
+
 HOUR = 3600
 SUCCEEDED = (200, "succeeded", [])
 

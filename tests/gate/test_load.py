@@ -9,7 +9,9 @@ from contextlib import ExitStack
 
 import pytest
 
+from regogate.core.arrivals import current as current_arrival
 from regogate.ledger import session_keys
+from regogate.ledger.store import Transaction
 from regogate.runtime.scheduling import SHORT_BYTES, Owner, Scheduler
 from support.site import eventually, id_of, verdict
 
@@ -145,6 +147,7 @@ async def test_a_client_that_stops_reading_is_cut_off(own_site, connect):
     assert received < BIG
 
 
+@pytest.mark.full
 async def test_a_body_that_is_slow_to_arrive_uses_its_share(own_site, connect):
     site = await own_site(limits=ONE_TRANSFER)
     call, client = await site.call("lab_read_big", size=BIG), connect(site)
@@ -190,7 +193,7 @@ async def test_a_request_id_cannot_make_every_reply_large(site):
     assert (await site.agent("POST", "/mcp", json=tool_call("lab_note", "x" * 1024))).status_code == 200
 
 
-@pytest.mark.parametrize("who", ["globex", "made-up"])
+@pytest.mark.parametrize("who", [pytest.param("globex", marks=pytest.mark.full), "made-up"])
 async def test_past_the_limit_whoever_has_the_most_connections_loses_the_oldest(own_site, connect, who):
     site = await own_site(limits={"connections": 6})
     idle = connect(site, request(site, "GET /v1/calls/none", who="reader"))
@@ -229,6 +232,7 @@ async def test_made_up_keys_share_a_query_and_do_not_shut_out_a_real_one(own_sit
     assert len(queries) <= 2
 
 
+@pytest.mark.full
 async def test_a_burst_of_requests_for_one_result_does_not_load_a_copy_for_each(own_site, connect):
     site = await own_site(limits=ONE_TRANSFER | {"late_seconds": 1e-6})  # So that each repeat is a retry.
     body = {"tool": "lab_write_big", "arguments": {"size": BIG}}
@@ -241,3 +245,23 @@ async def test_a_burst_of_requests_for_one_result_does_not_load_a_copy_for_each(
         finally:
             tracemalloc.stop()
     assert site.lab_writes == ["write_big"]
+
+
+@pytest.mark.full
+async def test_on_postgresql_authentication_is_one_statement(own_site, postgres_server, monkeypatch):
+    site, statements = await own_site(store={"url": postgres_server.new_database()}), []
+    keys, rows, one = ["acme", (await site.session())["key"]], Transaction.rows, Transaction.one
+
+    async def counting(work, *, read=site.gate.ledger.store.read, **options):
+        def counted(view):
+            view.rows = lambda *query: statements.append(options) or rows(view, *query)
+            view.one = lambda *query: statements.append(options) or one(view, *query)
+            return work(view)
+
+        return await read(work if current_arrival().connection is None else counted, **options)
+
+    await site.agent("GET", "/v1/tools")  # Opens the standing session.
+    monkeypatch.setattr(site.gate.ledger.store, "read", counting)
+    for key in keys * 2:
+        assert (await site.agent("GET", "/v1/tools", key)).status_code == 200
+    assert statements == [{"brief": True}] * 4

@@ -23,7 +23,8 @@ class KeyLookups:
 
     async def find(self, key_hash: str) -> Keyed | None:
         """Return the session whose key has this hash."""
-        self._waiting[future := asyncio.get_running_loop().create_future()] = key_hash
+        future: asyncio.Future[Keyed | None] = asyncio.get_running_loop().create_future()
+        self._waiting[future] = key_hash
         self._asking = self._asking or asyncio.create_task(self._ask_all())
         try:
             return await future
