@@ -10,6 +10,7 @@ from identity.test_held_calls import TWO, approve, way_back
 from regogate.config import Config
 from regogate.identity import api_keys, roster
 from support.pacing import stopped_clock
+from support.replicas import joined
 from support.site import eventually, verdict
 
 OPENER = "SELECT opened_by FROM sessions WHERE id = ?"
@@ -112,3 +113,14 @@ async def test_a_result_needs_its_tool_s_permission(site, provider):
     call = await site.call("lab_note", who=(wide := provider.agent("reader")), text="a")
     assert (await site.collect(call, provider.agent("reader", scope=""))).status_code == 403
     assert (await site.collect(call, wide)).status_code == 200
+
+
+@pytest.mark.full
+async def test_a_session_ends_on_every_gateway_with_its_opener_s_role(own_site, provider, postgres_server):
+    site = await own_site(identity=provider.config(), store={"url": postgres_server.new_database()})
+    async with joined(site) as other:
+        key = (await site.session(by=provider.operator("desk", ["helpdesk"])))["key"]
+        assert (await other.call("lab_note", who=key)).status_code == 200
+        await show(site, provider.operator("desk", ["finance"]))
+        assert (await other.call("lab_note", who=key)).status_code == 401
+    assert len(site.lab_writes) == 1
