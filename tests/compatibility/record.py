@@ -18,7 +18,7 @@ from regogate.config import Config
 from regogate.identity import api_keys
 from regogate.identity.seen import Sighting
 from regogate.ledger.retention.rules import DAY
-from regogate.ledger.store import dialect, postgres
+from regogate.ledger.store import postgres
 from regogate.ledger.store.schema import MIGRATIONS
 from regogate.operations.deployment import pinning, scaffold
 from regogate_agents.demo.ports import free_port
@@ -37,8 +37,8 @@ _LEFT_OUT = re.compile(r"__pycache__|\.log$|\.db\.lock$|_test\.rego$|/scenarios$
 
 def migrations():
     """Return a digest of each migration, to which comments and spacing make no difference."""
-    scripts = {path.name: path.read_text() for path in MIGRATIONS}
-    scripts |= {f"{name} on PostgreSQL": dialect.migration(script) for name, script in scripts.items()}
+    scripts = {path.name: path.read_text() for path in MIGRATIONS["sqlite"]}
+    scripts |= {f"{path.name} on PostgreSQL": path.read_text() for path in MIGRATIONS["postgres"]}
     scripts["PostgreSQL's own tables"] = postgres.OWN_TABLES
     return {name: hashlib.sha256(re.sub(r"--.*|\s", "", text).encode()).hexdigest() for name, text in scripts.items()}
 

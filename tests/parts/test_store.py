@@ -7,8 +7,9 @@ from contextlib import closing
 import pytest
 
 from regogate.ledger.keyring import Keyring, Unreadable
-from regogate.ledger.store import Store, Unavailable, schema
+from regogate.ledger.store import Store, Unavailable
 from regogate.protocol.errors import SetupError
+from support.stores import add_migration
 
 
 def put(name):
@@ -57,8 +58,7 @@ async def test_migrations_apply_once_and_whole(tmp_path, monkeypatch):
     async with Store(tmp_path / "s.db") as store:
         await store.write(put("old"))
     later = tmp_path / "later.sql"
-    monkeypatch.setattr(schema, "MIGRATIONS", [*schema.MIGRATIONS, later])
-    later.write_text("INSERT INTO meta VALUES ('new', ''); SELECT * FROM missing")
+    add_migration(monkeypatch, later, "INSERT INTO meta VALUES ('new', ''); SELECT * FROM missing")
     with pytest.raises(SetupError, match="no such table"):
         await Store(tmp_path / "s.db").__aenter__()
     later.write_text("INSERT INTO meta VALUES ('new', '')")

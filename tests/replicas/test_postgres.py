@@ -6,9 +6,10 @@ import psycopg
 import pytest
 
 from regogate.config import Config
-from regogate.ledger.store import Store, Unavailable, schema
+from regogate.ledger.store import Store, Unavailable
 from regogate.protocol.errors import SetupError
 from regogate_agents.demo.ports import free_port
+from support.stores import add_migration
 
 pytestmark = pytest.mark.full
 
@@ -21,11 +22,6 @@ def location(postgres_server):
 async def names_in(location):
     async with Store(location) as store:
         return await store.read(lambda view: [name for (name,) in view.rows("SELECT name FROM meta")])
-
-
-def add_migration(monkeypatch, path, script):
-    path.write_text(script)
-    monkeypatch.setattr(schema, "MIGRATIONS", [*schema.MIGRATIONS, path])
 
 
 async def test_gateways_that_start_together_migrate_once(location, tmp_path, monkeypatch):

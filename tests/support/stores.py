@@ -6,7 +6,8 @@ from contextlib import closing, contextmanager
 
 import psycopg
 
-from regogate.ledger.store import dialect
+from regogate.ledger.store import schema
+from regogate.ledger.store.pipeline import numbered
 
 server = None
 
@@ -14,6 +15,12 @@ server = None
 def section():
     """Return the config's `store`, for a new one."""
     return {"url": server.new_database()} if server else {}
+
+
+def add_migration(monkeypatch, path, script, kinds=("sqlite", "postgres")):
+    path.write_text(script)
+    for kind in kinds:
+        monkeypatch.setitem(schema.MIGRATIONS, kind, [*schema.MIGRATIONS[kind], path])
 
 
 def contents(config):
@@ -37,7 +44,7 @@ class _Link:
         own = "table_name IN ('regogate', 'writers')"
         tables = f"information_schema.tables WHERE table_schema = 'public' AND NOT {own}"
         sql = sql.replace("name FROM sqlite_master WHERE type = 'table'", f"table_name FROM {tables}")
-        return self._link.execute(dialect.statement(sql)[0], parameters or None)
+        return self._link.execute(numbered(sql)[0], parameters or None)
 
     executescript = execute
 

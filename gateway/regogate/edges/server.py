@@ -71,8 +71,8 @@ async def gateway(config: Config, config_path: Path) -> AsyncIterator[Gate]:
         await enter(connected(config, directory, store))
         policy = await enter(connected_policy(config, metrics))
 
-        audit = AuditLog(config.instance, store, keyring, config.audit)
         replicas = Replicas(store)
+        audit = AuditLog(config.instance, store, keyring, config.audit, replicas)
         stack.push_async_callback(replicas.leave)
         await audit.start()
         if stream_target is not None:

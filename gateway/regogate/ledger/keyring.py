@@ -136,8 +136,13 @@ class Keyring(_Keys):
 
     def check_before_sealing(self, transaction: Transaction) -> None:
         """Raise `SetupError` if another gateway has rotated the key, since nobody could open what we would seal."""
-        if transaction.is_shared:
+        if transaction.is_shared and (proof := transaction.meta("keyring")) not in self._good_proofs:
             self.check(transaction)
+            self._good_proofs.add(proof)
+
+    @cached_property
+    def _good_proofs(self) -> set[str | None]:
+        return set()
 
     def claim(self, transaction: Transaction) -> None:
         """Check the keyring against the store, and tie the store to the keys in use."""

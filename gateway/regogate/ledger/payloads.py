@@ -18,7 +18,7 @@ def put(transaction: Transaction, keyring: Keyring, tenant: str, subject: str, p
     row = (tenant, subject, part, keyring.seal(wire.dumps(value), f"{subject}/{part}"))
     statement = """INSERT INTO payloads (tenant, subject, part, sealed) VALUES (?, ?, ?, ?)
                    ON CONFLICT (subject, part) DO UPDATE SET sealed = excluded.sealed"""
-    transaction.run(statement, *row)
+    transaction.send(statement, *row)
 
 
 def get(transaction: Transaction, keyring: Keyring, subject: str, part: Part) -> Json:
@@ -29,7 +29,7 @@ def get(transaction: Transaction, keyring: Keyring, subject: str, part: Part) ->
 
 def remove(transaction: Transaction, subject: str, part: Part) -> None:
     """Delete one part, if it is there."""
-    transaction.run("DELETE FROM payloads WHERE subject = ? AND part = ?", subject, part)
+    transaction.send("DELETE FROM payloads WHERE subject = ? AND part = ?", subject, part)
 
 
 def parse(data: bytes) -> Json:

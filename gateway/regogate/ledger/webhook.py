@@ -100,7 +100,10 @@ class Webhook:
         if problem and now - created < GIVE_UP_SECONDS:
             again = now + min(max(now - created, 1), 300)
             await self._store.write(
-                lambda transaction: transaction.run("UPDATE outbox SET due = ? WHERE id = ?", again, notice)
+                lambda transaction: transaction.run("UPDATE outbox SET due = ? WHERE id = ?", again, notice),
+                locks=[notice],
             )
         else:
-            await self._store.write(lambda transaction: transaction.run("DELETE FROM outbox WHERE id = ?", notice))
+            await self._store.write(
+                lambda transaction: transaction.run("DELETE FROM outbox WHERE id = ?", notice), locks=[notice]
+            )

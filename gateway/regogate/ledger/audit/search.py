@@ -73,6 +73,7 @@ def search(
         "status = ?": query.status,
         "time >= ?": query.since and timestamp(query.since.timestamp()),
         "time < ?": query.until and timestamp(query.until.timestamp()),
+        "id <= ?": transaction.settled("audit"),
         "id > ?" if query.order == "asc" else "id < ?": query.after,
         "tenant IN (SELECT value FROM json_each(?))": _listed(tenants),
     }

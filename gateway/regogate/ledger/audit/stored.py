@@ -26,8 +26,9 @@ class Entry(NamedTuple):
 
 def entries(view: Transaction, record: int = BEFORE_ALL, checkpoint: int = BEFORE_ALL) -> Iterator[Entry]:
     """Return the records and checkpoints that come after these rows of their tables."""
-    records = view.stream("SELECT id, FALSE, id, CAST(line AS BLOB) FROM audit WHERE id > ? ORDER BY id", record)
-    query = "SELECT record, TRUE, id, CAST(line AS BLOB) FROM checkpoints WHERE id > ? ORDER BY id"
+    line = view.bytes_of("line")
+    records = view.stream(f"SELECT id, FALSE, id, {line} FROM audit WHERE id > ? ORDER BY id", record)  # noqa: S608
+    query = f"SELECT record, TRUE, id, {line} FROM checkpoints WHERE id > ? ORDER BY id"  # noqa: S608
     return map(Entry._make, heapq.merge(records, view.stream(query, checkpoint)))
 
 
@@ -39,7 +40,7 @@ def latest_checkpoint(view: Transaction) -> str | None:
 
 def start(view: Transaction, keys: PublicKeys) -> Heads:
     """Return the last pruned record of each chain. Without the gateway's signature, nothing counts as pruned."""
-    if row := view.one("SELECT CAST(value AS BLOB) FROM meta WHERE name = 'audit_start'"):
+    if row := view.one(f"SELECT {view.bytes_of('value')} FROM meta WHERE name = 'audit_start'"):  # noqa: S608
         # The opening of a file begins elsewhere, and must not excuse a deletion here.
         with suppress(ValueError):
             if (opening := checkpoints.read_opening(row[0], keys)).kind == "store":

@@ -108,9 +108,10 @@ class _Stream:
         if is_new:
             self._written = self._saved
         elif self._written != self._saved and await _detached(self._outlet.is_drained):
-            await self._store.write(self._save)
+            await self._store.write(self._save, locks=["audit_stream"], brief=True)
             self._saved = self._written
-        data, place = await self._store.read(lambda view: self._following(view, is_new))
+        end = await self._store.read(lambda view: view.settled("audit"), brief=True)
+        data, place = await self._store.read(lambda view: self._following(view, is_new, end))
         if is_new:
             await _detached(self._outlet.open)
         if data:
@@ -118,7 +119,7 @@ class _Stream:
         self._written = place
         return len(data)
 
-    def _following(self, view: Transaction, is_new: bool) -> tuple[bytes, _Place]:
+    def _following(self, view: Transaction, is_new: bool, end: int) -> tuple[bytes, _Place]:
         place, data = self._written, bytearray()
         start = stored.start(view, self._keys)
         if pruned := {name: head for name, head in start.items() if head.seq > place.heads.get(name, Head()).seq}:
@@ -128,6 +129,8 @@ class _Stream:
             data += checkpoints.sign_opening(self._keyring, Opening("stream", heads), time.time()).encode() + b"\n"
         last = [place.record, place.checkpoint]
         for entry in stored.entries(view, *last):
+            if entry.id > end and not entry.is_checkpoint:
+                break
             data += entry.line + b"\n"
             last[entry.is_checkpoint] = entry.id
             with suppress(ValueError, LookupError, TypeError):  # A damaged record goes out as it is, as evidence.

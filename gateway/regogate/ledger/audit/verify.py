@@ -133,7 +133,7 @@ class Verifier:
             self._compare(name, chain)
         self.report.records += seq > chain.reach
         if event == ADOPTED and len(adopted := self.report.adopted) < MAX_ADOPTED:
-            which = f"records {record.get('first')} to {record.get('last')} of chain {name}"
+            which = f"records {record.get('first')} to {record.get('last')} of chain {record.get('of_chain', name)}"
             adopted += [which] if which not in adopted else []
         return event
 

@@ -1,4 +1,4 @@
-"""Durable state, in SQLite or PostgreSQL. Other packages own their tables' SQL, in the subset that both take."""
+"""Durable state, in SQLite or PostgreSQL. Statements are shared, except where `Transaction.pick` gives each its own."""
 
 from regogate.ledger.store.engine import Location, Store, snapshot
 from regogate.ledger.store.schema import NoStore

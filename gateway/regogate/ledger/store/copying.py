@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 import psycopg
 
-from regogate.ledger.store import dialect
+from regogate.ledger.store.pipeline import without_nul
 from regogate.ledger.store.postgres import OWN_NAMES
 from regogate.ledger.store.transaction import Row
 from regogate.protocol.errors import RegogateError
@@ -27,11 +27,11 @@ _TABLES = """SELECT relname FROM pg_class JOIN pg_namespace ON pg_namespace.oid 
     WHERE nspname = current_schema() AND relkind IN ('r', 'p') AND NOT EXISTS
     (SELECT FROM pg_depend WHERE classid = 'pg_class'::regclass AND objid = pg_class.oid AND deptype = 'e')"""
 _COLUMNS = """SELECT attname, typname, attidentity != '' FROM pg_attribute JOIN pg_type ON pg_type.oid = atttypid
-    WHERE attrelid = to_regclass($1) AND attnum > 0 AND NOT attisdropped AND attgenerated = '' ORDER BY attnum"""
+    WHERE attrelid = to_regclass($1) AND attnum > 0 AND NOT attisdropped ORDER BY attnum"""
 
 
 class _Column(NamedTuple):
-    """A column that is written. PostgreSQL works out the generated ones for itself."""
+    """A column that is written. PostgreSQL works out for itself those that SQLite generates."""
 
     name: str
     type: str
@@ -70,8 +70,9 @@ def copy_tables(source: sqlite3.Connection, link: Link, on_table: Callable[[Copi
     link.execute(f"TRUNCATE {', '.join(map(_quoted, tables))}".encode())  # A migration may have put rows in.
     for table in tables:
         columns = [_Column(*row) for row in link.execute(_COLUMNS, [_quoted(table)])]
-        present = {name for (name,) in source.execute("SELECT name FROM pragma_table_info(?)", [table])}
-        _require_same(f"columns of {table}", present, {column.name for column in columns})
+        is_generated = dict(source.execute("SELECT name, hidden FROM pragma_table_xinfo(?)", [table]))
+        _require_same(f"columns of {table}", set(is_generated), {column.name for column in columns})
+        columns = [column for column in columns if not is_generated[column.name]]
         sent = _send(source, link, table, columns)
         found = _read_back(link, table, columns)
         if (found.rows, found.checksum) != (sent.rows, sent.checksum):
@@ -114,7 +115,7 @@ def _converted(rows: Iterator[Row], columns: list[_Column], sent: Copied) -> Ite
             elif type(value) is not kind or (is_boolean and value not in (0, 1)):
                 raise RegogateError(f"the store is damaged: {sent.table}.{name} holds a value of the wrong type")
             elif isinstance(value, str) and "\0" in value:
-                values.append(dialect.text(value))
+                values.append(without_nul(value))
                 sent.with_nul += 1
             else:
                 values.append(bool(value) if is_boolean else value)

@@ -1,25 +1,23 @@
-"""Runs transactions, and keeps the event loop from waiting for the disk.
+"""Runs transactions, and keeps the event loop from waiting for the disk or the network.
 
-A transaction is a plain function of a `Transaction`. Those that write run one after another, so each
-sees everything before it. Those that queue up during a commit share the next commit, each under a
-savepoint of its own. `write` returns only when that commit is on disk.
+A transaction is a plain function of a `Transaction`. A gateway's writes run one after another, and those that queue up
+during a commit share the next one. `write` returns only when that commit is on disk.
 
-Commits always run in a thread. On SQLite the statements of `brief` work don't: each gives up the
-interpreter, and getting it back from a busy event loop takes far longer than the statement itself.
+`brief` work runs on the event loop, because a thread gives up the interpreter at each statement, and getting it back
+from a busy loop takes far longer than the statement itself. SQLite's commits, and all other work, run in threads.
 """
 
 import asyncio
-import time
 from collections import deque
 from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing, contextmanager, suppress
-from dataclasses import dataclass
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from typing import TYPE_CHECKING, Self, TypeVar
 
+from regogate.ledger.store.group import Group, Job
 from regogate.ledger.store.sqlite import Sqlite
-from regogate.ledger.store.transaction import Connection, Transaction, Unavailable
+from regogate.ledger.store.transaction import Reader, Transaction, Unavailable, first_line
 
 if TYPE_CHECKING:
     from regogate.ledger.store.postgres import Postgres
@@ -29,7 +27,6 @@ Location = Path | tuple[str, str | None]
 """A SQLite file, or the URL and password of a PostgreSQL database."""
 
 _LARGEST_GROUP = 128
-_ON_THE_LOOP_SECONDS = 0.02
 
 
 def _database(location: Location) -> "Sqlite | Postgres":
@@ -40,20 +37,10 @@ def _database(location: Location) -> "Sqlite | Postgres":
     return Postgres(*location)
 
 
-@dataclass(slots=True)
-class _Job:
-    work: Callable[[Transaction], Any]
-    transaction: Transaction
-    future: asyncio.Future[Any]
-    is_brief: bool
-    result: Any = None
-    error: Exception | None = None
-
-
-class _Reader:
+class _ReadingThread:
     """A read-only connection with a thread of its own."""
 
-    def __init__(self, connection: Connection) -> None:
+    def __init__(self, connection: Reader) -> None:
         self._connection, self._thread = connection, ThreadPoolExecutor(1, "store-reader")
 
     async def run(self, work: Callable[[Transaction], T]) -> T:
@@ -68,96 +55,14 @@ class _Reader:
         self._connection.close()
 
 
-class _Glance:
-    """A read-only connection on the event loop. The reads of one turn of the loop share a view."""
-
-    def __init__(self, connection: Connection) -> None:
-        self._connection = connection
-        self._view: Transaction | None = None
-
-    def run(self, work: Callable[[Transaction], T]) -> T:
-        try:
-            if not self._view:
-                self._connection.begin(writing=False)
-                self._view = Transaction(self._connection)
-                asyncio.get_running_loop().call_soon(self.look_away)
-            return work(self._view)
-        except self._connection.errors as error:
-            self.look_away()
-            raise _unreadable(error) from None
-
-    def look_away(self) -> None:
-        """Let the next read see all that is committed by then."""
-        if self._view:
-            self._view = None
-            with suppress(self._connection.errors):  # The next read would report it.
-                self._connection.rollback()
-
-    def close(self) -> None:
-        self.look_away()
-        self._connection.close()
-
-
-class _Group:
-    """Jobs that share one commit."""
-
-    def __init__(self, writer: Connection, jobs: list[_Job], database: object) -> None:
-        self._writer, self._jobs, self._database = writer, jobs, database
-        self._waiting, self._has_begun = deque(jobs), False
-        self._failure: Exception | None = None
-
-    def start(self) -> None:
-        """Do as much as can be done on the event loop."""
-        deadline = time.monotonic() + _ON_THE_LOOP_SECONDS
-        try:
-            self._has_begun = self._waiting[0].is_brief and self._writer.begin_at_once()
-            while self._has_begun and self._waiting and self._waiting[0].is_brief and time.monotonic() < deadline:
-                self._attempt(self._waiting.popleft())
-        except Exception as error:
-            self._failure = error
-
-    def finish(self) -> None:
-        """Do the rest, and commit."""
-        writer = self._writer
-        try:
-            try:
-                if self._failure:
-                    raise self._failure
-                if not self._has_begun:
-                    writer.rollback()  # In case the last group's own rollback failed.
-                    writer.begin(writing=True)
-                while self._waiting:
-                    self._attempt(self._waiting.popleft())
-                writer.commit()
-            finally:
-                writer.rollback()
-        except Exception as error:
-            for job in reversed(self._jobs):
-                job.transaction._rolled_back()
-                job.error = Unavailable(f"can't write to {self._database}: {_first_line(error)}")
-
-    def _attempt(self, job: _Job) -> None:
-        writer = self._writer
-        writer.execute("SAVEPOINT job")
-        try:
-            job.result = job.work(job.transaction)
-        except writer.fatal_errors:
-            raise  # A full or failing disk ends the whole transaction, not only this job's part.
-        except Exception as error:
-            writer.execute("ROLLBACK TO job")
-            job.transaction._rolled_back()
-            job.error = Unavailable(_first_line(error)) if isinstance(error, writer.errors) else error
-        writer.execute("RELEASE job")
-
-
 class Store:
     """The gateway's connections to its database. Use it with `async with`."""
 
     def __init__(self, location: Location) -> None:
         self._database = _database(location)
-        self._jobs: deque[_Job] = deque()
+        self._jobs: deque[Job] = deque()
         self._writing: asyncio.Task[None] | None = None
-        self._turn, self._is_open = 0, False
+        self._is_open = False
         self.is_shared = not isinstance(location, Path)
         """Whether other gateways can write to it too, so that nothing read earlier can be relied on."""
 
@@ -180,19 +85,26 @@ class Store:
 
         It runs beside another gateway's work only if both name their `locks`, and share none. With None it runs alone.
         `brief` promises that it touches only a few small rows, by their keys.
+        It may be rolled back and run again, so it must change memory only through `on_commit` and `on_rollback`.
         """
         if not self._is_open:
             raise Unavailable("the store is closed")
         future: asyncio.Future[T] = self._loop.create_future()
-        self._jobs.append(_Job(work, Transaction(self._writer), future, brief))
+        self._jobs.append(Job(work, locks, brief, future))
         self._writing = self._writing or self._loop.create_task(self._write_all())
         return await future
 
     async def read(self, work: Callable[[Transaction], T], *, brief: bool = False) -> T:
-        """Run `work` on one consistent view of what is committed. It never holds up a write."""
-        if brief and self._at_hand:
-            return self._at_hand.run(work)
-        return await self._quick.run(work)
+        """Run `work` on one consistent view of what is committed. It never holds up a write.
+
+        `brief` work has no such view: each of its queries sees at least what the earlier ones saw.
+        """
+        if not brief:
+            return await self._quick.run(work)
+        try:
+            return await self._brief.run_briefly(work)
+        except self._brief.errors as error:
+            raise _unreadable(error) from None
 
     async def browse(self, work: Callable[[Transaction], T]) -> T:
         """Like `read`, for a search that may be slow, and that calls must not queue behind."""
@@ -206,52 +118,49 @@ class Store:
         with ExitStack() as stack:
             self._writer = stack.enter_context(self._database.writer())
             self._quick, self._slow = (
-                stack.enter_context(closing(_Reader(self._database.reader(patient=each)))) for each in (False, True)
+                stack.enter_context(closing(_ReadingThread(self._database.reader(patient=each))))
+                for each in (False, True)
             )
-            self._at_hand = (
-                None if self.is_shared else stack.enter_context(closing(_Glance(self._database.reader(patient=False))))
-            )
+            self._brief = stack.enter_context(closing(self._database.reader(patient=False)))
             self._thread = stack.enter_context(ThreadPoolExecutor(1, "store-writer"))
             self._resources = stack.pop_all()
 
     async def _write_all(self) -> None:
         while self._jobs:
-            jobs = [self._jobs.popleft() for _ in range(min(len(self._jobs), _LARGEST_GROUP))]
-            self._turn += self.is_shared
-            for job in jobs:
-                job.transaction.turn = self._turn
-            group = _Group(self._writer, jobs, self._database)
-            group.start()
-            await self._loop.run_in_executor(self._thread, group.finish)
-            if self._at_hand:
-                self._at_hand.look_away()  # Whoever hears of this commit must be able to read it.
-            _settle(jobs)
+            groups = deque([Group(self._writer, self._next_jobs())])
+            while groups:
+                group = groups.popleft()
+                if not (group.is_brief and await self._writer.run_briefly(group.finish)):
+                    group.start()
+                    self._writer.leave_loop()
+                    await self._loop.run_in_executor(self._thread, group.finish)
+                if group.outage:  # The rest would each wait as long again, and fail too.
+                    while groups:
+                        group.jobs += groups.popleft().jobs
+                    group.fail(f"can't write to {self._database}: {first_line(group.outage)}")
+                elif group.instead:
+                    groups.extendleft(reversed(group.instead))
+                else:
+                    group.settle()
         self._writing = None
 
-
-def _settle(jobs: list[_Job]) -> None:
-    for job in jobs:
-        if not job.error:
-            for action in job.transaction._afterwards:
-                job.future.get_loop().call_soon(action)
-        if job.future.cancelled():
-            continue
-        if job.error:
-            job.future.set_exception(job.error)
-        else:
-            job.future.set_result(job.result)
-
-
-def _first_line(error: Exception) -> str:
-    return str(error).partition("\n")[0]  # PostgreSQL goes on to quote the row.
+    def _next_jobs(self) -> list[Job]:
+        """Other gateways wait for work that runs alone, so on a shared store it takes no other work along."""
+        jobs = [self._jobs.popleft()]
+        while self._jobs and len(jobs) < _LARGEST_GROUP:
+            if self.is_shared and (self._jobs[0].locks is None) != (jobs[0].locks is None):
+                break
+            jobs.append(self._jobs.popleft())
+        return jobs
 
 
 @contextmanager
-def _view(connection: Connection) -> Iterator[Transaction]:
+def _view(connection: Reader) -> Iterator[Transaction]:
     try:
         try:
-            connection.begin(writing=False)
+            connection.begin()
             yield Transaction(connection)
+            connection.flush()
         finally:
             connection.rollback()
     except connection.errors as error:
@@ -259,7 +168,7 @@ def _view(connection: Connection) -> Iterator[Transaction]:
 
 
 def _unreadable(error: Exception) -> Unavailable:
-    return Unavailable(f"can't read the store: {_first_line(error)}")
+    return Unavailable(f"can't read the store: {first_line(error)}")
 
 
 @contextmanager

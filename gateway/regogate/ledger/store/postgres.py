@@ -1,167 +1,199 @@
 """A PostgreSQL database, which any number of gateways can share.
 
-Their transactions take turns on one row's lock, as those of one gateway do on SQLite. So each sees all
-before it, and rows are numbered in the order of their commits. Each gateway counts its own commits
-in the database, so it notices when a restore or a failover has taken some away.
+A transaction that writes begins with the function `begin_writing`, of migration 0002. That locks the table `regogate`,
+exclusively for work that runs alone and shared for the rest, which then takes an advisory lock for each name that it
+gave. It also counts each gateway's commits, so that one notices when a restore or a failover has taken some away.
 """
 
-import math
+import hashlib
 import secrets
-import socket
-import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import count
-from typing import Any
+from typing import Any, TypeVar
 
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
-from psycopg.types.numeric import IntLoader
 
-from regogate.ledger.store import dialect, schema
-from regogate.ledger.store.transaction import BACKUP, UNDATED, Connection, Row
+from regogate.ledger.store import schema, waiting
+from regogate.ledger.store.pipeline import Pipeline, Statement
+from regogate.ledger.store.transaction import Later, Reader, Row, Transaction, Writer
 from regogate.protocol.errors import SetupError
 
-PATIENCE_SECONDS = 4
-"""For any one statement on the path of a call. A server that has stopped closes no connection."""
-_RETRY_SECONDS = 0.2
-_PREPARED_AFTER = 5
-_MIGRATING = 0x7265676F
+T = TypeVar("T")
 
-# The planner would take a new table for small, and keep that plan as it grows. Every query here has its index.
-# Each transaction has its own settings, since a pooler may give the next one another session.
-_SETTINGS = "SET LOCAL enable_seqscan = off; SET LOCAL jit = off; SET LOCAL client_min_messages = error"
-_READING = f"BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; {_SETTINGS}"
-# A gateway that stalls in its turn loses it before the others give up waiting.
-_WRITING = f"""BEGIN ISOLATION LEVEL READ COMMITTED; {_SETTINGS};
-    SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off';
-    SET LOCAL idle_in_transaction_session_timeout = 2000; SET LOCAL lock_timeout = 3500;
-    SELECT FROM regogate FOR UPDATE;
-    INSERT INTO writers VALUES ('{{writer}}', 1, now())
-    ON CONFLICT (id) DO UPDATE SET commits = writers.commits + 1, latest = now()
-    RETURNING (SELECT version FROM regogate), commits"""  # noqa: S608
+PATIENCE_SECONDS = 4
+"""For any one round trip on the path of a call. A server that has stopped closes no connection."""
+_MIGRATING = 0x7265676F
+_MOST_LOCKS = 1000
+"""The server has room for some thousands in all. A transaction that names more runs alone."""
+_MOST_WAITING_VALUES = 2000
+
+_WRITING_TO = """SELECT virtualtransaction FROM pg_locks WHERE relation = to_regclass(?) AND mode = 'RowExclusiveLock'
+    AND database = (SELECT oid FROM pg_database WHERE datname = current_database())"""
+# The server's timeout for idle transactions does not run while a batch has arrived only in part.
+_END_STALLED = """SELECT pg_terminate_backend(pid) FROM pg_stat_activity
+    WHERE datname = current_database() AND usename = current_user AND state = 'active' AND wait_event = 'ClientRead'
+    AND state_change < now() - INTERVAL '2 seconds' AND pid IN (SELECT pid FROM pg_locks
+    WHERE relation = to_regclass('regogate') AND mode IN ('RowShareLock', 'ExclusiveLock'))"""
 OWN_TABLES = """CREATE TABLE regogate (version INTEGER NOT NULL); INSERT INTO regogate VALUES (0);
     CREATE TABLE writers (id TEXT PRIMARY KEY, commits BIGINT NOT NULL, latest TIMESTAMPTZ NOT NULL)"""
 OWN_NAMES = frozenset({"regogate", "writers"})
 
 
 class _Connection:
-    """Connects again whenever it must. While the server is away, it fails at once."""
+    """Keeps statements back until an answer is needed. Outside a transaction, each sees what is committed by then."""
 
     is_shared = True
     errors: type[Exception] = psycopg.Error
-    fatal_errors: type[Exception] = psycopg.OperationalError
 
-    def __init__(self, database: "Postgres", patience: float) -> None:
-        self._database, self._patience = database, patience
-        self._link: psycopg.Connection[Row] | None = None
-        self._socket: socket.socket | None = None
-        self._deadline, self._not_before, self._cursors = math.inf, 0.0, count()
-        self._begun = self._committed = 0
-        self._writing = _WRITING.format(writer=secrets.token_hex(16))
-        self._closed = threading.Event()
-        if patience < math.inf:
-            threading.Thread(target=self._watch, name="store-watchdog", daemon=True).start()
+    def __init__(self, pipeline: Pipeline) -> None:
+        self._pipeline = pipeline
+        self._waiting: list[Statement] = []
+        self._waiting_values, self._cursors = 0, count()
+        self._failure: psycopg.Error | None = None
+        self._has_begun = self._server_has_begun = False
 
-    def begin(self, *, writing: bool) -> None:
-        was_idle = self._link is not None
-        try:
-            cursor = self.script(self._writing if writing else _READING)
-        except psycopg.OperationalError:
-            if not was_idle or self._link or time.monotonic() < self._not_before:
+    def send(self, sql: str, parameters: Sequence[Any] = ()) -> None:
+        self._queue(sql, parameters)
+
+    def ask(self, sql: str, parameters: Sequence[Any] = ()) -> Later[list[Row]]:
+        return partial(self._answer, self._queue(sql, parameters))
+
+    def run(self, sql: str, parameters: Sequence[Any]) -> int:
+        self._answer(statement := self._queue(sql, parameters))
+        return statement.changed
+
+    def one(self, sql: str, parameters: Sequence[Any]) -> Row | None:
+        return next(iter(self.ask(sql, parameters)()), None)
+
+    def stream(self, sql: str, parameters: Sequence[Any]) -> Iterator[Row]:
+        name = f"rows_{next(self._cursors)}"
+        self.send(f"DECLARE {name} NO SCROLL CURSOR FOR {sql}", parameters)
+        while rows := self.ask(f"FETCH 200 FROM {name}")():
+            yield from rows
+
+    def settled(self, table: str) -> int:
+        # Whoever drew a lower id had locked the table by then. Waiting for them holds nobody up.
+        if was_in_a_view := self._has_begun:
+            self.rollback()
+        last = self.ask(f"SELECT coalesce(max(id), 0) FROM {table}")  # noqa: S608
+        writers, pause = set(self.ask(_WRITING_TO, [table])()), 0.001
+        deadline = time.monotonic() + self._pipeline.patience
+        while writers:
+            if time.monotonic() > deadline:
+                raise psycopg.OperationalError(f"a write to {table} does not end")
+            waiting.sleep(pause := min(2 * pause, 0.1))
+            writers &= set(self.ask(_WRITING_TO, [table])())
+        if was_in_a_view:
+            self.begin()
+        return int(last()[0][0])
+
+    def begin(self) -> None:
+        self._begin("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
+
+    def flush(self) -> None:
+        if self._failure:
+            raise self._failure
+        if statements := self._waiting:
+            is_first, self._server_has_begun = not self._server_has_begun, self._has_begun
+            self._waiting, self._waiting_values = [], 0
+            try:
+                self._pipeline.exchange(statements, is_first=is_first)
+            except psycopg.Error as error:
+                self._failure = error
                 raise
-            return self.begin(writing=writing)  # The connection had died while idle, and nothing was lost.
-        while cursor.nextset():
-            pass
-        if writing:
-            version, self._begun = cursor.fetchone() or (None, 0)
-            if version != len(schema.MIGRATIONS):
-                raise psycopg.OperationalError("a newer Regogate has migrated the store; upgrade this one")
-            if self._begun <= self._committed:
-                self.execute("INSERT INTO meta VALUES (?, ?) ON CONFLICT DO NOTHING", (BACKUP, UNDATED))
-        return None
+
+    def rollback(self) -> None:
+        if self._server_has_begun:
+            try:
+                self._pipeline.exchange([self._pipeline.statement("ROLLBACK")], is_first=False)
+            except psycopg.Error:
+                self._pipeline.disconnect()
+        self._waiting, self._waiting_values, self._failure = [], 0, None
+        self._has_begun = self._server_has_begun = False
+
+    def close(self) -> None:
+        self._pipeline.close()
+
+    def _begin(self, sql: str) -> None:
+        self._has_begun, self._cursors = True, count()
+        self.send(sql)
+
+    def _queue(self, sql: str, parameters: Sequence[Any]) -> Statement:
+        if self._waiting_values > _MOST_WAITING_VALUES:
+            self.flush()  # A batch has one deadline.
+        self._waiting.append(statement := self._pipeline.statement(sql, parameters))
+        self._waiting_values += len(parameters)
+        return statement
+
+    def _answer(self, statement: Statement) -> list[Row]:
+        if statement.rows is None:
+            self.flush()
+        if statement.rows is None:
+            raise psycopg.ProgrammingError("the query's transaction has ended")
+        return statement.rows
+
+
+class _Reader(_Connection):
+    async def run_briefly(self, work: Callable[[Transaction], T]) -> T:
+        def run() -> T:
+            result = work(Transaction(connection := _Connection(self._pipeline)))
+            connection.flush()
+            return result
+
+        return await waiting.run_on_the_loop(run)
+
+
+class _Writer(_Connection):
+    fatal_errors: type[Exception] = psycopg.OperationalError
+    conflicts: tuple[type[Exception], ...] = (psycopg.errors.DeadlockDetected, psycopg.errors.UniqueViolation)
+
+    def __init__(self, pipeline: Pipeline) -> None:
+        super().__init__(pipeline)
+        self._id, self._committed = secrets.token_hex(16), 0
+        self._begun: Later[list[Row]] = list
+        self.total_changes = 0
+
+    def begin_writing(self, locks: Collection[str] | None) -> None:
+        # Every gateway takes them in the same order, so none waits for one that waits for it.
+        keys = None if locks is None or len(locks) > _MOST_LOCKS else f"{{{','.join(sorted(map(_key, locks)))}}}"
+        self._begin("BEGIN ISOLATION LEVEL READ COMMITTED")
+        self._begun = self.ask("SELECT begin_writing(?, ?, ?, ?)", [schema.latest(), self._id, self._committed, keys])
 
     def begin_at_once(self) -> bool:
         return False
 
-    def execute(self, sql: str, parameters: Sequence[Any] = (), /) -> Any:
-        with self._in_time() as link:
-            return link.execute(*_translated(sql, parameters))
+    async def run_briefly(self, work: Callable[[], None]) -> bool:
+        await waiting.run_on_the_loop(work)
+        return True
 
-    def stream(self, sql: str, parameters: Sequence[Any]) -> Iterator[Row]:
-        name = f"rows_{next(self._cursors)}"
-        self.execute(f"DECLARE {name} NO SCROLL CURSOR FOR {sql}", parameters)
-        while rows := self.script(f"FETCH 200 FROM {name}").fetchall():
-            yield from rows
-
-    def script(self, sql: str) -> Any:
-        with self._in_time() as link:
-            return link.execute(sql.encode(), prepare=False)
+    def leave_loop(self) -> None:
+        self._pipeline.leave_loop()
 
     def commit(self) -> None:
-        if not self._link or self.script("COMMIT").statusmessage != "COMMIT":
-            raise psycopg.OperationalError("the transaction had failed")
-        self._committed = self._begun
+        ((number,),) = self._begun()  # COMMIT must not be in the first batch, which may be sent twice.
+        self.send("COMMIT")
+        self.flush()
+        self._committed, self._has_begun, self._server_has_begun = number, False, False
 
     def rollback(self) -> None:
-        if self._link and self._link.info.transaction_status != psycopg.pq.TransactionStatus.IDLE:
-            with suppress(psycopg.OperationalError):  # A lost connection has rolled back by itself.
-                self.script("ROLLBACK")
+        waited_in_vain = isinstance(self._failure, psycopg.errors.LockNotAvailable)
+        super().rollback()
+        if waited_in_vain:
+            with suppress(psycopg.Error):
+                self._pipeline.exchange([self._pipeline.statement(_END_STALLED)], is_first=False)
 
-    def close(self) -> None:
-        self._closed.set()
-        self._drop()
-
-    @contextmanager
-    def _in_time(self) -> Iterator[psycopg.Connection[Row]]:
-        link = self._link or self._connect()
-        self._deadline = time.monotonic() + self._patience
-        try:
-            yield link
-        except psycopg.Error as error:
-            if not link.closed:
-                raise
-            self._drop()
-            if time.monotonic() > self._deadline:
-                self._not_before = time.monotonic() + _RETRY_SECONDS
-            raise psycopg.OperationalError(str(error)) from None
-        finally:
-            self._deadline = math.inf
-
-    def _connect(self) -> psycopg.Connection[Row]:
-        if time.monotonic() < self._not_before:
-            raise psycopg.OperationalError("the server does not answer")
-        try:
-            self._link = link = self._database.connect()
-        except psycopg.Error:
-            self._not_before = time.monotonic() + _RETRY_SECONDS
-            raise
-        self._socket = socket.socket(fileno=socket.dup(link.fileno()))
-        link.adapters.register_loader("numeric", IntLoader)  # All our sums are of integers.
-        # A pooler greets with a process id of its own, and its sessions would not have our prepared statements.
-        if self.script("SELECT pg_backend_pid()").fetchone() == (link.info.backend_pid,):
-            link.prepare_threshold = _PREPARED_AFTER
-        return link
-
-    def _drop(self) -> None:
-        if self._link and self._socket:
-            self._link.close()
-            self._socket.close()
-        self._link = self._socket = None
-
-    def _watch(self) -> None:
-        while not self._closed.wait(_RETRY_SECONDS):
-            if (stuck := self._socket) and time.monotonic() > self._deadline:
-                with suppress(OSError):
-                    stuck.shutdown(socket.SHUT_RDWR)
+    def _queue(self, sql: str, parameters: Sequence[Any]) -> Statement:
+        self.total_changes += not sql.startswith("SELECT")
+        return super()._queue(sql, parameters)
 
 
-def _translated(sql: str, parameters: Sequence[Any]) -> tuple[bytes, list[Any]]:
-    text, places = dialect.statement(sql)
-    values = (parameters[place] for place in places)
-    return text.encode(), [dialect.text(each) if isinstance(each, str) else each for each in values]
+def _key(lock: str) -> str:
+    return str(int.from_bytes(hashlib.blake2b(lock.encode(errors="replace"), digest_size=8).digest(), signed=True))
 
 
 @dataclass(frozen=True)
@@ -181,7 +213,7 @@ class Postgres:
         return psycopg.connect(autocommit=True, prepare_threshold=None, cursor_factory=psycopg.RawCursor, **options)
 
     @contextmanager
-    def writer(self) -> Iterator[Connection]:
+    def writer(self) -> Iterator[Writer]:
         """Yield a connection that writes, with the schema up to date. Raises `SetupError`."""
         # Gateways that start together take turns here, and all but the first find nothing to do.
         with self.changing_schema() as link:
@@ -189,7 +221,7 @@ class Postgres:
                 link.execute(OWN_TABLES)
             migrate(link, schema.missing(version, "the database"))
             link.execute("DELETE FROM writers WHERE latest < now() - INTERVAL '30 days'")
-        with closing(_Connection(self, PATIENCE_SECONDS)) as connection:
+        with closing(_Writer(Pipeline(self.connect, PATIENCE_SECONDS))) as connection:
             yield connection
 
     @contextmanager
@@ -201,11 +233,11 @@ class Postgres:
             link.execute("SELECT pg_advisory_xact_lock($1)", [_MIGRATING])
             yield link
 
-    def reader(self, *, patient: bool) -> Connection:
+    def reader(self, *, patient: bool) -> Reader:
         """Return a connection that only reads, or raise `SetupError`."""
         with self._bare() as link:
             schema.require_current(version_of(link), "the database")
-        return _Connection(self, 60 if patient else PATIENCE_SECONDS)
+        return _Reader(Pipeline(self.connect, 60 if patient else PATIENCE_SECONDS))
 
     def scrub(self) -> None:
         """Old rows linger until the server's own vacuum, and in its write-ahead log."""
@@ -223,11 +255,12 @@ class Postgres:
             raise SetupError(f"store.url: can't use the database: {str(error).splitlines()[0]}") from None
 
 
-def migrate(link: psycopg.Connection[Row], migrations: list[tuple[int, str]]) -> None:
-    """Run migrations, each given by its number and script."""
-    for number, script in migrations:
+def migrate(link: psycopg.Connection[Row], numbers: Iterable[int]) -> None:
+    """Run migrations. The lock keeps out the writers of every release, which then find the new version."""
+    for number in numbers:
+        link.execute("LOCK regogate IN EXCLUSIVE MODE")
         link.execute("UPDATE regogate SET version = $1", [number])
-        link.execute(dialect.migration(script).encode())
+        link.execute(schema.script("postgres", number).encode())
 
 
 def version_of(link: psycopg.Connection[Row]) -> int:

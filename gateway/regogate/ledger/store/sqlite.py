@@ -3,15 +3,17 @@
 import fcntl
 import sqlite3
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from regogate.ledger.store import schema
-from regogate.ledger.store.transaction import Connection, Row, Unavailable
+from regogate.ledger.store.transaction import Later, Reader, Row, Transaction, Unavailable, Writer
 from regogate.protocol.errors import SetupError
+
+T = TypeVar("T")
 
 BUSY_SECONDS = 2
 _ONE_GATEWAY = "stop it, or change store.path. Replicas need PostgreSQL, under store.url"
@@ -20,32 +22,79 @@ _SETTINGS = """
     PRAGMA synchronous = FULL;
     PRAGMA fullfsync = ON;
     PRAGMA secure_delete = ON;          -- An erased value must not linger in a free page.
-    PRAGMA temp_store = MEMORY;         -- Savepoints need no file.
+    PRAGMA temp_store = MEMORY;         -- A statement's journal needs no file.
     PRAGMA cache_size = -6000;          -- Tokens are hashes, so a large result touches pages all over.
     PRAGMA wal_autocheckpoint = 8000;
 """
 
 
 class _Connection(sqlite3.Connection):
+    """Runs each statement at once."""
+
     is_shared = False
     errors: type[Exception] = sqlite3.Error
-    fatal_errors: type[Exception] = sqlite3.OperationalError
 
-    def begin(self, *, writing: bool) -> None:
-        self.execute("BEGIN IMMEDIATE" if writing else "BEGIN")
+    def send(self, sql: str, parameters: Sequence[Any]) -> None:
+        self.execute(sql, parameters)
 
-    def begin_at_once(self) -> bool:
-        self.execute("PRAGMA busy_timeout = 0")
-        try:
-            self.begin(writing=True)
-        except sqlite3.Error:
-            return False
-        finally:
-            self.execute(f"PRAGMA busy_timeout = {BUSY_SECONDS * 1000}")
-        return True
+    def ask(self, sql: str, parameters: Sequence[Any]) -> Later[list[Row]]:
+        rows = self.execute(sql, parameters).fetchall()
+        return lambda: rows
+
+    def run(self, sql: str, parameters: Sequence[Any]) -> int:
+        return self.execute(sql, parameters).rowcount
+
+    def one(self, sql: str, parameters: Sequence[Any]) -> Row | None:
+        row: Row | None = self.execute(sql, parameters).fetchone()
+        return row
 
     def stream(self, sql: str, parameters: Sequence[Any]) -> Iterator[Row]:
         return self.execute(sql, parameters)
+
+    def settled(self, table: str) -> int:
+        return int(self.execute(f"SELECT coalesce(max(id), 0) FROM {table}").fetchone()[0])  # noqa: S608
+
+    def flush(self) -> None:
+        pass
+
+
+class _Reader(_Connection):
+    def begin(self) -> None:
+        self.execute("BEGIN")
+
+    async def run_briefly(self, work: Callable[[Transaction], T]) -> T:
+        return work(Transaction(self))
+
+
+class _Writer(_Connection):
+    """Has no busy timeout, except while a thread waits in `begin_writing`."""
+
+    fatal_errors: type[Exception] = sqlite3.OperationalError
+    conflicts: tuple[type[Exception], ...] = ()
+
+    def begin_writing(self, locks: Collection[str] | None) -> None:
+        if not self.begin_at_once():
+            self.execute(f"PRAGMA busy_timeout = {BUSY_SECONDS * 1000}")
+            try:
+                self.execute("BEGIN IMMEDIATE")
+            finally:
+                self.execute("PRAGMA busy_timeout = 0")
+
+    def begin_at_once(self) -> bool:
+        try:
+            self.execute("BEGIN IMMEDIATE")
+        except sqlite3.Error:
+            return False
+        return True
+
+    async def run_briefly(self, work: Callable[[], None]) -> bool:
+        return False
+
+    def leave_loop(self) -> None:
+        pass
+
+
+_Kind = TypeVar("_Kind", bound=_Connection)
 
 
 @dataclass(frozen=True)
@@ -58,7 +107,7 @@ class Sqlite:
         return self.path.name
 
     @contextmanager
-    def writer(self) -> Iterator[Connection]:
+    def writer(self) -> Iterator[Writer]:
         """Yield the one connection that writes, with the schema up to date. Raises `SetupError`."""
         if sqlite3.sqlite_version_info < (3, 35):
             raise SetupError(f"this Python has SQLite {sqlite3.sqlite_version}, and 3.35 or later is needed")
@@ -67,20 +116,22 @@ class Sqlite:
                 stack.enter_context(self.locked())
                 if not self.path.exists():
                     self.path.touch(mode=0o600)
-                connection = stack.enter_context(closing(self.connect("rw")))
+                connection = stack.enter_context(closing(self._connect("rw", _Writer)))
                 connection.executescript(_SETTINGS)
-                for number, script in schema.missing(_version(connection), self.path):
+                for number in schema.missing(_version(connection), self.path):
+                    script = schema.script("sqlite", number)
                     connection.executescript(f"BEGIN IMMEDIATE; {script}; PRAGMA user_version = {number}; COMMIT")
+                connection.execute("PRAGMA busy_timeout = 0")
             except (OSError, sqlite3.Error) as error:
                 raise SetupError(f"can't open the store {self.path}: {error}") from None
             yield connection
 
-    def reader(self, *, patient: bool) -> Connection:
+    def reader(self, *, patient: bool) -> Reader:
         """Return a connection that only reads, or raise `SetupError`."""
         if not self.path.exists():
             raise schema.NoStore(f"there is no store at {self.path} yet; the gateway makes it when it first starts")
         try:
-            schema.require_current(_version(connection := self.connect("ro")), self.path)
+            schema.require_current(_version(connection := self._connect("ro", _Reader)), self.path)
         except sqlite3.Error as error:
             raise SetupError(f"can't open the store {self.path}: {error}") from None
         return connection
@@ -94,7 +145,7 @@ class Sqlite:
             with self.locked("stop it first"), closing(self.connect("rw")) as connection:
                 connection.text_factory = bytes.decode  # The default's error would quote the text.
                 connection.executescript(_SETTINGS)
-                connection.begin(writing=True)
+                connection.execute("BEGIN IMMEDIATE")
                 yield connection
         except UnicodeDecodeError:
             raise SetupError(f"the store {self.path} is damaged: it holds text that is not UTF-8") from None
@@ -126,9 +177,12 @@ class Sqlite:
 
     def connect(self, mode: str) -> _Connection:
         """Return a bare connection, `ro` or `rw`."""
+        return self._connect(mode, _Connection)
+
+    def _connect(self, mode: str, kind: type[_Kind]) -> _Kind:
         uri = f"{self.path.absolute().as_uri()}?mode={mode}"
         return sqlite3.connect(
-            uri, uri=True, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False, factory=_Connection
+            uri, uri=True, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False, factory=kind
         )
 
 

@@ -102,7 +102,8 @@ class History:
 
     def end(self) -> int:
         """Return the place of the newest record."""
-        return self._number("SELECT coalesce(max(id), 0) FROM audit")
+        with snapshot(self._config.store.location) as view:
+            return view.settled("audit")
 
     def count(self, selection: Selection, end: int) -> int:
         """Return how many calls there are up to a place."""

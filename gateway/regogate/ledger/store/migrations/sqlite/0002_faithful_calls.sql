@@ -49,3 +49,6 @@ ALTER TABLE sessions ADD COLUMN erased INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE issued ADD COLUMN version INTEGER NOT NULL DEFAULT 0;
 DROP INDEX issued_learned;
 CREATE INDEX issued_learned ON issued (session, version) WHERE learned;
+
+-- The audit chain that a replica appends to.
+ALTER TABLE replicas ADD COLUMN chain TEXT;
