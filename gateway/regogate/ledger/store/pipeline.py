@@ -68,7 +68,7 @@ class Pipeline:
         self._open, self.patience = connect, patience
         self._transformer = Transformer(_ADAPTERS)
         self._link: _Link | None = None
-        self._connecting: asyncio.Future[_Link | psycopg.Error] | None = None
+        self._connecting: asyncio.Future[_Link | Exception] | None = None
         self._not_before, self._is_closed = 0.0, False
 
     def statement(self, sql: str, parameters: Sequence[Any] = ()) -> Statement:
@@ -130,11 +130,11 @@ class Pipeline:
             outcome = waiting.wait_for(asyncio.shield(self._connecting))
         else:
             outcome = self._connect()
-        if isinstance(outcome, psycopg.Error):
+        if isinstance(outcome, Exception):
             raise psycopg.OperationalError(str(outcome))
         return outcome
 
-    def _connect(self) -> "_Link | psycopg.Error":
+    def _connect(self) -> "_Link | Exception":
         try:
             link = _Link(self._open())
             try:
@@ -147,7 +147,7 @@ class Pipeline:
             except psycopg.Error as error:
                 link.close(error)
                 raise
-        except psycopg.Error as error:
+        except (psycopg.Error, OSError) as error:
             self._not_before = time.monotonic() + _RETRY_SECONDS
             return error
         self._link = link
@@ -177,11 +177,11 @@ class _Link:
             raise _Broken("the connection was lost")
         self._batches.append(batch := _Batch(deadline))
         try:
-            if len(self._names) > _MOST_REMEMBERED:
-                self._names = {}
-                self._send(_plain("DEALLOCATE ALL"), batch)
             for statement in statements:
                 self._send(statement, batch)
+            if len(self._names) > _MOST_REMEMBERED:  # Last, since nothing may come before a BEGIN.
+                self._names = {}
+                self._send(_plain("DEALLOCATE ALL"), batch)
             self._pq.pipeline_sync()
             self._is_sending = bool(self._pq.flush())
         except psycopg.Error as error:
@@ -212,7 +212,7 @@ class _Link:
     def _send(self, statement: Statement, batch: _Batch) -> None:
         """A statement is prepared when it comes a second time, and its name is used once the server has taken it."""
         sql, types = key = statement.sql, statement.types
-        if not (name := self._names.get(key)) and self.prepares and len(sql) <= _LONGEST_REMEMBERED:
+        if not (name := self._names.get(key)) and self.prepares and _can_be_prepared(sql):
             if key not in self._names:
                 self._names[key] = b""
             elif name is not None:
@@ -291,6 +291,10 @@ class _Link:
     def _finish_batch(self) -> None:
         if (answered := self._batches.popleft().answered) and not answered.done():
             answered.set_result(None)
+
+
+def _can_be_prepared(sql: bytes) -> bool:
+    return len(sql) <= _LONGEST_REMEMBERED and not sql.startswith((b"DECLARE", b"FETCH"))
 
 
 def _note_name(names: dict[Any, bytes | None], key: object, name: bytes, result: PGresult) -> None:

@@ -79,6 +79,7 @@ class _Connection:
     def settled(self, table: str) -> int:
         # Whoever drew a lower id had locked the table by then. Waiting for them holds nobody up.
         if was_in_a_view := self._has_begun:
+            self.flush()
             self.rollback()
         last = self.ask(f"SELECT coalesce(max(id), 0) FROM {table}")  # noqa: S608
         writers, pause = set(self.ask(_WRITING_TO, [table])()), 0.001
