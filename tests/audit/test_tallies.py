@@ -124,7 +124,7 @@ async def test_calls_that_counted_themselves_in_an_older_store_are_not_counted_a
         return lambda transaction: transaction.run("INSERT INTO audit (line) VALUES (?)", line)
 
     with monkeypatch.context() as patch:
-        patch.setattr(schema, "MIGRATIONS", schema.MIGRATIONS[:1])
+        patch.setattr(schema, "MIGRATIONS", {kind: paths[:1] for kind, paths in schema.MIGRATIONS.items()})
         async with Store(config.store.location) as store:
             await store.write(record(1))
             await store.write(

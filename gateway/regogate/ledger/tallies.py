@@ -79,11 +79,15 @@ async def verdicts(store: Store, tenants: frozenset[str] | None, since: float) -
     """Return how many calls got each verdict in each bucket, in `tenants` or in all."""
     with suppress(Unavailable):  # People need the overview most when the store takes no writes.
         await catch_up(store)
-    query = """SELECT start, tool, effect, reason, sum(count) FROM tallies
-        WHERE (CAST(?1 AS TEXT) IS NULL OR tenant IN (SELECT value FROM json_each(?1))) AND start >= ?2
-        GROUP BY 1, 2, 3, 4"""
     listed = None if tenants is None else wire.dumps([*tenants]).decode()
-    rows = await store.browse(lambda view: list(view.rows(query, listed, since)))
+
+    def read(view: Transaction) -> list[Row]:
+        query = f"""SELECT start, tool, effect, reason, sum(count) FROM tallies
+            WHERE (CAST(?1 AS TEXT) IS NULL OR {view.among("tenant", "?1")}) AND start >= ?2
+            GROUP BY 1, 2, 3, 4"""  # noqa: S608
+        return list(view.rows(query, listed, since))
+
+    rows = await store.browse(read)
     return [dict(zip(("start", "tool", "effect", "reason", "count"), row, strict=True)) for row in rows]
 
 
@@ -93,7 +97,7 @@ def _next_batch(chain: str, view: Transaction) -> _Batch | None:
     if not records:
         return None
     counts = Counter[Row]()
-    query = _COUNT_IN_POSTGRES if view.is_shared else _COUNT_IN_SQLITE
+    query = view.pick(sqlite=_COUNT_IN_SQLITE, postgres=_COUNT_IN_POSTGRES)
     for minute, *labels, count in view.rows(query, chain, after, through):
         # A record that someone has damaged is for `audit verify` to report, and must not stop the count.
         with suppress(ValueError):

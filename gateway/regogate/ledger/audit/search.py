@@ -61,7 +61,7 @@ def search(
     names = None if query.value is None else names_of_value
     tests = {
         "subject = ?": query.call,
-        "subject IN (SELECT subject FROM mentions WHERE name IN (SELECT value FROM json_each(?)))": _listed(names),
+        f"subject IN (SELECT subject FROM mentions WHERE {transaction.among('name')})": _listed(names),  # noqa: S608
         "subject IN (SELECT call_id FROM reviews WHERE operator = ?)": reviewer,
         "session = ?": query.session,
         "tenant = ?": query.tenant,
@@ -70,8 +70,9 @@ def search(
         "status = ?": query.status,
         "time >= ?": query.since and timestamp(query.since.timestamp()),
         "time < ?": query.until and timestamp(query.until.timestamp()),
+        "id <= ?": transaction.settled("audit"),
         "id > ?" if query.order == "asc" else "id < ?": query.after,
-        "tenant IN (SELECT value FROM json_each(?))": _listed(tenants),
+        transaction.among("tenant"): _listed(tenants),
     }
     used = {test: value for test, value in tests.items() if value is not None}
     sql = f"SELECT id, line FROM audit WHERE {' AND '.join(used) or 'TRUE'} ORDER BY id {query.order} LIMIT ?"  # noqa: S608
