@@ -121,15 +121,15 @@ async def test_calls_that_counted_themselves_in_an_older_store_are_not_counted_a
 
     def record(seq):
         line = json.dumps({"chain": "main", "seq": seq, "time": "1970-01-01T00:10:00.000Z"} | decision())
-        return lambda transaction: transaction.run("INSERT INTO audit (line) VALUES (?)", line)
+        with stores.connected(config) as database:
+            database.execute("INSERT INTO audit (line) VALUES (?)", [line])
 
     with monkeypatch.context() as patch:
         patch.setattr(schema, "MIGRATIONS", {kind: paths[:1] for kind, paths in schema.MIGRATIONS.items()})
-        async with Store(config.store.location) as store:
-            await store.write(record(1))
-            await store.write(
-                lambda each: each.run("INSERT INTO tallies VALUES (600, 'acme', 't', 'allow', 'none', 1)")
-            )
+        async with Store(config.store.location):
+            record(1)
+    with stores.connected(config) as database:
+        database.execute("INSERT INTO tallies VALUES (600, 'acme', 't', 'allow', 'none', 1)")
     async with Store(config.store.location) as store:
-        await store.write(record(2))
+        record(2)
         assert await counted(store) == [(600, "t", "allow", "none", 2)]
