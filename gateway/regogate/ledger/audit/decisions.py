@@ -53,9 +53,8 @@ def is_recorded(view: Transaction, call_id: str) -> bool:
 
 
 def last_place(view: Transaction) -> int:
-    """Return the place of the newest record of any kind."""
-    ((place,),) = view.rows("SELECT coalesce(max(id), 0) FROM audit")
-    return int(place)
+    """Return the place of the newest record of any kind, before which none can still be committed."""
+    return view.settled("audit")
 
 
 def count(view: Transaction, selection: Selection, end: int) -> int:
