@@ -247,6 +247,17 @@ async def test_a_group_that_waits_for_a_lock_fails_as_one(pair):
     assert (["lock timeout" in str(each) for each in errors], len(runs)) == ([True] * 3, 1)
 
 
+async def test_a_long_queue_does_not_keep_a_lock_from_another_gateway(pair, url):
+    def slow(name):
+        return lambda transaction: (put(name)(transaction), transaction.one("SELECT pg_sleep(0.06)"))
+
+    queue = asyncio.gather(*(pair[0].write(slow(str(n)), locks=["a"], brief=True) for n in range(70)))
+    await eventually(lambda: sql(url, "SELECT 1 FROM pg_stat_activity WHERE wait_event = 'PgSleep'"))
+    assert len(await pair[1].write(names, locks=["a"], brief=True)) < 70
+    await queue
+    assert len(await pair[1].read(names)) == 70
+
+
 async def test_a_gateway_that_stalls_within_a_batch_loses_its_locks(relayed, pair):
     relay, store = relayed
     relay.cut_after = b"cut short"

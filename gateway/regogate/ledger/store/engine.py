@@ -134,6 +134,8 @@ class Store:
                     group.start()
                     self._writer.leave_loop()
                     await self._loop.run_in_executor(self._thread, group.finish)
+                if group.rest:
+                    groups.appendleft(group.rest)
                 if group.outage:  # The rest would each wait as long again, and fail too.
                     while groups:
                         group.jobs += groups.popleft().jobs

@@ -14,6 +14,8 @@ from typing import Any
 from regogate.ledger.store.transaction import STEADY, Later, Row, Transaction, Unavailable, Writer, first_line
 
 _ON_THE_LOOP_SECONDS = 0.02
+_LOCKED_SECONDS = 0.1
+"""Other gateways may be waiting, so after this long a group commits what it has."""
 
 
 @dataclass(slots=True)
@@ -38,6 +40,8 @@ class Group:
         self.is_brief = all(job.is_brief for job in jobs)
         self.outage: Exception | None = None
         self.instead: list[Group] = []
+        self.rest: Group | None = None
+        """The jobs for which there was no time."""
         self._transactions: list[Transaction] = []
         self._steady: Later[list[Row]] | None = None
         self._next, self._has_begun = 0, False
@@ -64,7 +68,11 @@ class Group:
             if not self._has_begun:
                 writer.rollback()  # In case the last group's own rollback failed.
                 writer.begin_writing(self._locks())
+            deadline = time.monotonic() + _LOCKED_SECONDS
             while self._next < len(self.jobs):
+                if writer.is_shared and self._next and time.monotonic() > deadline:
+                    self.jobs, self.rest = self.jobs[: self._next], Group(writer, self.jobs[self._next :])
+                    break
                 self._run_next()
             writer.commit()
         except Exception as error:

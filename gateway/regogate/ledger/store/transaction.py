@@ -175,8 +175,7 @@ class Transaction:
     def meta(self, name: str) -> str | None:
         """Return one of the store's named values, if it is set."""
         if self._steady and name in STEADY:
-            value: str | None = dict(self._steady()).get(name)
-            return value
+            return next((value for each, value in self._steady() if each == name), None)
         row = self.one("SELECT value FROM meta WHERE name = ?", name)
         return row[0] if row else None
 

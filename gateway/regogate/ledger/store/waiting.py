@@ -5,12 +5,12 @@ import time
 from collections.abc import Awaitable, Callable
 from typing import Any, TypeVar
 
-from greenlet import getcurrent, greenlet
+from greenlet import getcurrent, greenlet  # type: ignore[import-untyped]
 
 T = TypeVar("T")
 
 
-class _Work(greenlet):
+class _Work(greenlet):  # type: ignore[misc]
     """Switches to its parent with whatever it needs awaited."""
 
 
