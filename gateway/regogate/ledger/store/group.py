@@ -68,9 +68,10 @@ class Group:
             if not self._has_begun:
                 writer.rollback()  # In case the last group's own rollback failed.
                 writer.begin_writing(self._locks())
+                self._run_next()  # Its wait for the locks does not count.
             deadline = time.monotonic() + _LOCKED_SECONDS
             while self._next < len(self.jobs):
-                if writer.is_shared and self._next and time.monotonic() > deadline:
+                if writer.is_shared and time.monotonic() > deadline:
                     self.jobs, self.rest = self.jobs[: self._next], Group(writer, self.jobs[self._next :])
                     break
                 self._run_next()
