@@ -206,7 +206,7 @@ async def test_values_larger_than_the_sockets_buffers_go_through(pair, brief):
     def write(transaction):
         return [answer() for answer in [transaction.ask("SELECT ?", large) for _ in range(2)]]
 
-    assert await store.write(write, brief=brief) == [[(large.replace("\0", "\ufffd"),)]] * 2
+    assert await store.write(write, locks=[], brief=brief) == [[(large.replace("\0", "\ufffd"),)]] * 2
 
 
 async def test_prepared_statements_do_not_pile_up(pair, monkeypatch):

@@ -130,7 +130,7 @@ class Store:
             groups = deque([Group(self._writer, self._next_jobs())])
             while groups:
                 group = groups.popleft()
-                if not (group.is_brief and await self._writer.run_briefly(group.finish)):
+                if not (group.suits_the_loop and await self._writer.run_briefly(group.finish)):
                     group.start()
                     self._writer.leave_loop()
                     await self._loop.run_in_executor(self._thread, group.finish)

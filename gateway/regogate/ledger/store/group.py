@@ -37,7 +37,8 @@ class Group:
 
     def __init__(self, writer: Writer, jobs: list[Job], *, after_conflict: bool = False) -> None:
         self._writer, self.jobs, self._after_conflict = writer, jobs, after_conflict
-        self.is_brief = all(job.is_brief for job in jobs)
+        # On the loop each round trip waits for a turn of it, and every gateway waits for work that runs alone.
+        self.suits_the_loop = all(job.is_brief for job in jobs) and self._locks() is not None
         self.outage: Exception | None = None
         self.instead: list[Group] = []
         self.rest: Group | None = None
