@@ -40,6 +40,7 @@ from regogate.runtime.files import Watcher
 from regogate.runtime.metrics import Metrics
 from regogate.runtime.serving import DRAIN_SECONDS, background, listening
 from regogate.runtime.spans import Spans
+from regogate.runtime.workers.group import ALONE, Group
 from regogate.sessions.admission import Admission
 from regogate.sessions.provenance.tracer import Tracer
 from regogate.sessions.registry import Sessions
@@ -51,7 +52,7 @@ _CHORE_SECONDS = 0.5
 
 
 @asynccontextmanager
-async def gateway(config: Config, config_path: Path) -> AsyncIterator[Gate]:
+async def gateway(config: Config, config_path: Path, group: Group = ALONE) -> AsyncIterator[Gate]:
     """Serve both ports while inside the block. Raises `SetupError` before listening if anything is amiss."""
     key_edits, pin_edits = Watcher(lambda: [config.keys_file]), Watcher(lambda: [config.tools_file])
     config_edits = Watcher(lambda: [config_path])
@@ -77,6 +78,7 @@ async def gateway(config: Config, config_path: Path) -> AsyncIterator[Gate]:
         await audit.start()
         if stream_target is not None:
             await enter(stream.streaming(stream_target, store, keyring, metrics, lambda: replicas.leads))
+        stack.push_async_callback(group.drained)
         stack.push_async_callback(audit.sign_if_grown)
         webhook = Webhook(config, store, metrics)
         records = Records(replicas.own, audit, keyring, webhook, metrics, config.sessions)
@@ -109,15 +111,16 @@ async def gateway(config: Config, config_path: Path) -> AsyncIterator[Gate]:
         desk = Desk(config, directory, sessions, vault, store, audit, keyring)
         custody = Custody(Upkeep(store, keyring, vault.scanner, config.secrets_folder), vault, store, audit)
         operations = Operations(directory, store, keyring, Approvals(gate), Oversight(gate), desk, custody, keeper)
-        mount(operator_app := OperatorApi(gate, operations).application(), operations, config)
+        mount(operator_app := OperatorApi(gate, operations, group).application(), operations, config)
         ports = {
             "operator": (config.operator_port, operator_app),
-            "agent": (config.agent_port, AgentApi(config, sessions, gate, store).application()),
+            "agent": (config.agent_port, AgentApi(config, sessions, gate, store, group).application()),
         }
         for name, (port, app) in ports.items():
             # An agent that has hung up has read no outcome. Its call is a task apart, and goes on.
             tls = port.tls.context() if port.tls else None
-            await enter(listening(app, port.listen.host, port.listen.port, tls, cancel_on_hang_up=name == "agent"))
+            at, sockets = port.listen, await group.sockets(name)
+            await enter(listening(app, at.host, at.port, tls, cancel_on_hang_up=name == "agent", sockets=sockets))
             log.info("%s port on %s", name, port.url)
             if not port.tls and not port.listen.is_loopback:
                 log.warning("the %s port is open to the network without TLS, so keys travel in clear", name)

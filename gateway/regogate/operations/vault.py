@@ -55,7 +55,7 @@ class Custody:
 
         def write(transaction: Transaction) -> None:
             if transaction.one("SELECT 1 FROM replicas LIMIT 1 OFFSET 1"):
-                raise Forbidden("Other gateways would not have the new key. Stop all but one first.")
+                raise Forbidden("Other gateways would not have the new key. Stop all but one, without --workers.")
             self.audit.append(transaction, time.time(), record)
 
         async with self._busy:

@@ -48,15 +48,26 @@ class Child:
     stop_with = signal.SIGTERM
 
     def __init__(
-        self, name: str, command: Sequence[str], env: Mapping[str, str], output: IO[bytes] | None = None
+        self,
+        name: str,
+        command: Sequence[str],
+        env: Mapping[str, str],
+        output: IO[bytes] | None = None,
+        keep: Sequence[int] = (),
     ) -> None:
+        """`keep` lists the descriptors that it inherits."""
         self.name = name
-        self._command, self._env, self._output = command, env, output
+        self._command, self._env, self._output, self._keep = command, env, output, keep
 
     @property
     def pid(self) -> int:
         """The id of the current process."""
         return self._process.pid
+
+    @property
+    def status(self) -> int | None:
+        """Its exit status, once it has ended."""
+        return self._process.poll()
 
     async def __aenter__(self) -> Self:
         self._start()
@@ -73,6 +84,7 @@ class Child:
             stdin=subprocess.DEVNULL,
             stdout=self._output,
             stderr=self._output,
+            pass_fds=self._keep,
             start_new_session=True,
             preexec_fn=die_with_parent,
         )

@@ -1,12 +1,15 @@
 """Prometheus metrics. Label values come from the config, the pins and the policy, never from a caller."""
 
 import time
+from collections.abc import Iterator
+from dataclasses import dataclass
 
 from prometheus_client import (
     CollectorRegistry,
     Counter,
     Gauge,
     Histogram,
+    Metric,
     ProcessCollector,
     disable_created_metrics,
 )
@@ -15,6 +18,16 @@ STAGES = ("validate", "facts", "policy", "record", "execute", "finish", "total")
 MAX_REASON_CODES = 200
 
 _BUCKETS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30)
+_GAUGES_THAT_ADD_UP = (
+    "regogate_calls_in_flight",
+    "process_virtual_memory_bytes",
+    "process_resident_memory_bytes",
+    "process_open_fds",
+    "process_max_fds",
+)
+
+Snapshot = list[tuple[str, str, str, list[tuple[str, dict[str, str], float]]]]
+"""Each metric's name, help, type and samples."""
 
 
 class Metrics:
@@ -57,6 +70,13 @@ class Metrics:
         self._reason_codes: set[str] = set()
         self._live_revision: str | None = None
 
+    def snapshot(self) -> Snapshot:
+        """Return the present values."""
+        return [
+            (each.name, each.documentation, each.type, [(one.name, one.labels, one.value) for one in each.samples])
+            for each in self.registry.collect()
+        ]
+
     def decided(self, tool: str, effect: str, reason: str) -> None:
         """Count a verdict. Codes are capped, in case a policy builds them from arguments."""
         if len(self._reason_codes) < MAX_REASON_CODES:
@@ -76,3 +96,24 @@ class Metrics:
             self._revision.clear()
             if revision:
                 self._revision.labels(revision).set(1)
+
+
+@dataclass(frozen=True)
+class Totals:
+    """The metrics of all workers as those of one gateway. A gauge that shows a state takes its highest value."""
+
+    snapshots: list[Snapshot]
+
+    def collect(self) -> Iterator[Metric]:
+        """Yield each metric, as a registry does."""
+        found: dict[tuple[str, str, str], dict[tuple[str, tuple[tuple[str, str], ...]], list[float]]] = {}
+        for snapshot in self.snapshots:
+            for name, text, kind, samples in snapshot:
+                series = found.setdefault((name, text, kind), {})
+                for sample, labels, value in samples:
+                    series.setdefault((sample, tuple(labels.items())), []).append(value)
+        for (name, text, kind), series in found.items():
+            metric, adds_up = Metric(name, text, kind), kind != "gauge" or name in _GAUGES_THAT_ADD_UP
+            for (sample, pairs), values in series.items():
+                metric.add_sample(sample, dict(pairs), sum(values) if adds_up else max(values))
+            yield metric

@@ -5,9 +5,10 @@ import logging
 import os
 import resource
 import signal
+import socket
 import ssl
 import sys
-from collections.abc import AsyncIterator, Callable, Coroutine
+from collections.abc import AsyncIterator, Callable, Coroutine, Sequence
 from contextlib import asynccontextmanager, suppress
 from typing import Any, TypeVar
 
@@ -22,6 +23,7 @@ log = logging.getLogger(__name__)
 
 MAX_HEADER_BYTES = 32_768
 """Room for a token that lists 200 groups."""
+BACKLOG = 1024
 DRAIN_SECONDS = 35
 """How long calls in flight get to finish."""
 
@@ -86,6 +88,7 @@ async def listening(
     *,
     drain: float = DRAIN_SECONDS,
     cancel_on_hang_up: bool = False,
+    sockets: Sequence[socket.socket] = (),
 ) -> AsyncIterator[int]:
     """Serve `app` and yield its port. On leaving, requests in flight get `drain` seconds to finish."""
     # A compressed body could expand far past the size limit, so none is unpacked.
@@ -100,7 +103,9 @@ async def listening(
     await runner.setup()
     try:
         try:
-            await web.TCPSite(runner, host, port, ssl_context=tls, backlog=1024).start()
+            shared = [web.SockSite(runner, each, ssl_context=tls, backlog=BACKLOG) for each in sockets]
+            for site in shared or [web.TCPSite(runner, host, port, ssl_context=tls, backlog=BACKLOG)]:
+                await site.start()
         except OSError as error:
             raise cannot_listen(host, port, error) from None
         yield runner.addresses[0][1]

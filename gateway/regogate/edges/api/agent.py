@@ -21,6 +21,7 @@ from regogate.protocol import tracing, wire
 from regogate.protocol.calls import UNFINISHED, Answer, CallRequest
 from regogate.protocol.errors import Missing
 from regogate.protocol.wire import Json
+from regogate.runtime.workers.group import Group
 from regogate.sessions.registry import Sessions
 from regogate.tools.formats import FORMATS
 
@@ -46,10 +47,11 @@ class AgentApi:
     sessions: Sessions
     gate: Gate
     store: Store
+    group: Group
     _readiness: tuple[float, asyncio.Task[dict[str, bool]]] | None = None
 
     def __post_init__(self) -> None:
-        self._cancellations = Cancellations(self.gate.ledger.deliveries)
+        self._cancellations = Cancellations(self.gate.ledger.deliveries, self.group)
         self._scopes = Scopes(self.config, self.gate.catalog)
 
     def application(self) -> web.Application:

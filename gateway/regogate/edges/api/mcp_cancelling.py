@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from regogate.core.deliveries import Deliveries
 from regogate.ledger.store import Unavailable
 from regogate.protocol.calls import Answer
+from regogate.runtime.workers.group import Group
 
 _MOST_REMEMBERED, _MOST_FOR_AN_ID = 4096, 32
 _CROSSING_SECONDS = 5
@@ -31,7 +32,9 @@ class _Request:
 class Cancellations:
     """The latest requests, by session and JSON-RPC id. Clients that share a key share ids, so one can name several."""
 
-    def __init__(self, deliveries: Deliveries) -> None:
+    def __init__(self, deliveries: Deliveries, group: Group) -> None:
+        # A cancellation comes on a connection of its own, so often to another worker than its request.
+        self._cancel_everywhere = group.everywhere("cancel", self._cancel)
         self._deliveries = deliveries
         self._requests: OrderedDict[tuple[str, int], list[_Request]] = OrderedDict()
 
@@ -58,8 +61,10 @@ class Cancellations:
 
     async def cancel(self, session: str, request_id: object) -> None:
         """Take note that a client has stopped waiting."""
-        if not isinstance(request_id, str | int):
-            return
+        if isinstance(request_id, str | int):
+            await self._cancel_everywhere(session, request_id)
+
+    async def _cancel(self, session: str, request_id: str | int) -> None:
         if not (current := self._current(session, request_id)):  # It may have overtaken its request.
             current.append(_Request(is_to_come=True, ended=time.monotonic()))
         for request in [each for each in current if each.ended is None] or current[-1:]:

@@ -17,6 +17,8 @@ from regogate.ledger.store import Transaction, Unavailable
 from regogate.operations.services import Operations
 from regogate.operations.sessions import Opening
 from regogate.protocol.calls import UNFINISHED
+from regogate.runtime.metrics import Snapshot, Totals
+from regogate.runtime.workers.group import Group
 
 _TOKEN_HOLDER = web.RequestKey("token_holder", Operator)
 
@@ -27,6 +29,10 @@ class OperatorApi:
 
     gate: Gate
     operations: Operations
+    group: Group
+
+    def __post_init__(self) -> None:
+        self._all_metrics = self.group.everywhere("metrics", self._own_metrics)
 
     def application(self) -> web.Application:
         """Return the port's server."""
@@ -74,7 +80,7 @@ class OperatorApi:
         limits = self.gate.limits
         return http.parse(model, await http.json_body(request, limits.result_bytes, limits.nesting))
 
-    async def _metrics(self, request: web.Request) -> web.Response:
+    async def _own_metrics(self) -> Snapshot:
         def backlog(view: Transaction) -> tuple[int, float | None, int]:
             waiting, oldest = view.one("SELECT count(*), min(created) FROM holds JOIN calls ON id = call_id") or (
                 0,
@@ -85,8 +91,11 @@ class OperatorApi:
         await self.gate.policy.refresh_revision()
         with suppress(Unavailable):  # The other metrics matter most when the store is down.
             self.gate.metrics.saw_backlog(*await self.operations.store.read(backlog))
+        return self.gate.metrics.snapshot()
+
+    async def _metrics(self, request: web.Request) -> web.Response:
         encode, content_type = choose_encoder(request.headers.get("Accept", ""))
-        return web.Response(body=encode(self.gate.metrics.registry), headers={"Content-Type": content_type})
+        return web.Response(body=encode(Totals(await self._all_metrics())), headers={"Content-Type": content_type})
 
     async def _records(self, request: web.Request) -> web.Response:
         (operator := self._caller(request)).require("auditor")

@@ -4,21 +4,39 @@ import contextlib
 import logging
 import os
 import sys
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from regogate.edges.cli.common import DEFAULT_CONFIG, ConfigPath, load, run_async
+from regogate.protocol.errors import SetupError
 
 if TYPE_CHECKING:
     from regogate.config import Config
 
 log = logging.getLogger(__name__)
 
+Workers = Annotated[
+    int,
+    typer.Option(
+        "--workers", envvar="REGOGATE_WORKERS", min=1, help="Gateway processes to run. More than one needs PostgreSQL."
+    ),
+]
 
-def _until_stopped(
+
+def _require_shared_store(settings: "Config", workers: int) -> None:
+    if workers > 1 and not settings.store.url:
+        raise SetupError(
+            f"--workers {workers} needs PostgreSQL, since a SQLite store serves one process. "
+            "Set store.url; `regogate move` takes the present store there"
+        )
+
+
+def until_stopped(
     service: contextlib.AbstractAsyncContextManager[object], settings: "Config", name: str, ready: str = ""
 ) -> None:
+    """Run `service` as this process, until a signal stops it."""
     from regogate.privacy.vault.scanner import Scanner
     from regogate.runtime import serving
 
@@ -32,7 +50,7 @@ def _until_stopped(
     serving.run(main(), name=name, mask=Scanner(settings.tokens.model_copy(update={"word_files": {}})).mask)
 
 
-def up(config: ConfigPath = DEFAULT_CONFIG) -> None:
+def up(config: ConfigPath = DEFAULT_CONFIG, workers: Workers = 1) -> None:
     """Run OPA, the executors and the gateway on this machine.
 
     Each is a process of its own, and is started again if it dies.
@@ -40,21 +58,39 @@ def up(config: ConfigPath = DEFAULT_CONFIG) -> None:
     from regogate.operations.deployment import processes
 
     settings = load(config)
+    _require_shared_store(settings, workers)
     ready = f"ready: agents connect to {settings.agent_port.url}/mcp. Ctrl-C stops everything"
-    _until_stopped(processes.running(config, settings), settings, "up", ready)
+    until_stopped(processes.running(config, settings, workers=workers), settings, "up", ready)
 
 
-def serve(config: ConfigPath = DEFAULT_CONFIG) -> None:
+def serve(config: ConfigPath = DEFAULT_CONFIG, workers: Workers = 1) -> None:
     """Run the gateway alone.
 
     It starts an OPA of its own unless the config has policy.url.
     """
-    from regogate.edges.server import gateway
     from regogate.operations.deployment.processes import shed_credentials
 
     settings = load(config)
+    _require_shared_store(settings, workers)
     shed_credentials(settings)
-    _until_stopped(gateway(settings, config), settings, "gateway")
+    if workers == 1:
+        from regogate.edges.server import gateway
+
+        until_stopped(gateway(settings, config), settings, "gateway")
+    else:
+        _supervise(config, settings, workers)
+
+
+def _supervise(config: Path, settings: "Config", workers: int) -> None:
+    from regogate.runtime import serving
+    from regogate.runtime.workers.supervisor import supervise
+
+    def command(number: int, descriptors: str) -> list[str]:
+        return [sys.executable, "-P", "-m", "regogate.edges.cli.worker", str(config), str(number), descriptors]
+
+    addresses = {"operator": settings.operator_port.listen, "agent": settings.agent_port.listen}
+    ports = {name: (each.host, each.port) for name, each in addresses.items()}
+    serving.run(supervise(workers, command, ports), name="gateway")
 
 
 def executor(
@@ -79,4 +115,4 @@ def executor(
         print(found.model_dump_json(indent=2) if manifest else f"{name} can start")
     else:
         os.dup2(2, 1)  # Under `up`, standard output may be the audit stream, and the executor's code may print.
-        _until_stopped(executors.serving(config, settings, name), settings, name)
+        until_stopped(executors.serving(config, settings, name), settings, name)

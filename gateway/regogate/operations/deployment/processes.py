@@ -31,7 +31,7 @@ def shed_credentials(config: Config) -> None:
 
 @asynccontextmanager
 async def running(
-    config_path: Path, config: Config, *, restart: bool = True, logs: Path | None = None
+    config_path: Path, config: Config, *, restart: bool = True, logs: Path | None = None, workers: int = 1
 ) -> AsyncIterator[dict[str, Child]]:
     """Run the gateway and each executor that has a `type`, and yield them by name once all are listening."""
     Directory(config), Catalog(config)  # The usual mistakes show before anything starts.
@@ -60,7 +60,7 @@ async def running(
             await children[name].until(partial(accepts, address))
         listed = [name for name in os.environ if name.startswith("OTEL_")]
         listed += name_model.hub_variables() if config.tokens.names else []
-        await start("gateway", ("serve",), environment(listed) | opa)
+        await start("gateway", ("serve", "--workers", str(workers)), environment(listed) | opa)
         seconds = START_SECONDS + name_model.START_SECONDS if config.tokens.names else None
         await children["gateway"].until(partial(accepts, config.agent_port.listen), seconds)
         await stack.enter_async_context(background(*(each.supervise(restart=restart) for each in children.values())))
