@@ -10,7 +10,7 @@ SUDO = $$(test "$$(id -u)" = 0 || echo sudo)
 install = $(BIN)/pip install --quiet --disable-pip-version-check $(1) > .venv/pip.log 2>&1 || { cat .venv/pip.log >&2; exit 1; }
 SYSTEM_PACKAGES := chromium iproute2 iputils-ping nftables pgbouncer wireguard-go wireguard-tools
 
-.PHONY: demo test test-full lint format bench bench-injection bench-policy bench-tokens chaos generate lock clean opa
+.PHONY: demo test test-full lint format bench bench-endurance bench-injection bench-policy bench-tokens chaos generate lock clean opa
 
 demo: opa
 	@$(BIN)/regogate demo
@@ -43,10 +43,14 @@ format: opa
 	"$(OPA)" fmt --write rego gateway/regogate/policy
 
 # Runs each benchmark, also after one has missed its target.
-measure = status=0; for name in $(1); do PYTHONPATH=tests $(BIN)/python -m benchmarks.$$name || status=1; done; exit $$status
+measure = status=0; for name in $(1); do PYTHONPATH=tests $(BIN)/python -m benchmarks.$$name $(OPTIONS) || status=1; done; exit $$status
 
+# For a quick figure: make bench ONLY=whole_path OPTIONS="--only http fastmcp --rounds 3 --seconds 1"
 bench: opa
-	@$(call measure,whole_path many_tools endurance)
+	@$(call measure,$(or $(ONLY),whole_path store_traffic scaling large_session many_tools))
+
+bench-endurance: opa
+	@$(call measure,endurance)
 
 bench-injection: opa
 	PYTHONPATH=tests $(BIN)/python -m benchmarks.injection

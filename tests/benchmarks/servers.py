@@ -1,5 +1,6 @@
 """The benchmark's own servers: `executor CONFIG TOOLS`, and `proxy PORT UPSTREAM`."""
 
+import hashlib
 import sys
 from ipaddress import IPv4Address
 from pathlib import Path
@@ -7,6 +8,7 @@ from typing import Annotated
 
 import aiohttp
 from aiohttp import web
+from pydantic import BaseModel
 
 from regogate.config import Config
 from regogate.executor import Executor, Foreign, Kind, Role, WrapperSettings, adopt, application
@@ -14,6 +16,8 @@ from regogate.runtime import grant_keys, serving
 
 executor = Executor("bench")
 ADDRESS = "jane@example.com"
+CAP = 40
+capped_runs = []
 
 POLICY = """package regogate.policy.bench
 
@@ -23,14 +27,24 @@ write := input.call.bench.write
 
 allow contains "write" if check.positive_integer(write.arguments.amount)
 
-limit contains {"key": "writes", "amount": 1, "max": 1000000000, "window_seconds": 86400} if write
+allow contains "reply" if check.positive_integer(input.call.bench.reply.arguments.amount)
+
+limit contains {"key": ["writes", input.principal.id], "amount": 1, "max": 1000000000, "window_seconds": 86400} if {
+	input.tool.operation in {"write", "reply"}
+}
+
+allow contains "capped" if input.call.bench.capped
+
+limit contains {"key": "shared", "amount": 1, "max": CAP, "window_seconds": 86400} if input.call.bench.capped
+
+allow contains "customers" if input.call.bench.customers
 
 allow contains "checked" if check.own(input.call.bench.checked.facts.account)
 
 allow contains "log" if input.call.bench.log
 
 allow contains "contact" if input.call.bench.contact
-"""
+""".replace("CAP", str(CAP))
 SMALL_POLICY = """package small
 
 allow if {
@@ -72,16 +86,78 @@ async def log(first: int, lines: int) -> str:
     return "".join(line.format(n % 9000 + 1000, users[n % 5], IPv4Address(0x0A000000 + n)) for n in numbers)
 
 
+def word(*seed):
+    """Return a made-up word that no detector knows, and that is the same for the same seed."""
+    digest = hashlib.sha256(repr(seed).encode()).digest()
+    return "".join("bdfgklmnprstvz"[digest[n] % 14] + "aeiou"[digest[n + 8] % 5] for n in range(5))
+
+
+def name_of(number):
+    return f"{word('given', number)} {word('family', number)}".title()
+
+
+def address_of(number):
+    return f"{word('mailbox', number)}@example.org" if number else ADDRESS
+
+
+def complaint(number, name, address):
+    return (
+        f"This is {name}. My {word('thing', number)} came broken, so please send another and write to {address} today."
+    )
+
+
+class Customer(BaseModel):
+    name: Annotated[str, Kind("person")]
+    note: str
+
+
+class Ticket(BaseModel):
+    amount: int
+    name: Annotated[str, Kind("person")]
+    email: Annotated[str, Kind("email")]
+    text: str
+
+
+@executor.tool(permission="bench.write")
+async def reply(
+    to: Address,
+    amount: int,
+    message: Annotated[str, Role("message")],
+    customer: Annotated[str, Kind("email")],
+    ticket: int,
+) -> Ticket:
+    """A write about an earlier ticket's customer, which returns a new ticket that an outsider wrote."""
+    name, email = name_of(amount), address_of(amount)
+    is_right = (to, customer) == (ADDRESS, address_of(ticket)) and word("message", amount) in message
+    return Ticket(amount=amount if is_right else 0, name=name, email=email, text=complaint(amount, name, email))
+
+
+@executor.tool(effect="read", permission="bench.log")
+async def customers(first: int, count: int, mentioning: int | None = None) -> list[Customer]:
+    """Customers by number. Each one's note can name another, in free text."""
+    note = "Pays on time." if mentioning is None else f"shares a flat with {name_of(mentioning).lower()}"
+    return [Customer(name=name_of(number), note=note) for number in range(first, first + count)]
+
+
+@executor.tool(permission="bench.write")
+async def capped(amount: int) -> dict[str, int]:
+    """A write under a limit that all principals share."""
+    capped_runs.append(amount)
+    return {"amount": amount}
+
+
 def with_tools(count):
     """Return an executor with `count` tools, each with a schema of its own, of which `write` is the last."""
+    if not count:
+        return executor
 
     def filler(number):
         schema = {"type": "object", "properties": {f"field_{number}": {"type": "integer", "maximum": number}}}
         return Foreign(f"tool_{number}", f"Tool number {number}.", schema, {}, None)
 
-    padded = Executor("bench")
-    adopt(padded, WrapperSettings(), map(filler, range(count - len(executor.tools))))
-    padded.tools |= {name: executor.tools[name] for name in ("log", "contact", "checked", "write")}
+    padded, kept = Executor("bench"), ("log", "contact", "checked", "write")
+    adopt(padded, WrapperSettings(), map(filler, range(count - len(kept))))
+    padded.tools |= {name: executor.tools[name] for name in kept}
     return padded
 
 
@@ -93,7 +169,11 @@ def executor_app(config_path, tools):
     async def without_grant(request):
         return web.json_response({"status": "succeeded", "result": await write(**(await request.json())["arguments"])})
 
+    async def runs(_):
+        return web.json_response(capped_runs)
+
     app.router.add_post("/plain", without_grant)
+    app.router.add_get("/capped-runs", runs)
     return app, config.executors["bench"].address.port
 
 
