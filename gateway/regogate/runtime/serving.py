@@ -103,8 +103,8 @@ async def listening(
     await runner.setup()
     try:
         try:
-            shared = [web.SockSite(runner, each, ssl_context=tls, backlog=BACKLOG) for each in sockets]
-            for site in shared or [web.TCPSite(runner, host, port, ssl_context=tls, backlog=BACKLOG)]:
+            sites: list[web.BaseSite] = [web.SockSite(runner, one, ssl_context=tls, backlog=BACKLOG) for one in sockets]
+            for site in sites or [web.TCPSite(runner, host, port, ssl_context=tls, backlog=BACKLOG)]:
                 await site.start()
         except OSError as error:
             raise cannot_listen(host, port, error) from None

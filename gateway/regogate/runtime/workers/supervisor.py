@@ -81,7 +81,8 @@ class _Supervisor:
             try:
                 each.listen(BACKLOG)
             except OSError as error:
-                raise cannot_listen(*each.getsockname()[:2], error) from None
+                host, port, *_ = each.getsockname()
+                raise cannot_listen(host, port, error) from None
             each.close()  # The port must close when the workers stop taking requests.
         self._listening.set()
         log.info("%d workers are ready", count)
