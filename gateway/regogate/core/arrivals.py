@@ -11,6 +11,7 @@ from contextvars import ContextVar
 from typing import NamedTuple
 
 _TICK_SECONDS, _SLACK_SECONDS = 0.1, 0.1
+_CLOCKS_DIFFER_SECONDS = 30
 _BACKLOG_SECONDS = 2
 """For this long after a stall, a request may be one that waited through it."""
 
@@ -29,7 +30,9 @@ class Arrival(NamedTuple):
 
     def may_precede(self, moment: float) -> bool:
         """Whether the request may have been sent before `moment`."""
-        return moment > self.seen or any(start <= moment <= end for start, end in self.stalls)
+        if self.seen < moment:  # One that is still to come was stored before the clock was set back.
+            return moment < time.time() + _CLOCKS_DIFFER_SECONDS
+        return any(start <= moment <= end for start, end in self.stalls)
 
 
 _current: ContextVar[Arrival | None] = ContextVar("arrival", default=None)
@@ -50,7 +53,7 @@ class Arrivals:
     def note(self, connection: asyncio.BaseTransport | None) -> None:
         """Take note that the request which this task serves has just been seen."""
         now = self._look()
-        stalls = tuple(each for each in self._stalls if now - each[1] < _BACKLOG_SECONDS)
+        stalls = tuple(each for each in self._stalls if 0 <= now - each[1] < _BACKLOG_SECONDS)
         _current.set(Arrival(now, stalls, connection))
 
     async def watch(self) -> None:

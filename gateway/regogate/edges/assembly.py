@@ -39,6 +39,7 @@ from regogate.privacy.vault.service import Vault
 from regogate.runtime.metrics import Metrics
 from regogate.runtime.scheduling import Semaphores
 from regogate.runtime.spans import Spans
+from regogate.runtime.workers.group import Group
 from regogate.sessions.admission import Admission
 from regogate.sessions.registry import Sessions
 from regogate.sessions.state import SessionStates
@@ -140,15 +141,21 @@ class Gateway:
             RetentionAdmin(self.retention),
         )
 
-    def agent_api(self) -> AgentApi:
+    def agent_api(self, group: Group) -> AgentApi:
         """Return the routes of the agent port."""
         calls = (self.catalog, self.intake, self.arrivals, self.deliveries)
         return AgentApi(
-            self.config, self.sessions, *calls, self.policy, self.metrics, self.vault.scanner.mask, self.store
+            self.config, self.sessions, *calls, self.policy, self.metrics, self.vault.scanner.mask, self.store, group
         )
 
-    def operator_api(self) -> OperatorApi:
+    def operator_api(self, group: Group) -> OperatorApi:
         """Return the routes of the operator port."""
         return OperatorApi(
-            self.operations, self.directory, self.policy, self.metrics, self.config.limits, self.vault.scanner.mask
+            self.operations,
+            self.directory,
+            self.policy,
+            self.metrics,
+            self.config.limits,
+            self.vault.scanner.mask,
+            group,
         )

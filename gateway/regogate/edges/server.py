@@ -27,6 +27,7 @@ from regogate.runtime.files import Watcher
 from regogate.runtime.metrics import Metrics
 from regogate.runtime.serving import DRAIN_SECONDS, background, listening
 from regogate.runtime.spans import Spans
+from regogate.runtime.workers.group import ALONE, Group
 from regogate.tools.catalog import Catalog
 
 log = logging.getLogger(__name__)
@@ -35,7 +36,7 @@ _CHORE_SECONDS = 0.5
 
 
 @asynccontextmanager
-async def gateway(config: Config, config_path: Path) -> AsyncIterator[Gateway]:
+async def gateway(config: Config, config_path: Path, group: Group = ALONE) -> AsyncIterator[Gateway]:
     """Serve both ports while inside the block. Raises `SetupError` before listening if anything is amiss."""
     key_edits, pin_edits = Watcher(lambda: [config.keys_file]), Watcher(lambda: [config.tools_file])
     config_edits = Watcher(lambda: [config_path])
@@ -61,6 +62,7 @@ async def gateway(config: Config, config_path: Path) -> AsyncIterator[Gateway]:
         await audit.start()
         if stream_target is not None:
             await enter(stream.streaming(stream_target, store, keyring, metrics, lambda: replicas.leads))
+        stack.push_async_callback(group.drained)
         stack.push_async_callback(audit.sign_if_grown)
         vault = Vault(config.tokens, store, keyring, names)
         parts = Gateway(
@@ -84,15 +86,16 @@ async def gateway(config: Config, config_path: Path) -> AsyncIterator[Gateway]:
             )
         )
 
-        mount(operator_app := parts.operator_api().application(), parts.operations, config)
+        mount(operator_app := parts.operator_api(group).application(), parts.operations, config)
         ports = {
             "operator": (config.operator_port, operator_app),
-            "agent": (config.agent_port, parts.agent_api().application()),
+            "agent": (config.agent_port, parts.agent_api(group).application()),
         }
         for name, (port, app) in ports.items():
             # An agent that has hung up has read no outcome. Its call is a task apart, and goes on.
             tls = port.tls.context() if port.tls else None
-            await enter(listening(app, port.listen.host, port.listen.port, tls, cancel_on_hang_up=name == "agent"))
+            at, sockets = port.listen, await group.sockets(name)
+            await enter(listening(app, at.host, at.port, tls, cancel_on_hang_up=name == "agent", sockets=sockets))
             log.info("%s port on %s", name, port.url)
             if not port.tls and not port.listen.is_loopback:
                 log.warning("the %s port is open to the network without TLS, so keys travel in clear", name)

@@ -8,7 +8,7 @@ import orjson
 from regogate.ledger import payloads
 from regogate.ledger.keyring import Keyring
 from regogate.ledger.store import Later, Transaction
-from regogate.ledger.tenants import OF_TENANTS, listed
+from regogate.ledger.tenants import listed, of_tenants
 from regogate.protocol import wire
 from regogate.protocol.calls import Answer, Reason, Status
 from regogate.protocol.errors import Missing
@@ -17,6 +17,7 @@ from regogate.protocol.wire import JsonObject
 FIRST_CHECK_SECONDS = 2
 ANSWER_PARTS: tuple[payloads.Part, ...] = ("result", "content", "hints")
 IS_ACCEPTED = "(status = 'running' AND next_check IS NOT NULL)"
+_IS_IN_FLIGHT = "status = 'running' AND next_check IS NULL"
 _TO_CHECK = f"next_check = ? + {FIRST_CHECK_SECONDS}"
 _TIMES = {"running": "dispatched = ?", "unknown": _TO_CHECK, "accepted": _TO_CHECK}
 
@@ -122,20 +123,21 @@ def dispatched(transaction: Transaction, call_id: str) -> float:
 
 def in_flight(transaction: Transaction) -> Later[list[tuple[StoredCall, str]]]:
     """Ask for the calls that are with their executors, each with the gateway that sent it."""
-    rows = transaction.ask(f"{_SELECT}, replica FROM calls WHERE status = 'running' AND next_check IS NULL")
+    rows = transaction.ask(f"{_SELECT}, replica FROM calls WHERE {_IS_IN_FLIGHT}")
     return lambda: [(StoredCall(*row[:-1]), row[-1]) for row in rows()]
 
 
 def is_in_flight_at(transaction: Transaction, call_id: str, replica: str) -> bool:
     """Whether the store has a call as sent by this gateway, and not yet ended."""
-    query = "SELECT 1 FROM calls WHERE id = ? AND status = 'running' AND next_check IS NULL AND replica = ?"
+    query = f"SELECT 1 FROM calls WHERE id = ? AND {_IS_IN_FLIGHT} AND replica = ?"
     return transaction.one(query, call_id, replica) is not None
 
 
 def open_on(transaction: Transaction, resource: str, *, accepted_too: bool) -> Later[bool]:
-    """Ask whether a write to the resource is `unknown`, or if so wanted, accepted."""
+    """Ask whether a write to the resource is `unknown` or in flight, or if so wanted, accepted."""
     query = f"""SELECT 1 FROM calls WHERE status = 'unknown' AND resource = ?1
-                UNION ALL SELECT 1 FROM calls WHERE ?2 AND {IS_ACCEPTED} AND resource = ?1 LIMIT 1"""
+                UNION ALL SELECT 1 FROM calls WHERE ?2 AND {IS_ACCEPTED} AND resource = ?1
+                UNION ALL SELECT 1 FROM calls WHERE {_IS_IN_FLIGHT} AND resource = ?1 LIMIT 1"""
     rows = transaction.ask(query, resource, accepted_too)
     return lambda: bool(rows())
 
@@ -153,8 +155,8 @@ def set_resource(transaction: Transaction, call_id: str, resource: str | None) -
 
 def due_for_a_check(transaction: Transaction, tools: Sequence[str], now: float, most: int) -> list[tuple[str, float]]:
     """Return the open writes of these tools that it is time to ask about, each with when it was dispatched."""
-    query = """SELECT id, dispatched FROM calls WHERE status IN ('unknown', 'running') AND next_check <= ?
-               AND tool IN (SELECT value FROM json_each(?)) ORDER BY next_check LIMIT ?"""
+    query = f"""SELECT id, dispatched FROM calls WHERE status IN ('unknown', 'running') AND next_check <= ?
+               AND {transaction.among("tool")} ORDER BY next_check LIMIT ?"""
     return list(transaction.rows(query, now, wire.dumps(tools).decode(), most))
 
 
@@ -169,7 +171,7 @@ def oldest(
     """Return the oldest thousand calls with this status, each with its reasons and the time at which it was made."""
     # The status is written into the query, since only then does SQLite use that status's index.
     literal = {"unknown": "'unknown'", "running": "'running'"}[status]
-    query = f"""{_SELECT}, reasons, created FROM calls WHERE status = {literal} AND {OF_TENANTS}
+    query = f"""{_SELECT}, reasons, created FROM calls WHERE status = {literal} AND {of_tenants(transaction)}
                 ORDER BY id || '' LIMIT 1000"""
     rows = transaction.rows(query, listed(tenants))
     return [(StoredCall(*row[:-2]), orjson.loads(row[-2]), row[-1]) for row in rows]

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from regogate.ledger.store import Later, Row, Transaction
-from regogate.ledger.tenants import OF_TENANTS, listed
+from regogate.ledger.tenants import listed, of_tenants
 from regogate.protocol.wire import JsonObject
 
 _IN_USE = "used - (SELECT coalesce(sum(amount), 0) FROM reservations WHERE counter = id AND lapses <= ?2)"
@@ -73,7 +73,7 @@ def standings(transaction: Transaction, tenants: frozenset[str] | None, now: flo
     """Return the counters of `tenants`, and global ones if that means all: first those that deny, fullest first."""
     query = f"""SELECT * FROM (
                     SELECT tenant, label, {_IN_USE} AS in_use, max, window_seconds, on_exceed FROM counters
-                    WHERE {OF_TENANTS}
+                    WHERE {of_tenants(transaction)}
                 ) AS own WHERE in_use > 0 ORDER BY on_exceed, in_use * 1.0 / (max + 1e-9) DESC, label LIMIT 1000"""
     names = ("tenant", "key", "used", "max", "window_seconds", "on_exceed")
     rows = transaction.rows(query, listed(tenants), now)

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from regogate.ledger.store import BACKUP, Later, Transaction
-from regogate.ledger.tenants import OF_TENANTS, listed
+from regogate.ledger.tenants import listed, of_tenants
 
 ANY = ""
 
@@ -29,7 +29,7 @@ def stops(transaction: Transaction, tenant: str, principal: str, tool: str) -> L
 
 def touching(transaction: Transaction, tenants: frozenset[str] | None) -> list[Freeze]:
     """Return the freezes that stop writes of these tenants, oldest first."""
-    query = f"SELECT * FROM freezes WHERE tenant = '' OR {OF_TENANTS} ORDER BY since"
+    query = f"SELECT * FROM freezes WHERE tenant = '' OR {of_tenants(transaction)} ORDER BY since"
     return [Freeze(*row) for row in transaction.rows(query, listed(tenants))]
 
 
@@ -42,6 +42,6 @@ def lift(
     transaction: Transaction, tenants: frozenset[str] | None, principal: str, tool: str, tenant: str | None
 ) -> list[Freeze]:
     """Delete and return exactly such freezes of `tenants`, or only that of `tenant` among them."""
-    statement = f"""DELETE FROM freezes WHERE {OF_TENANTS} AND principal = ?2 AND tool = ?3
+    statement = f"""DELETE FROM freezes WHERE {of_tenants(transaction)} AND principal = ?2 AND tool = ?3
                     AND tenant = coalesce(?4, tenant) RETURNING *"""
     return sorted(Freeze(*row) for row in transaction.rows(statement, listed(tenants), principal, tool, tenant))

@@ -12,6 +12,7 @@ from datetime import datetime
 from functools import partial
 
 from regogate.ledger.store import MAX_ROWS, Row, Store, Transaction, Unavailable
+from regogate.ledger.tenants import of_tenants
 from regogate.protocol import wire
 from regogate.protocol.wire import JsonObject
 
@@ -83,8 +84,8 @@ async def verdicts(store: Store, tenants: frozenset[str] | None, since: float) -
 
     def read(view: Transaction) -> list[Row]:
         query = f"""SELECT start, tool, effect, reason, sum(count) FROM tallies
-            WHERE (CAST(?1 AS TEXT) IS NULL OR {view.among("tenant", "?1")}) AND start >= ?2
-            GROUP BY 1, 2, 3, 4"""  # noqa: S608
+            WHERE {of_tenants(view)} AND start >= ?2
+            GROUP BY 1, 2, 3, 4"""
         return list(view.rows(query, listed, since))
 
     rows = await store.browse(read)

@@ -1,9 +1,12 @@
 """Keeps a query to an operator's tenants."""
 
+from regogate.ledger.store import Transaction
 from regogate.protocol import wire
 
-OF_TENANTS = "(CAST(?1 AS TEXT) IS NULL OR tenant IN (SELECT value FROM json_each(?1)))"
-"""A condition whose first parameter is from `listed`."""
+
+def of_tenants(transaction: Transaction) -> str:
+    """Return the condition on the column `tenant`. The statement's first parameter must be from `listed`."""
+    return f"(CAST(?1 AS TEXT) IS NULL OR {transaction.among('tenant', '?1')})"
 
 
 def listed(tenants: frozenset[str] | None) -> str | None:

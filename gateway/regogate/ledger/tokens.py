@@ -62,8 +62,8 @@ def issue(transaction: Transaction, tenant: str, session: str, tokens: Sequence[
 
 def issued(transaction: Transaction, session: str, names: Collection[str]) -> Later[list[tuple[Sealed, Issue]]]:
     """Ask for those of `names` that were issued to the session."""
-    query = """SELECT name, kind, fingerprint, sealed, used, learned, shown, sources FROM issued JOIN vault USING (name)
-               WHERE session = ? AND name IN (SELECT value FROM json_each(?))"""
+    query = f"""SELECT name, kind, fingerprint, sealed, used, learned, shown, sources
+                FROM issued JOIN vault USING (name) WHERE session = ? AND {transaction.among("name")}"""
     rows = transaction.ask(query, session, wire.dumps([*names]).decode()) if names else list
     return lambda: [(Sealed(*row[:4]), Issue(*row[4:])) for row in rows()]
 

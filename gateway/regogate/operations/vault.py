@@ -57,7 +57,7 @@ class VaultAdmin:
 
         def write(transaction: Transaction) -> None:
             if replicas.are_several(transaction):
-                raise Forbidden("Other gateways would not have the new key. Stop all but one first.")
+                raise Forbidden("Other gateways would not have the new key. Stop all but one, without --workers.")
             self.audit.append(transaction, time.time(), record)
 
         async with self._busy:

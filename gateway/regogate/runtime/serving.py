@@ -5,9 +5,10 @@ import logging
 import os
 import resource
 import signal
+import socket
 import ssl
 import sys
-from collections.abc import AsyncIterator, Callable, Coroutine
+from collections.abc import AsyncIterator, Callable, Coroutine, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from typing import Any, TypeVar
 
@@ -23,6 +24,7 @@ log = logging.getLogger(__name__)
 
 MAX_HEADER_BYTES = 32_768
 """Room for a token that lists 200 groups."""
+BACKLOG = 1024
 DRAIN_SECONDS = 35
 """How long calls in flight get to finish."""
 
@@ -87,6 +89,7 @@ async def listening(
     *,
     drain: float = DRAIN_SECONDS,
     cancel_on_hang_up: bool = False,
+    sockets: Sequence[socket.socket] = (),
 ) -> AsyncIterator[int]:
     """Serve `app` and yield its port. On leaving, requests in flight get `drain` seconds to finish."""
     # A compressed body could expand far past the size limit, so none is unpacked.
@@ -102,7 +105,9 @@ async def listening(
     async with AsyncExitStack() as stack:
         stack.push_async_callback(runner.cleanup)
         try:
-            await web.TCPSite(runner, host, port, ssl_context=tls, backlog=1024).start()
+            sites: list[web.BaseSite] = [web.SockSite(runner, one, ssl_context=tls, backlog=BACKLOG) for one in sockets]
+            for site in sites or [web.TCPSite(runner, host, port, ssl_context=tls, backlog=BACKLOG)]:
+                await site.start()
         except OSError as error:
             raise cannot_listen(host, port, error) from None
         if runner.server and (connections := app.get(CONNECTIONS)):

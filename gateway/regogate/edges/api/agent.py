@@ -30,6 +30,7 @@ from regogate.protocol.errors import Missing
 from regogate.protocol.wire import Json
 from regogate.runtime.metrics import Metrics
 from regogate.runtime.scheduling import Owner
+from regogate.runtime.workers.group import Group
 from regogate.sessions.registry import Sessions
 from regogate.tools.catalog import Catalog
 from regogate.tools.formats import FORMATS
@@ -66,10 +67,11 @@ class AgentApi:
     metrics: Metrics
     mask: Callable[[str], str]
     store: Store
+    group: Group
     _readiness: tuple[float, asyncio.Task[dict[str, bool]]] | None = None
 
     def __post_init__(self) -> None:
-        self._cancellations = Cancellations(self.deliveries)
+        self._cancellations = Cancellations(self.deliveries, self.group)
         self._mcp_tools = McpTools(self.catalog, self.intake)
         self._scopes = Scopes(self.config, self.catalog)
         self._transfers = Transfers(self.config.limits, self.metrics)

@@ -21,8 +21,9 @@ from regogate.operations.services import Operations
 from regogate.operations.sessions import Opening
 from regogate.policy.client import Policy
 from regogate.protocol.calls import UNFINISHED
-from regogate.runtime.metrics import Metrics
+from regogate.runtime.metrics import Metrics, Snapshot, Totals
 from regogate.runtime.scheduling import Owner
+from regogate.runtime.workers.group import Group
 
 _TOKEN_HOLDER = web.RequestKey("token_holder", Operator)
 
@@ -37,9 +38,11 @@ class OperatorApi:
     metrics: Metrics
     limits: Limits
     mask: Callable[[str], str]
+    group: Group
 
     def __post_init__(self) -> None:
         self._transfers = Transfers(self.limits, self.metrics)
+        self._all_metrics = self.group.everywhere("metrics", self._own_metrics)
 
     def application(self) -> web.Application:
         """Return the port's server."""
@@ -89,12 +92,15 @@ class OperatorApi:
         # An attachment, such as a log, may be as large as a result.
         return http.parse(model, await self._transfers.json_body(request, self.limits.result_bytes))
 
-    async def _metrics(self, request: web.Request) -> web.Response:
+    async def _own_metrics(self) -> Snapshot:
         await self.policy.refresh_revision()
         with suppress(Unavailable):  # The other metrics matter most when the store is down.
             self.metrics.saw_backlog(*await self.operations.oversight.backlog())
+        return self.metrics.snapshot()
+
+    async def _metrics(self, request: web.Request) -> web.Response:
         encode, content_type = choose_encoder(request.headers.get("Accept", ""))
-        return web.Response(body=encode(self.metrics.registry), headers={"Content-Type": content_type})
+        return web.Response(body=encode(Totals(await self._all_metrics())), headers={"Content-Type": content_type})
 
     async def _records(self, request: web.Request) -> web.Response:
         (operator := self._caller(request)).require("auditor")

@@ -61,7 +61,7 @@ def search(
     names = None if query.value is None else names_of_value
     tests = {
         "subject = ?": query.call,
-        f"subject IN (SELECT subject FROM mentions WHERE {transaction.among('name')})": _listed(names),  # noqa: S608
+        f"subject IN (SELECT subject FROM mentions WHERE {transaction.among('name')})": _listed(names),
         "subject IN (SELECT call_id FROM reviews WHERE operator = ?)": reviewer,
         "session = ?": query.session,
         "tenant = ?": query.tenant,

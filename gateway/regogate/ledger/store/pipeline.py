@@ -318,7 +318,6 @@ def numbered(sql: str) -> tuple[bytes, list[int]]:
     def number(match: re.Match[str]) -> str:
         return f"${numbers.setdefault(int(match[1]) - 1 if match[1] else next(following), len(numbers) + 1)}"
 
-    sql = re.sub(r"SELECT value FROM json_each\((\?\d*)\)", r"SELECT json_array_elements_text(\1::text::json)", sql)
     return re.sub(r"\?(\d*)", number, sql).encode(), list(numbers)
 
 

@@ -81,7 +81,7 @@ class _Connection:
         if was_in_a_view := self._has_begun:
             self.flush()
             self.rollback()
-        last = self.ask(f"SELECT coalesce(max(id), 0) FROM {table}")  # noqa: S608
+        last = self.ask(f"SELECT coalesce(max(id), 0) FROM {table}")
         writers, pause = set(self.ask(_WRITING_TO, [table])()), 0.001
         deadline = time.monotonic() + self._pipeline.patience
         while writers:

@@ -52,7 +52,7 @@ class _Connection(sqlite3.Connection):
         return self.execute(sql, parameters)
 
     def settled(self, table: str) -> int:
-        return int(self.execute(f"SELECT coalesce(max(id), 0) FROM {table}").fetchone()[0])  # noqa: S608
+        return int(self.execute(f"SELECT coalesce(max(id), 0) FROM {table}").fetchone()[0])
 
     def flush(self) -> None:
         pass

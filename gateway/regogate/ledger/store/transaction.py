@@ -112,7 +112,7 @@ class Transaction:
     def among(self, column: str, parameter: str = "?") -> str:
         """Return the condition that a text column is in a list. The parameter is that list, as JSON text."""
         return self.pick(
-            sqlite=f"{column} IN (SELECT value FROM json_each({parameter}))",  # noqa: S608
+            sqlite=f"{column} IN (SELECT value FROM json_each({parameter}))",
             postgres=f"{column} = ANY (ARRAY (SELECT json_array_elements_text({parameter}::text::json)))",
         )
 
