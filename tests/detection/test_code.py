@@ -115,3 +115,42 @@ def test_a_margin_changes_nothing(margin):
 
 def test_a_program_in_a_json_string_is_still_a_program():
     assert [each.value for each in find(json.dumps({"content": "\n" + PROGRAM}))] == ["hunter2"]
+
+
+# Each is code that stays as it is, the nearest text that holds a real value, and that value.
+LOOK_ALIKES = [
+    ("CREATE TABLE t(password text,dept text)", "CREATE USER t WITH PASSWORD 'hunter2'", "hunter2"),
+    ("  {isNew ? t`Password` : method.label}", "Lost it ? `password` : blue.sky7", "blue.sky7"),
+    ("  isNew ? <Trans>API Key</Trans> : entity?.name,", "Perdu ? <b>Password</b> : sunflower", "sunflower"),
+    ("// First pass: collect all changes", "// First pass: hunter2", "hunter2"),
+    ("// Second pass: identify the rest", "// admin pass: sunflower", "sunflower"),
+    ("api_key: Object|null", "api_key: Object|n9x7", "Object|n9x7"),
+    ('"Bad authorization: client_id is required"', '"Bad authorization: client_id7 is required"', "client_id7"),
+    ('{ token: "session_id" }', '{ password: "session_id" }', "session_id"),
+    ('join(user="created_by")', 'join(user="minh_to")', "minh_to"),
+    ("{ User: 'users' }", "{ User: 'ulysses' }", "ulysses"),
+    ("    token: /%%\\{name\\}%%/g,", "    token: /9x\\q7Lm/gT4", "/9x\\q7Lm/gT4"),
+    ("const { token: token$1 } = await renew();", "db:\n  password: password$1", "password$1"),
+    ("  ...fresh ? { refresh_token: nextOne } : {},", "... sent { refresh_token: nextOne }", "nextOne"),
+    ('password = "a" * 32', 'password = "hunter" * 2', "hunter"),
+    ("`data:image/png;base64,${encoded}`", "(data:text/plain,{pin:4711})", "data:text/plain,{pin:4711}"),
+    ('"<int:pk>/users/add/"', "<td>/Users/addison/</td>", "addison"),
+    ("# proto://host[:port] or http://hostname:8080/", "# smb://host/payroll", "smb://host/payroll"),
+    ("# scheme://domain:port", "# http://host7:8080", "http://host7:8080"),
+    (" * @property {Object} [stats.local] - Settings", " * @param {string} host - Such as stats.local", "stats.local"),
+    ("get(function () { return mod_1.INTERNAL; })", "get(function () { return 'db_1.internal'; })", "db_1.internal"),
+    ("if (!frame.options.context.internal) {", "if (!db.eu.acme.internal) {", "db.eu.acme.internal"),
+    ("return job.options.context.internal;", "ping job.options.context.internal", "job.options.context.internal"),
+    ("function f(grant) {\n  return {\n    on: grant.app,", "function f(grant) {\n  go('grant.app');", "grant.app"),
+    ("const hues = f[1];\ncn(\n  hues.bg,\n)", "const hues = f[1];\ncn(\n  acme.bg,\n)", "acme.bg"),
+    ("select('order.net_total')", "open('acme.net_access')", "acme.net"),
+    ("def f(a_guest):\n    # logged in as a_guest", "def f(a_guest):\n    # logged in as jo_roe", "jo_roe"),
+    ("def f(jo_roe):\n    # logged in as jo_roe", "def f(jo_roe):\n    say('logged in as jo_roe')", "jo_roe"),
+    ("sort: { lastName: 'ASC' }", "sort: { lastName: 'ASCH' }", "ASCH"),
+]
+
+
+@pytest.mark.parametrize(("code", "look_alike", "value"), LOOK_ALIKES)
+def test_code_stays_and_its_look_alike_is_hidden(code, look_alike, value):
+    assert find(code) == []
+    assert value in [each.value for each in find(look_alike)]

@@ -87,7 +87,7 @@ def show(labelled: list[Score], in_source: list[Hit]) -> None:
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.accuracy", description=__doc__)
-    parser.add_argument("--seed", type=int, default=0, help="decides the made-up values and the choice of source files")
+    parser.add_argument("--seed", type=int, default=7, help="decides the made-up values and the choice of source files")
     parser.add_argument(
         "--without", action="append", default=[], choices=sorted(FINDERS.keys() - {DEFAULT}), help="leave out a column"
     )

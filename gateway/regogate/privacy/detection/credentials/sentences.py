@@ -23,7 +23,8 @@ _PASSWORD = re.compile(
     r"(?<!failed password)(?<!accepted password)"  # sshd's words, which fill whole logs
     r"(?:(?: \([^()\n]{1,40}\))?(?:[a-z ]{0,30}+[.,;] (?:it|the new one)(?= is|'s))?"
     rf"(?:{_WHOSE}?(?:(?P<verb>{_VERB})|(?P<to> to| as))(?::\s{{1,12}}+| )|(?:{_WHOSE}|(?<=\))):\s{{1,12}}+)"
-    r"|(?: [05789]| of| [-\u2013\u2014]| [-=]>|(?P<comma>,))? {1,8}+(?!for |(?:text|citext|blob|bytea|varchar|string),))"
+    r"|(?: [05789]| of| [-\u2013\u2014]| [-=]>|(?P<comma>,))? {1,8}+"
+    r"(?!for |(?:text|citext|blob|bytea|varchar|string),))"
 )
 _SHARED_KEY = re.compile(
     r"(?:key(?:(?<=wifi key)|(?<=wi-fi key)|(?<=wpa key)|(?<=wpa2 key)|(?<=shared key)|(?<=security key)"

@@ -37,6 +37,7 @@ _BRACKETS = re.compile(
         | [\\:]?[A-Za-z_][\w.?$\\]{0,80}+(?:[\s,:(\[]|[)\]}]++(?!\w))  # or starts with a name
     )
     | /[\^\[(\\]                                                    # A regular expression
+    | /[^\s/\\]{0,80}+\\[^\s/]{1,80}+/[gimsuy]{1,3}+[,;)](?!\S)     # One with an escape and flags
     | ->\ ?[({] | \|\w*\|                                           # A closure
     | <[A-Z]\w*+(?:\ |/>)                                           # JSX
     | <<[-~<]?['"]?[A-Z]{3}                                         # A here-document
@@ -143,7 +144,8 @@ def _is_a_variable(assignment: Assignment, name: re.Match[str]) -> bool:
         if signs > is_tight or (owner.lower() in _RECEIVERS and names_a_key):
             return True
     elif is_secret and re.search("[0-9]", path):
-        # `password2` is a form's second field, and `password123` is nobody's variable.
+        # `password2` is a form's second field, `token$1` a bundler's name, and `password123` nobody's variable.
+        names_a_key = names_a_key or (path[:-1].endswith("$") and words_of(path)[-1:] == assignment.key.words[-1:])
         if not (names_a_key or is_compound) or not re.fullmatch(r"\D++(?:64|[0-9])\D*+", path):
             return False
         return (bool(name["sigil"]) and names_a_key and not path.istitle()) or in_a_program(assignment, end)

@@ -37,6 +37,10 @@ _JOINS_A_NAME = frozenset("!#$@~")
 _IN_QUERY = frozenset({"key", "sig", "signature", "x-amz-signature", "auth", "code", "session", "sessionid", "sid"})
 # A conditional's first branch, or a class before its base.
 _NOT_A_LABEL = re.compile(r"(?:\? [\"']?|class )\Z")
+# The same, where the branch is a tagged template or a JSX element.
+_IN_A_BRANCH = re.compile(r" \? (?:\w{1,20}+`[^`\n]*+|<[A-Z][a-z]\w*+>[^<\n]*+)\Z")
+# A comment that numbers the passes of an algorithm.
+_ORDINAL = re.compile(r"(?://|#|\*) (?:first|second|third|final|last|next|single) \Z")
 _SETTING_LEAD = re.compile(r"(?:^|export |- )\Z", re.MULTILINE)
 _NO_VERSION = re.compile(r"(?![0-9]++\.)\S{4,128}+(?:\r?\n|\Z)")
 # The end of a permission's name, as in `"read:users": […]`.
@@ -166,6 +170,8 @@ def _only_looks_assigned(page: Page, start: int, end: int, separator: str) -> bo
     if separator == " = ":
         return lower.endswith("[", 0, start) and lower[end] == "]"  # In `ports[host] = …` the name is an index.
     if separator == " : ":
+        if lower[end] in "`<" and _IN_A_BRANCH.search(page.text, max(start - 80, 0), start):
+            return True
         return lower.startswith(" ?:", end) or bool(_NOT_A_LABEL.search(page.before(start, 8)))
     return separator == "=" and bool(_BOUND.match(lower, max(start - 2, 0)))
 
@@ -179,7 +185,7 @@ def _key(page: Page, start: int, end: int, separator: str) -> Key | None:
         if key := read_key(page.lower[first:end]):
             return key
     if key := read_key(page.text[start:end]):
-        return key
+        return key.needing(Needs.PASSWORD) if name == "pass" and _ORDINAL.search(page.before(start, 12)) else key
     if separator == "=":
         if name not in _BEFORE_EQUALS or not page.before(start, 5).endswith(_LEAD_IN.get(name, "")):
             return None

@@ -23,6 +23,7 @@ _BETWEEN_STRINGS = re.compile(
     r"\s*[+.,%&|]+\s.*|[+.][\w$.\[\]()>-]+[+.]|[)\]};,]+(?:[\s.,;:\[].*|\w+[=(])?|\s*/?>.*<.*|\s.*[=(:,] ?"
 )
 _JOINED = re.compile(r"[_:./\\ -][\"'] ?(?:\+|\. ?\$|\|\| )")
+_REPEATED = re.compile(r"[\"'](?: \* [0-9]|\.repeat\()")
 
 _STEP = re.compile(rf"(?P<quote>{OPENS})|(?P<open>[(\[{{])|(?P<close>[)\]}}])|(?P<stop>[,;\n]| #| //)")
 _LONGEST_EXPRESSION = 300
@@ -56,7 +57,9 @@ def is_between_strings(page: Page, start: int, end: int) -> bool:
 
 
 def is_a_prefix(page: Page, start: int, end: int) -> bool:
-    """Whether a literal only starts a value that the program completes, as in `"github_" + login`."""
+    """Whether a literal only starts a value that the program completes, as in `"github_" + login` or `"a" * 32`."""
+    if end - start == 1 and _REPEATED.match(page.lower, end):
+        return True
     return bool(_JOINED.match(page.lower, end - 1)) and not is_like_a_password(page.text[start : end - 1])
 
 

@@ -10,7 +10,13 @@ from regogate.privacy.detection.named import code, extent, literals
 from regogate.privacy.detection.named.assignment import Assignment
 from regogate.privacy.detection.named.keys import Key, Needs, is_an_action, words_of
 from regogate.privacy.detection.named.literals import QUOTED
-from regogate.privacy.detection.named.values import identifies_nobody, is_like_a_password, is_uncommon_word, is_value
+from regogate.privacy.detection.named.values import (
+    identifies_nobody,
+    is_like_a_password,
+    is_random,
+    is_uncommon_word,
+    is_value,
+)
 from regogate.privacy.detection.page import LETTERS, Page
 from regogate.privacy.detection.words import EVERYDAY, PROSE, wordset
 
@@ -31,6 +37,10 @@ _PROPERTY = re.compile(r"(?:!!?(?:str|binary|unsafe)|&[\w-]{1,60}+) ++(?=\S)")
 _ENDS_ITS_LINE = re.compile(r"[,;)]{0,2}[ \t]{0,80}+(?:\r?\n|\Z)")
 _EMPHASIS = re.compile(r"(?:\*\*|<(?:b|strong|code|em|tt|span)>)([^\s<*\0][^\s<\0]{0,255}?)(?:\*\*(?!\S\S)|</\w{1,6}>)")
 _REST_OF_HEADER = re.compile(r"(?=[\w. -]{1,80}?\w=)(?:[^\r\n\"'\0=]++|=(?:\"[^\"\s\0]{1,4096}+\")?)++")
+# A vendor's own scheme of authorization, before its credential or a gap for one.
+_OWN_SCHEME = re.compile(
+    r"([A-Za-z][A-Za-z0-9-]{1,30}+) (?:(\$?\{|[<\[][\w -]{1,30}+[>\]]|x{3,}+\b)|([\w.~+/:-]{8,}+))"
+)
 _NAME = rf"[{LETTERS}0-9_](?:[{LETTERS}0-9_.@$+-]|'(?=[a-z]{{2}})){{0,127}}"
 _SHAPES = {
     "user": re.compile(rf"[<\[(]?(?:[\w.-]{{1,64}}+\\{{1,2}})?({_NAME})"),
@@ -140,6 +150,8 @@ def _unquoted(page: Page, assignment: Assignment) -> tuple[list[Hit], int]:
         assignment = replace(assignment, start=start)
     elif key.words[-1] in ("cookie", "authorization") and (header := _REST_OF_HEADER.match(lower, start)):
         end = start + len(header[0].rstrip())
+    elif key.words[-1] == "authorization" and (hits := _after_own_scheme(page, start)) is not None:
+        return hits, hits[-1][1] if hits else start
     else:
         start, end = extent.of_secret(page, assignment)
     # A long word is passed over whatever it is, or each key within it would read it again.
@@ -161,6 +173,20 @@ def _unquoted(page: Page, assignment: Assignment) -> tuple[list[Hit], int]:
         key = key._replace(is_configured=True)
     hits = list(_shaped(page, key, start, end))
     return hits, end if hits and key.kind == "secret" else done
+
+
+def _after_own_scheme(page: Page, start: int) -> list[Hit] | None:
+    """Return the credential in `Authorization: Vendor …`, or None if the header is not of that form."""
+    if not (match := _OWN_SCHEME.match(page.text, start)):
+        return None
+    is_a_scheme = match[1][0].isupper() and not is_like_a_password(match[1])
+    if match[2]:
+        return [] if is_a_scheme else None
+    first, end = extent.word(page, match.start(3))
+    if not (is_random(match[3]) or is_like_a_password(match[3]) or match[3].isdigit()):
+        return None
+    first = first if is_a_scheme else start
+    return [(first, end, "secret", page.text[first:end])]
 
 
 def _shape(page: Page, key: Key, start: int, end: int) -> tuple[int, int]:

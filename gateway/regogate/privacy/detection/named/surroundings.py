@@ -19,6 +19,7 @@ _PROGRAM_LEAD = re.compile(
         | [\w.$@<>\[\], ]{{1,80}}?\ (?::?=|=>)\ .*+                                 # An assignment
         | (?:\.?[a-z_$][\w.$:>-]*+|[A-Z]\w*+(?:\.|::)[\w.]++)\(.*+                  # A call
         | [}})\]]++[., ].*+                                                         # The rest of one
+        | \.\.\.\(?[\w.]++\ (?:\?|&&)\ \{{\ .*+                                      # Members that are spread in
         | [\w.]++\[:? | <[A-Z].*+ | (?:self|cls),\ .*+                              # An index, JSX, parameters
         | (?:SELECT|UPDATE|WHERE|AND|JOIN|ON)\ (?=.*\w\.|.*JOIN).*+                 # SQL
     )""",

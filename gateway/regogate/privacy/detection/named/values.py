@@ -34,8 +34,12 @@ _LABEL_WORDS = wordset("""
 _FIELDS = (("username",), ("host",), ("hostname",), ("password",))
 _NOBODY = wordset("""
     name other another someone somebody anyone self foo bar baz abc xyz example dummy fake ignored irrelevant anon
-    anonymous anonymoususer otheruser someuser nosuchuser nonexistent
+    anonymous anonymoususer otheruser someuser nosuchuser nonexistent users usernames
 """)
+# A column or a parameter, such as `created_by`.
+_RELATION = re.compile(r"([a-z]++)_(?:by|to|with|for)")
+# The field that identifies something, such as `client_id`.
+_ID_FIELD = re.compile(r"([a-z]++)_(?:id|type|name|ur[il])")
 _INSTRUCTIONS = wordset("your enter insert replace paste put type confirm repeat retype choose please")
 
 _TEMPLATE = re.compile(
@@ -95,7 +99,7 @@ def is_value(key: Key, value: str) -> bool:
     """Whether a whole literal under `key` is a value of its kind."""
     value = value[:_ENOUGH].strip()
     if (
-        value.lower() in _NO_VALUE
+        _NO_VALUE.issuperset(value.lower().split("|"))
         or value.strip("* ").lower() in PLACEHOLDERS
         or _STAND_IN.fullmatch(value)
         or is_template(value)
@@ -132,9 +136,11 @@ def is_data(value: str) -> bool:
 
 
 def identifies_nobody(key: Key, value: str) -> bool:
-    """Whether a user or a host is one that an example or a test makes up: `x`, `other`, `NAME`."""
+    """Whether a user or a host is one that an example or a test makes up, as `x` is, or a column's name."""
     if key.kind not in ("user", "host"):
         return False
+    if (relation := _RELATION.fullmatch(value.lower())) and (relation[1] in EVERYDAY or is_inflected(relation[1])):
+        return True
     return (len(value) == 1 and value.isascii() and value.isalpha()) or value.lower() in _NOBODY
 
 
@@ -256,6 +262,8 @@ def _is_a_name(key: Key, value: str) -> bool:
     if key.needs == Needs.NO_TERM:
         is_a_slot = key.words[-1] in ("cookie", "cookies") or (key.words[-1] == "key" and "_" in value)
         if is_a_slot and not is_random(value):
+            return True
+        if (field := _ID_FIELD.fullmatch(value)) and field[1] in EVERYDAY:
             return True
         is_lexed = key.words == ("token",) and (joined in PROSE or len(value) < 3 or words[0] in _TERMS)
         return is_lexed or _TERMS.issuperset(words)

@@ -17,7 +17,8 @@ _HOME = re.compile(
 _PROFILE = re.compile(rf"\\users\\{{1,2}}(?P<user>{NAME}(?: {NAME}(?=\\))?)")
 _NOT_A_HOME = PROSE | wordset("""
     shared public default index user username yourname foo about edit delete search register signup signin sign_in
-    sign_up sign_out logout dashboard current self detail view page home import imports export avatar invite
+    sign_up sign_out logout dashboard current self detail view page home import imports export avatar invite add
+    select remove
 """)
 _SOURCE_FILE = re.compile(r"\.(?:html?|php|[jt]sx?|vue|s?css|erb|py|rb|json|png|svg|jpg|cshtml|aspx|md)\Z")
 _SOURCE_FOLDER = re.compile(

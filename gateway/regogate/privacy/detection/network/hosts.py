@@ -9,7 +9,7 @@ from regogate.privacy.detection.network import constants, syntax
 from regogate.privacy.detection.network.domains import Domains
 from regogate.privacy.detection.network.syntax import OBJECTS, Line
 from regogate.privacy.detection.page import LETTERS, Page
-from regogate.privacy.detection.words import wordset
+from regogate.privacy.detection.words import EVERYDAY, wordset
 
 _LABEL = rf"[{LETTERS}0-9_-]"
 _FROM_FIRST_DOT = re.compile(rf"\.(?=[0-9_-]{{0,62}}+[{LETTERS}])(?:{_LABEL}++\.)*{_LABEL}++")
@@ -61,6 +61,8 @@ def dotted(domains: Domains, page: Page) -> Iterator[Hit]:
         if len(name) > 260 or "." not in (name := _TAIL.sub("", name)) or not domains.may_hold_a_host(name):
             continue
         end = start + len(name)
+        if lower.startswith("_", end) and _is_a_column(name):
+            continue
         raw_start, raw_end = page.raw_span(start, end)
         defanged = "[" in page.raw[raw_start:raw_end]
         if defanged and domains.has_suffix(name):
@@ -84,6 +86,12 @@ def dotted(domains: Domains, page: Page) -> Iterator[Hit]:
             yield start, end, PUBLIC, ""
 
 
+def _is_a_column(name: str) -> bool:
+    """Whether a name that an underscore follows is the start of `order.net_total` or `user.org_role`."""
+    table, _, word = name.partition(".")
+    return word in ("net", "org") and (table in EVERYDAY or table in OBJECTS)
+
+
 def _is_constant(domains: Domains, page: Page, start: int, end: int) -> bool:
     host = page.lower[start:end]
     if domains.is_own(host):
@@ -102,6 +110,9 @@ def _is_code(line: Line, host: str, objects: Callable[[], frozenset[str]]) -> bo
         return True
     is_used = line.is_member or line.is_operand
     if is_used and not _LIKELY_A_HOST.search(host) and (line.is_member or not _AT_A_SITE.fullmatch(host)):
+        return True
+    # `frame.options.context.internal`
+    if is_used and host.count(".") > 2 and OBJECTS.issuperset(host.split(".")[-3:-1]):
         return True
     return (first in OBJECTS or first in objects()) and (is_used or line.may_be_operand)
 

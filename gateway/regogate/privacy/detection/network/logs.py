@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import cache, partial
 
 from regogate.privacy.detection import phrases
 from regogate.privacy.detection.english import worth_following
 from regogate.privacy.detection.findings import Hit, Rule
-from regogate.privacy.detection.network.syntax import OBJECTS, Line
+from regogate.privacy.detection.network.syntax import OBJECTS, Line, objects
 from regogate.privacy.detection.page import Page
 from regogate.privacy.detection.phrases import ARGUMENTS, HOST, NAME, NOBODY, USER, Phrase
 from regogate.privacy.detection.words import EVERYDAY, wordset
@@ -144,21 +144,22 @@ def rules() -> Iterator[Rule]:
 
 
 def _unless_prose(find: Callable[[Page], Iterator[Hit]], page: Page) -> Iterator[Hit]:
+    variables = cache(partial(objects, page))
     for hit in find(page):
         start, end, _, name = hit
         is_numbered = name[-1].isdigit() and "int" not in name
-        if is_numbered or not _is_prose(page, start, end):
+        if is_numbered or not _is_prose(page, start, end, variables):
             yield hit
 
 
-def _is_prose(page: Page, start: int, end: int) -> bool:
+def _is_prose(page: Page, start: int, end: int, variables: Callable[[], frozenset[str]]) -> bool:
     word, line = page.lower[start:end], Line(page, start, end)
     if line.is_logged:
         return False
     first, dot, _ = word.partition(".")
     if _IN_CODE.fullmatch(page.text, start, end) or (dot and (first in OBJECTS or line.is_operand)):
         return True
-    if word in _NOUNS or _ABSTRACT.fullmatch(word):
+    if word in _NOUNS or _ABSTRACT.fullmatch(word) or ("_" in word and line.is_comment and word in variables()):
         return True
     if line.before.endswith(("<", "[")) and (word in EVERYDAY or line.before.endswith(("-user <", "-username <"))):
         return word not in ("root", "admin", "administrator", "guest", "test")

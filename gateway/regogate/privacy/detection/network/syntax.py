@@ -34,6 +34,7 @@ _DEFAULT = re.compile(r"\$\{[\w.-]++:|\$\{\w++[=-]")
 _DECLARATION = re.compile(
     rf"{_MARGIN}(?:(?:import(?: static)?|package|using|namespace) |from (?=\Z))\Z|.*<(?:group|artifact)Id>\Z"
 )
+_DOCUMENTED = re.compile(r"@(?:param|property|prop) \{[^\n]{1,80}\} \[?\Z")
 _ENDS_A_DECLARATION = re.compile(r"(?:\.\*)?(?:;|\s*+\Z| import | as | \{|</)")
 _APPLIED = re.compile(r"\((?![0-9]{1,3}\.[0-9]|[0-9a-f]{0,4}:|s\))|[!?]\(|\?\.|&\.|\[[\"']")
 _COORDINATES = re.compile(r":[a-z][\w-]++:[0-9]++\.[0-9]")
@@ -63,6 +64,7 @@ _ASSIGNED = re.compile(r"[\w\]] = [@&*]{0,2}\Z")
 _USED_AS_AN_OBJECT = re.compile(
     r"(?<![\w.-])([a-z_]\w{0,40}+)(?:\.[a-z_]\w{0,40}+\((?![0-9])| :?= (?:await |new )?[\w.]{1,60}+\()"
 )
+_DECLARED = re.compile(r"\b(?:const|let|var) (\w{1,40}+) ?[=:;]|\b(?:function|def) \w{0,80}+\(([\w, ]{1,200}+)\)")
 
 
 class Line:
@@ -85,7 +87,9 @@ class Line:
 
     @property
     def is_declared(self) -> bool:
-        """Whether the name is imported, or is that of a package or of an artifact's group."""
+        """Whether the name is imported, or is that of a package, an artifact's group or a parameter in JSDoc."""
+        if "@p" in self.before and _DOCUMENTED.search(self.before):
+            return True
         if self.before.endswith("using ") and not self.after.startswith(";"):
             return False
         is_a_package = _ENDS_A_DECLARATION.match(self.after) and _DECLARATION.match(self.before)
@@ -119,7 +123,7 @@ class Line:
             # After a word it is a command's argument or part of a sentence.
             or (_OPERATOR_AFTER.match(after) and (is_in_a_statement or not _WORD.search(near)))
             or (is_listed and after[:1] in ",)]" and _is_in_a_call(before))
-            or (after.startswith(";") and _ASSIGNED.search(near))
+            or (after.startswith(";") and (_ASSIGNED.search(near) or near.endswith("{ return ")))
             or (after.startswith(" = ") and (after.endswith((";", ")", "{")) or before.endswith("@")))
         )
         return bool(is_placed) and self._may_be_code
@@ -161,5 +165,8 @@ def _is_in_a_call(before: str) -> bool:
 
 
 def objects(page: Page) -> frozenset[str]:
-    """Return the names whose methods the text calls, or to which it assigns the result of a call."""
-    return frozenset(_USED_AS_AN_OBJECT.findall(page.lower) if "(" in page.lower else ())
+    """Return the names that the text declares, whose methods it calls, or to which it assigns the result of a call."""
+    if "(" not in page.lower:
+        return frozenset()
+    declared = " ".join(map(" ".join, _DECLARED.findall(page.lower))).replace(",", " ")
+    return frozenset((*_USED_AS_AN_OBJECT.findall(page.lower), *declared.split()))

@@ -38,6 +38,7 @@ _PARTS = re.compile(
 _NO_HOST = re.compile(
     r"(?:sqlite[\w+]*|unix):///|file:///android_|php://(?:temp|memory|input|output|std(?:in|out|err))\b"
 )
+_DESCRIBED = re.compile(r"(?:host(?:name)?|domain)(?::(?:port|[0-9]{1,5})|\[:port\])?/?")
 _PLAIN_PATH = re.compile(r"[A-Za-z0-9_./#:*+(){}\0-]*+")
 _RUN = re.compile(r"[A-Za-z0-9]{5,}")
 _SYLLABLE = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[0-9]+")
@@ -92,7 +93,8 @@ def _as_a_constant(domains: Domains, page: Page, start: int, separator: int, end
     """Mark a URL whose site is nobody's, if nothing that may be private rides along. Its password is still hidden."""
     authority = _AUTHORITY.match(page.lower, separator, end)
     site = max(authority.end(2), authority.end(3), separator + 2) + 1 if authority else end
-    written = page.text[site:end]
+    # `scheme://host:port` describes a link.
+    written = "{host}" if _DESCRIBED.fullmatch(page.lower, site, end) else page.text[site:end]
     if not (parts := _PARTS.fullmatch(_PLACEHOLDER.sub(_FILLED, written))):
         return
     host, path = parts["host"].lower(), parts["path"] or ""

@@ -106,6 +106,9 @@ _LABELS = {
         fiscalid inlandrevenue uidai aadhaaruid aadharuid kimliknumarası kimlikno személyiszám személyiazonosító
         adóazonosító tajszám codnumericpersonal dnummer identiteitsnummer identitätsnummer rentenversicherung
         numérodidentité piècedidentité identidad identidade identificaciónfiscal identificaçãofiscal utente sotu npwp
+        healthinsuranceid healthid traveldocument medicaid ohip personalidcode tcno
+        brpnumber alienregistration uscisnumber identificationfiscale númerodeidentificación númerodeidentificação
+        krankenversichertennummer versichertennummer
         паспорт паспорта снилс инн егн іпн рнокпп αμκα αφμ
         身份证 身分證 身份證 护照 護照 マイナンバー 個人番号 旅券 パスポート 免許証 주민등록 주민번호 여권
     """,

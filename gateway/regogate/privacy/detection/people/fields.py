@@ -33,6 +33,7 @@ _NAME_ALONE = re.compile(r"[A-Za-z][A-Za-z'-]*+(?:\.?,? [A-Za-z][A-Za-z'-]*+){0,
 _AFTER_NAME = re.compile(r"\.?(?:,? (?:Jr|Sr|I+|IV|MD|PhD|DDS|DVM|Esq)\.?)?\Z")
 _STREET_ALONE = re.compile(rf"[\w{UNSPELLED}#][\w{UNSPELLED}\s,.'#/()&-]*")
 _HOUSE_NUMBER = re.compile(r"(?<![\w.:/-])\d{1,5}[A-Za-z]?(?![\w:]|\.\d)")
+_SORT_ORDERS = wordset("asc desc")
 _ADDRESSES = Searches(addresses.SEARCHES)
 
 
@@ -53,7 +54,7 @@ def _reader(holds: Holds, evidence: Evidence | None) -> FieldReader:
 
 
 def _person(evidence: Evidence, value: str) -> str | None:
-    if len(value) > _LONGEST_VALUE or value.lower() in PLACEHOLDERS:
+    if len(value) > _LONGEST_VALUE or value.lower() in PLACEHOLDERS or value.lower() in _SORT_ORDERS:
         return None
     plain = fold(value.strip())
     if _UNSPELLED_NAME.fullmatch(plain):
