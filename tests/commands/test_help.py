@@ -21,4 +21,4 @@ def test_help_loads_no_other_library_and_no_part_of_the_gateway():
     packages = {name.partition(".")[0] for name in loaded}
     assert packages - sys.stdlib_module_names - {"typer"} == {"regogate", "regogate_agents"}
     assert not packages & {"asyncio", "sqlite3", "ssl"}
-    assert {name.split(".")[1] for name in loaded if name.startswith("regogate.")} == {"cli", "protocol"}
+    assert {name.split(".")[1] for name in loaded if name.startswith("regogate.")} == {"edges", "protocol"}

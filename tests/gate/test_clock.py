@@ -5,6 +5,7 @@ from functools import partial
 
 import pytest
 
+from regogate.core import arrivals
 from regogate.executor import server
 from regogate.protocol.grant import GrantTaker
 from support.site import verdict
@@ -50,3 +51,19 @@ async def test_an_agent_stays_in_its_new_standing_session_when_the_clock_is_corr
     clock["off_by"] = 0
     await site.restart("gateway")
     assert verdict(await site.collect(call)) == SUCCEEDED
+
+
+async def test_a_write_that_was_heard_under_a_fast_clock_can_be_made_again(own_site, clock):
+    site = await own_site(limits={"late_seconds": 60})
+    site.gateway.transitions.clock.source = time.time
+    for text, clock["off_by"] in [("x", HOUR), ("other", 0), ("x", 0)]:
+        await site.call("lab_note", text=text)
+    assert len(site.lab_writes) == 3
+
+
+def test_a_jump_of_the_clock_that_was_undone_is_no_stall(clock):
+    watcher = arrivals.Arrivals()
+    watcher._due = time.time()
+    for clock["off_by"] in (HOUR, 0):
+        watcher.note(None)
+    assert arrivals.current().stalls == ()

@@ -156,7 +156,9 @@ class Tokenizer:
         self._detected[text] = found
         if not self._shown:
             self._regardless[text] = scanner.with_constants(text, found, constants)
-        for kind, value in {each[2:] for each in found if each.kind not in _SELF_EVIDENT}:
+        # The last kind to be learned stands, and what is both a user's name and a password must be kept as a secret.
+        readings = {each[2:] for each in found if each.kind not in _SELF_EVIDENT}
+        for kind, value in sorted(readings, key=lambda each: (each[0] == "secret", each)):
             if kind == "secret":
                 self.evident.add(self._value((kind,), value).name)
                 for line in _lines_of(value):  # A diff or a tail shows some of them without the rest.
