@@ -22,3 +22,4 @@ def test_help_loads_no_other_library_and_no_part_of_the_gateway():
     assert packages - sys.stdlib_module_names - {"typer"} == {"regogate", "regogate_agents"}
     assert not packages & {"asyncio", "sqlite3", "ssl"}
     assert {name.split(".")[1] for name in loaded if name.startswith("regogate.")} == {"edges", "protocol"}
+    assert {name.split(".")[2] for name in loaded if name.startswith("regogate.edges.")} == {"cli"}

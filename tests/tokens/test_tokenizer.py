@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from regogate.config.tokens import TokensConfig
 from regogate.ledger.keyring import Keyring
+from regogate.privacy.vault import lexicon
 from regogate.privacy.vault.lexicon import Lexicon
 from regogate.privacy.vault.literals import Literals
 from regogate.privacy.vault.naming import Collision
@@ -169,6 +170,14 @@ def test_a_detected_plain_word_is_followed_only_within_its_text():
     hidden = tokens.hide(["Invalid user jsmith from 203.0.113.45\nlocked jsmith", "jsmith"])
     assert (outline(hidden), tokens.learned) == (["Invalid user <USER> from <IP>\nlocked <USER>", "jsmith"], set())
     assert tokens.hide("Login: failing since Monday. Payments are failing.").endswith("Payments are failing.")
+
+
+@pytest.mark.parametrize("kinds", [("user", "secret"), ("secret", "user")])
+def test_what_is_both_a_user_name_and_a_password_is_followed_as_a_secret(kinds):
+    learned = Lexicon()
+    for kind in kinds:
+        learned.add(kind, "deploy7x")
+    assert [each.kind for each in lexicon.find([learned], "try deploy7x")] == ["secret"]
 
 
 def test_a_url_is_restored_byte_for_byte():

@@ -12,8 +12,7 @@ from datetime import datetime
 from functools import partial
 
 from regogate.ledger.store import MAX_ROWS, Row, Store, Transaction, Unavailable
-from regogate.ledger.tenants import of_tenants
-from regogate.protocol import wire
+from regogate.ledger.tenants import listed, of_tenants
 from regogate.protocol.wire import JsonObject
 
 BUCKET_SECONDS = 300
@@ -80,13 +79,12 @@ async def verdicts(store: Store, tenants: frozenset[str] | None, since: float) -
     """Return how many calls got each verdict in each bucket, in `tenants` or in all."""
     with suppress(Unavailable):  # People need the overview most when the store takes no writes.
         await catch_up(store)
-    listed = None if tenants is None else wire.dumps([*tenants]).decode()
 
     def read(view: Transaction) -> list[Row]:
         query = f"""SELECT start, tool, effect, reason, sum(count) FROM tallies
             WHERE {of_tenants(view)} AND start >= ?2
             GROUP BY 1, 2, 3, 4"""
-        return list(view.rows(query, listed, since))
+        return list(view.rows(query, listed(tenants), since))
 
     rows = await store.browse(read)
     return [dict(zip(("start", "tool", "effect", "reason", "count"), row, strict=True)) for row in rows]

@@ -97,7 +97,9 @@ class Lexicon:
         # Without its marks, `C++` or `.NET` is an ordinary word.
         if len(words) == 1 and any(marks) and (is_listed or end - start < 4):
             node.setdefault(_MARKED, {})[text[:start][-_MAX_MARKS:], text[end:][:_MAX_MARKS]] = entry
-        else:
+        elif (
+            kind == "secret" or _END not in node or node[_END].kind != "secret"
+        ):  # Its tokens have the strictest rules.
             node[_END] = entry
         if " " in text and len(joined := "".join(words)) >= 8 and joined.isalpha():
             self._node([joined]).setdefault(_END, _Entry(kind, joined))

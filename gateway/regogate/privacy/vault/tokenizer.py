@@ -156,9 +156,7 @@ class Tokenizer:
         self._detected[text] = found
         if not self._shown:
             self._regardless[text] = scanner.with_constants(text, found, constants)
-        # The last kind to be learned stands, and what is both a user's name and a password must be kept as a secret.
-        readings = {each[2:] for each in found if each.kind not in _SELF_EVIDENT}
-        for kind, value in sorted(readings, key=lambda each: (each[0] == "secret", each)):
+        for kind, value in dict.fromkeys(each[2:] for each in found if each.kind not in _SELF_EVIDENT):
             if kind == "secret":
                 self.evident.add(self._value((kind,), value).name)
                 for line in _lines_of(value):  # A diff or a tail shows some of them without the rest.

@@ -175,9 +175,6 @@ def _unquoted(page: Page, assignment: Assignment) -> tuple[list[Hit], int]:
     return hits, end if hits and key.kind == "secret" else done
 
 
-<<<<<<< HEAD
-def _shape(page: Page, key: KeyName, start: int, end: int) -> tuple[int, int]:
-=======
 def _after_own_scheme(page: Page, start: int) -> list[Hit] | None:
     """Return the credential in `Authorization: Vendor …`, or None if the header is not of that form."""
     if not (match := _OWN_SCHEME.match(page.text, start)):
@@ -192,8 +189,7 @@ def _after_own_scheme(page: Page, start: int) -> list[Hit] | None:
     return [(first, end, "secret", page.text[first:end])]
 
 
-def _shape(page: Page, key: Key, start: int, end: int) -> tuple[int, int]:
->>>>>>> source
+def _shape(page: Page, key: KeyName, start: int, end: int) -> tuple[int, int]:
     shape = _SHAPES[key.kind].match(page.lower, start, end)
     return (shape.start(1), shape.start(1) + len(shape[1].rstrip(".-@"))) if shape else (start, start)
 

@@ -135,13 +135,8 @@ def is_data(value: str) -> bool:
     return not all(word in _TERMS or word in _LABEL_WORDS or word in EVERYDAY or is_inflected(word) for word in words)
 
 
-<<<<<<< HEAD
 def identifies_nobody(key: KeyName, value: str) -> bool:
-    """Whether a user or a host is one that an example or a test makes up: `x`, `other`, `NAME`."""
-=======
-def identifies_nobody(key: Key, value: str) -> bool:
     """Whether a user or a host is one that an example or a test makes up, as `x` is, or a column's name."""
->>>>>>> source
     if key.kind not in ("user", "host"):
         return False
     if (relation := _RELATION.fullmatch(value.lower())) and (relation[1] in EVERYDAY or is_inflected(relation[1])):
