@@ -137,8 +137,8 @@ async def test_a_deployment_carries_on_with_replicas_and_the_old_file_is_refused
     records = await site.records()
     await eventually(lambda: all(each["hash"] in stream.read_text() for each in records))
     await site.stop("gateway")
-    streamed = [json.loads(line)["seq"] for line in stream.read_text().splitlines() if line.startswith('{"v":')]
-    assert streamed == list(range(1, len(records) + 1))
+    streamed = [json.loads(line)["hash"] for line in stream.read_text().splitlines() if line.startswith('{"v":')]
+    assert streamed == [each["hash"] for each in records]
     await as_operator(site, "audit", "verify")
     assert "in that database already" in (await as_operator(site, "move", url)).stdout
 
