@@ -58,8 +58,7 @@ class Case:
     @property
     def may_be_held(self) -> bool:
         """Whether there is a state in which it is."""
-        effect = _by_policy(self).effect
-        return effect == "hold" or (effect == "allow" and any(claim.on_exceed == "hold" for claim in self.claims))
+        return _by_policy(self).effect == "hold" or any(claim.on_exceed == "hold" for claim in self.claims)
 
 
 @dataclass(frozen=True, slots=True)

@@ -164,7 +164,9 @@ class Disclosure:
         size = size_of([outcome.result, outcome.content, outcome.reasons, action.values, facts, action.arguments])
         hidden, lesson, read = await scan(hide, size)
         deposit = await self.vault.deposit(session, state.tokens, prepared.call.id, for_result, for_reasons, read=read)
-        return SafeOutcome(hidden, for_result.hints() | for_reasons.hints(), deposit, lesson, size <= INLINE_BYTES)
+        return SafeOutcome(
+            hidden, for_result.hints() | for_reasons.hints(), deposit, state.news_in(lesson), size <= INLINE_BYTES
+        )
 
     async def note(self, call: Recalled, text: str) -> tuple[str, Deposit]:
         """Return a note on a call. Its writer saw the real arguments and facts, and may quote them."""

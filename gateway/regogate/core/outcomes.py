@@ -50,6 +50,8 @@ class OutcomeRecorder:
         write = partial(self._write, call, safe, answer, safe.outcome.status, {"event": "outcome"}, late)
         try:
             await self.store.write(write, locks=named, brief=safe.is_small)
+            if permit.prepared.state and safe.lesson:
+                permit.prepared.state.remember(safe.lesson)
         except Conflict:
             permitted.discard(call.id)
             raise

@@ -17,7 +17,7 @@ from regogate.protocol.frames import EMPTY, ORDERS_PATH, Reply
 
 SILENCE_SECONDS = 30
 """An executor at work sends a sign of life far more often."""
-_FRESH_SECONDS = 0.1
+_FRESH_SECONDS = 1
 """A connection that was idle for longer must answer before it is given an order."""
 _PROBE_SECONDS = 1
 _IDLE_SECONDS = 15

@@ -1,14 +1,15 @@
 """The grant: the gateway's signed, single-use permission for one exact request to one executor."""
 
+import base64
 import hashlib
+import hmac
 import secrets
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
-import jwt
-from jwt.algorithms import HMACAlgorithm
+import orjson
 
 from regogate.protocol import wire
 from regogate.protocol.errors import RegogateError
@@ -17,19 +18,9 @@ Scope = Literal["run", "facts", "reconcile", "manifest", "check"]
 
 LIFETIME_SECONDS = 30
 CLOCK_SKEW_SECONDS = 2
-
-
-class _Hs256(HMACAlgorithm):
-    """For keys that we generated. Making sure that one is no public key would cost more than each signature."""
-
-    def prepare_key(self, key: str | bytes) -> bytes:
-        if not key or not isinstance(key, bytes):
-            raise jwt.InvalidKeyError("a grant key is a string of random bytes")
-        return key
-
-
-_JWS = jwt.PyJWS(algorithms=[])
-_JWS.register_algorithm("HS256", _Hs256(HMACAlgorithm.SHA256))
+_CLAIMS = frozenset({"aud", "sub", "tenant", "call", "scope", "request", "jti", "iat", "exp"})
+_HEADER = b"eyJhbGciOiJIUzI1NiIsInR5cCI6IkpXVCJ9"
+"""`{"alg":"HS256","typ":"JWT"}`. There is no other, so a grant is checked before any of it is parsed."""
 
 
 class GrantRefused(RegogateError):
@@ -57,7 +48,7 @@ class Grant:
             "iat": now,
             "exp": now + LIFETIME_SECONDS,
         }
-        return _JWS.encode(wire.dumps(claims), key, algorithm="HS256")
+        return _signed(_encoded(wire.dumps(claims)), key).decode()
 
 
 class GrantTaker:
@@ -95,21 +86,13 @@ class GrantTaker:
     def take(self, token: str, *, scope: str, body: bytes) -> Grant:
         """Spend `token` on this request, or raise `GrantRefused`."""
         challenge, self._challenge = self._challenge, None
-        try:
-            claims = jwt.decode(
-                token.encode(errors="replace"),
-                self._key,
-                algorithms=["HS256"],
-                audience=self._executor,
-                options={
-                    "require": ["aud", "sub", "tenant", "call", "scope", "request", "jti", "iat", "exp"],
-                    # Checked below: PyJWT rounds times to whole seconds.
-                    "verify_iat": False,
-                    "verify_exp": False,
-                },
-            )
-        except jwt.InvalidTokenError:
-            raise GrantRefused("the grant is missing, or is not signed with this executor's key") from None
+        given = token.encode(errors="replace")
+        payload = given.partition(b".")[2].partition(b".")[0]
+        if not hmac.compare_digest(given, _signed(payload, self._key)):
+            raise GrantRefused("the grant is missing, or is not signed with this executor's key")
+        claims = orjson.loads(base64.urlsafe_b64decode(payload + b"=="))
+        if claims.get("aud") != self._executor or not claims.keys() >= _CLAIMS:
+            raise GrantRefused("the grant is for another executor, or lacks a claim")
         if claims["scope"] != scope or claims["request"] != hashlib.sha256(body).hexdigest():
             raise GrantRefused("the grant is for another request")
         if challenge is None or claims["jti"] != challenge:
@@ -120,3 +103,12 @@ class GrantTaker:
         if self._monotonic() >= self._deadline or (scope == "run" and claims["call"] in self._given_up):
             raise GrantRefused("the grant arrived too late")
         return Grant(call=claims["call"], tenant=claims["tenant"], principal=claims["sub"])
+
+
+def _encoded(data: bytes) -> bytes:
+    return base64.urlsafe_b64encode(data).rstrip(b"=")
+
+
+def _signed(payload: bytes, key: bytes) -> bytes:
+    message = _HEADER + b"." + payload
+    return message + b"." + _encoded(hmac.digest(key, message, "sha256"))

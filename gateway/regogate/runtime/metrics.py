@@ -1,18 +1,20 @@
 """Prometheus metrics. Label values come from the config, the pins and the policy, never from a caller."""
 
 import time
+from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import accumulate
 
 from prometheus_client import (
     CollectorRegistry,
     Counter,
     Gauge,
-    Histogram,
     Metric,
     ProcessCollector,
     disable_created_metrics,
 )
+from prometheus_client.core import HistogramMetricFamily
 
 STAGES = ("validate", "facts", "policy", "record", "execute", "finish", "total")
 MAX_REASON_CODES = 200
@@ -28,6 +30,29 @@ _GAUGES_THAT_ADD_UP = (
 
 Snapshot = list[tuple[str, str, str, list[tuple[str, dict[str, str], float]]]]
 """Each metric's name, help, type and samples."""
+
+
+class _Timings:
+    """One stage's histogram. Only the event loop adds to it, so it does without the library's slow locks."""
+
+    def __init__(self) -> None:
+        self.counts, self.total = [0] * (len(_BUCKETS) + 1), 0.0
+
+    def observe(self, seconds: float) -> None:
+        self.counts[bisect_left(_BUCKETS, seconds)] += 1
+        self.total += seconds
+
+
+@dataclass(eq=False)
+class _Stages:
+    timings: dict[str, _Timings]
+
+    def collect(self) -> Iterator[Metric]:
+        family = HistogramMetricFamily("regogate_stage_seconds", "Time in each stage.", labels=["stage"])
+        bounds = [*(str(float(bound)) for bound in _BUCKETS), "+Inf"]
+        for name, each in self.timings.items():
+            family.add_metric([name], list(zip(bounds, accumulate(each.counts), strict=True)), each.total)
+        yield family
 
 
 class Metrics:
@@ -63,10 +88,8 @@ class Metrics:
         self._unknown = gauge("calls_unknown", "Writes whose outcome is not known.")
         self.config_stale = gauge("config_stale", "1 once the config file has changed since the start.")
         self._revision = gauge("policy_info", "The revision in OPA's latest answer.", "revision")
-        stages = Histogram(
-            "regogate_stage_seconds", "Time in each stage.", ["stage"], registry=registry, buckets=_BUCKETS
-        )
-        self.stage = {name: stages.labels(name) for name in STAGES}
+        self.stage = {name: _Timings() for name in STAGES}
+        registry.register(_Stages(self.stage))
         self._reason_codes: set[str] = set()
         self._live_revision: str | None = None
 

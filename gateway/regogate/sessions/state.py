@@ -11,8 +11,9 @@ from functools import partial
 from typing import NamedTuple
 
 from regogate.identity.callers import Session
-from regogate.ledger import origins, payloads, tokens
+from regogate.ledger import locks, origins, payloads, tokens
 from regogate.ledger.keyring import Keyring
+from regogate.ledger.origins import Origin
 from regogate.ledger.store import Store, Transaction
 from regogate.ledger.tokens import Changes
 from regogate.privacy.vault import values
@@ -23,7 +24,7 @@ from regogate.protocol.wire import JsonObject
 from regogate.runtime.scheduling import Semaphores
 from regogate.sessions.provenance import inquiry, memory
 from regogate.sessions.provenance.inquiry import Inquiry
-from regogate.sessions.provenance.lessons import Event
+from regogate.sessions.provenance.lessons import Event, Lesson
 from regogate.sessions.provenance.marks import Marker
 
 _CACHED_SESSIONS = 1024
@@ -32,16 +33,19 @@ _MOST_LOOKUPS = 64
 _LONGEST_KEPT = 256
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class _Version:
     """One version of a session, with the answers to what has been looked up in it."""
 
     number: int = -1
     erased: int = 0
     learned: Lexicon = field(default_factory=Lexicon)
-    """Later versions add to the same one, until a value is erased."""
+    remembered: set[Origin] = field(default_factory=set)
+    """Parts of short lessons that are known to be stored. Later versions add to these two, until a value is erased."""
     tokens: dict[str, Token | None] = field(default_factory=dict)
     origins: dict[bytes, set[tuple[str, str]]] = field(default_factory=dict)
+    stamp: int | None = None
+    """The store's, when this was last found to be the latest."""
 
     def has_lost_a_value(self, changes: Changes) -> bool:
         return 0 <= self.number < changes.erased
@@ -60,6 +64,21 @@ class SessionState(NamedTuple):
         """The values that the session looks for in free text."""
         return self.version.learned
 
+    def news_in(self, lesson: Lesson) -> Lesson:
+        """Return the lesson without the origins that are known to be stored."""
+        remembered = self.version.remembered
+        return Lesson(
+            lesson.events, lesson.trusted - remembered, lesson.untrusted - remembered, lesson.phrases, lesson.source
+        )
+
+    def remember(self, lesson: Lesson) -> None:
+        """Take note that a lesson is stored."""
+        remembered, size = self.version.remembered, len(lesson.trusted) + len(lesson.untrusted)
+        if len(remembered) + size > _MOST_LOOKUPS:
+            remembered.clear()
+        if size <= _MOST_LOOKUPS:
+            remembered.update(lesson.trusted, lesson.untrusted)
+
 
 class SessionStates:
     """The cache."""
@@ -73,7 +92,10 @@ class SessionStates:
         """Return the session's latest state, with the tokens of these names."""
         old = self._cached.get(session.id) or _Version()
         found = {name: old.tokens[name] for name in names if name in old.tokens}
-        missing = [name for name in names if name not in found]
+        missing, stamp = [name for name in names if name not in found], self._store.stamp(locks.session(session.id))
+        if stamp is not None and stamp == old.stamp and not missing:
+            self._cached.move_to_end(session.id)
+            return SessionState(session, old, found)
 
         def read(view: Transaction) -> tuple[Changes, dict[str, Token | None]]:
             changes = tokens.changes(view, session.id, old.number, FEW + 1)
@@ -82,6 +104,7 @@ class SessionStates:
 
         changes, given = await self._store.read(read, brief=len(missing) <= FEW)
         if changes.version == old.number:
+            old.stamp = stamp
             # Only here, or a session that changes with every call would have to read its tokens twice.
             if len(old.tokens) + len(given) > _MOST_LOOKUPS:
                 old.tokens.clear()
@@ -160,7 +183,7 @@ class SessionStates:
     def _after(self, old: _Version, changes: Changes) -> _Version:
         for row in changes.learned:
             old.learned.learn(values.opened(self._keyring, row))
-        return _Version(changes.version, changes.erased, old.learned)
+        return _Version(changes.version, changes.erased, old.learned, old.remembered)
 
     def _keep(self, session: str, version: _Version) -> _Version:
         if session not in self._cached or self._cached[session].number < version.number:

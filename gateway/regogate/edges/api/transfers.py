@@ -8,7 +8,7 @@ import asyncio
 import logging
 import socket
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from functools import partial
 from typing import NamedTuple
 
@@ -78,7 +78,7 @@ class Transfers:
         if request.headers.get("Content-Encoding", "identity").lower() != "identity":
             raise http.BadRequest("Send the body uncompressed.")
         try:
-            async with asyncio.timeout(http.BODY_SECONDS):
+            async with nullcontext() if request.content.is_eof() else asyncio.timeout(http.BODY_SECONDS):
                 body = (await self._read(request, max_bytes)).removeprefix(b"\xef\xbb\xbf")
             parse = partial(wire.loads, body, max_depth=self._limits.nesting)
             return await self._parsing.run(current_owner.get(), parse, len(body))

@@ -27,6 +27,7 @@ Location = Path | tuple[str, str | None]
 """A SQLite file, or the URL and password of a PostgreSQL database."""
 
 _LARGEST_GROUP = 128
+_STAMPS = 4096
 
 
 def _database(location: Location) -> "Sqlite | Postgres":
@@ -63,6 +64,7 @@ class Store:
         self._jobs: deque[Job] = deque()
         self._writing: asyncio.Task[None] | None = None
         self._is_open = False
+        self._stamps, self._stamp_of_all = [0] * _STAMPS, 0
         self.is_shared = not isinstance(location, Path)
         """Whether other gateways can write to it too, so that nothing read earlier can be relied on."""
 
@@ -106,6 +108,10 @@ class Store:
         except self._brief.errors as error:
             raise _unreadable(error) from None
 
+    def stamp(self, lock: str) -> int | None:
+        """Return a number that changes whenever work under this lock ends, or None if other gateways can write too."""
+        return None if self.is_shared else self._stamps[hash(lock) % _STAMPS] + self._stamp_of_all
+
     async def browse(self, work: Callable[[Transaction], T]) -> T:
         """Like `read`, for a search that may be slow, and that calls must not queue behind."""
         return await self._slow.run(work)
@@ -134,6 +140,7 @@ class Store:
                     group.start()
                     self._writer.leave_loop()
                     await self._loop.run_in_executor(self._thread, group.finish)
+                self._restamp(group.jobs)
                 if group.rest:
                     groups.appendleft(group.rest)
                 if group.outage:  # The rest would each wait as long again, and fail too.
@@ -145,6 +152,12 @@ class Store:
                 else:
                     group.settle()
         self._writing = None
+
+    def _restamp(self, jobs: list[Job]) -> None:
+        for job in jobs:
+            self._stamp_of_all += job.locks is None
+            for lock in job.locks or ():
+                self._stamps[hash(lock) % _STAMPS] += 1
 
     def _next_jobs(self) -> list[Job]:
         """Other gateways wait for work that runs alone, so on a shared store it takes no other work along."""

@@ -13,6 +13,7 @@ from regogate.privacy.vault.lexicon import Lexicon
 from regogate.tools import token_syntax
 
 _ALREADY_A_TOKEN = ""
+_SHORT, _MOST_HARMLESS = 48, 4096
 
 
 class Scanner:
@@ -28,6 +29,8 @@ class Scanner:
                     self._words.add_listed(kind, spelling)
         self.custom_kinds = frozenset({*config.patterns, *config.words, *config.word_files})
         self._tokens = token_syntax.shaped(self.custom_kinds)
+        self._harmless: set[str] = set()
+        """Short texts in which nothing was found. Keys and statuses come again and again."""
 
     def detect(self, text: str, shown: frozenset[str]) -> list[Finding]:
         """Return what the built-in detectors find, with the public constants that are not hidden."""
@@ -38,7 +41,20 @@ class Scanner:
         # UTF-16 that was read as UTF-8 has a NUL between letters, which no detector sees through.
         if "\0" in text and text.count("\0") * 3 > len(text) > 4 and "binary" not in shown:
             return [Finding(0, len(text), "binary", text)], []
-        return self._detector.scan(text, _detected_kinds(shown))
+        if len(text) > _SHORT:
+            return self._detector.scan(text, _detected_kinds(shown))
+        if text in self._harmless:
+            return [], []
+        found, constants = self._detector.scan(text, _detected_kinds(shown))
+        if not (found or constants or shown):
+            if len(self._harmless) >= _MOST_HARMLESS:
+                self._harmless.clear()
+            self._harmless.add(text)
+        return found, constants
+
+    def forget(self) -> None:
+        """Let go of the texts that were scanned."""
+        self._harmless.clear()
 
     def complete(
         self, text: str, found: list[Finding], known: Sequence[Lexicon], shown: frozenset[str]

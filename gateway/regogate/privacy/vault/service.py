@@ -139,7 +139,8 @@ class Vault:
         return of(found, marks)
 
     def forget_texts(self) -> None:
-        """Let go of the texts that the model's findings are kept for."""
+        """Let go of the texts whose findings are kept."""
+        self.scanner.forget()
         if self._names:
             self._names.forget()
 

@@ -130,7 +130,7 @@ class Inquiry:
         found = {origin: sorted(name for each, name in sources if each == origin) for origin in origins}
         answered = value | {"origins": origins, "sources": found}
         if value["role"] == "message" and not value["kind"]:
-            copied = set() if question.label in known.sources else question.phrases - asked_for
+            copied = set() if question.label and known.sources[question.label] else question.phrases - asked_for
             echoes = sorted(source for source, phrases in known.phrases.items() if not copied.isdisjoint(phrases))
             answered["echoes"] = echoes + [UNRECORDED] * bool(copied and ("full", "phrases") in known.sources[HISTORY])
         return answered
