@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from regogate.config import Limits
+from regogate.policy.authoring import schemas
 from regogate.protocol import wire
 from regogate.protocol.calls import Refusal
 from regogate.protocol.errors import SetupError
@@ -13,6 +14,7 @@ from regogate.tools import kinds
 from regogate.tools.arguments import prepare
 from regogate.tools.catalog import Tool
 from regogate.tools.token_syntax import Issued
+from regogate.tools.values import ValueEntry
 
 NULL = {"type": "null"}
 RULE = {"type": "object", "properties": {"action": {"type": "string", "default": "pass"}, "port": {"type": "integer"}}}
@@ -214,3 +216,8 @@ def test_each_kind_has_one_spelling(kind, canonical, spellings, refused):
 )
 def test_addresses_arrive_classified(address, scope):
     assert kinds.details("cidr", address)["scope"] == scope
+
+
+def test_policy_is_type_checked_against_the_keys_that_an_entry_can_have():
+    entry = schemas.of_input([])["properties"]["values"]["items"]
+    assert entry["properties"].keys() == ValueEntry.__annotations__.keys()

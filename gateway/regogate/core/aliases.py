@@ -8,6 +8,7 @@ from regogate.ledger.store import Transaction
 from regogate.protocol.calls import Refusal
 from regogate.protocol.wire import JsonObject
 from regogate.tools.arguments import Action
+from regogate.tools.values import ValueEntry
 
 
 def given_in(action: Action) -> JsonObject:
@@ -36,7 +37,7 @@ def resolved(action: Action, ids: JsonObject) -> Action:
     own = {name: ids[name] for name in given_in(action) if name in ids}
     paths = [[name] for name in own]
     values = [
-        each | {"value": own[each["path"][0]], "alias": each["value"]}
+        each | {"value": own[str(each["path"][0])], "alias": each["value"]}
         if each["path"] in paths and not each.get("embedded")
         else each
         for each in action.values
@@ -52,6 +53,6 @@ def require_resolved(action: Action, facts: JsonObject) -> None:
         raise Refusal("facts_unavailable", message, detail="an alias was not replaced by the object's own id")
 
 
-def swapped(values: list[JsonObject]) -> list[JsonObject]:
+def swapped(values: list[ValueEntry]) -> list[ValueEntry]:
     """Exchange each value with its alias. An origin is that of the id which the agent gave."""
     return [each | {"value": each["alias"], "alias": each["value"]} if "alias" in each else each for each in values]

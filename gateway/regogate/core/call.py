@@ -18,15 +18,16 @@ from regogate.sessions.provenance.lessons import Event
 from regogate.sessions.state import SessionState
 from regogate.tools.arguments import Action
 from regogate.tools.catalog import Tool
+from regogate.tools.values import JsonPath, Spelling, ValueEntry
 
 
 class Asked(NamedTuple):
     """The parts of an `Action` that its policy input keeps."""
 
     arguments: JsonObject
-    values: list[JsonObject]
-    defaults: list[list[str | int]]
-    as_sent: list[JsonObject]
+    values: list[ValueEntry]
+    defaults: list[JsonPath]
+    as_sent: list[Spelling]
 
 
 @dataclass(frozen=True, slots=True)

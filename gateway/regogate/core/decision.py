@@ -14,7 +14,7 @@ from regogate.ledger.counters import Claim
 from regogate.ledger.holds import Hold
 from regogate.privacy import restoring
 from regogate.protocol.calls import Reason
-from regogate.protocol.wire import JsonObject
+from regogate.tools.values import ValueEntry
 
 NO_RULE = Reason(code="no_rule", message="No policy rule allows this call. Do not retry it; tell the user.")
 NOT_FOUND = Reason(code="not_found", message="No such object was found. Check the identifier.")
@@ -48,7 +48,7 @@ class Case:
     claims: Sequence[Claim] = ()
     """The decision's limits, each with its counter."""
     tool_effect: str = "write"
-    values: Sequence[JsonObject] = ()
+    values: Sequence[ValueEntry] = ()
     is_missing: bool = False
     """Whether the object of one of its facts does not exist."""
     digest: str | None = None

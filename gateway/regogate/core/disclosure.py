@@ -29,6 +29,7 @@ from regogate.tools.arguments import Action
 from regogate.tools.catalog import Catalog, Tool
 from regogate.tools.shape import Shape
 from regogate.tools.token_syntax import NAME_LENGTH
+from regogate.tools.values import ValueEntry
 
 log = logging.getLogger(__name__)
 
@@ -236,11 +237,11 @@ def _hide_result(tokenizer: Tokenizer, outcome: Outcome, shape: Shape) -> tuple[
 
 
 def _add_known_values(
-    tokenizer: Tokenizer, values: list[JsonObject], tool: Tool | None, facts: JsonObject, *, were_sent: bool = False
+    tokenizer: Tokenizer, values: list[ValueEntry], tool: Tool | None, facts: JsonObject, *, were_sent: bool = False
 ) -> None:
     """Tell the tokenizer of the real values that the call has been near: restored tokens, and declared facts."""
     for value in values:
-        if value["token"]:
+        if value["token"] and value["kind"]:
             # A back end that was sent a value in free text may return it later, where no detector would find it.
             for_good = were_sent and bool(value.get("embedded"))
             tokenizer.insist(value["kind"], str(value["value"]), value.get("written"), for_good=for_good)

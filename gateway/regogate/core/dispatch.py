@@ -59,7 +59,7 @@ class Executors:
         if not validators:
             return {}
         # Nobody has approved anything yet, so a value that needs approval must not reach the back end.
-        withheld = [] if approved else sorted({each["path"][0] for each in action.values if "hold" in each})
+        withheld = [] if approved else sorted({str(each["path"][0]) for each in action.values if "hold" in each})
         outcome = await self._send(action.tool.executor, "facts", grant, self._order(action, withheld=withheld))
         facts = outcome.result
         if outcome.status != "succeeded":

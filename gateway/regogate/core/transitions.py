@@ -22,6 +22,7 @@ from regogate.runtime.metrics import Metrics
 from regogate.sessions.provenance import lessons, memory
 from regogate.sessions.provenance.lessons import Lesson
 from regogate.sessions.provenance.marks import Marker
+from regogate.tools.values import ValueEntry
 
 
 @dataclass
@@ -104,7 +105,7 @@ class Transitions:
         return memory.put(transaction, session, lesson, self.bounds)
 
     def decided(
-        self, transaction: Transaction, call: StoredCall, values: Sequence[JsonObject], *, approved: bool
+        self, transaction: Transaction, call: StoredCall, values: Sequence[ValueEntry], *, approved: bool
     ) -> None:
         """Let a call's session know what people made of it."""
         lesson = lessons.of_decision(Marker(self.keyring, call.session), call.tool, values, approved=approved)

@@ -22,6 +22,7 @@ from regogate.protocol.calls import Reason, Refusal
 from regogate.protocol.wire import Json, JsonObject, Path
 from regogate.tools import links, quoting
 from regogate.tools.token_syntax import TEXT, Passage, Value
+from regogate.tools.values import ValueEntry
 
 SECRET_MOVED = Reason(
     code="secret_moved",
@@ -151,7 +152,7 @@ class Objection:
     answered_by: list[Mark]
 
 
-def holds_in(values: Sequence[JsonObject], released: Collection[str]) -> list[Reason]:
+def holds_in(values: Sequence[ValueEntry], released: Collection[str]) -> list[Reason]:
     """Return why an action's tokens must wait. Policy's `release` lifts only the objection about other executors."""
     lifted = {(FROM_ELSEWHERE.code, token) for token in released}
     codes = {each["hold"] for each in values if "hold" in each and (each["hold"], each["token"]) not in lifted}
@@ -159,8 +160,8 @@ def holds_in(values: Sequence[JsonObject], released: Collection[str]) -> list[Re
 
 
 def with_holds(
-    values: list[JsonObject], executor: str, guarded: Collection[Path], objections: list[Objection], known: set[Mark]
-) -> list[JsonObject]:
+    values: list[ValueEntry], executor: str, guarded: Collection[Path], objections: list[Objection], known: set[Mark]
+) -> list[ValueEntry]:
     """Return `input.values` with a `hold` on each token that must wait, or raise `Refusal`.
 
     `known` has the session's marks.
@@ -172,7 +173,7 @@ def with_holds(
                 raise Refusal(each.code, UNQUOTABLE.message.format(each.token))
             standing.setdefault((each.path, each.token), each.code)
 
-    def judged(value: JsonObject) -> JsonObject:
+    def judged(value: ValueEntry) -> ValueEntry:
         if not value["token"] or (path := tuple(value["path"])) not in guarded:
             return value
         is_at_home = value["in_request"] or executor in value["returned_by"]

@@ -19,12 +19,12 @@ from regogate.privacy.vault import values
 from regogate.privacy.vault.lexicon import Lexicon
 from regogate.privacy.vault.service import FEW, Vault, scan, size_of
 from regogate.privacy.vault.values import Token
-from regogate.protocol.wire import JsonObject
 from regogate.runtime.scheduling import Semaphores
 from regogate.sessions.provenance import inquiry, memory
 from regogate.sessions.provenance.inquiry import Inquiry
 from regogate.sessions.provenance.lessons import Event
 from regogate.sessions.provenance.marks import Marker
+from regogate.tools.values import ValueEntry
 
 _CACHED_SESSIONS = 1024
 _MOST_LOOKUPS = 64
@@ -107,7 +107,7 @@ class SessionStates:
         new = await self.load(state.session)
         return new._replace(tokens=state.tokens) if new.version.erased == state.version.erased else new
 
-    async def trace(self, state: SessionState, given: list[JsonObject]) -> tuple[list[JsonObject], frozenset[Event]]:
+    async def trace(self, state: SessionState, given: list[ValueEntry]) -> tuple[list[ValueEntry], frozenset[Event]]:
         """Return an action's values with their origins, and the session's history."""
         session, cached, size = state.session, state.version.origins, size_of(given)
         tokenizer, marker = self._vault.tokenizer(session.tenant, state.learned), Marker(self._keyring, session.id)

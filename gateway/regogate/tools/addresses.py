@@ -2,7 +2,7 @@
 
 from ipaddress import IPv4Network, IPv6Network, ip_network
 
-from regogate.protocol.wire import JsonObject
+from regogate.tools.values import Details
 
 Network = IPv4Network | IPv6Network
 
@@ -41,7 +41,7 @@ def embedded_ipv4(network: Network) -> IPv4Network | None:
     return None
 
 
-def classify(text: str) -> JsonObject:
+def classify(text: str) -> Details:
     """Return what policy is told about a canonical address or network."""
     network = ip_network(text)
     inner = embedded_ipv4(network)

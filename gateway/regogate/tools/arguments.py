@@ -18,6 +18,7 @@ from regogate.tools import kinds, token_syntax
 from regogate.tools.catalog import Tool
 from regogate.tools.shape import Form, Shape
 from regogate.tools.token_syntax import Issued, Passage, Source, Value
+from regogate.tools.values import JsonPath, Spelling, ValueEntry
 
 _MAX_PROBLEMS = 5
 _MAX_NAME = 64
@@ -38,11 +39,11 @@ class Action:
 
     tool: Tool
     arguments: JsonObject
-    values: list[JsonObject]
+    values: list[ValueEntry]
     """The arguments that have a kind or a role, and the tokens restored in free text, as policy sees them."""
-    defaults: list[list[str | int]] = field(default_factory=list)
+    defaults: list[JsonPath] = field(default_factory=list)
     """The paths of the arguments that the agent left out. One with a role counts as given."""
-    as_sent: list[JsonObject] = field(default_factory=list)
+    as_sent: list[Spelling] = field(default_factory=list)
     """Each `path` at which the back end gets the agent's own spelling of an argument, and that `value`."""
     guarded: dict[Path, Passage] = field(default_factory=dict)
     """The texts with tokens in them whose schema says nothing about tokens."""
@@ -90,9 +91,9 @@ class _Reader:
         self.sent_keys: dict[Path, str] = {}
         """The keys that had tokens in them, by their restored paths. A message must quote these."""
         self.problems: list[str] = []
-        self.values: list[JsonObject] = []
-        self.defaults: list[list[str | int]] = []
-        self.as_sent: list[JsonObject] = []
+        self.values: list[ValueEntry] = []
+        self.defaults: list[JsonPath] = []
+        self.as_sent: list[Spelling] = []
         self.guarded: dict[Path, Passage] = {}
         self.nulls: list[Path] = []
 
@@ -216,9 +217,13 @@ class _Reader:
             canonical = each.plain or each.text
             with suppress(ValueError):
                 canonical = kinds.canonical((each.kind,), canonical)[1]
-            more = {"embedded": True, "written": each.text != canonical and each.text, "joined": joined.get(each)}
             entry = self._entry(path, each.kind, canonical, role, each)
-            self.values.append(entry | {name: part for name, part in more.items() if part})
+            entry["embedded"] = True
+            if each.text and each.text != canonical:
+                entry["written"] = each.text
+            if each in joined:
+                entry["joined"] = joined[each]
+            self.values.append(entry)
             if is_guarded:
                 self.guarded[path] = passage
         return passage.text
@@ -238,12 +243,12 @@ class _Reader:
             self.values.append(self._entry(path, kind, value, role, token))
         return value
 
-    def _entry(self, path: Path, kind: str | None, value: Json, role: str | None, token: Value | None) -> JsonObject:
-        entry = {"path": list(path), "kind": kind, "value": value, "role": role, "token": token and token.token}
+    def _entry(self, path: Path, kind: str | None, value: Json, role: str | None, token: Value | None) -> ValueEntry:
+        entry: ValueEntry = {"path": list(path), "kind": kind, "value": value, "role": role, "token": None}
         if token:
             source = self._issued.sources.get(token.base, Source())
-            entry |= {"returned_by": sorted(source.executors), "in_request": source.in_request}
-        return entry | (kinds.details(kind, str(value)) if kind else {})
+            entry |= {"token": token.token, "returned_by": sorted(source.executors), "in_request": source.in_request}
+        return {**entry, **kinds.details(kind, str(value))} if kind else entry
 
     def _send(self, path: Path, value: Json) -> None:
         self.as_sent.append({"path": list(path), "value": value})

@@ -14,9 +14,9 @@ from urllib.parse import unquote
 import idna
 import phonenumbers
 
-from regogate.protocol.wire import JsonObject
 from regogate.tools import addresses
 from regogate.tools.checksums import passes_luhn, passes_mod_97
+from regogate.tools.values import Details
 
 _OCTET = r"(?:25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])"
 _PLAIN_IPV4 = re.compile(rf"{_OCTET}(?:\.{_OCTET}){{3}}")
@@ -173,7 +173,7 @@ def fits(kind: str, text: str) -> bool:
     return True
 
 
-def details(kind: str, value: str) -> JsonObject:
+def details(kind: str, value: str) -> Details:
     """Return the parts of a canonical value that policy would otherwise have to parse out. A malformed one has none."""
     if kind not in ("ip", "cidr", "email", "host", "url") or not fits(kind, value):
         return {}

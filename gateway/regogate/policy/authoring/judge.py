@@ -21,6 +21,7 @@ from regogate.protocol.calls import Refusal
 from regogate.protocol.errors import RegogateError
 from regogate.protocol.wire import Json, JsonObject
 from regogate.runtime.metrics import Metrics
+from regogate.tools.values import ValueEntry
 
 Said = Decision | Refusal
 
@@ -51,7 +52,7 @@ class Ruling:
         tool_effect: str = "write",
         *,
         missing: bool = False,
-        values: Sequence[JsonObject] = (),
+        values: Sequence[ValueEntry] = (),
         used: Mapping[str, int] | None = None,
         counter: Callable[[Limit], str] = lambda limit: limit.name,
     ) -> Self:

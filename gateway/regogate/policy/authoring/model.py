@@ -11,6 +11,7 @@ from regogate.protocol.wire import JsonObject
 from regogate.sessions.provenance.lessons import Origin
 from regogate.sessions.provenance.marks import key_of
 from regogate.tools.token_syntax import Source, Value
+from regogate.tools.values import ValueEntry
 
 _PAST_TENSES = {"allowed": "allow", "denied": "deny", "held": "hold"}
 
@@ -72,14 +73,16 @@ class Past(Section):
         listed = _about(self.returned_by, [value.kind], value.text) or [[executor]]
         return Source(frozenset(name for each in listed for name in each), in_request)
 
-    def traced(self, value: JsonObject) -> JsonObject:
+    def traced(self, value: ValueEntry) -> ValueEntry:
         """Return an entry of `input.values` with its origins."""
         if not value["role"]:
             return value
         kinds = [value["kind"]] if value["kind"] else []
         origins = sorted({each for listed in _about(self.origins, kinds, str(value["value"])) for each in listed})
-        echoes = {"echoes": ["scenario"] * self.echoes} if value["role"] == "message" and not value["kind"] else {}
-        return value | {"origins": origins, "sources": {each: ["scenario"] for each in origins}} | echoes
+        traced = value | {"origins": origins, "sources": {each: ["scenario"] for each in origins}}
+        if value["role"] == "message" and not value["kind"]:
+            traced["echoes"] = ["scenario"] * self.echoes
+        return traced
 
 
 class Call(Section):

@@ -35,6 +35,7 @@ from regogate.tools.arguments import Action, prepare
 from regogate.tools.catalog import Tool
 from regogate.tools.shape import Shape
 from regogate.tools.token_syntax import Issued, Value
+from regogate.tools.values import ValueEntry
 
 _TOKEN = re.compile(r"<([a-z][a-z0-9_]*):([^<>]+)>")
 
@@ -84,7 +85,7 @@ class Trial:
         missing = None in self.facts.values()
         return Ruling.of(said, self.tool.definition.effect, missing=missing, values=values, used=self.call.used)
 
-    def _with_holds(self, action: Action, scanner: Scanner) -> list[JsonObject]:
+    def _with_holds(self, action: Action, scanner: Scanner) -> list[ValueEntry]:
         """Return the action's values with the gateway's own holds on tokens."""
         rules = restoring.Rules(
             self.tool.executor,

@@ -30,6 +30,7 @@ from regogate.tools import addresses, kinds
 from regogate.tools.addresses import Network
 from regogate.tools.shape import Shape
 from regogate.tools.token_syntax import Issued, Value
+from regogate.tools.values import ValueEntry
 
 _POOLS = [
     ip_network(each)
@@ -91,7 +92,9 @@ def _made_up(call: Recorded, workspace: Workspace, config: Config) -> JsonObject
             value = values.opened(call.keyring, row)
             lexicon.add(value.kind, value.text)
     tokenizer = Tokenizer(Scanner(config.tokens), call.keyring, call.record["tenant"], lexicon, frozenset())
-    embedded = {(each["kind"], each["value"]) for each in question["values"] if each.get("embedded") and each["token"]}
+    entries: list[ValueEntry] = question["values"]
+    tokens = [each for each in entries if each.get("embedded") and each["token"]]
+    embedded = {(each["kind"], each["value"]) for each in tokens if each["kind"]}
     for kind, text in embedded:
         tokenizer.insist(kind, text)
     for name, shape in tool.fact_shapes.items():
@@ -101,9 +104,9 @@ def _made_up(call: Recorded, workspace: Workspace, config: Config) -> JsonObject
     if call.record["detail"] == NO_SUCH_OBJECT:
         facts = dict.fromkeys(tool.fact_shapes) | facts
 
-    traced = [each for each in question["values"] if each.get("origins") and "echoes" not in each]
+    traced = [each for each in entries if each.get("origins") and "echoes" not in each]
     origins = {_hidden(tokenizer, each): each["origins"] for each in traced}
-    restored = [each for each in question["values"] if each.get("embedded") and "returned_by" in each]
+    restored = [each for each in entries if each.get("embedded") and "returned_by" in each]
     origins = {_hidden(tokenizer, each): ["operator"] for each in restored if each["in_request"]} | origins
     returned_by = {_hidden(tokenizer, each): each["returned_by"] for each in restored}
 
@@ -118,7 +121,7 @@ def _made_up(call: Recorded, workspace: Workspace, config: Config) -> JsonObject
     made: JsonObject = {"principal": question["principal"], "tool": tool.name}
     made |= {"arguments": _filled(arguments, marked), "facts": _filled(facts, plain)}
     past = {key: value for key, value in question["session"].items() if key not in ("id", "opened_by") and value}
-    past |= {"origins": _filled(origins, plain), "echoes": any(each.get("echoes") for each in question["values"])}
+    past |= {"origins": _filled(origins, plain), "echoes": any(each.get("echoes") for each in entries)}
     held = {each.get("hold") for each in restored} - {None, restoring.FROM_ELSEWHERE.code}
     past |= {"returned_by": _filled(returned_by, plain), "as_read": bool(restored and not held)}
     made["session"] = {"standing": False} | {key: value for key, value in past.items() if value}
@@ -127,7 +130,7 @@ def _made_up(call: Recorded, workspace: Workspace, config: Config) -> JsonObject
     return {key: value for key, value in made.items() if value}
 
 
-def _hidden(tokenizer: Tokenizer, value: JsonObject) -> str:
+def _hidden(tokenizer: Tokenizer, value: ValueEntry) -> str:
     return str(tokenizer.hide(str(value["value"]), Shape({"x-kind": value["kind"]}) if value["kind"] else None))
 
 

@@ -9,6 +9,7 @@ from regogate.sessions.provenance.lessons import REQUEST, Detect, Event, key_for
 from regogate.sessions.provenance.marks import ComparedValue, Marker
 from regogate.sessions.provenance.memory import HISTORY, Known
 from regogate.tools import kinds
+from regogate.tools.values import ValueEntry
 
 UNRECORDED = "unrecorded"
 """The source of whatever an untrusted text held after a bound was hit."""
@@ -16,14 +17,10 @@ SENSITIVE = ("secret", "card")
 MAX_REQUEST = 65_536
 MAX_VALUES = 1000
 
-_ADDED = ("origins", "sources", "echoes", "looks_like", "may_be_link")
 
-
-def traceable(values: list[JsonObject], detect: Detect) -> list[JsonObject]:
+def traceable(values: list[ValueEntry], detect: Detect) -> list[ValueEntry]:
     """Return an action's values, and the links and secrets that its messages spell out. They have no origins yet."""
-    found = [
-        {key: part for key, part in each.items() if key not in _ADDED} for each in values if not each.get("literal")
-    ]
+    found = [_untraced(each) for each in values if not each.get("literal")]
     for each in found:
         if each["role"] == "destination" and not each["kind"]:
             each["may_be_link"] = marks.may_be_a_link(str(each["value"]))
@@ -41,10 +38,20 @@ def traceable(values: list[JsonObject], detect: Detect) -> list[JsonObject]:
             entry = each | {"kind": kind, "value": value, "embedded": True, "literal": True}
             if (kind in (*SENSITIVE, "url") or (kind == "host" and "." in value)) and key_for(entry) not in seen:
                 seen.add(key_for(entry))
-                found.append(
-                    entry | kinds.details(kind, f"https://{value}" if kind == "url" and "://" not in value else value)
-                )
+                details = kinds.details(kind, f"https://{value}" if kind == "url" and "://" not in value else value)
+                found.append({**entry, **details})
     return found
+
+
+def _untraced(value: ValueEntry) -> ValueEntry:
+    """Return a copy without what tracing adds, since an approved call is traced a second time."""
+    value = value.copy()
+    value.pop("origins", None)
+    value.pop("sources", None)
+    value.pop("echoes", None)
+    value.pop("looks_like", None)
+    value.pop("may_be_link", None)
+    return value
 
 
 def history(events: Collection[Event]) -> JsonObject:
@@ -65,7 +72,7 @@ def history(events: Collection[Event]) -> JsonObject:
 
 @dataclass
 class _Question:
-    value: JsonObject
+    value: ValueEntry
     own: bytes | None
     approved: bytes | None
     words: list[bytes]
@@ -77,10 +84,11 @@ class _Question:
 class Inquiry:
     """What to look up for one call. `answer` takes what was found."""
 
-    def __init__(self, values: list[JsonObject], marker: Marker) -> None:
+    def __init__(self, values: list[ValueEntry], marker: Marker) -> None:
         self._values, self._marker = values, marker
         self._goes_somewhere = any(each["role"] == "destination" for each in values)
-        self._questions = [self._ask(each, place) for place, each in enumerate(each for each in values if each["role"])]
+        roles = [(each, each["role"]) for each in values if each["role"]]
+        self._questions = [self._ask(each, role, place) for place, (each, role) in enumerate(roles)]
         self.marks = {
             mark for each in self._questions for mark in (each.own, each.approved, each.label, *each.words) if mark
         }
@@ -91,7 +99,7 @@ class Inquiry:
         """Whether the request's own text could matter."""
         return bool(self._questions)
 
-    def answer(self, known: Known) -> list[JsonObject]:
+    def answer(self, known: Known) -> list[ValueEntry]:
         """Return `input.values`."""
         request, answers = known.request[:MAX_REQUEST], iter(self._questions)
         asked_for = self._marker.phrases(request) if self.phrases else set()
@@ -104,19 +112,19 @@ class Inquiry:
                 _inherit(each, text)
         return values
 
-    def _ask(self, value: JsonObject, place: int) -> _Question:
-        is_a_message = value["role"] == "message" and not value["kind"]
+    def _ask(self, value: ValueEntry, role: str, place: int) -> _Question:
+        is_a_message = role == "message" and not value["kind"]
         phrases = self._marker.phrases(str(value["value"])) if is_a_message else set()
         if place >= MAX_VALUES:
             return _Question(value, None, None, [], phrases)
         key = key_for(value)
         words = () if is_a_message or key.type in marks.TYPED else sorted(marks.words_of(str(value["value"])))[:8]
-        own, approved, *parts = map(self._marker.mark, (key, marks.as_approved(key, value["role"]), *words))
+        own, approved, *parts = map(self._marker.mark, (key, marks.as_approved(key, role), *words))
         # An outsider can fill a short field with anything, so one is spared only where it is sent to nobody.
         label = self._marker.mark(marks.as_a_label(key.text)) if phrases and not self._goes_somewhere else None
         return _Question(value, own, approved, parts, phrases, label)
 
-    def _answered(self, question: _Question, known: Known, request: str, asked_for: set[int]) -> JsonObject:
+    def _answered(self, question: _Question, known: Known, request: str, asked_for: set[int]) -> ValueEntry:
         value = question.value
         sources = {each for mark in (question.own, question.approved) if mark for each in known.sources.get(mark, ())}
         if question.words:
@@ -136,7 +144,7 @@ class Inquiry:
         return answered
 
 
-def _inherit(value: JsonObject, text: JsonObject) -> None:
+def _inherit(value: ValueEntry, text: ValueEntry) -> None:
     """A name within a text comes from wherever that whole text does."""
     both = value["sources"], text["sources"]
     value["origins"] = sorted({*value["origins"], *text["origins"]})
@@ -145,7 +153,7 @@ def _inherit(value: JsonObject, text: JsonObject) -> None:
     }
 
 
-def _is_named(value: JsonObject, key: ComparedValue, request: str) -> bool:
+def _is_named(value: ValueEntry, key: ComparedValue, request: str) -> bool:
     text = str(value["value"])
     if len(text) > len(request) or key.type in marks.TYPED - {marks.LINK}:
         return False

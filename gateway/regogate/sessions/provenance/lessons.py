@@ -11,10 +11,11 @@ from regogate.privacy.vault.naming import reading
 from regogate.privacy.vault.places import Place
 from regogate.protocol import blocks
 from regogate.protocol.execution import Outcome
-from regogate.protocol.wire import Json, JsonObject
+from regogate.protocol.wire import Json
 from regogate.sessions.provenance import marks
 from regogate.sessions.provenance.marks import ComparedValue, Marker
 from regogate.tools.arguments import Action
+from regogate.tools.values import ValueEntry
 
 Detect = Callable[[str], Sequence[Finding]]
 Origin = Literal["operator", "system", "approved", "untrusted"]
@@ -88,7 +89,7 @@ def of_outcome(marker: Marker, detect: Detect, action: Action, outcome: Outcome,
     return lesson
 
 
-def of_decision(marker: Marker, tool: str, values: Sequence[JsonObject], *, approved: bool) -> Lesson:
+def of_decision(marker: Marker, tool: str, values: Sequence[ValueEntry], *, approved: bool) -> Lesson:
     """Return what a person's decision on a held call teaches. `values` is from its policy input."""
     lesson = Lesson({("approved" if approved else "refused", tool)})
     for each in values if approved else ():
@@ -98,10 +99,10 @@ def of_decision(marker: Marker, tool: str, values: Sequence[JsonObject], *, appr
     return lesson
 
 
-def key_for(value: JsonObject) -> ComparedValue:
+def key_for(value: ValueEntry) -> ComparedValue:
     """Return the key of an entry of `input.values` that has its origins."""
-    value = value.get("looks_like", value)
-    return marks.key_of([value["kind"]] if value["kind"] else (), str(value["value"]))
+    read = value.get("looks_like", value)
+    return marks.key_of([read["kind"]] if read["kind"] else (), str(read["value"]))
 
 
 def _distrust(

@@ -4,6 +4,7 @@ from regogate.privacy.restoring import FROM_ELSEWHERE, IN_A_LINK, SECRET_MOVED
 from regogate.protocol.wire import JsonObject
 from regogate.sessions.provenance.inquiry import SENSITIVE, UNRECORDED
 from regogate.sessions.provenance.lessons import ATTACHMENT
+from regogate.tools.values import ValueEntry
 
 _NOUNS = {"email": "address", "ip": "address", "cidr": "range", "url": "link", "host": "link", "iban": "account"}
 _HOLDS = {
@@ -14,7 +15,7 @@ _HOLDS = {
 _PLACES = {ATTACHMENT: "an attachment", UNRECORDED: "text that was too much for the session to remember"}
 
 
-def origins(values: list[JsonObject]) -> list[JsonObject]:
+def origins(values: list[ValueEntry]) -> list[JsonObject]:
     """Return a note for each value that is held or traced. `values` is from the policy input."""
     notes, sends_text = [], any(each.get("role") == "message" and each["value"] != "" for each in values)
     for each in values:
@@ -27,15 +28,17 @@ def origins(values: list[JsonObject]) -> list[JsonObject]:
     return notes
 
 
-def _restored(value: JsonObject) -> str:
+def _restored(value: ValueEntry) -> str:
     places = [f"`{each}`" for each in value["returned_by"]] + ["the request"] * value["in_request"]
     came_from = f", and came from {' and '.join(places)}" if places else ""
-    return (
-        f"this {_NOUNS.get(value['kind'], value['kind'])} was hidden from the model{came_from}; {_HOLDS[value['hold']]}"
-    )
+    return f"{_this(value['kind'])} was hidden from the model{came_from}; {_HOLDS[value['hold']]}"
 
 
-def _note(value: JsonObject, sends_text: bool) -> tuple[bool, str] | None:
+def _this(kind: str | None) -> str:
+    return f"this {_NOUNS.get(kind, kind) if kind else 'value'}"
+
+
+def _note(value: ValueEntry, sends_text: bool) -> tuple[bool, str] | None:
     kind, sources = value.get("looks_like", value)["kind"], value["sources"]
     if value["role"] == "message":
         if echoes := value.get("echoes"):
@@ -44,7 +47,7 @@ def _note(value: JsonObject, sends_text: bool) -> tuple[bool, str] | None:
             return False, f"the message holds a {kind}"
         if kind not in ("url", "host"):
             return None
-    this = f"this {_NOUNS.get(kind, kind or 'value')}"
+    this = _this(kind)
     if "operator" in sources:
         return True, f"the request names {this}"
     if "approved" in sources:
