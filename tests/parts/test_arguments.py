@@ -1,5 +1,8 @@
 """Mending, defaults and canonical values, on schemas of every build."""
 
+import gc
+import weakref
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -10,9 +13,10 @@ from regogate.protocol import wire
 from regogate.protocol.calls import Refusal
 from regogate.protocol.errors import SetupError
 from regogate.protocol.manifest import Manifest, Operation
-from regogate.tools import kinds
+from regogate.tools import formats, kinds
 from regogate.tools.arguments import prepare
 from regogate.tools.catalog import Tool
+from regogate.tools.shape import Shape
 from regogate.tools.token_syntax import Issued
 from regogate.tools.values import ValueEntry
 
@@ -221,3 +225,29 @@ def test_addresses_arrive_classified(address, scope):
 def test_policy_is_type_checked_against_the_keys_that_an_entry_can_have():
     entry = schemas.of_input([])["properties"]["values"]["items"]
     assert entry["properties"].keys() == ValueEntry.__annotations__.keys()
+
+
+@pytest.mark.parametrize("extends", [[], [{"$ref": "#/$defs/base"}]])
+def test_no_value_makes_a_recursive_schema_grow(extends):
+    def tree(name):
+        child = {"$ref": f"#/$defs/{name}"}
+        return {"type": "object", "properties": {"left": child, "rest": {"type": "array", "items": child}}}
+
+    top = Shape({"$ref": "#/$defs/node", "$defs": {"base": tree("base"), "node": tree("node") | {"allOf": extends}}})
+    seen, level = set(), {top}
+    for _ in range(10):
+        seen |= level
+        forms = [form for shape in level for form in shape.forms]
+        level = {inner for form in forms for inner in (form.member("left"), form.member("rest").forms[0].item(0))}
+    assert level
+    assert level <= seen
+
+
+@pytest.mark.parametrize("derive", [*formats.FORMATS.values(), formats.mirrored_headers])
+def test_a_format_is_made_once_and_does_not_keep_its_tool_alive(derive):
+    tool = tool_with({"type": "string", "x-mcp-header": "V"})
+    assert derive(tool) is derive(tool)
+    reference = weakref.ref(tool)
+    del tool
+    gc.collect()
+    assert reference() is None

@@ -131,7 +131,7 @@ class _Reader:
         return None if value is None else self._scalar(value, shape, shape.kinds, path)
 
     def _object(self, sent: JsonObject, form: Form, path: Path) -> JsonObject:
-        optional, read = form.properties.keys() - form.required, {}
+        optional, read = form.optional, {}
         for key, value in sent.items():
             name = key if key in form.properties else self._key(key, path)
             if name != key:
@@ -148,10 +148,9 @@ class _Reader:
                 read[name] = self.read(value, shape, (*path, name))
                 if value is None and name in optional and shape.keyword("default") is None:
                     self.nulls += [] if shape.keyword("nullClears") else [(*path, name)]
-        for name, shape in form.properties.items():
-            left_out = name in optional and name not in read
-            if left_out and (default := shape.keyword("default")) is not None:
-                read[name] = self._default(default, shape, (*path, name))
+        for name, shape in form.with_defaults.items():
+            if name not in read:
+                read[name] = self._default(shape.keyword("default"), shape, (*path, name))
         return read
 
     def _default(self, default: Json, shape: Shape, path: Path) -> Json:

@@ -1,8 +1,10 @@
-"""Tool definitions as each model API wants them."""
+"""Tool definitions as each model API wants them. Calls share what is returned here, so it must not be changed."""
 
 import functools
 import re
 from collections.abc import Callable, Iterator
+from typing import TypeVar
+from weakref import WeakKeyDictionary
 
 from regogate.protocol.wire import Json, JsonObject
 from regogate.tools import token_syntax
@@ -18,6 +20,21 @@ _DATA = ("default", "const", "enum", "examples")
 
 EFFECT = "regogate/effect"
 """The key of a tool's effect in its MCP `_meta`."""
+
+_T = TypeVar("_T")
+
+
+def _once_for_each_tool(derive: Callable[[Tool], _T]) -> Callable[[Tool], _T]:
+    """Keep a function's result for as long as the tool is pinned."""
+    kept: WeakKeyDictionary[Tool, _T] = WeakKeyDictionary()
+
+    @functools.wraps(derive)
+    def derived(tool: Tool) -> _T:
+        if tool not in kept:
+            kept[tool] = derive(tool)
+        return kept[tool]
+
+    return derived
 
 
 def _admitting_tokens(schema: Json, takes_tokens: bool = False) -> Json:
@@ -65,6 +82,7 @@ def _for_any_text(schema: JsonObject) -> JsonObject:
     return kept | {"description": f"{schema.get('description', '')} {note}".strip()}
 
 
+@_once_for_each_tool
 def _anthropic(tool: Tool) -> JsonObject:
     return {
         "name": tool.name,
@@ -73,6 +91,7 @@ def _anthropic(tool: Tool) -> JsonObject:
     }
 
 
+@_once_for_each_tool
 def _openai(tool: Tool) -> JsonObject:
     definition = tool.definition
     parameters = _admitting_tokens(definition.arguments)
@@ -117,24 +136,24 @@ def _without_bad_marks(schema: Json, good: set[tuple[str, ...]], path: tuple[str
     return shown
 
 
-@functools.lru_cache(maxsize=4096)  # Each call is checked against it, and a pinned tool never changes.
-def mcp_schema(tool: Tool) -> JsonObject:
-    """Return the tool's `inputSchema`. Do not change it."""
-    schema = {"type": "object"} | _admitting_tokens(tool.definition.arguments)
-    shown: JsonObject = _without_bad_marks(schema, set(mirrored_arguments(schema).values()))
-    return shown
-
-
+@_once_for_each_tool
 def _mcp(tool: Tool) -> JsonObject:
+    schema = {"type": "object"} | _admitting_tokens(tool.definition.arguments)
     return {
         "name": tool.name,
         "description": tool.definition.description,
-        "inputSchema": mcp_schema(tool),
+        "inputSchema": _without_bad_marks(schema, set(mirrored_arguments(schema).values())),
         # To MCP, "not destructive" means "only adds", which the effect `write` does not promise. So the hints
         # can't tell it from `irreversible`, and `_meta` does.
         "annotations": {"readOnlyHint": not tool.writes, "destructiveHint": tool.writes},
         "_meta": {EFFECT: tool.definition.effect},
     }
+
+
+@_once_for_each_tool
+def mirrored_headers(tool: Tool) -> dict[str, tuple[str, ...]]:
+    """Return the `mirrored_arguments` of the schema that MCP clients are shown."""
+    return mirrored_arguments(_mcp(tool)["inputSchema"])
 
 
 FORMATS: dict[str, Callable[[Tool], JsonObject]] = {"anthropic": _anthropic, "openai": _openai, "mcp": _mcp}

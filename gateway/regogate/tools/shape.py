@@ -1,6 +1,11 @@
-"""Reads a JSON Schema alongside a value, through `$ref`, `allOf`, `anyOf` and `oneOf`."""
+"""Reads a JSON Schema alongside a value, through `$ref`, `allOf`, `anyOf` and `oneOf`.
+
+Each part of a schema is normalised when it is first needed, and then kept. Equal parts share one `Shape`, so a
+recursive schema becomes a cycle, and no value can make it grow.
+"""
 
 import re
+from collections.abc import Iterator
 from functools import cached_property
 
 from regogate.protocol.wire import Json, JsonObject, Number, pointed_at, scalars
@@ -25,10 +30,28 @@ _MAX_HOPS = 32
 _ENCODED_FORMATS = ("binary", "byte", "base64", "base64url")
 
 
+class _Root:
+    """A whole schema, and the shapes of its parts."""
+
+    def __init__(self, schema: JsonObject | bool) -> None:
+        self.schema = schema if isinstance(schema, dict) else {}
+        self._shapes: dict[tuple[str, ...], Shape] = {}
+
+    def shape(self, *schemas: JsonObject | bool) -> "Shape":
+        """Return the one shape for all of these together."""
+        parts = [(repr(part), part) for schema in schemas for part in _parts(schema)]
+        # Where recursive schemas extend each other, each level repeats a part. Only its first and last place count.
+        first = {text: index for index, (text, _) in reversed(list(enumerate(parts)))}
+        last = {text: index for index, (text, _) in enumerate(parts)}
+        kept = [parts[index] for index in sorted({*first.values(), *last.values()})]
+        shape = Shape(kept[0][1] if len(kept) == 1 else {"allOf": [part for _, part in kept]}, self)
+        return self._shapes.setdefault(tuple(text for text, _ in kept), shape)
+
+
 class Form:
     """One alternative of a schema, with all that applies to it merged."""
 
-    def __init__(self, schema: JsonObject, root: JsonObject) -> None:
+    def __init__(self, schema: JsonObject, root: _Root) -> None:
         self.schema = schema
         self._root = root
 
@@ -46,12 +69,26 @@ class Form:
     @cached_property
     def properties(self) -> dict[str, "Shape"]:
         """The shapes of the named members."""
-        return {name: Shape(schema, self._root) for name, schema in self.schema.get("properties", {}).items()}
+        return {name: self._root.shape(schema) for name, schema in self.schema.get("properties", {}).items()}
 
-    @property
+    @cached_property
     def required(self) -> list[str]:
         """The members that must be present."""
         return list(self.schema.get("required", ()))
+
+    @cached_property
+    def optional(self) -> frozenset[str]:
+        """The named members that may be left out."""
+        return frozenset(self.properties.keys() - self.required)
+
+    @cached_property
+    def with_defaults(self) -> dict[str, "Shape"]:
+        """The optional members whose default is not null."""
+        return {
+            name: shape
+            for name, shape in self.properties.items()
+            if name in self.optional and shape.keyword("default") is not None
+        }
 
     def member(self, name: str) -> "Shape | None":
         """Return the shape of a member. An object that lists its members has no others unless it says so."""
@@ -69,7 +106,7 @@ class Form:
         others = self.schema.get("additionalProperties", "properties" not in self.schema and not patterns)
         if others is not False:
             patterns.append(("", others))
-        return [(pattern, Shape(schema, self._root)) for pattern, schema in patterns]
+        return [(pattern, self._root.shape(schema)) for pattern, schema in patterns]
 
     @cached_property
     def _items(self) -> list["Shape"]:
@@ -78,7 +115,7 @@ class Form:
             first, rest = rest, self.schema.get("additionalItems", {})
         # A keyword on a list, such as its kind, holds for each item.
         inherited = {key: value for key, value in self.schema.items() if key.startswith("x-")}
-        return [Shape({"allOf": [schema, inherited]}, self._root) for schema in (*first, rest)]
+        return [self._root.shape(schema, inherited) for schema in (*first, rest)]
 
     def suits(self, value: JsonObject) -> bool:
         """Whether an object has this form's members and its constant tags."""
@@ -92,22 +129,26 @@ class Form:
 class Shape:
     """What a schema says about one place in a value."""
 
-    def __init__(self, schema: JsonObject | bool, root: JsonObject | None = None) -> None:
+    def __init__(self, schema: JsonObject | bool, root: _Root | None = None) -> None:
         self._schema = schema
-        self._root = root if root is not None else schema if isinstance(schema, dict) else {}
+        self._root = root or _Root(schema)
 
     @cached_property
     def forms(self) -> list[Form]:
         """The alternatives."""
         return [Form(schema, self._root) for schema in self._expand(self._schema, 0)]
 
+    @cached_property
+    def _forms_by_type(self) -> dict[type, list[Form]]:
+        return {each: [form for form in self.forms if name in form.types] for each, name in _TYPE_NAMES.items()}
+
     def admits(self, value: Json) -> bool:
         """Whether the value's type is one that is wanted here."""
-        return any(_TYPE_NAMES[type(value)] in form.types for form in self.forms)
+        return bool(self._forms_by_type[type(value)])
 
     def form_for(self, value: Json) -> Form | None:
         """Return the alternative that applies to `value`."""
-        forms = [form for form in self.forms if _TYPE_NAMES[type(value)] in form.types]
+        forms = self._forms_by_type[type(value)]
         if len(forms) > 1 and isinstance(value, dict):
             forms = [form for form in forms if form.suits(value)] or forms
         return forms[0] if forms else None
@@ -148,7 +189,7 @@ class Shape:
             raise ValueError("a `$ref` leads back to itself")
         parts = [self._expand(part, hops + 1) for part in schema.get("allOf", ())]
         if "$ref" in schema:
-            parts.append(self._expand(pointed_at(self._root, schema["$ref"]), hops + 1))
+            parts.append(self._expand(pointed_at(self._root.schema, schema["$ref"]), hops + 1))
         for choice in ("anyOf", "oneOf"):
             if choice in schema:
                 parts.append([form for branch in schema[choice] for form in self._expand(branch, hops + 1)])
@@ -185,6 +226,14 @@ def keywords_in(schema: Json, name: str) -> set[str]:
         for path, value in scalars(schema)
         if name in path[-2:] and isinstance(value, str) and (path[-1] == name or isinstance(path[-1], int))
     }
+
+
+def _parts(schema: JsonObject | bool) -> Iterator[JsonObject | bool]:
+    if isinstance(schema, dict) and schema.keys() == {"allOf"}:
+        for each in schema["allOf"]:
+            yield from _parts(each)
+    else:
+        yield schema
 
 
 def _merge(inner: JsonObject, outer: JsonObject) -> JsonObject:

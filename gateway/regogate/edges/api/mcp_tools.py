@@ -11,7 +11,7 @@ from regogate.identity.callers import Session
 from regogate.protocol.calls import UNFINISHED, Answer, CallRequest
 from regogate.protocol.wire import Json, JsonObject
 from regogate.tools.catalog import REPEAT_TOOL, WAIT_TOOL, Catalog
-from regogate.tools.formats import EFFECT, FORMATS, mcp_schema, mirrored_arguments
+from regogate.tools.formats import EFFECT, FORMATS, mirrored_headers
 
 _DEFAULT_WAIT = 4  # Some clients give up after five seconds.
 _LONGEST_WAIT = 50
@@ -72,7 +72,7 @@ class McpTools:
         """Return the headers that repeat a tool's arguments. A tool that the caller can't know of has none."""
         tool, principal = self.catalog.tools.get(name), session.principal
         if tool and (tool.serves(principal.tenant) if principal.has_scopes else tool.open_to(principal)):
-            return mirrored_arguments(mcp_schema(tool))
+            return mirrored_headers(tool)
         return {}
 
     async def call(self, session: Session, name: str, arguments: Json, idempotency_key: str | None) -> Answer | str:

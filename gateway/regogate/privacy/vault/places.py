@@ -1,6 +1,7 @@
 """What the schema, and the keys that lead there, say about one place in a JSON value."""
 
 import re
+from collections.abc import Sequence
 from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple
@@ -23,8 +24,6 @@ _NEVER_A_COUNT = re.compile(r"(?:password|passwd|pwd|passcode|otp|cvv|cvc)\Z", r
 _HEADERS = ("columns", "column_names", "columnNames", "cols", "fields", "header", "headers")
 _WORDS = re.compile(r"[^\W\d]++(?:[ -][^\W\d]++){0,3}+[0-9]?")
 _MOST_NEIGHBOURS, _MOST_COLUMNS, _LONGEST_KEY = 40, 200, 80
-_MAX_REMEMBERED = 256
-_MAX_KEPT = 1024
 
 
 class _Label(NamedTuple):
@@ -42,40 +41,35 @@ _UNLABELLED = _Label()
 class Place:
     """Where a schema has alternatives, a field is hidden if any of them says so, and trusted if all do."""
 
-    def __init__(self, shapes: list[Shape], parent: "Place | None" = None, label: _Label = _UNLABELLED) -> None:
+    def __init__(
+        self, shapes: Sequence[Shape], label: _Label = _UNLABELLED, kinds: tuple[str, ...] = (), trusted: bool = False
+    ) -> None:
+        """`kinds` and `trusted` are those of the place around it, and hold unless its own schema says otherwise."""
         self._label = label
         self._forms = [form for shape in shapes for form in shape.forms]
         declared = tuple(kind for shape in shapes for kind in shape.kinds or ("binary",) * shape.is_encoded)
-        self._declared: tuple[str, ...] = declared or (parent._declared if parent else ())
+        self._declared: tuple[str, ...] = declared or kinds
         self.is_declared = bool(self._declared)
         trust = {form.schema.get("x-trust") for form in self._forms if form.types != {"null"}}
-        self.is_trusted: bool = trust == {"system"} if trust - {None} else bool(parent and parent.is_trusted)
+        self.is_trusted: bool = trust == {"system"} if trust - {None} else trusted
         """Whether no outsider can write here."""
         self.pinned_keys = {name for form in self._forms for name in form.properties}
         choices = (each for form in self._forms for each in (form.schema.get("const"), *form.schema.get("enum", ())))
         self._fixed = {each for each in choices if isinstance(each, str) and not self._declared}
-        self._inner: dict[tuple[object, ...], Place] = {}
-        self._pinned: dict[tuple[str, _Label], Place] = {}
-        self._top: Place = parent._top if parent else self
-        self._size = 0
+        self._pinned: dict[str, tuple[Shape, ...]] = {}
 
     @staticmethod
     def at_the_top(shape: Shape | None) -> "Place":
-        """Return the place of a whole value. Calls share it, and the places within, until there are too many."""
-        if (top := _top(shape))._size > _MAX_KEPT:
-            _top.cache_clear()
-        return top
+        """Return the place of a whole value."""
+        return _shared((shape,) if shape else (), _UNLABELLED, (), False)
 
     def member(self, name: str, holder: JsonObject) -> "Place":
         """Return the place of a member of `holder`, the object that is here."""
-        label = self._label_of(name, holder)
-        if place := self._pinned.get((name, label)):
-            return place
-        shapes = [shape for form in self._forms if (shape := form.member(name)) and shape.says_anything]
-        place = self._within(shapes, label)
-        if name in self.pinned_keys and len(self._pinned) < _MAX_REMEMBERED:
-            self._pinned[name, label] = place
-        return place
+        if (shapes := self._pinned.get(name)) is None:
+            shapes = tuple(shape for form in self._forms if (shape := form.member(name)) and shape.says_anything)
+            if name in self.pinned_keys:
+                self._pinned[name] = shapes
+        return self._within(shapes, self._label_of(name, holder))
 
     def item(self, index: int, holder: list[Json]) -> "Place":
         """Return the place of an item of `holder`, the list that is here."""
@@ -89,7 +83,7 @@ class Place:
             name, value = holder
             if isinstance(name, str) and isinstance(value, str) and not detection.is_wordlike(value):
                 label = _labelled(name, ())
-        return self._within([shape for form in self._forms if (shape := form.item(index)).says_anything], label)
+        return self._within(tuple(shape for form in self._forms if (shape := form.item(index)).says_anything), label)
 
     def is_fixed(self, value: Json) -> bool:
         """Whether the pinned schema spells out this very text, which is then no secret."""
@@ -122,14 +116,15 @@ class Place:
             return self._label
         return _labelled(name, tuple(islice(holder, _MOST_NEIGHBOURS)))
 
-    def _within(self, shapes: list[Shape], label: _Label) -> "Place":
-        # The rows of a long list share their places.
-        if not (place := self._inner.get((label, *shapes))):
-            place = Place(shapes, self, label)
-            if len(self._inner) < _MAX_REMEMBERED:
-                self._inner[label, *shapes] = place
-                self._top._size += 1 + len(label.columns)
-        return place
+    def _within(self, shapes: tuple[Shape, ...], label: _Label) -> "Place":
+        shared = _shared_in_tables if label.columns else _shared
+        return shared(shapes, label, self._declared, self.is_trusted)
+
+
+# Calls share their places, as do the rows of a list. Labels come from the data, so these caches need bounds.
+# No place refers to another, so one that is dropped is freed. A table's header can be large.
+_shared = lru_cache(maxsize=8192)(Place)
+_shared_in_tables = lru_cache(maxsize=64)(Place)
 
 
 def _labelled(key: str, neighbours: tuple[str, ...]) -> _Label:
@@ -155,8 +150,3 @@ def _sensitive_header(names: tuple[str, ...]) -> tuple[str, ...]:
     if len(names) == 2 and not _WORDS.fullmatch(names[1]):  # The first of a list of names with their values.
         return ()
     return names if any(_labelled(name, names[:_MOST_NEIGHBOURS]).reader for name in names) else ()
-
-
-@lru_cache(maxsize=64)
-def _top(shape: Shape | None) -> Place:
-    return Place([shape] if shape else [])
