@@ -31,7 +31,7 @@ async def refused(site, code):
 
 
 def own_opa(site):
-    socket = site.gateway.policy._client._socket
+    socket = site.gateway.policy._client.path
     (pid,) = [pid for pid, command in children_of(os.getpid()).items() if socket in command]
     return pid
 
@@ -194,8 +194,8 @@ deny contains "odd" if to_number(input.call.lab.note.arguments.text) % 2 == 1
     await site.edit_policy("numbers.rego", rules)
     await site.call("lab_note", text="0")
     question, policy = await site.question((await site.records())[-1]["call"]), site.gateway.policy
-    paths, query = [], policy._client.query_rule
-    monkeypatch.setattr(policy._client, "query_rule", lambda *each: paths.append(each[1]) or query(*each))
+    paths, query = [], policy._client.query
+    monkeypatch.setattr(policy._client, "query", lambda *each: paths.append(each[1]) or query(*each))
 
     async def effects(*texts):
         calls = ({"lab": {"note": {"arguments": {"text": text}, "facts": {}}}} for text in texts)
