@@ -236,7 +236,7 @@ async def test_no_history_breaks_a_promise(tmp_path, monkeypatch, seed):
 @pytest.mark.parametrize(
     ("taken_out", "stand_in", "breach"),
     [
-        ("core.retries.Request.earlier", lambda: None, "a second execution"),
+        ("core.retries.rules.Request.earlier", lambda: None, "a second execution"),
         ("ledger.counters.reserve", None, "an exceeded limit"),
         ("ledger.freezes.stops", lambda: False, "a write while frozen"),
         ("core.approvals.shortfall", None, "a held call without its approvals"),

@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from regogate.core import pool
+from regogate.core.executors import pool
 from regogate.executor import Failed, server
 from regogate.protocol.execution import Outcome
 from support.site import eventually, verdict

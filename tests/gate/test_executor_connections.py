@@ -8,7 +8,7 @@ import pytest
 from aiohttp import web
 
 from chaos.relay import Relay
-from regogate.core import pool
+from regogate.core.executors import pool
 from regogate.executor import application, server
 from regogate.protocol.frames import ORDERS_PATH
 from regogate.protocol.grant import GrantTaker

@@ -9,7 +9,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from regogate.core.arrivals import current as current_arrival
+from regogate.core.retries.arrivals import current as current_arrival
 from regogate.ledger import session_keys
 from regogate.ledger.store import Transaction
 from regogate.runtime.scheduling import SHORT_BYTES, Owner, Scheduler

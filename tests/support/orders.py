@@ -3,7 +3,7 @@
 import time
 from contextlib import aclosing, asynccontextmanager
 
-from regogate.core.pool import Pool
+from regogate.core.executors.pool import Pool
 from regogate.protocol.grant import Grant
 from regogate.protocol.settings import trusting
 from regogate.runtime.serving import listening

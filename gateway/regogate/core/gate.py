@@ -14,12 +14,12 @@ from dataclasses import dataclass
 
 from regogate.core.call import Call, Permit, Prepared
 from regogate.core.disclosure import Disclosure, SafeCase, SafeOutcome, log_withheld
-from regogate.core.dispatch import Executors
-from regogate.core.joining import Joiner
+from regogate.core.executors.dispatch import Executors
 from regogate.core.outcomes import OutcomeRecorder
 from regogate.core.preparation import Preparer
 from regogate.core.question import Decision, PolicyServer
 from regogate.core.resources import Resources
+from regogate.core.retries.joining import Joiner
 from regogate.core.verdicts import VerdictRecorder
 from regogate.ledger.store import Unavailable
 from regogate.protocol.calls import STILL_RUNNING, Answer, Reason, Refusal

@@ -7,11 +7,11 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from regogate.config import Limits
-from regogate.core import retries
 from regogate.core.answers import Answers
 from regogate.core.call import Call
-from regogate.core.deliveries import Deliveries
 from regogate.core.gate import Gate
+from regogate.core.retries import rules
+from regogate.core.retries.deliveries import Deliveries
 from regogate.identity.callers import Session
 from regogate.ledger.store import Unavailable
 from regogate.protocol.calls import STILL_RUNNING, UNFINISHED, Answer
@@ -67,7 +67,7 @@ class Intake:
             return None
         request, status = found
         return await self.submit(
-            Call(session, request, None if status in UNFINISHED else retries.key_for_repeating(call_id))
+            Call(session, request, None if status in UNFINISHED else rules.key_for_repeating(call_id))
         )
 
     async def look_up(self, session: Session, call_id: str, wait: float, *, by_id: bool = True) -> Answer | None:

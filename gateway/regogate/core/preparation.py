@@ -7,7 +7,7 @@ from regogate.config import Limits
 from regogate.core import aliases, hashes
 from regogate.core.call import Call, Prepared
 from regogate.core.decision import STALE
-from regogate.core.dispatch import Executors
+from regogate.core.executors.dispatch import Executors
 from regogate.core.question import policy_input
 from regogate.ledger.keyring import Keyring
 from regogate.ledger.store import Store

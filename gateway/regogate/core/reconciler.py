@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 from regogate.core.call import Call, Prepared
 from regogate.core.disclosure import Disclosure, SafeOutcome
-from regogate.core.dispatch import Executors
+from regogate.core.executors.dispatch import Executors
 from regogate.core.lifecycle import Event
 from regogate.core.outcomes import OutcomeRecorder
 from regogate.core.recall import recall

@@ -10,7 +10,7 @@ from regogate.core import hashes
 from regogate.core.decision import BUSY
 from regogate.ledger import calls, locks, turns
 from regogate.ledger.keyring import Keyring
-from regogate.ledger.store import Later, Store, Transaction, Unavailable
+from regogate.ledger.store import Later, Store, Transaction, Unavailable, ready
 from regogate.protocol.calls import Refusal
 from regogate.tools.catalog import Tool
 
@@ -43,7 +43,7 @@ class Resources:
 
     def in_doubt(self, transaction: Transaction, tool: Tool, resource: str) -> Later[bool]:
         """Ask whether facts about a resource can't be trusted: a write to it could still land, or our turn was lost."""
-        is_ours = turns.is_held_by(transaction, resource, self._replica) if transaction.is_shared else lambda: True
+        is_ours = turns.is_held_by(transaction, resource, self._replica) if transaction.is_shared else ready(True)
         unnamed = calls.unknown_with_no_resource(transaction, tool.name)
         # A tool names its resource when its back end does not guard it, so the facts may not count an accepted write.
         is_open = calls.open_on(transaction, resource, accepted_too=bool(tool.definition.resource))

@@ -13,16 +13,16 @@ from regogate.core import approvals, lifecycle
 from regogate.core.call import Permit, Prepared
 from regogate.core.decision import State, Verdict, decide
 from regogate.core.disclosure import SafeCase
-from regogate.core.joining import Joiner
 from regogate.core.resources import Resources
-from regogate.core.retries import Earlier
+from regogate.core.retries.joining import Joiner
+from regogate.core.retries.rules import Earlier
 from regogate.core.transitions import Transitions
 from regogate.identity.directory import Directory
 from regogate.ledger import attempts, calls, counters, freezes, holds, locks, payloads
 from regogate.ledger.calls import StoredCall
 from regogate.ledger.holds import Hold
 from regogate.ledger.keyring import Keyring
-from regogate.ledger.store import Later, Store, Transaction, Unavailable
+from regogate.ledger.store import Later, Store, Transaction, Unavailable, ready
 from regogate.privacy.vault import values
 from regogate.protocol.calls import Answer, Reason
 from regogate.protocol.errors import SetupError
@@ -60,8 +60,7 @@ class VerdictRecorder:
             raise Unavailable(str(error)) from None
 
     def _first(self, prepared: Prepared, safe: SafeCase, transaction: Transaction) -> Permit | Answer | Earlier:
-        call, hashes, now = prepared.call, prepared.hashes, self.transitions.clock()
-        session, writes = call.session, bool(prepared.tool and prepared.tool.writes)
+        call, now = prepared.call, self.transitions.clock()
         confirm_tokens = values.issue(transaction, self.keyring, safe.deposit)
         earlier = self.joiner.earlier(transaction, prepared, now)
         asked = self._state(transaction, prepared, safe, now)
@@ -70,42 +69,26 @@ class VerdictRecorder:
             return found
 
         verdict = decide(safe.case, state := asked())
-        status = lifecycle.advance(None, verdict.effect)
-        identity, resource = (hashes.loose, hashes.resource) if hashes else (None, None)
-        stored = StoredCall(
-            call.id, session.tenant, session.principal.id, session.id, safe.tool, writes, identity, resource, status
-        )
-        checksum = hashes.judged if hashes and hashes.judged != identity else None
-        calls.insert(transaction, stored, checksum, verdict.reasons, self.transitions.replica, now)
-        if hashes and (hashes.key or status == "pending" or (status == "running" and writes)):
-            attempts.add(transaction, session.id, call.id, hashes.strict, hashes.alias, hashes.key)
-        else:
-            attempts.add(transaction, session.id, call.id, None, None)
+
+        stored = self._insert(transaction, prepared, safe, verdict, now)
         self._keep(transaction, prepared, safe, "input")
-        record = {
-            "event": "decision",
-            "arguments": safe.arguments,
-            "digest": safe.case.digest,
-            **_grounds(safe, verdict),
-        }
+        record = {"event": "decision", "arguments": safe.arguments, "digest": safe.case.digest} | _grounds(
+            safe, verdict
+        )
         # With these two, a replay can tell what another policy would have done at this moment.
         record |= {name: value for name, value in {"used": state.used, "needs": verdict.needs}.items() if value}
-        self.transitions.note(transaction, stored, now, record | {"status": status, "reasons": verdict.reasons})
-        labels = (
-            safe.tool if prepared.tool else "unknown",
-            verdict.effect,
-            verdict.reasons[0].code if verdict.reasons else "none",
-        )
-        transaction.on_commit(partial(self.metrics.decided, *labels))
+        self.transitions.note(transaction, stored, now, record | {"status": stored.status, "reasons": verdict.reasons})
+        tool, reason = safe.tool if prepared.tool else "unknown", verdict.reasons[0].code if verdict.reasons else "none"
+        transaction.on_commit(partial(self.metrics.decided, tool, verdict.effect, reason))
 
         if verdict.effect == "allow":
             return self._permit(transaction, prepared, safe, stored, now)
         if verdict.effect == "hold" and prepared.tool and safe.case.digest:
-            bound = (safe.case.digest, prepared.tool.definition.digest)
-            hold = Hold(call.id, session.tenant, session.principal.id, session.opened_by, *bound, {}, [], now, math.inf)
+            asker = (stored.tenant, stored.principal, call.session.opened_by)
+            hold = Hold(call.id, *asker, safe.case.digest, prepared.tool.definition.digest, {}, [], now, math.inf)
             hold = approvals.on_terms(hold, verdict.requirements, safe.case.claims)
             self.transitions.hold(transaction, stored, hold, {"arguments": safe.arguments, "reasons": verdict.reasons})
-        return Answer(id=call.id, status=status, reasons=verdict.reasons)
+        return Answer(id=call.id, status=stored.status, reasons=verdict.reasons)
 
     def _after_approval(self, prepared: Prepared, safe: SafeCase, transaction: Transaction) -> Permit | Answer:
         call_id, now = prepared.call.id, self.transitions.clock()
@@ -115,6 +98,7 @@ class VerdictRecorder:
         confirm_tokens()
 
         verdict = decide(safe.case, state)
+
         assert verdict.hold  # noqa: S101
         self._keep(transaction, prepared, safe, "second_input" if verdict.effect in ("allow", "deny") else None)
         if verdict.effect == "hold":
@@ -148,13 +132,13 @@ class VerdictRecorder:
         call, tool, may_go_on = prepared.call, prepared.tool, safe.case.decision.effect != "deny"
         principal, resource = call.session.principal, prepared.hashes.resource if prepared.hashes else None
         used = counters.usage(transaction, (claim.counter for claim in safe.case.claims), now)
-        is_frozen = is_busy = _no
+        is_frozen = is_busy = ready(False)
         if may_go_on and tool and tool.writes:
             is_frozen = freezes.stops(transaction, principal.tenant, principal.id, tool.name)
         if may_go_on and tool and resource:
             is_busy = self.resources.in_doubt(transaction, tool, resource)
         if not call.approved:
-            waiting = holds.count(transaction, principal.id) if safe.case.may_be_held else int
+            waiting = holds.count(transaction, principal.id) if safe.case.may_be_held else ready(0)
             return lambda: State(used(), is_frozen(), is_busy(), waiting() >= self.max_pending)
         hold, names = holds.ask_for(transaction, call.id), holds.approved_by(transaction, call.id)
         return lambda: State(
@@ -172,6 +156,22 @@ class VerdictRecorder:
         if call.approved or safe.deposit.changes_the_session:
             named.append(locks.session(session.id))
         return [*named, locks.call(call.id), locks.action(call.approved.identity)] if call.approved else named
+
+    def _insert(
+        self, transaction: Transaction, prepared: Prepared, safe: SafeCase, verdict: Verdict, now: float
+    ) -> StoredCall:
+        call, hashes, session = prepared.call, prepared.hashes, prepared.call.session
+        status, writes = lifecycle.advance(None, verdict.effect), bool(prepared.tool and prepared.tool.writes)
+        identity, resource = (hashes.loose, hashes.resource) if hashes else (None, None)
+        asker = (session.tenant, session.principal.id, session.id)
+        stored = StoredCall(call.id, *asker, safe.tool, writes, identity, resource, status)
+        checksum = hashes.judged if hashes and hashes.judged != identity else None
+        calls.insert(transaction, stored, checksum, verdict.reasons, self.transitions.replica, now)
+        if hashes and (hashes.key or status == "pending" or (status == "running" and writes)):
+            attempts.add(transaction, session.id, call.id, hashes.strict, hashes.alias, hashes.key)
+        else:  # No retry joins it.
+            attempts.add(transaction, session.id, call.id, None, None)
+        return stored
 
     def _keep(self, transaction: Transaction, prepared: Prepared, safe: SafeCase, part: payloads.Part | None) -> None:
         values.mention(transaction, self.keyring, safe.deposit)
@@ -193,10 +193,6 @@ class VerdictRecorder:
         self.transitions.permit(transaction, stored.id)
         reserved = [claim.counter for claim in safe.case.claims]
         return Permit(prepared, prepared.action, stored, reserved, time.time(), released)
-
-
-def _no() -> bool:
-    return False
 
 
 def _grounds(safe: SafeCase, verdict: Verdict) -> JsonObject:

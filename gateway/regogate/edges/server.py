@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from regogate.config import Config
-from regogate.core.dispatch import Executors
+from regogate.core.executors.dispatch import Executors
 from regogate.edges.assembly import Gateway
 from regogate.edges.console import mount
 from regogate.identity.directory import Directory

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
-from regogate.ledger.store import MAX_ROWS, Later, Transaction
+from regogate.ledger.store import MAX_ROWS, Later, Transaction, ready
 from regogate.protocol import wire
 
 FRESH_SECONDS = 60
@@ -64,7 +64,7 @@ def issued(transaction: Transaction, session: str, names: Collection[str]) -> La
     """Ask for those of `names` that were issued to the session."""
     query = f"""SELECT name, kind, fingerprint, sealed, used, learned, shown, sources
                 FROM issued JOIN vault USING (name) WHERE session = ? AND {transaction.among("name")}"""
-    rows = transaction.ask(query, session, wire.dumps([*names]).decode()) if names else list
+    rows = transaction.ask(query, session, wire.dumps([*names]).decode()) if names else ready([])
     return lambda: [(Sealed(*row[:4]), Issue(*row[4:])) for row in rows()]
 
 

@@ -6,7 +6,7 @@ from typing import Literal
 
 from regogate.core import lifecycle
 from regogate.core.disclosure import Disclosure, SafeOutcome
-from regogate.core.dispatch import Executors, is_no_report
+from regogate.core.executors.dispatch import Executors, is_no_report
 from regogate.core.lifecycle import Event
 from regogate.core.outcomes import OutcomeRecorder
 from regogate.core.recall import Recalled, recall

@@ -14,7 +14,7 @@ from regogate.identity.callers import Session
 from regogate.ledger import locks, origins, payloads, tokens
 from regogate.ledger.keyring import Keyring
 from regogate.ledger.origins import Origin
-from regogate.ledger.store import Store, Transaction
+from regogate.ledger.store import Store, Transaction, ready
 from regogate.ledger.tokens import Changes
 from regogate.privacy.vault import values
 from regogate.privacy.vault.lexicon import Lexicon
@@ -141,8 +141,8 @@ class SessionStates:
 
         def read(view: Transaction) -> None:
             rows = origins.of(view, session.id, missing)
-            texts = origins.phrases(view, session.id) if asked.phrases else list
-            request = payloads.ask_for(view, self._keyring, session.id, "request") if wants_request else str
+            texts = origins.phrases(view, session.id) if asked.phrases else ready(iter(()))
+            request = payloads.ask_for(view, self._keyring, session.id, "request") if wants_request else ready("")
             sources.update({mark: set() for mark in missing})
             for mark, origin, source in rows():
                 sources[mark].add((origin, source))

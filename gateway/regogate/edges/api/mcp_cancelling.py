@@ -6,7 +6,7 @@ from collections.abc import Awaitable
 from contextlib import suppress
 from dataclasses import dataclass
 
-from regogate.core.deliveries import Deliveries
+from regogate.core.retries.deliveries import Deliveries
 from regogate.ledger.store import Unavailable
 from regogate.protocol.calls import Answer
 from regogate.runtime.workers.group import Group

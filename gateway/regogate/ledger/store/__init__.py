@@ -2,7 +2,7 @@
 
 from regogate.ledger.store.engine import Location, Store, snapshot
 from regogate.ledger.store.schema import NoStore
-from regogate.ledger.store.transaction import BACKUP, MAX_ROWS, UNDATED, Later, Row, Transaction, Unavailable
+from regogate.ledger.store.transaction import BACKUP, MAX_ROWS, UNDATED, Later, Row, Transaction, Unavailable, ready
 
 __all__ = [
     "BACKUP",
@@ -15,5 +15,6 @@ __all__ = [
     "Store",
     "Transaction",
     "Unavailable",
+    "ready",
     "snapshot",
 ]

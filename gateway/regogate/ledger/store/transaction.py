@@ -135,7 +135,7 @@ class Transaction:
 
     def ask_rows(self, sql: str, rows: Sequence[Row], *further: object) -> Later[list[Row]]:
         """Like `ask`, for a query that holds `{rows}`, and may have `further` parameters after that."""
-        return self.ask(*_with_rows(sql, rows), *further) if rows else list
+        return self.ask(*_with_rows(sql, rows), *further) if rows else ready([])
 
     def run(self, sql: str, *parameters: object) -> int:
         """Run a statement, and return how many rows it changed."""
@@ -199,6 +199,11 @@ class Transaction:
         self._afterwards.clear()
         while self._undo:
             self._undo.pop()()
+
+
+def ready(value: T) -> Later[T]:
+    """Return an answer that needed no query."""
+    return lambda: value
 
 
 def first_line(error: Exception) -> str:

@@ -10,7 +10,7 @@ from typing import Literal
 import httpx
 
 from regogate.config import Config
-from regogate.core.dispatch import Executors
+from regogate.core.executors.dispatch import Executors
 from regogate.identity import api_keys
 from regogate.identity.directory import Directory
 from regogate.identity.issuer import Issuer

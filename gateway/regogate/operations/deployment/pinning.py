@@ -8,7 +8,7 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from regogate.config import Config
-from regogate.core.dispatch import Executors
+from regogate.core.executors.dispatch import Executors
 from regogate.operations.deployment.executors import FOUND, named
 from regogate.protocol.errors import RegogateError, SetupError
 from regogate.protocol.manifest import Manifest

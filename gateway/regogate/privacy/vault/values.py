@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from regogate.ledger import tokens
 from regogate.ledger.keyring import Keyring
-from regogate.ledger.store import Later, Transaction
+from regogate.ledger.store import Later, Transaction, ready
 from regogate.ledger.tokens import Issue, Sealed
 from regogate.privacy.vault.naming import Collision, identify, reading, usual_spelling
 from regogate.protocol import wire
@@ -74,7 +74,7 @@ def issue(transaction: Transaction, keyring: Keyring, deposit: Deposit) -> Later
     """The first half of `put`. Its answer, which raises `Collision`, must be called before the commit."""
     tokens.add_surroundings(transaction, deposit.session, deposit.surroundings)
     if not deposit.tokens:
-        return lambda: None
+        return ready(None)
     rows = [(_sealed(keyring, each.value), each.issue) for each in deposit.tokens]
     has_clashed = tokens.issue(transaction, deposit.tenant, deposit.session, rows)
 

@@ -7,7 +7,7 @@ from typing import cast
 from regogate.config.tokens import SessionsConfig
 from regogate.ledger import origins
 from regogate.ledger.origins import Sizes
-from regogate.ledger.store import Later, Transaction
+from regogate.ledger.store import Later, Transaction, ready
 from regogate.sessions.provenance.lessons import Event, Lesson
 
 HISTORY = b""
@@ -35,14 +35,14 @@ class Known:
 def put(transaction: Transaction, session: str, lesson: Lesson, bounds: SessionsConfig) -> Later[None]:
     """Add a lesson, once the answer is called. What does not fit is dropped, and the history says so."""
     if lesson.is_empty:
-        return lambda: None
+        return ready(None)
     trusted, untrusted = (
         sorted(lesson.trusted)[: bounds.max_values + 1],
         sorted(lesson.untrusted)[: bounds.max_values + 1],
     )
     stored = origins.sizes(transaction, session)
     new_trusted, new_untrusted = (origins.count_new(transaction, session, rows) for rows in (trusted, untrusted))
-    has_phrases = origins.has_phrases(transaction, session, lesson.phrases) if lesson.phrases else lambda: True
+    has_phrases = origins.has_phrases(transaction, session, lesson.phrases) if lesson.phrases else ready(True)
 
     def write() -> None:
         used = stored() or Sizes(bounds.max_values, bounds.max_values, bounds.max_phrases)

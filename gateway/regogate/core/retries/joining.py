@@ -1,19 +1,19 @@
-"""Answers a retry from its earlier call. `retries` has the rules for what is one."""
+"""Answers a retry from its earlier call. `rules` has the rules for what is one."""
 
 import asyncio
 import time
 from dataclasses import dataclass
 from functools import partial
 
-from regogate.core import retries
 from regogate.core.call import Prepared
-from regogate.core.deliveries import STORED_WITHIN_SECONDS, Deliveries
-from regogate.core.retries import Earlier
+from regogate.core.retries import rules
+from regogate.core.retries.deliveries import STORED_WITHIN_SECONDS, Deliveries
+from regogate.core.retries.rules import Earlier
 from regogate.core.transitions import Transitions
 from regogate.ledger import attempts, calls, locks, payloads
 from regogate.ledger.audit import stored as audit_records
 from regogate.ledger.keyring import Keyring
-from regogate.ledger.store import Later, Store, Transaction
+from regogate.ledger.store import Later, Store, Transaction, ready
 from regogate.protocol.calls import Answer
 from regogate.runtime.metrics import Metrics
 from regogate.runtime.scheduling import Semaphores
@@ -39,7 +39,7 @@ class Joiner:
 
     def earlier(self, transaction: Transaction, prepared: Prepared, now: float) -> Later[Earlier | None]:
         """Ask for the call that a request repeats. The answer raises `Conflict` if its key was another action's."""
-        return request.earlier(transaction, now) if (request := self._request(prepared)) else lambda: None
+        return request.earlier(transaction, now) if (request := self._request(prepared)) else ready(None)
 
     async def join(self, prepared: Prepared) -> Answer | None:
         """Return the earlier call's answer, or None if the request is a new call."""
@@ -54,10 +54,10 @@ class Joiner:
             await asyncio.sleep(_POLL_SECONDS)
         return None
 
-    def _request(self, prepared: Prepared) -> retries.Request | None:
+    def _request(self, prepared: Prepared) -> rules.Request | None:
         if prepared.call.approved or not (prepared.tool and prepared.hashes):
             return None
-        return retries.Request(prepared.call, prepared.tool, prepared.hashes, self.deliveries)
+        return rules.Request(prepared.call, prepared.tool, prepared.hashes, self.deliveries)
 
     def _join(self, prepared: Prepared, transaction: Transaction) -> Answer | None:
         call, hashes, now = prepared.call, prepared.hashes, self.transitions.clock()
@@ -67,7 +67,7 @@ class Joiner:
         if hashes.key:
             attempts.add_joined_key(transaction, session, hashes.key, stored.id, hashes.strict)
         attempts.add(transaction, session, stored.id, hashes.strict, hashes.alias)
-        if not retries.has_own_key(call):  # As it was sent, so that a repeat on purpose is judged like any new call.
+        if not rules.has_own_key(call):  # As it was sent, so that a repeat on purpose is judged like any new call.
             payloads.put(transaction, self.keyring, stored.tenant, stored.id, "repeat", call.request)
         if stored.session != session:  # It will read a result from which only the other session learns.
             self.transitions.learn(transaction, session, Lesson({("tool", stored.tool), ("untrusted", stored.tool)}))()

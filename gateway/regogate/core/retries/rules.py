@@ -17,11 +17,11 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from regogate.core.call import Call
-from regogate.core.deliveries import Deliveries
 from regogate.core.hashes import Hashes
+from regogate.core.retries.deliveries import Deliveries
 from regogate.ledger import attempts, locks
 from regogate.ledger.attempts import Attempt, Unsettled
-from regogate.ledger.store import Later, Transaction
+from regogate.ledger.store import Later, Transaction, ready
 from regogate.protocol.calls import RECENT_SECONDS, UNFINISHED
 from regogate.protocol.errors import Conflict
 from regogate.tools.catalog import Tool
@@ -67,14 +67,14 @@ class Request:
         """Ask for the call that it repeats. The answer raises `Conflict` if its key was used for another action."""
         session, hashes = self.call.session.id, self.hashes
         may_be_old = hashes.strict != hashes.loose
-        last_old = attempts.last_call_of_format_1(transaction) if may_be_old else str
-        keyed = attempts.by_key(transaction, session, hashes.key) if hashes.key else None
+        last_old = attempts.last_call_of_format_1(transaction) if may_be_old else ready("")
+        keyed = attempts.by_key(transaction, session, hashes.key) if hashes.key else ready(None)
         alike = (hashes.loose, *hashes.relabelled) if self.tool.writes else ()
         unsettled = [attempts.unsettled(transaction, session, each, now - RECENT_SECONDS) for each in alike]
         alike = () if self._is_meant else (hashes.strict, *[hashes.loose] * may_be_old, *hashes.relabelled)
         latest = [attempts.latest(transaction, session, each) for each in alike]
         return lambda: (
-            self._by_key(keyed() if keyed else None, last_old())
+            self._by_key(keyed(), last_old())
             or self._in_any_session([each for found in unsettled for each in found()])
             or self._in_this_session([each for found in latest for each in found()], last_old(), now)
         )

@@ -11,7 +11,7 @@ from pydantic import ValidationError
 
 from regogate.config import Config, ExecutorConfig
 from regogate.core.call import Permit
-from regogate.core.pool import SILENCE_SECONDS, Connection, Pool, Silent
+from regogate.core.executors.pool import SILENCE_SECONDS, Connection, Pool, Silent
 from regogate.protocol import tracing, wire
 from regogate.protocol.calls import Refusal
 from regogate.protocol.execution import Order, Outcome

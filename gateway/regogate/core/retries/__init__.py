@@ -1,0 +1,1 @@
+"""Recognising a retry, and answering it from its earlier call."""
