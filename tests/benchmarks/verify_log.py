@@ -37,7 +37,7 @@ def build(folder, records):
     (folder / "regogate.yaml").write_text("principals: {a: {tenant: a, permissions: [x]}}\nstore: {path: log.db}")
     (keyring := Keyring.generate()).save(folder / "secrets")
     with Sqlite(folder / "log.db").writer() as database:
-        database.begin(writing=True)
+        database.begin_writing(None)
         head, began = chain.Head(), time.time() - records
         for number in range(records):
             line, head = chain.link("main", head, began + number, fields(number))

@@ -183,9 +183,10 @@ def _events():
 
 def _metrics():
     for collector in Metrics().registry._collector_to_names:
-        if name := getattr(collector, "_name", None):
-            suffix = "_total" if collector._type == "counter" else ""
-            yield f"metric {name}{suffix}", [f"type={collector._type}", *collector._labelnames]
+        for family in collector.collect():
+            if family.name.startswith("regogate_"):
+                labels = getattr(collector, "_labelnames", ()) or {*family.samples[0].labels} - {"le"}
+                yield f"metric {family.name}{'_total' * (family.type == 'counter')}", [f"type={family.type}", *labels]
 
 
 def _policy():
