@@ -99,7 +99,7 @@ class Disclosure:
         arguments, values = (action.arguments, action.values) if action else (call.request.arguments, [])
         name, keys = tool.name if tool else call.request.tool, [each.name for each in decision.limits]
 
-        tokenizer = self.vault.tokenizer(session.tenant, state.learned)
+        tokenizer = self.states.tokenizer(state)
         await self.vault.find_names(tokenizer, [name, _messages(decision.reasons), detail, keys])
         hide_arguments: Callable[[Tokenizer, Json, Shape | None], Json] = Tokenizer.hide
         try:
@@ -139,8 +139,8 @@ class Disclosure:
         # Other calls may have taught the session values while this one ran.
         state = await (self.states.refresh(prepared.state) if prepared.state else self.states.load(session))
         # What a tool's config lets its result show does not extend to reasons, which go into the audit log.
-        for_result = self.vault.tokenizer(session.tenant, state.learned, result_of=tool.name)
-        for_reasons = self.vault.tokenizer(session.tenant, state.learned) if outcome.reasons else for_result
+        for_result = self.states.tokenizer(state, result_of=tool.name)
+        for_reasons = self.states.tokenizer(state) if outcome.reasons else for_result
         for_result.escaped_kinds = (
             None if tool.executor in self.catalog.keeping else self.vault.kinds(self.catalog.kinds)
         )
@@ -171,7 +171,7 @@ class Disclosure:
 
     async def note(self, call: Recalled, text: str) -> tuple[str, Deposit]:
         """Return a note on a call. Its writer saw the real arguments and facts, and may quote them."""
-        tokenizer = self.vault.tokenizer(call.session.tenant, (await self.states.load(call.session)).learned)
+        tokenizer = self.states.tokenizer(await self.states.load(call.session))
         await self.vault.find_names(tokenizer, text.strip())
 
         def hide() -> str:

@@ -81,7 +81,9 @@ class Preparer:
         issued = values.restorable(state.tokens.values(), self.vault.kinds(self.catalog.kinds))
         size += sum(len(value.text) for value in issued.values.values())
         action = await scan(lambda: arguments.prepare(tool, call.request.arguments, issued, self.limits), size)
-        return await self.vault.with_holds(call.session, state.learned, action) if action.guarded else action
+        if not action.guarded:
+            return action
+        return await self.vault.with_holds(call.session, self.states.tokenizer(state), action)
 
     async def _by_own_ids(self, call: Call, action: Action) -> tuple[Action, str | None]:
         if not (given := aliases.given_in(action)):

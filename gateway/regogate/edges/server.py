@@ -100,6 +100,7 @@ async def gateway(config: Config, config_path: Path, group: Group = ALONE) -> As
             if not port.tls and not port.listen.is_loopback:
                 log.warning("the %s port is open to the network without TLS, so keys travel in clear", name)
         # A full collection stops every call, and most of what it would walk is code that was just loaded.
+        gc.collect()
         gc.freeze()
         gc.set_threshold(20_000, 20, 20)
         yield parts

@@ -12,7 +12,7 @@ from regogate.config import PolicyConfig
 from regogate.config.fields import secret_in
 from regogate.core.question import FAILURES, Decision
 from regogate.policy.batches import Batches
-from regogate.policy.replies import Client, failure
+from regogate.policy.replies import Client, no_decision
 from regogate.policy.socket_client import SocketClient
 from regogate.protocol import wire
 from regogate.protocol.calls import Refusal
@@ -103,32 +103,32 @@ class Policy:
                 answer: Json = await self._batches.answer(question) if self._batches else None
                 answer = answer or await self._client.query(question, "regogate", "decision")
         except TimeoutError:
-            raise failure("policy_unreachable", f"OPA did not answer within {self._timeout:g} s") from None
+            raise no_decision("policy_unreachable", f"OPA did not answer within {self._timeout:g} s") from None
         except (aiohttp.ClientError, OSError) as error:
-            raise failure("policy_unreachable", f"no answer from OPA ({type(error).__name__})") from None
+            raise no_decision("policy_unreachable", f"no answer from OPA ({type(error).__name__})") from None
         except (wire.BadJson, wire.TooLarge):
-            raise failure("policy_error", "OPA's answer is not plain JSON of at most 1 MiB") from None
+            raise no_decision("policy_error", "OPA's answer is not plain JSON of at most 1 MiB") from None
 
         # OPA warns, among other things, when it has evaluated with no input at all.
         if not isinstance(answer, dict) or "warning" in answer:
-            raise failure("policy_error", "OPA's answer is not an object, or carries a warning")
+            raise no_decision("policy_error", "OPA's answer is not an object, or carries a warning")
         self.revision = revision = _revision(answer)
         self._metrics.saw_revision(revision)
         if self.accepted is not None and (revision or "") not in self.accepted:
-            raise failure("policy_not_accepted", f"OPA answered with the revision {revision or '(none)'}")
+            raise no_decision("policy_not_accepted", f"OPA answered with the revision {revision or '(none)'}")
         return decision_in(answer), revision
 
 
 def decision_in(answer: JsonObject) -> Decision:
     """Return the `result` of OPA's answer, or raise `Refusal`."""
     if "result" not in answer:
-        raise failure("policy_undefined", "data.regogate.decision is undefined")
+        raise no_decision("policy_undefined", "data.regogate.decision is undefined")
     try:
         return Decision.model_validate(answer["result"])
     except ValidationError as error:
         first = error.errors()[0]
         place = ".".join(map(str, ("decision", *first["loc"])))
-        raise failure("policy_error", f"{place[:100]}: {first['msg']}") from None
+        raise no_decision("policy_error", f"{place[:100]}: {first['msg']}") from None
 
 
 def _revision(answer: JsonObject) -> str | None:

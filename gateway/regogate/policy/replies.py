@@ -27,7 +27,7 @@ class Client(Protocol):
         """Close the connections."""
 
 
-def failure(code: str, detail: str) -> Refusal:
+def no_decision(code: str, detail: str) -> Refusal:
     """Return the refusal of a call that got no decision."""
     return Refusal(code, _NEXT_STEPS[code], detail=detail)
 
@@ -42,4 +42,4 @@ def parsed(status: int, body: bytes) -> Json:
         where = f": {first['code']} at {first['location']['file']}:{first['location']['row']}"
     except (wire.BadJson, LookupError, TypeError):
         where = ""
-    raise failure("policy_error", f"OPA answered {status}{where[:300]}")
+    raise no_decision("policy_error", f"OPA answered {status}{where[:300]}")

@@ -4,6 +4,7 @@ Every call reads that version after it has arrived, so it sees all that its agen
 What is committed later can't have shaped the request, and so a call never has to start again.
 """
 
+import time
 from collections import OrderedDict
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
@@ -19,6 +20,7 @@ from regogate.ledger.tokens import Changes
 from regogate.privacy.vault import values
 from regogate.privacy.vault.lexicon import Lexicon
 from regogate.privacy.vault.service import FEW, Vault, scan, size_of
+from regogate.privacy.vault.tokenizer import Detections, Tokenizer
 from regogate.privacy.vault.values import Token
 from regogate.runtime.scheduling import Semaphores
 from regogate.sessions.provenance import inquiry, memory
@@ -28,6 +30,8 @@ from regogate.sessions.provenance.marks import Marker
 from regogate.tools.values import ValueEntry
 
 _CACHED_SESSIONS = 1024
+_IDLE_SECONDS = 60
+"""A session that makes no call for so long gives way to others, since what it has learned can take megabytes."""
 _MOST_LOOKUPS = 64
 """Of tokens, and of origins, that are kept for one session."""
 _LONGEST_KEPT = 256
@@ -44,6 +48,7 @@ class _Version:
     """Parts of short lessons that are known to be stored. Later versions add to these two, until a value is erased."""
     tokens: dict[str, Token | None] = field(default_factory=dict)
     origins: dict[bytes, set[tuple[str, str]]] = field(default_factory=dict)
+    used: float = 0
     stamp: int | None = None
     """The store's, when this was last found to be the latest."""
 
@@ -58,6 +63,7 @@ class SessionState(NamedTuple):
     version: _Version
     tokens: Mapping[str, Token | None]
     """Those that the call names. None is for one that the session was not given."""
+    detections: Detections
 
     @property
     def learned(self) -> Lexicon:
@@ -94,8 +100,7 @@ class SessionStates:
         found = {name: old.tokens[name] for name in names if name in old.tokens}
         missing, stamp = [name for name in names if name not in found], self._store.stamp(locks.session(session.id))
         if stamp is not None and stamp == old.stamp and not missing:
-            self._cached.move_to_end(session.id)
-            return SessionState(session, old, found)
+            return SessionState(session, self._keep(session.id, old), found, {})
 
         def read(view: Transaction) -> tuple[Changes, dict[str, Token | None]]:
             changes = tokens.changes(view, session.id, old.number, FEW + 1)
@@ -112,7 +117,7 @@ class SessionStates:
                 old.tokens.update(
                     each for each in given.items() if not each[1] or len(each[1].value.text) <= _LONGEST_KEPT
                 )
-            return SessionState(session, self._keep(session.id, old), found | given)
+            return SessionState(session, self._keep(session.id, old), found | given, {})
 
         if len(changes.learned) <= FEW and not old.has_lost_a_value(changes):
             new = self._after(old, changes)
@@ -123,17 +128,22 @@ class SessionStates:
             given |= await self._store.read(
                 partial(self._tokens, session=session.id, names=found), brief=len(found) <= FEW
             )
-        return SessionState(session, self._keep(session.id, new), given)
+        return SessionState(session, self._keep(session.id, new), given, {})
 
     async def refresh(self, state: SessionState) -> SessionState:
         """Return the latest state after a wait. What it says of its tokens stays true unless one was erased."""
         new = await self.load(state.session)
-        return new._replace(tokens=state.tokens) if new.version.erased == state.version.erased else new
+        given = state.tokens if new.version.erased == state.version.erased else {}
+        return SessionState(state.session, new.version, given, state.detections)
+
+    def tokenizer(self, state: SessionState, *, result_of: str | None = None) -> Tokenizer:
+        """Return a tokenizer for one call of the session."""
+        return self._vault.tokenizer(state.session.tenant, state.learned, state.detections, result_of=result_of)
 
     async def trace(self, state: SessionState, given: list[ValueEntry]) -> tuple[list[ValueEntry], frozenset[Event]]:
         """Return an action's values with their origins, and the session's history."""
         session, cached, size = state.session, state.version.origins, size_of(given)
-        tokenizer, marker = self._vault.tokenizer(session.tenant, state.learned), Marker(self._keyring, session.id)
+        tokenizer, marker = self.tokenizer(state), Marker(self._keyring, session.id)
         asked = await scan(lambda: Inquiry(inquiry.traceable(given, tokenizer.every_value), marker), size)
         sources = {mark: cached[mark] for mark in (memory.HISTORY, *asked.marks) if mark in cached}
         missing = [mark for mark in (memory.HISTORY, *asked.marks) if mark not in sources]
@@ -189,6 +199,7 @@ class SessionStates:
         if session not in self._cached or self._cached[session].number < version.number:
             self._cached[session] = version
         self._cached.move_to_end(session)
-        if len(self._cached) > _CACHED_SESSIONS:
+        self._cached[session].used = now = time.monotonic()
+        while len(self._cached) > _CACHED_SESSIONS or next(iter(self._cached.values())).used < now - _IDLE_SECONDS:
             self._cached.popitem(last=False)
         return version

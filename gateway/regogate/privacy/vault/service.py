@@ -18,7 +18,7 @@ from regogate.privacy.vault import values
 from regogate.privacy.vault.lexicon import Lexicon
 from regogate.privacy.vault.recognised import Recognised, texts_in
 from regogate.privacy.vault.scanner import Scanner, splice
-from regogate.privacy.vault.tokenizer import EVERY_KIND, Tokenizer
+from regogate.privacy.vault.tokenizer import EVERY_KIND, Detections, Tokenizer
 from regogate.privacy.vault.values import Deposit, Token
 from regogate.protocol import wire
 from regogate.protocol.wire import Json
@@ -69,10 +69,12 @@ class Vault:
         """Return the kinds that tools declare, and those of the config."""
         return self.scanner.custom_kinds.union(declared)
 
-    def tokenizer(self, tenant: str, learned: Lexicon, *, result_of: str | None = None) -> Tokenizer:
+    def tokenizer(
+        self, tenant: str, learned: Lexicon, detections: Detections | None = None, *, result_of: str | None = None
+    ) -> Tokenizer:
         """Return a tokenizer for a session that has learned these values. A tool's own settings apply to its result."""
         shown = self._config.shown_by(result_of)
-        tokenizer = Tokenizer(self.scanner, self._keyring, tenant, learned, shown)
+        tokenizer = Tokenizer(self.scanner, self._keyring, tenant, learned, shown, detections)
         tokenizer.recognised = self._recognised(tenant, shown)
         return tokenizer
 
@@ -101,9 +103,9 @@ class Vault:
         key = self._keyring.digest("surroundings", session.id.encode())
         return Rules(executor, key, tokenizer.detected, tokenizer.holds_a_secret)
 
-    async def with_holds(self, session: Session, learned: Lexicon, action: Action) -> Action:
+    async def with_holds(self, session: Session, tokenizer: Tokenizer, action: Action) -> Action:
         """Return the action with a `hold` on each of its tokens that needs a person's approval to be restored."""
-        rules = self.rules(session, action.tool.executor, self.tokenizer(session.tenant, learned))
+        rules = self.rules(session, action.tool.executor, tokenizer)
         objections = await scan(lambda: rules.objections(action.guarded, action.given()), size_of(action.arguments))
         wanted = [*{mark for each in objections for mark in each.answered_by}]
         read = partial(tokens.surroundings, session=session.id, wanted=wanted)

@@ -31,6 +31,8 @@ _LINE_BREAK = re.compile(r"\n|(?:\\r)?\\n")
 # Detection finds these wherever they stand, so there is no need to learn them.
 _SELF_EVIDENT = frozenset({"ip", "cidr", "mac", "email", "url", "binary"})
 
+Detections = dict[str, list[Finding]]
+"""All that the detectors find in some texts. The tokenizers of one call share it, so that each text is read once."""
 _Leaf = tuple[Json, Place | None, str]
 """A key, string or number; its place, unless it is never hidden; and the key that it stands under."""
 _AS_A_KEY = {is_trusted: Place([Shape({"x-trust": "system"} if is_trusted else {})]) for is_trusted in (False, True)}
@@ -39,13 +41,21 @@ _AS_A_KEY = {is_trusted: Place([Shape({"x-trust": "system"} if is_trusted else {
 class Tokenizer:
     """Tokenizes what one call or request lets out, and gathers the values that must be stored before it leaves."""
 
-    def __init__(self, scans: Scanner, keyring: Keyring, tenant: str, learned: Lexicon, shown: frozenset[str]) -> None:
+    def __init__(
+        self,
+        scans: Scanner,
+        keyring: Keyring,
+        tenant: str,
+        learned: Lexicon,
+        shown: frozenset[str],
+        detections: Detections | None = None,
+    ) -> None:
         self._scanner, self._keyring, self._tenant, self._shown = scans, keyring, tenant, shown
         self._learned, self._passing = learned, Lexicon()
         self._insisted, self._declared = Literals(), Literals()
         self._by_reading: dict[tuple[Sequence[str], str], Value] = {}
         self._detected: dict[str, list[Finding]] = {}
-        self._regardless: dict[str, list[Finding]] = {}
+        self._regardless = {} if detections is None else detections
         self._local: dict[str, Lexicon] = {}
         self._hidden: dict[tuple[str, Place, str], str] = {}
         self._fields: list[Finding] = []
@@ -152,7 +162,8 @@ class Tokenizer:
                 self._detect(leaf)
 
     def _detect(self, text: str) -> None:
-        found, constants = ([], []) if EVERY_KIND in self._shown else self._scanner.scan(text, self._shown)
+        is_clear = EVERY_KIND in self._shown or (not self._shown and self._regardless.get(text) == [])
+        found, constants = ([], []) if is_clear else self._scanner.scan(text, self._shown)
         self._detected[text] = found
         if not self._shown:
             self._regardless[text] = scanner.with_constants(text, found, constants)
