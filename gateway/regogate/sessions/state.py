@@ -161,7 +161,7 @@ class SessionStates:
             known.request = request() or ""
 
         if missing or asked.phrases or wants_request:
-            await self._store.read(read, brief=not asked.phrases and len(missing) <= _MOST_LOOKUPS)
+            await self._store.read(read, brief=not asked.phrases and len(missing) <= _MOST_LOOKUPS, in_one_view=False)
             if len(cached) + len(missing) > _MOST_LOOKUPS:
                 cached.clear()
             if len(sources) <= _MOST_LOOKUPS:

@@ -44,9 +44,9 @@ class _ReadingThread:
     def __init__(self, connection: Reader) -> None:
         self._connection, self._thread = connection, ThreadPoolExecutor(1, "store-reader")
 
-    async def run(self, work: Callable[[Transaction], T]) -> T:
+    async def run(self, work: Callable[[Transaction], T], *, in_one_view: bool = True) -> T:
         def in_thread() -> T:
-            with _view(self._connection) as transaction:
+            with _view(self._connection, is_consistent=in_one_view) as transaction:
                 return work(transaction)
 
         return await asyncio.get_running_loop().run_in_executor(self._thread, in_thread)
@@ -96,13 +96,13 @@ class Store:
         self._writing = self._writing or self._loop.create_task(self._write_all())
         return await future
 
-    async def read(self, work: Callable[[Transaction], T], *, brief: bool = False) -> T:
+    async def read(self, work: Callable[[Transaction], T], *, brief: bool = False, in_one_view: bool = True) -> T:
         """Run `work` on one consistent view of what is committed. It never holds up a write.
 
-        `brief` work has no such view: each of its queries sees at least what the earlier ones saw.
+        Ending a view takes a round trip. Without one, and in `brief` work, each query sees at least what the last saw.
         """
         if not brief:
-            return await self._quick.run(work)
+            return await self._quick.run(work, in_one_view=in_one_view)
         try:
             return await self._brief.run_briefly(work)
         except self._brief.errors as error:
@@ -170,10 +170,11 @@ class Store:
 
 
 @contextmanager
-def _view(connection: Reader) -> Iterator[Transaction]:
+def _view(connection: Reader, *, is_consistent: bool = True) -> Iterator[Transaction]:
     try:
         try:
-            connection.begin()
+            if is_consistent:
+                connection.begin()
             yield Transaction(connection)
             connection.flush()
         finally:
