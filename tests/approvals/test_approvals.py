@@ -6,6 +6,8 @@ import json
 import pytest
 
 from regogate.identity import api_keys
+from regogate.ledger.store import Unavailable
+from regogate.protocol.calls import Answer
 from regogate_agents.demo.stage import mcp_client
 from regogate_agents.faults import Fault
 from support.site import eventually, verdict
@@ -202,3 +204,35 @@ async def test_tripping_one_more_rule_does_not_get_a_weaker_approver(own_site):
         assert verdict(response) == (202, "pending", ["second_look", own_reason])
         assert (verdict(await site.decide(response, who="junior"))[1], len(site.lab_writes)) == ("pending", before)
         assert verdict(await site.decide(response))[1] == "succeeded"
+
+
+async def test_a_call_that_was_put_back_and_approved_again_is_not_ended_by_its_first_try(own_site, monkeypatch):
+    site = await own_site()
+    await site.edit_policy("team.rego", 'package regogate.policy.team\nhold contains "look" if input.call.lab.wait')
+    store, lab, held = site.gateway.store, site.executors["lab"], await site.call("lab_wait")
+    write, has_landed, is_back = store.write, asyncio.Event(), asyncio.Event()
+
+    async def losing_an_answer(work, **options):
+        """Stands in for a connection that breaks after the store has committed."""
+        done = await write(work, **options)
+        if isinstance(done, Answer) and done.status == "pending" and not has_landed.is_set():
+            has_landed.set()
+            await is_back.wait()
+            raise Unavailable("the connection was lost")
+        return done
+
+    monkeypatch.setattr(store, "write", losing_an_answer)
+    await site.stop("lab")
+    first = asyncio.create_task(site.decide(held))
+    await eventually(has_landed.is_set)
+    await site.start("lab")
+    second = asyncio.create_task(site.decide(held))
+    await eventually(lambda: site.lab_writes)
+    is_back.set()
+    await first
+    await site.gateway.recovery.recover()
+    meanwhile = verdict(await site.collect(held))[1]
+    lab.released.set()
+    await second
+
+    assert (meanwhile, verdict(await site.collect(held))[1], site.lab_writes) == ("running", "succeeded", ["wait"])

@@ -79,6 +79,14 @@ class Prepared(NamedTuple):
     policy_input: JsonObject | None = None
 
 
+class Release(NamedTuple):
+    """The hold that an approved call had, why it had it, and when it ended."""
+
+    hold: Hold
+    held_for: list[Reason]
+    moment: float
+
+
 @dataclass(frozen=True, slots=True)
 class Permit:
     """Proof that an allow or a completed approval is on disk. A tool runs only with one, which the recorder makes."""
@@ -90,8 +98,8 @@ class Permit:
     """Those on which it has reserved."""
     issued: float
     """Its grant dates from here, so a gateway that stalls can't act on it after others have given the call up."""
-    released: tuple[Hold, list[Reason]] | None = None
-    """If an approval was spent on it: the hold that it had, and why."""
+    released: Release | None = None
+    """If an approval was spent on it."""
 
     @property
     def grant(self) -> Grant:

@@ -96,11 +96,17 @@ class OutcomeRecorder:
                 payloads.remove(transaction, call.id, part)
 
     def _put_back(
-        self, hold: Hold, held_for: list[Reason], outage: SafeOutcome, transaction: Transaction
+        self, hold: Hold, held_for: list[Reason], released: float, outage: SafeOutcome, transaction: Transaction
     ) -> Answer | None:
         """Let an approved call that never reached its back end wait again, unless it was given up meanwhile."""
         transitions, reasons = self.transitions, outage.outcome.reasons
-        if not calls.is_in_flight_at(transaction, hold.call, transitions.replica):
+        is_ours = calls.is_in_flight_at(transaction, hold.call, transitions.replica)
+        if calls.was_put_back_since(transaction, hold.call, released):
+            # A commit that reported a failure had landed. The call may be running again, on another permit.
+            if not is_ours:
+                transitions.permitted.discard(hold.call)
+            return calls.answer(transaction, self.keyring, hold.call)
+        if not is_ours:
             return None
         values.put(transaction, self.keyring, outage.deposit)
         call = calls.get(transaction, hold.call)

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from regogate.core import approvals, lifecycle
-from regogate.core.call import Permit, Prepared
+from regogate.core.call import Permit, Prepared, Release
 from regogate.core.decision import State, Verdict, decide
 from regogate.core.disclosure import SafeCase
 from regogate.core.resources import Resources
@@ -24,7 +24,7 @@ from regogate.ledger.holds import Hold
 from regogate.ledger.keyring import Keyring
 from regogate.ledger.store import Later, Store, Transaction, Unavailable, ready
 from regogate.privacy.vault import values
-from regogate.protocol.calls import Answer, Reason
+from regogate.protocol.calls import Answer
 from regogate.protocol.errors import SetupError
 from regogate.protocol.wire import JsonObject
 from regogate.runtime.metrics import Metrics
@@ -125,7 +125,7 @@ class VerdictRecorder:
         if verdict.effect != "allow":
             return Answer(id=call_id, status=status, reasons=verdict.reasons)
         self.transitions.decided(transaction, stored, safe.case.values, approved=True)
-        return self._permit(transaction, prepared, safe, stored, now, (verdict.hold, held_for))
+        return self._permit(transaction, prepared, safe, stored, now, Release(verdict.hold, held_for, now))
 
     def _state(self, transaction: Transaction, prepared: Prepared, safe: SafeCase, now: float) -> Later[State]:
         """Ask for all that `decide` needs, and no more."""
@@ -186,7 +186,7 @@ class VerdictRecorder:
         safe: SafeCase,
         stored: StoredCall,
         now: float,
-        released: tuple[Hold, list[Reason]] | None = None,
+        released: Release | None = None,
     ) -> Permit:
         assert prepared.action  # noqa: S101
         counters.reserve(transaction, stored.id, safe.case.claims, now)

@@ -133,6 +133,12 @@ def is_in_flight_at(transaction: Transaction, call_id: str, replica: str) -> boo
     return transaction.one(query, call_id, replica) is not None
 
 
+def was_put_back_since(transaction: Transaction, call_id: str, released: float) -> bool:
+    """Whether a call that was dispatched at that moment waits again, or has been dispatched anew."""
+    query = "SELECT 1 FROM calls WHERE id = ? AND (dispatched IS NULL OR dispatched != ?)"
+    return transaction.one(query, call_id, released) is not None
+
+
 def open_on(transaction: Transaction, resource: str, *, accepted_too: bool) -> Later[bool]:
     """Ask whether a write to the resource is `unknown` or in flight, or if so wanted, accepted."""
     query = f"""SELECT 1 FROM calls WHERE status = 'unknown' AND resource = ?1
