@@ -1,6 +1,8 @@
 """Each gateway caches a session's state, and still sees all that was committed before it looks."""
 
+import asyncio
 import random
+import threading
 from contextlib import AsyncExitStack
 
 import pytest
@@ -18,6 +20,7 @@ from regogate.sessions import registry
 from regogate.sessions.provenance import memory
 from regogate.sessions.provenance.lessons import Lesson
 from regogate.sessions.state import SessionStates
+from support.site import eventually
 
 SESSION = Session("ses_1", Principal("agent", "acme", frozenset()), None, 2e9)
 KEYRING = Keyring.generate()
@@ -92,3 +95,25 @@ async def test_one_more_value_is_all_that_is_decrypted_however_many_a_session_ha
     await reader.states.load(SESSION)
 
     assert opened == [new[0].name]
+
+
+async def test_a_commit_counts_from_when_it_can_be_read_though_its_writer_has_not_returned(tmp_path, monkeypatch):
+    """SQLite's commit goes on to copy its log into the file. Meanwhile an agent can collect the result."""
+    has_landed, may_return = threading.Event(), threading.Event()
+    async with Store(tmp_path / "s.db") as store:
+        gateway, event = Gateway(store), ("untrusted", "mail_read")
+        await gateway.write(lambda transaction: registry.insert(transaction, SESSION, None, 0))
+        for _ in range(2):
+            await gateway.states.trace(await gateway.states.load(SESSION), [])
+        commit = store._writer.commit
+        monkeypatch.setattr(store._writer, "commit", lambda: (commit(), has_landed.set(), may_return.wait(20)))
+        writing = asyncio.create_task(
+            gateway.write(lambda each: memory.put(each, SESSION.id, Lesson({event}), SessionsConfig())())
+        )
+        await eventually(has_landed.is_set)
+
+        _, history = await gateway.states.trace(await gateway.states.load(SESSION), [])
+        may_return.set()
+        await writing
+
+    assert history == {event}

@@ -65,6 +65,7 @@ class Store:
         self._writing: asyncio.Task[None] | None = None
         self._is_open = False
         self._stamps, self._stamp_of_all = [0] * _STAMPS, 0
+        self._held: Collection[str] | None = ()
         self.is_shared = not isinstance(location, Path)
         """Whether other gateways can write to it too, so that nothing read earlier can be relied on."""
 
@@ -109,8 +110,13 @@ class Store:
             raise _unreadable(error) from None
 
     def stamp(self, lock: str) -> int | None:
-        """Return a number that changes whenever work under this lock ends, or None if other gateways can write too."""
-        return None if self.is_shared else self._stamps[hash(lock) % _STAMPS] + self._stamp_of_all
+        """Return a number that changes whenever work under this lock ends, or None if a commit could go unnoticed.
+
+        That is so if other gateways can write too, and while such work runs: it can be read before it has ended.
+        """
+        if self.is_shared or self._held is None or lock in self._held:
+            return None
+        return self._stamps[hash(lock) % _STAMPS] + self._stamp_of_all
 
     async def browse(self, work: Callable[[Transaction], T]) -> T:
         """Like `read`, for a search that may be slow, and that calls must not queue behind."""
@@ -136,6 +142,7 @@ class Store:
             groups = deque([Group(self._writer, self._next_jobs())])
             while groups:
                 group = groups.popleft()
+                self._held = group.locks
                 if not (group.suits_the_loop and await self._writer.run_briefly(group.finish)):
                     group.start()
                     self._writer.leave_loop()
@@ -154,6 +161,7 @@ class Store:
         self._writing = None
 
     def _restamp(self, jobs: list[Job]) -> None:
+        self._held = ()
         for job in jobs:
             self._stamp_of_all += job.locks is None
             for lock in job.locks or ():

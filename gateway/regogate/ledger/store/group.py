@@ -37,8 +37,9 @@ class Group:
 
     def __init__(self, writer: Writer, jobs: list[Job], *, after_conflict: bool = False) -> None:
         self._writer, self.jobs, self._after_conflict = writer, jobs, after_conflict
+        self.locks = self._locks()
         # On the loop each round trip waits for a turn of it, and every gateway waits for work that runs alone.
-        self.suits_the_loop = all(job.is_brief for job in jobs) and self._locks() is not None
+        self.suits_the_loop = all(job.is_brief for job in jobs) and self.locks is not None
         self.outage: Exception | None = None
         self.instead: list[Group] = []
         self.rest: Group | None = None
@@ -68,7 +69,7 @@ class Group:
                 raise self._failure
             if not self._has_begun:
                 writer.rollback()  # In case the last group's own rollback failed.
-                writer.begin_writing(self._locks())
+                writer.begin_writing(self.locks)
                 self._run_next()  # Its wait for the locks does not count.
             deadline = time.monotonic() + _LOCKED_SECONDS
             while self._next < len(self.jobs):
