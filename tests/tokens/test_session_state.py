@@ -117,3 +117,12 @@ async def test_a_commit_counts_from_when_it_can_be_read_though_its_writer_has_no
         await writing
 
     assert history == {event}
+
+
+async def test_a_session_says_that_it_dropped_origins_after_its_bound_was_lowered(gateways):
+    gateway, known = gateways[0], {(bytes([number]), "untrusted", "mail_read") for number in range(1, 6)}
+    for origins, most in ((known, 10), (known | {(b"\x09", "untrusted", "mail_read")}, 3)):
+        lesson, bounds = Lesson(untrusted=origins), SessionsConfig(max_values=most)
+        await gateway.write(lambda each, lesson=lesson, bounds=bounds: memory.put(each, SESSION.id, lesson, bounds)())
+
+    assert (await gateway.states.trace(await gateway.states.load(SESSION), []))[1] == {("full", "untrusted")}

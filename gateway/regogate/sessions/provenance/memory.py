@@ -51,7 +51,7 @@ def put(transaction: Transaction, session: str, lesson: Lesson, bounds: Sessions
             ("trusted", trusted, new_trusted(), max(bounds.max_values - used.trusted, 0)),
             ("untrusted", untrusted, new_untrusted(), max(bounds.max_values - used.untrusted, 0)),
         ):
-            if new > room:
+            if new > room or len(rows) > bounds.max_values:
                 events.add(("full", name))
             origins.add(transaction, session, rows[:room] if new > room else rows if new else [])
             added.append(min(new, room))
