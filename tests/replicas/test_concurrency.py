@@ -353,7 +353,7 @@ async def test_a_record_that_commits_after_a_later_one_is_not_skipped(pair, url,
 
     def listed():
         with snapshot((url, None)) as view:
-            return [each["event"] for each in search.search(view, KEYRING, search.Query()).records]
+            return [each["event"] for each in search.search(view, search.Query(), ()).records]
 
     async with stream.streaming(target := tmp_path / "stream.jsonl", pair[1], KEYRING, Metrics()):
         async with stalled(pair[0], ["a"], noting(slow, "earlier")):
