@@ -7,6 +7,8 @@ import signal
 import subprocess
 from contextlib import ExitStack
 
+import pytest
+
 from regogate_agents.demo.ports import free_port
 from support.commands import REPOSITORY, children_of, environment, is_alive, is_ready, regogate, started, wait_for
 
@@ -20,6 +22,7 @@ def shell(script, cwd, **env):
     return subprocess.run(["sh", "-c", script], cwd=cwd, env=environment(**env), capture_output=True, text=True)
 
 
+@pytest.mark.full
 def test_a_new_user_gets_a_tool_of_their_own_behind_a_rule_of_their_own(tmp_path):
     (_, init), (_, tool), (_, rule), (_, up), (_, calls) = blocks()
     assert shell(init, tmp_path).returncode == 0

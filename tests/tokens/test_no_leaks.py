@@ -78,6 +78,7 @@ def found_in(data):
     return {kind for kind, value in PLANTED.items() if value.encode() in data}
 
 
+@pytest.mark.full
 async def test_no_planted_value_gets_out(tmp_path):
     assert PLANTED.keys() == BUILT_IN_KINDS
     outputs = await play(tmp_path, "")

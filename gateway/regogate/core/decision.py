@@ -99,13 +99,10 @@ def decide(case: Case, state: State) -> Verdict:
     """Return the verdict."""
     verdict = _by_policy(case)
     over = [claim for claim in case.claims if state.used.get(claim.counter, 0) + claim.amount > claim.max]
+    # A call that would pass a cap is denied, and one that would pass an allowance is held.
     caps, allowances = ([claim for claim in over if claim.on_exceed == effect] for effect in ("deny", "hold"))
-    if verdict.effect != "deny" and allowances:
-        tightened = replace(_also_held(verdict, OVER_AN_ALLOWANCE), detail=_described(allowances))
-    else:
-        tightened = verdict
     if state.hold:
-        return _after_approval(case, state, state.hold, tightened, caps)
+        return _after_approval(case, state, state.hold, _held_past(allowances, verdict), caps)
 
     if verdict.effect == "deny":
         return verdict
@@ -116,9 +113,10 @@ def decide(case: Case, state: State) -> Verdict:
     # A call that policy holds reserves nothing yet, so its caps are judged when it is approved.
     if verdict.effect == "allow" and caps:
         return Verdict("deny", [OVER_A_CAP], _described(caps))
-    if tightened.effect == "hold" and state.is_queue_full:
-        return Verdict("deny", [QUEUE_FULL], tightened.detail)
-    return tightened
+    verdict = _held_past(allowances, verdict)
+    if verdict.effect == "hold" and state.is_queue_full:
+        return Verdict("deny", [QUEUE_FULL], verdict.detail)
+    return verdict
 
 
 def hides_the_object(decision: Decision, *, is_missing: bool) -> bool:
@@ -168,6 +166,13 @@ def _after_approval(case: Case, state: State, hold: Hold, fresh: Verdict, caps: 
     if caps:
         return Verdict("deny", [STALE, OVER_A_CAP], _described(caps), hold=hold)
     return Verdict("allow", [], fresh.detail, hold=hold)
+
+
+def _held_past(passed: list[Claim], verdict: Verdict) -> Verdict:
+    """Hold a call that would pass these allowances."""
+    if verdict.effect == "deny" or not passed:
+        return verdict
+    return replace(_also_held(verdict, OVER_AN_ALLOWANCE), detail=_described(passed))
 
 
 def _also_held(verdict: Verdict, reason: Reason) -> Verdict:

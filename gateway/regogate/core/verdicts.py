@@ -2,6 +2,7 @@
 
 Whatever must be true when a write starts is read here, atomically with the record of its start: that it repeats no
 earlier call, that nothing is frozen, that it fits its limits, and that enough people have approved exactly it.
+A query returns a function that gives its answer, so that all are sent to the store together before any is needed.
 """
 
 import math
@@ -28,8 +29,6 @@ from regogate.protocol.calls import Answer
 from regogate.protocol.errors import SetupError
 from regogate.protocol.wire import JsonObject
 from regogate.runtime.metrics import Metrics
-
-_EVENTS: dict[str, lifecycle.Event] = {"allow": "release", "deny": "go_stale", "expire": "expire"}
 
 
 @dataclass
@@ -69,6 +68,7 @@ class VerdictRecorder:
             return found
 
         verdict = decide(safe.case, state := asked())
+        now = self.transitions.clock()  # The answers may have waited for a lock, and no reservation may lapse early.
 
         stored = self._insert(transaction, prepared, safe, verdict, now)
         self._keep(transaction, prepared, safe, "input")
@@ -91,8 +91,9 @@ class VerdictRecorder:
         return Answer(id=call.id, status=stored.status, reasons=verdict.reasons)
 
     def _after_approval(self, prepared: Prepared, safe: SafeCase, transaction: Transaction) -> Permit | Answer:
-        call_id, now = prepared.call.id, self.transitions.clock()
+        call_id = prepared.call.id
         lifecycle.advance((stored := calls.get(transaction, call_id)).status, "release")  # Of many, one gets past here.
+        now = self.transitions.clock()
         confirm_tokens = values.issue(transaction, self.keyring, safe.deposit)
         state = self._state(transaction, prepared, safe, now)()
         confirm_tokens()
@@ -112,20 +113,22 @@ class VerdictRecorder:
             self.transitions.note(transaction, stored, now, record)
             return Answer(id=call_id, status="pending", reasons=verdict.reasons)
 
-        held_for = calls.answer(transaction, self.keyring, call_id).reasons
+        if verdict.effect == "expire":
+            self.transitions.advance(transaction, stored, "expire", verdict.reasons, now, {"event": "expired"})
+            return Answer(id=call_id, status="expired", reasons=verdict.reasons)
+
         names = {name for names in approvals.by_role(verdict.hold, state.approvers).values() for name in names}
-        record = {
-            "event": "released",
-            "approvers": sorted(names),
-            "digest": verdict.hold.digest,
-            **_grounds(safe, verdict),
-        }
-        record = {"event": "expired"} if verdict.effect == "expire" else record
-        status = self.transitions.advance(transaction, stored, _EVENTS[verdict.effect], verdict.reasons, now, record)
-        if verdict.effect != "allow":
-            return Answer(id=call_id, status=status, reasons=verdict.reasons)
+        record = {"event": "released", "approvers": sorted(names), "digest": verdict.hold.digest} | _grounds(
+            safe, verdict
+        )
+        if verdict.effect == "deny":
+            self.transitions.advance(transaction, stored, "go_stale", verdict.reasons, now, record)
+            return Answer(id=call_id, status="denied", reasons=verdict.reasons)
+
+        release = Release(verdict.hold, calls.answer(transaction, self.keyring, call_id).reasons, now)
+        self.transitions.advance(transaction, stored, "release", [], now, record)
         self.transitions.decided(transaction, stored, safe.case.values, approved=True)
-        return self._permit(transaction, prepared, safe, stored, now, Release(verdict.hold, held_for, now))
+        return self._permit(transaction, prepared, safe, stored, now, release)
 
     def _state(self, transaction: Transaction, prepared: Prepared, safe: SafeCase, now: float) -> Later[State]:
         """Ask for all that `decide` needs, and no more."""
@@ -139,10 +142,13 @@ class VerdictRecorder:
             is_busy = self.resources.in_doubt(transaction, tool, resource)
         if not call.approved:
             waiting = holds.count(transaction, principal.id) if safe.case.may_be_held else ready(0)
-            return lambda: State(used(), is_frozen(), is_busy(), waiting() >= self.max_pending)
+            return lambda: State(
+                used(), is_frozen=is_frozen(), is_busy=is_busy(), is_queue_full=waiting() >= self.max_pending
+            )
         hold, names = holds.ask_for(transaction, call.id), holds.approved_by(transaction, call.id)
+        people = self.directory.active_operators
         return lambda: State(
-            used(), is_frozen(), is_busy(), False, hold(), self.directory.active_operators(names()), now
+            used(), is_frozen=is_frozen(), is_busy=is_busy(), hold=hold(), approvers=people(names()), now=now
         )
 
     def _locks(self, prepared: Prepared, safe: SafeCase) -> list[str]:

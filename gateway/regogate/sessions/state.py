@@ -124,10 +124,9 @@ class SessionStates:
         else:
             async with self._catching_up.of(session.id):
                 new = self._keep(session.id, await self._catch_up(session.id))
-        if found:
-            given |= await self._store.read(
-                partial(self._tokens, session=session.id, names=found), brief=len(found) <= FEW
-            )
+        if found or new.erased != changes.erased:
+            again = partial(self._tokens, session=session.id, names=names)
+            given = await self._store.read(again, brief=len(names) <= FEW)
         return SessionState(session, self._keep(session.id, new), given, {})
 
     async def refresh(self, state: SessionState) -> SessionState:
