@@ -6,7 +6,9 @@ import socket
 import threading
 import tracemalloc
 from contextlib import ExitStack
+from itertools import product
 
+import aiohttp
 import pytest
 
 from regogate.core.retries.arrivals import current as current_arrival
@@ -18,6 +20,7 @@ from support.site import eventually, id_of, verdict
 BIG = 1_000_000
 SUCCEEDED = (200, "succeeded", [])
 ONE_TRANSFER = {"transfer_bytes": 1024}
+SHARED = {"lab": {"tenants": ["acme", "globex"]}}
 
 
 @pytest.fixture
@@ -64,7 +67,7 @@ async def statuses(*clients):
 
 async def with_its_share_in_use(own_site, connect, **limits):
     """Return a site where `acme` is not reading a reply, the call that it is of, and its connection."""
-    site = await own_site(limits=ONE_TRANSFER | limits, executors={"lab": {"tenants": ["acme", "globex"]}})
+    site = await own_site(limits=ONE_TRANSFER | limits, executors=SHARED)
     call = id_of(await site.call("lab_read_big", size=BIG))
     client = connect(site, request(site, f"GET /v1/calls/{call}"))
     assert await statuses(client) == [200]
@@ -76,7 +79,7 @@ async def is_sent(site, call):
 
 
 async def test_one_agents_long_scans_do_not_hold_up_another_tenants_write(own_site, monkeypatch):
-    site = await own_site(executors={"lab": {"tenants": ["acme", "globex"]}})
+    site = await own_site(executors=SHARED)
     scanner, may_go_on, stuck = site.gateway.vault.scanner, threading.Event(), []
 
     def slow_on_logs(text, shown, scan=scanner.scan):
@@ -138,6 +141,25 @@ async def test_a_used_up_share_stops_only_its_owners_large_transfers(own_site, c
     assert verdict(await site.call("lab_note", text="x " * 50_000)) == SUCCEEDED
 
 
+@pytest.mark.parametrize("is_chunked", [False, True])
+async def test_a_body_uses_no_more_of_the_share_than_its_size(own_site, is_chunked):
+    site = await own_site(limits={"transfer_bytes": BIG, "in_flight_per_principal": 3}, executors=SHARED)
+
+    async def send(client, who, label):
+        body = json.dumps({"tool": "lab_wait", "arguments": {"label": label}}).encode().ljust(70_000)
+        headers = {"Authorization": f"Bearer {site.keys[who]}"}
+        async with client.post("/v1/calls", data=body, chunked=is_chunked or None, headers=headers) as response:
+            return response.status
+
+    async with aiohttp.ClientSession(site.config.agent_port.url) as client:
+        calls = []
+        for who, label in product(["acme", "globex"], "abc"):
+            calls.append(asyncio.create_task(send(client, who, label)))
+            await eventually(lambda: calls[-1].done() or len(site.lab_writes) == len(calls))
+        site.executors["lab"].released.set()
+        assert await asyncio.gather(*calls) == [200] * 6
+
+
 async def test_a_client_that_stops_reading_is_cut_off(own_site, connect):
     site, call, client = await with_its_share_in_use(own_site, connect, stall_seconds=0.5)
     await eventually(lambda: is_sent(site, call))
@@ -159,6 +181,20 @@ async def test_a_body_that_is_slow_to_arrive_uses_its_share(own_site, connect):
     await eventually(is_refused)
     client.close()
     await eventually(lambda: is_sent(site, call))
+
+
+@pytest.mark.full
+async def test_a_chunked_body_uses_more_of_its_share_as_it_arrives(own_site, connect):
+    site = await own_site(limits={"transfer_bytes": BIG})
+    call = await site.call("lab_read_big", size=100_000)
+    head = request(site, "POST /v1/calls").replace(b"Content-Length: 0", b"Transfer-Encoding: chunked")
+    client = connect(site, head)
+    await asyncio.get_running_loop().sock_sendall(client, (b"10000\r\n" + b" " * 2**16 + b"\r\n") * 12)
+
+    async def is_refused():
+        return (await site.collect(call)).status_code == 429
+
+    await eventually(is_refused)
 
 
 @pytest.mark.parametrize("path", ["/v1/calls", "/mcp"])

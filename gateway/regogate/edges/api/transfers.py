@@ -7,6 +7,7 @@ when it stalls. Each port counts for itself, so agents can't use up what operato
 import asyncio
 import logging
 import socket
+from collections import Counter
 from collections.abc import Awaitable, Callable
 from contextlib import nullcontext, suppress
 from functools import partial
@@ -57,8 +58,7 @@ class Transfers:
     def __init__(self, limits: Limits, metrics: Metrics) -> None:
         self._limits, self._metrics = limits, metrics
         self._bytes = Shares(limits.transfer_bytes)
-        # One caller gets at most half of the bytes, so this keeps it to `in_flight_per_principal` transfers.
-        self._least_share = limits.transfer_bytes // (2 * limits.in_flight_per_principal)
+        self._counts: Counter[Owner] = Counter()
         self._connections = Connections(limits.connections)
         self._parsing = Scheduler("parser")
 
@@ -92,15 +92,17 @@ class Transfers:
             raise http.BadRequest(message) from None
 
     async def _read(self, request: web.Request, max_bytes: int) -> bytes:
-        if (expected := request.content_length or max_bytes) > max_bytes:
+        if (request.content_length or 0) > max_bytes:
             raise wire.TooLarge
         body = bytearray()
         while chunk := await request.content.readany():
             body += chunk
-            if len(body) > _SMALL_BYTES and _BODY_SHARE not in request:
-                if not self._has_room(owner := _owner(request)):
+            # A chunked body states no length, so its share grows as it arrives.
+            if len(body) > request.get(_BODY_SHARE, _SMALL_BYTES):
+                self._give_back(owner := _owner(request), request.pop(_BODY_SHARE, 0))
+                if not self._has_room(owner):
                     raise Overloaded(_NO_ROOM)
-                request[_BODY_SHARE] = self._take(owner, expected)
+                request[_BODY_SHARE] = self._take(owner, request.content_length or len(body))
             if len(body) > max_bytes:
                 raise wire.TooLarge("too large", bytes(body))
         return bytes(body)
@@ -112,7 +114,7 @@ class Transfers:
                 response = await handler(request)
             finally:
                 if share := request.get(_BODY_SHARE):
-                    self._bytes.take(_owner(request), -share)
+                    self._give_back(_owner(request), share)
             # A client that sends requests without reading can fill the buffers with small replies too.
             is_backed_up = request.transport and request.transport.get_write_buffer_size()
             if isinstance(response, web.Response) and (is_backed_up or _size(response) > _SMALL_BYTES):
@@ -134,7 +136,7 @@ class Transfers:
                 try:
                     has_left = await _send(request, response, self._limits.stall_seconds)
                 finally:
-                    self._bytes.take(owner, -share)
+                    self._give_back(owner, share)
         finally:
             if not has_left and fallback and fallback.undelivered:
                 await fallback.undelivered()
@@ -142,11 +144,18 @@ class Transfers:
 
     def _has_room(self, owner: Owner) -> bool:
         # Everyone may have one transfer, so that no number of flooding callers shuts out another.
-        return not self._bytes.held[owner] or self._bytes.has_room(owner)
+        count = self._counts[owner]
+        return not count or (count < self._limits.in_flight_per_principal and self._bytes.has_room(owner))
 
     def _take(self, owner: Owner, size: int) -> int:
-        self._bytes.take(owner, share := max(size, self._least_share))
-        return share
+        self._bytes.take(owner, size)
+        self._counts[owner] += 1
+        return size
+
+    def _give_back(self, owner: Owner, share: int) -> None:
+        if share:
+            self._bytes.take(owner, -share)
+            self._counts -= Counter([owner])
 
 
 def _owner(request: web.Request) -> Owner:
