@@ -288,7 +288,7 @@ async def test_on_postgresql_authentication_is_one_statement(own_site, postgres_
     site, statements = await own_site(store={"url": postgres_server.new_database()}), []
     keys, rows, one = ["acme", (await site.session())["key"]], Transaction.rows, Transaction.one
 
-    async def counting(work, *, read=site.gate.ledger.store.read, **options):
+    async def counting(work, *, read=site.gateway.store.read, **options):
         def counted(view):
             view.rows = lambda *query: statements.append(options) or rows(view, *query)
             view.one = lambda *query: statements.append(options) or one(view, *query)
@@ -297,7 +297,7 @@ async def test_on_postgresql_authentication_is_one_statement(own_site, postgres_
         return await read(work if current_arrival().connection is None else counted, **options)
 
     await site.agent("GET", "/v1/tools")  # Opens the standing session.
-    monkeypatch.setattr(site.gate.ledger.store, "read", counting)
+    monkeypatch.setattr(site.gateway.store, "read", counting)
     for key in keys * 2:
         assert (await site.agent("GET", "/v1/tools", key)).status_code == 200
     assert statements == [{"brief": True}] * 4
