@@ -20,7 +20,7 @@ kind: Deployment
 metadata:
   name: {{ $fullName }}
 spec:
-  # Never two at once: an executor remembers in its own memory which grants it took, and which calls still run.
+  # Never two at once: an executor remembers in its own memory which calls still run.
   replicas: 1
   strategy: {type: Recreate}
   selector:
