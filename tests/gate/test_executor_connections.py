@@ -4,6 +4,7 @@ import asyncio
 import time
 from functools import partial
 
+import aiohttp
 import pytest
 from aiohttp import web
 
@@ -103,6 +104,22 @@ async def test_no_order_follows_a_redirect(relayed, relay):
     assert verdict(response) == (200, "failed", ["executor_unreachable"])
     assert "refused a WebSocket (HTTP 307)" in response.json()["reasons"][0]["message"]
     assert relayed.lab_writes == []
+
+
+@pytest.mark.full
+async def test_an_executor_of_another_release_fails_a_write_and_says_why(relayed, relay):
+    relay.close()
+    async with listening(web.Application(), "127.0.0.1", relay.port):  # Stands in for 0.1.0, which lacks the route.
+        response = await relayed.call("lab_note")
+    assert verdict(response) == (200, "failed", ["executor_unreachable"])
+    assert "same release" in response.json()["reasons"][0]["message"]
+
+
+async def test_an_order_posted_by_a_gateway_of_another_release_is_refused_as_not_run(site):
+    async with aiohttp.request("POST", f"{site.config.executors['lab'].url}/v1/run", data=b"{}") as response:
+        assert response.status == 401
+        error = (await response.json())["error"]
+    assert (error["code"], "same release" in error["message"]) == ("grant_refused", True)
 
 
 async def test_calls_run_whenever_the_two_clocks_agree(own_site, monkeypatch):

@@ -59,11 +59,17 @@ def application(
     async def health(_: web.Request) -> web.Response:
         return web.json_response({"status": "ok"})
 
+    async def refuse(_: web.Request) -> web.Response:
+        """Any other answer would leave a gateway of another release in doubt whether its order ran."""
+        message = "it takes orders only on a WebSocket; run the gateway and its executors from the same release"
+        return web.json_response({"error": {"code": "grant_refused", "message": message}}, status=401)
+
     app = web.Application()
     app.cleanup_ctx.append(connection)
     app.on_shutdown.append(server.stop)
     app.router.add_get("/healthz", health)
     app.router.add_get(ORDERS_PATH, server.handle)
+    app.router.add_post("/{path:.*}", refuse)
     return app
 
 

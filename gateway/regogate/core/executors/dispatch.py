@@ -160,13 +160,15 @@ class Executors:
 
 
 def _unsent(error: Exception) -> Outcome:
+    advice = ""
     if isinstance(error, aiohttp.ClientSSLError):
         cause = "has no trusted certificate"
     elif isinstance(error, aiohttp.WSServerHandshakeError):
         cause = f"or a proxy in front of it refused a WebSocket (HTTP {error.status})"
+        advice = " It must be of the same release as the gateway, and a proxy must pass WebSockets on."
     else:
         cause = "can't be reached"
-    return Outcome.because("failed", "executor_unreachable", f"The executor {cause}, so nothing ran.")
+    return Outcome.because("failed", "executor_unreachable", f"The executor {cause}, so nothing ran.{advice}")
 
 
 def _meaning(outcome: Outcome, tool: Tool) -> Outcome:

@@ -189,7 +189,7 @@ async def _executor(config: Config, config_path: Path, name: str) -> Notes:
         except Refusal as refusal:
             if refusal.reason.code != "executor_unreachable":
                 raise
-            stopped: Notes = [("warning", f"not running, or not trusted, at {config.executors[name].url}")]
+            stopped: Notes = [("warning", f"no answer at {config.executors[name].url}: {refusal.reason.message}")]
             if not config.executors[name].type:
                 return stopped
             manifest, found = await declared(config_path, config, name, "--check")
