@@ -131,7 +131,9 @@ def _tell(report: "Report") -> None:
     for chain, seq in report.starts_after.items():
         print(f"Chain {printable(chain)} begins after record {seq}. Earlier records and checkpoints were not compared.")
     for span in report.adopted:
-        print(f"A gateway found {printable(span)} unsigned at its start: left by a crash, or rewritten.")
+        print(
+            f"A gateway found {printable(span)} unsigned at its start: from a crash or another replica, or rewritten."
+        )
     if report.unsigned:
         print(f"Chained but not yet signed, being newer than any checkpoint: {counted(report.unsigned, 'record')}.")
     if report.open_ended:

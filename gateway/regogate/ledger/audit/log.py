@@ -60,7 +60,7 @@ class AuditLog:
                     log.error("THE AUDIT LOG DOES NOT MATCH ITS LAST CHECKPOINT; run `regogate audit verify`")
                 if head.seq > signed.seq:
                     first, last = signed.seq + 1, head.seq
-                    log.warning("audit records %d to %d were not signed yet, as after a crash", first, last)
+                    log.warning("audit records %d to %d were not signed yet (a crash, or a replica)", first, last)
                     whose = {} if chain == self._own_chain else {"of_chain": chain}
                     self.append(transaction, time.time(), {"event": ADOPTED, "first": first, "last": last, **whose})
 
