@@ -13,7 +13,6 @@ import pytest
 
 from regogate.core.retries.arrivals import current as current_arrival
 from regogate.ledger import session_keys
-from regogate.ledger.store import Transaction
 from regogate.runtime.scheduling import SHORT_BYTES, Owner, Scheduler
 from support.site import eventually, id_of, verdict
 
@@ -286,12 +285,13 @@ async def test_a_burst_of_requests_for_one_result_does_not_load_a_copy_for_each(
 @pytest.mark.full
 async def test_on_postgresql_authentication_is_one_statement(own_site, postgres_server, monkeypatch):
     site, statements = await own_site(store={"url": postgres_server.new_database()}), []
-    keys, rows, one = ["acme", (await site.session())["key"]], Transaction.rows, Transaction.one
+    keys = ["acme", (await site.session())["key"]]
 
     async def counting(work, *, read=site.gateway.store.read, **options):
         def counted(view):
-            view.rows = lambda *query: statements.append(options) or rows(view, *query)
-            view.one = lambda *query: statements.append(options) or one(view, *query)
+            for name in ("rows", "one", "all_of_rows"):
+                ask = getattr(view, name)
+                setattr(view, name, lambda *query, ask=ask: statements.append(options) or ask(*query))
             return work(view)
 
         return await read(work if current_arrival().connection is None else counted, **options)
