@@ -4,7 +4,6 @@ import asyncio
 import json
 import re
 import signal
-import threading
 from collections import Counter
 from functools import partial
 from itertools import cycle, product
@@ -223,12 +222,11 @@ async def test_a_flood_is_refused_before_it_queues_for_the_store(own_site, postg
     site = await own_site(store={"url": postgres_server.new_database()}, limits={limit: 3})
     key = "acme" if whose == "own" else (await site.session())["key"]
     await site.call("lab_read", key)
-    reader_may_go_on = threading.Event()
-    stalled = asyncio.create_task(site.gateway.store.read(lambda _: reader_may_go_on.wait(30)))
-    flood = [asyncio.create_task(site.agent("GET", "/v1/tools", key)) for _ in range(40)]
-    try:
+    with site.database() as database:  # Until this ends, no session can be looked up.
+        database.execute("BEGIN")
+        database.execute("LOCK sessions")
+        flood = [asyncio.create_task(site.agent("GET", "/v1/tools", key)) for _ in range(40)]
         await eventually(lambda: sum(each.done() for each in flood) >= 20)
-        assert {each.result().status_code for each in flood if each.done()} == {429}
-    finally:
-        reader_may_go_on.set()
-        await asyncio.gather(stalled, *flood)
+        statuses = {each.result().status_code for each in flood if each.done()}
+    await asyncio.gather(*flood)
+    assert statuses == {429}
