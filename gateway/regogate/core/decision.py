@@ -5,6 +5,7 @@ Policy can only be made stricter here. The one way from a hold to an allow is th
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Literal
 
 from regogate.core import approvals
@@ -40,7 +41,7 @@ NO_SUCH_OBJECT = "the back end has no such object"
 _OUTAGES = FAILURES | {"facts_unavailable", "internal_error", BUSY.code}
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Case:
     """A call, and what policy said about it. A call that got no decision has a denial in its place."""
 
@@ -55,7 +56,7 @@ class Case:
     """What an approval binds to."""
     detail: str | None = None
 
-    @property
+    @cached_property
     def may_be_held(self) -> bool:
         """Whether there is a state in which it is."""
         return _by_policy(self).effect == "hold" or any(claim.on_exceed == "hold" for claim in self.claims)

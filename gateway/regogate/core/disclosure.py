@@ -23,7 +23,6 @@ from regogate.protocol.wire import Json, JsonObject
 from regogate.runtime.scheduling import INLINE_BYTES
 from regogate.sessions.provenance import lessons
 from regogate.sessions.provenance.lessons import Lesson
-from regogate.sessions.provenance.marks import Marker
 from regogate.sessions.state import SessionStates
 from regogate.tools.arguments import Action
 from regogate.tools.catalog import Catalog, Tool
@@ -100,13 +99,14 @@ class Disclosure:
         name, keys = tool.name if tool else call.request.tool, [each.name for each in decision.limits]
 
         tokenizer = self.states.tokenizer(state)
-        await self.vault.find_names(tokenizer, [name, _messages(decision.reasons), detail, keys])
         hide_arguments: Callable[[Tokenizer, Json, Shape | None], Json] = Tokenizer.hide
-        try:
-            await self.vault.find_names(tokenizer, arguments)
-        except TooMuchProse:
-            # Only the record would have shown them, and that is no reason to refuse what policy allows.
-            hide_arguments = _withhold
+        if tokenizer.recognised:
+            await self.vault.find_names(tokenizer, [name, _messages(decision.reasons), detail, keys])
+            try:
+                await self.vault.find_names(tokenizer, arguments)
+            except TooMuchProse:
+                # Only the record would have shown them, and that is no reason to refuse what policy allows.
+                hide_arguments = _withhold
 
         def hide() -> tuple[Json, ...]:
             _add_known_values(tokenizer, values, tool, facts)
@@ -144,7 +144,6 @@ class Disclosure:
         for_result.escaped_kinds = (
             None if tool.executor in self.catalog.keeping else self.vault.kinds(self.catalog.kinds)
         )
-        rules = self.vault.rules(session, tool.executor, for_result)
         await self.vault.find_names(for_result, [outcome.result, outcome.content], lambda: _as_it_is_read(outcome))
         await self.vault.find_names(for_reasons, _messages(outcome.reasons))
 
@@ -153,11 +152,11 @@ class Disclosure:
             result, content = _hide_result(for_result, outcome, tool.result)
             if outcome.reasons:
                 _add_known_values(for_reasons, action.values, tool, facts)
-            reasons, marker = self._reasons(for_reasons, outcome.reasons), Marker(self.keyring, session.id)
-            lesson = lessons.of_outcome(marker, for_result.detected, action, outcome, prepared.history)
-            marks = (
-                rules.marks_of(for_result.passages, action.given(), for_result.evident) if for_result.passages else ()
-            )
+            reasons, marks = self._reasons(for_reasons, outcome.reasons), set()
+            lesson = lessons.of_outcome(state.marker, for_result.detected, action, outcome, prepared.history)
+            if for_result.passages:
+                rules = self.vault.rules(session, tool.executor, for_result)
+                marks = rules.marks_of(for_result.passages, action.given(), for_result.evident)
             names = {name[:NAME_LENGTH] for name in for_result.put_out | for_reasons.put_out}
             hidden = outcome.model_copy(update={"reasons": reasons, "result": result, "content": content})
             return hidden, lesson, Read(tool.executor, names, marks)
@@ -182,6 +181,8 @@ class Disclosure:
         return hidden, await self.vault.deposit(call.session, {}, call.stored.id, tokenizer)
 
     def _reasons(self, tokenizer: Tokenizer, reasons: list[Reason]) -> list[Reason]:
+        if not reasons:
+            return reasons
         # A code becomes a metric's label, so one that a policy built from a value is dropped.
         return [
             Reason(

@@ -126,4 +126,4 @@ class Gate:
             return Outcome(status="unknown", reasons=[_INTERNAL_ERROR])
 
     def _stage(self, name: str) -> Stage:
-        return self.spans.stage(name, self.metrics.stage[name].observe)
+        return Stage(self.metrics.stage[name].observe, self.spans, name)

@@ -17,7 +17,7 @@ from regogate.ledger.store import Unavailable
 from regogate.protocol.calls import STILL_RUNNING, UNFINISHED, Answer
 from regogate.protocol.errors import Conflict
 from regogate.runtime.metrics import Metrics
-from regogate.runtime.spans import Spans
+from regogate.runtime.spans import Spans, Stage
 from regogate.sessions.admission import Admission, Overloaded
 from regogate.tools.catalog import Catalog, Tool
 
@@ -112,7 +112,7 @@ class Intake:
 
     async def _run(self, call: Call, tool: Tool | None, dispatched: asyncio.Future[None]) -> Answer:
         try:
-            with self.spans.stage("call", self.metrics.stage["total"].observe) as about:
+            with Stage(self.metrics.stage["total"].observe, self.spans, "call") as about:
                 answer = await self.gate.run(call, lambda: dispatched.set_result(None))
                 about |= {"regogate.call": answer.id, "regogate.status": answer.status}
                 about |= {"regogate.tenant": call.session.tenant, "regogate.tool": tool.name if tool else "unknown"}

@@ -63,8 +63,8 @@ class Preparer:
         call, action, state = prepared.call, prepared.action, prepared.state
         assert action and state  # noqa: S101, PT018
         facts = await self.executors.facts(call.grant, action, approved=bool(call.approved))
-        aliases.require_resolved(action, facts)
         if action.tool.waits_before_policy:
+            aliases.require_resolved(action, facts)
             state = await self.states.refresh(state)
         return prepared._replace(state=state, facts=facts)
 

@@ -128,5 +128,5 @@ class Transitions:
 
     def _changed(self, call: StoredCall, status: Status) -> None:
         if status not in UNFINISHED:
-            self.metrics.outcomes.labels(call.tool, status).inc()
+            self.metrics.outcomes(call.tool, status).inc()
         self.wake(call.id)

@@ -44,7 +44,7 @@ class Bundle:
         if not folder.is_dir():
             raise SetupError(f"the policy folder {folder} does not exist; create it, or change policy.folder")
         files, warnings = {}, []
-        for path in sources(folder):
+        for path in sorted(map(Path, sources(folder))):
             name = path.relative_to(folder).as_posix()
             if path.suffix == ".rego":
                 files[name] = utf8.read(path)
@@ -151,10 +151,14 @@ def build(folder: Path, opa: Path) -> Bundle:
     return Bundle.from_folder(folder).checked(opa)
 
 
-def sources(folder: Path) -> list[Path]:
-    """Return the files that a bundle may be made of: all but the tests and the scenarios."""
-    depth = len(folder.parts)
-    return [path for path in visible_files(folder) if is_source(path.parts[depth:])]
+def sources(folder: Path) -> list[str]:
+    """Return the files that a bundle may be made of: all but the tests and the scenarios. It is asked for often."""
+    return sorted(
+        f"{parent}/{name}"
+        for parent, names in _walk(folder)
+        for name in names
+        if is_source([*parent.removeprefix(str(folder)).split("/")[1:], name])
+    )
 
 
 def is_source(parts: Sequence[str]) -> bool:
@@ -164,8 +168,10 @@ def is_source(parts: Sequence[str]) -> bool:
 
 def visible_files(folder: Path) -> list[Path]:
     """Return the Rego, JSON and YAML files. Hidden ones, such as an editor's, are left out."""
-    found = []
+    return sorted(Path(parent, name) for parent, names in _walk(folder) for name in names)
+
+
+def _walk(folder: Path) -> Iterator[tuple[str, list[str]]]:
     for parent, folders, names in os.walk(folder, followlinks=True):
         folders[:] = [name for name in folders if not name.startswith(".")]
-        found += [Path(parent, name) for name in names if name.endswith(_SOURCES) and not name.startswith(".")]
-    return sorted(found)
+        yield parent, [name for name in names if name.endswith(_SOURCES) and not name.startswith(".")]

@@ -34,6 +34,7 @@ Path = tuple[str | int, ...]
 MAX_DEPTH = 64
 MAX_DIGITS = 300
 _TOO_LONG = 10**MAX_DIGITS
+_NO_PLAIN_INTEGER = re.compile(rb"(?:\A|[:,\[])\s*+-?[0-9](?:[0-9]{0,17}+[.eE]|[0-9]{18})")
 _LONG_EXPONENT = re.compile(r"[eE][+-]?0*[1-9][0-9]{3}")
 
 
@@ -85,6 +86,8 @@ def loads(data: bytes, *, max_depth: int = MAX_DEPTH) -> Json:
     except ValueError as error:
         problem = str(error) if len(str(error)) <= 200 else "a long key is there twice"
         raise BadJson(f"not valid JSON: {problem}") from None
+    if data.count(b"[") + data.count(b"{") < max_depth and not _NO_PLAIN_INTEGER.search(data):
+        return top[0]  # There is nothing to check or convert.
     level: list[Json] = [top]
     for _ in range(max_depth + 1):
         level = _read_numbers(level)
@@ -135,17 +138,17 @@ def spaced(value: Json, **options: Any) -> str:
     return re.sub(f'"{mark}([^"]+)"', r"\1", json.dumps(marked, **options))
 
 
-def dumps(value: Json) -> bytes:
-    """Return compact UTF-8 JSON."""
-    return _dumps(value, _as_written, None)
-
-
 def canonical(value: Json) -> bytes:
     """Return JSON with sorted keys and one spelling for each number, for digests."""
-    return _dumps(value, _by_value, orjson.OPT_SORT_KEYS)
+    return dumps(value, _by_value, orjson.OPT_SORT_KEYS)
 
 
-def _dumps(value: Json, default: Callable[[Any], Json], option: int | None) -> bytes:
+def _as_written(value: Any) -> Json:
+    return orjson.Fragment(value.text) if isinstance(value, Number) else BaseModel.model_dump(value)
+
+
+def dumps(value: Json, default: Callable[[Any], Json] = _as_written, option: int | None = None) -> bytes:
+    """Return compact UTF-8 JSON."""
     try:
         return orjson.dumps(value, default=default, option=option)
     except orjson.JSONEncodeError as error:
@@ -160,10 +163,6 @@ def _long_integer(value: Json) -> Json:
     if is_dataclass(value):
         return {each.name: map_scalars(getattr(value, each.name), _long_integer) for each in fields(value)}
     return orjson.Fragment(str(value)) if type(value) is int and value.bit_length() > 63 else value
-
-
-def _as_written(value: Any) -> Json:
-    return orjson.Fragment(value.text) if isinstance(value, Number) else BaseModel.model_dump(value)
 
 
 def _by_value(value: Any) -> Json:

@@ -11,7 +11,7 @@ from regogate.protocol.files import replacing
 
 POLL_SECONDS = 0.2
 
-_Fingerprint = list[tuple[Path, int, int, int]]
+_Fingerprint = list[tuple[Path | str, int, int, int]]
 
 
 def write_atomically(path: Path, data: bytes, *, mode: int = 0o600) -> None:
@@ -40,7 +40,7 @@ class Watcher:
     volumes that swap a symlink.
     """
 
-    def __init__(self, files: Callable[[], Iterable[Path]]) -> None:
+    def __init__(self, files: Callable[[], Iterable[Path | str]]) -> None:
         self._files = files
         self._reported = self._fingerprint()
 
@@ -59,6 +59,6 @@ class Watcher:
         found = []
         for path in self._files():
             with contextlib.suppress(OSError):
-                stat = path.stat()
+                stat = os.stat(path)  # noqa: PTH116 - making a Path would take longer
                 found.append((path, stat.st_ino, stat.st_ctime_ns, stat.st_size))
         return found

@@ -4,6 +4,7 @@ import time
 from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 from itertools import accumulate
 
 from prometheus_client import (
@@ -69,8 +70,9 @@ class Metrics:
         def gauge(name: str, text: str, *labels: str) -> Gauge:
             return Gauge(f"regogate_{name}", text, labels, registry=registry)
 
-        self._decisions = counter("decisions", "Recorded verdicts, by their first reason.", "tool", "effect", "reason")
-        self.outcomes = counter("outcomes", "How held and dispatched calls ended.", "tool", "status")
+        decisions = counter("decisions", "Recorded verdicts, by their first reason.", "tool", "effect", "reason")
+        outcomes = counter("outcomes", "How held and dispatched calls ended.", "tool", "status")
+        self._decisions, self.outcomes = cache(decisions.labels), cache(outcomes.labels)
         self.refused_requests = counter("refused_requests", "Requests turned away before a verdict.", "code")
         self.policy_failures = counter("policy_failures", "Calls denied because OPA gave no verdict.", "reason")
         self.store_failures = counter("store_failures", "Attempts to record a call that failed.")
@@ -104,7 +106,7 @@ class Metrics:
         """Count a verdict. Codes are capped, in case a policy builds them from arguments."""
         if len(self._reason_codes) < MAX_REASON_CODES:
             self._reason_codes.add(reason)
-        self._decisions.labels(tool, effect, reason if reason in self._reason_codes else "other").inc()
+        self._decisions(tool, effect, reason if reason in self._reason_codes else "other").inc()
 
     def saw_backlog(self, pending: int, oldest: float | None, unknown: int) -> None:
         """Show what is waiting for people."""

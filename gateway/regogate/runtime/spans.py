@@ -6,8 +6,7 @@ A span holds names and ids, never an argument, a result or an exception's text.
 import os
 import time
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
-from typing import Any
+from contextlib import contextmanager
 
 from regogate.protocol import tracing
 from regogate.protocol.errors import SetupError
@@ -18,8 +17,8 @@ ENDPOINTS = ("OTEL_EXPORTER_OTLP_ENDPOINT", "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT"
 class Stage:
     """A timed block. What is put in the dict that it yields becomes its span's attributes."""
 
-    def __init__(self, took: Callable[[float], None], span: AbstractContextManager[dict[str, str]] | None) -> None:
-        self._took, self._span = took, span
+    def __init__(self, took: Callable[[float], None], spans: "Spans", name: str) -> None:
+        self._took, self._span = took, spans.span(f"regogate.{name}") if spans.are_sent else None
 
     def __enter__(self) -> dict[str, str]:
         self._started = time.perf_counter()
@@ -35,8 +34,8 @@ class Spans:
     """Makes spans, or nothing. Either way the agent's trace context is carried on."""
 
     def __init__(self) -> None:
-        self._provider: Any = None
-        if not any(map(os.environ.get, ENDPOINTS)):
+        self.are_sent = any(map(os.environ.get, ENDPOINTS))
+        if not self.are_sent:
             return
         try:
             from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
@@ -53,12 +52,9 @@ class Spans:
         self._tracer, self._context_of = self._provider.get_tracer("regogate"), set_span_in_context
         self._propagator = TraceContextTextMapPropagator()
 
-    def stage(self, name: str, took: Callable[[float], None]) -> Stage:
-        """Return a stage that tells `took` its seconds, under a child of the current span."""
-        return Stage(took, self._span(f"regogate.{name}") if self._provider else None)
-
     @contextmanager
-    def _span(self, name: str) -> Iterator[dict[str, str]]:
+    def span(self, name: str) -> Iterator[dict[str, str]]:
+        """Yield the attributes of a child of the current span."""
         attributes: dict[str, str] = {}
         span, carrier = self._tracer.start_span(name, self._propagator.extract(tracing.headers())), dict[str, str]()
         self._propagator.inject(carrier, self._context_of(span))
@@ -72,5 +68,5 @@ class Spans:
 
     def close(self) -> None:
         """Send the spans that are left."""
-        if self._provider:
+        if self.are_sent:
             self._provider.shutdown()

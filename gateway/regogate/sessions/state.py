@@ -41,6 +41,7 @@ _LONGEST_KEPT = 256
 class _Version:
     """One version of a session, with the answers to what has been looked up in it."""
 
+    marker: Marker
     number: int = -1
     erased: int = 0
     learned: Lexicon = field(default_factory=Lexicon)
@@ -70,6 +71,11 @@ class SessionState(NamedTuple):
         """The values that the session looks for in free text."""
         return self.version.learned
 
+    @property
+    def marker(self) -> Marker:
+        """What makes the session's hashes of values."""
+        return self.version.marker
+
     def news_in(self, lesson: Lesson) -> Lesson:
         """Return the lesson without the origins that are known to be stored."""
         remembered = self.version.remembered
@@ -96,7 +102,7 @@ class SessionStates:
 
     async def load(self, session: Session, names: Collection[str] = ()) -> SessionState:
         """Return the session's latest state, with the tokens of these names."""
-        old = self._cached.get(session.id) or _Version()
+        old = self._cached.get(session.id) or _Version(Marker(self._keyring, session.id))
         found = {name: old.tokens[name] for name in names if name in old.tokens}
         missing, stamp = [name for name in names if name not in found], self._store.stamp(locks.session(session.id))
         if stamp is not None and stamp == old.stamp and not missing:
@@ -142,7 +148,7 @@ class SessionStates:
     async def trace(self, state: SessionState, given: list[ValueEntry]) -> tuple[list[ValueEntry], frozenset[Event]]:
         """Return an action's values with their origins, and the session's history."""
         session, cached, size = state.session, state.version.origins, size_of(given)
-        tokenizer, marker = self.tokenizer(state), Marker(self._keyring, session.id)
+        tokenizer, marker = self.tokenizer(state), state.marker
         asked = await scan(lambda: Inquiry(inquiry.traceable(given, tokenizer.every_value), marker), size)
         sources = {mark: cached[mark] for mark in (memory.HISTORY, *asked.marks) if mark in cached}
         missing = [mark for mark in (memory.HISTORY, *asked.marks) if mark not in sources]
@@ -179,12 +185,12 @@ class SessionStates:
         return {name: found.get(name) for name in names}
 
     async def _catch_up(self, session: str) -> _Version:
-        old = self._cached.get(session) or _Version()
+        old = self._cached.get(session) or _Version(Marker(self._keyring, session))
 
         def read(view: Transaction) -> _Version:
             changes = tokens.changes(view, session, old.number)()
             if old.has_lost_a_value(changes):
-                return self._after(_Version(), tokens.changes(view, session)())
+                return self._after(_Version(old.marker), tokens.changes(view, session)())
             return self._after(old, changes)
 
         return await self._store.read(read)
@@ -192,7 +198,7 @@ class SessionStates:
     def _after(self, old: _Version, changes: Changes) -> _Version:
         for row in changes.learned:
             old.learned.learn(values.opened(self._keyring, row))
-        return _Version(changes.version, changes.erased, old.learned, old.remembered)
+        return _Version(old.marker, changes.version, changes.erased, old.learned, old.remembered)
 
     def _keep(self, session: str, version: _Version) -> _Version:
         if session not in self._cached or self._cached[session].number < version.number:

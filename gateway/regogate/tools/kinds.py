@@ -9,6 +9,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from urllib.parse import unquote
 
 import idna
@@ -30,6 +31,8 @@ _URL = re.compile(
 )
 _ANY_URLS_HOST = re.compile(r"://(?:[^/?#@]*+@)*+(?:\[([^\]/]++)\]|([^/?#:]++))")
 _DOT_SEGMENT = re.compile(r"[/\\]\.\.?(?:[/\\;]|\Z)")
+_REMEMBERED = 256
+"""A call reads each of its values several times."""
 _DEFAULT_PORTS = {"http": 80, "https": 443, "ws": 80, "wss": 443, "ftp": 21}
 
 
@@ -54,6 +57,7 @@ def _cidr(text: str) -> str:
     return str(network)
 
 
+@lru_cache(maxsize=_REMEMBERED)
 def _host(text: str) -> str:
     _require(len(text) <= 254)
     name = (text.lower() if text.isascii() else idna.encode(text, uts46=True).decode()).removesuffix(".")
@@ -84,6 +88,7 @@ def _mac(text: str) -> str:
     return bytes.fromhex(re.sub(r"[:.-]", "", text)).hex(":")
 
 
+@lru_cache(maxsize=_REMEMBERED)
 def _email(text: str) -> str:
     mailbox, _, domain = text.partition("@")
     # Some mail libraries decode `=?…?=` inside an address, which would change the recipient after the check.
@@ -91,6 +96,7 @@ def _email(text: str) -> str:
     return f"{mailbox.lower()}@{_host(domain)}"
 
 
+@lru_cache(maxsize=_REMEMBERED)
 def _phone(text: str) -> str:
     _require(re.fullmatch(r"\+[0-9 ().\u00a0/-]{4,40}", text))
     try:
@@ -162,6 +168,12 @@ def as_named(kind: str, text: str) -> str:
             raise ValueError("must be one line, with no control characters")
         return text
     return canonical((kind,), text)[1]
+
+
+def forget() -> None:
+    """Let go of the values that were read lately."""
+    for read in (_host, _email, _phone):
+        read.cache_clear()
 
 
 def fits(kind: str, text: str) -> bool:

@@ -23,6 +23,7 @@ from regogate.privacy.vault.values import Deposit, Token
 from regogate.protocol import wire
 from regogate.protocol.wire import Json
 from regogate.runtime.scheduling import Scheduler, current_owner
+from regogate.tools import kinds
 from regogate.tools.arguments import Action
 from regogate.tools.token_syntax import Value
 
@@ -143,13 +144,14 @@ class Vault:
     def forget_texts(self) -> None:
         """Let go of the texts whose findings are kept."""
         self.scanner.forget()
+        kinds.forget()
         if self._names:
             self._names.forget()
 
     def _recognised(self, tenant: str, shown: frozenset[str]) -> Recognised | None:
-        if not self._names or EVERY_KIND in shown or not (kinds := self._names.kinds - shown):
+        if not self._names or EVERY_KIND in shown or not (wanted := self._names.kinds - shown):
             return None
-        return Recognised(self._names, tenant, kinds)
+        return Recognised(self._names, tenant, wanted)
 
 
 def _gather(tokenizers: Sequence[Tokenizer], read: Read) -> list[Token]:

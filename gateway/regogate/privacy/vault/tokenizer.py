@@ -26,6 +26,7 @@ from regogate.tools.token_syntax import Passage, Quotes, Value
 EVERY_KIND = "*"
 MAX_HINTS = 200
 _MOST_LINES = 200
+_PERCENT_ENCODED = [quote(chr(code), safe="") for code in range(128)]
 _LINE_BREAK = re.compile(r"\n|(?:\\r)?\\n")
 
 # Detection finds these wherever they stand, so there is no need to learn them.
@@ -77,7 +78,7 @@ class Tokenizer:
     def insist(self, kind: str, text: str, written: str | None = None, *, for_good: bool = False) -> None:
         """Hide this value wherever it turns up: inside a word, escaped, or though its kind is shown."""
         self._passing.add(kind, text)
-        encoded = quote(text, safe="")
+        encoded = text.translate(_PERCENT_ENCODED) if text.isascii() else quote(text, safe="")
         for spelling in {text, encoded, encoded.replace("%20", "+"), encode_basestring_ascii(text)[1:-1]} - {""}:
             self._insisted.add(spelling, kind, text)
         if written:
@@ -97,9 +98,8 @@ class Tokenizer:
         """Return `value` with tokens."""
         if value in (None, []) or (EVERY_KIND in self._shown and not self._insisted.meanings):
             return value
-        place = Place.at_the_top(shape)
-        self._study(list(_leaves(value, place)))
-        return self._replace(value, place, "")
+        self._study(leaves := list(_leaves(value, Place.at_the_top(shape))))
+        return self._replace(value, iter(leaves))
 
     def hide_with_texts(self, value: Json, shape: Shape, texts: list[str]) -> tuple[Json, list[str]]:
         """Return a result with tokens, and the texts that say the same to a model. JSON in them keeps its layout."""
@@ -115,7 +115,7 @@ class Tokenizer:
         }
         plain = {text: own.get(text, (text, _AS_A_KEY[False], "")) for text in texts if text not in parts}
         self._study([*leaves, *plain.values(), *(leaf for each in parts.values() for leaf in each)])
-        hidden = self._replace(value, top, "")
+        hidden = self._replace(value, iter(leaves))
         # No path leads into prose, so there a declared field's value is known only by its spelling.
         for field in self._fields if own.keys().isdisjoint(texts) or len(texts) > 1 else ():
             self._declared.add(field.value, field.kind, field.value)
@@ -189,22 +189,16 @@ class Tokenizer:
         for each in followed.in_the_session_with_a_capital:
             self._learn(self._keep(naming.spelt(self._keyring, self._value((kind,), each), each, each, "", False)))
 
-    def _replace(self, value: Json, place: Place, key: str) -> Json:
+    def _replace(self, value: Json, leaves: Iterator[_Leaf]) -> Json:
+        """Return `value` with tokens. `leaves` are its own, in order."""
         if isinstance(value, dict):
-            as_a_key = _AS_A_KEY[place.is_trusted]
-            return {
-                name if name in place.pinned_keys else self._leaf(name, as_a_key, ""): self._replace(
-                    member, place.member(name, value), name
-                )
-                for name, member in value.items()
-            }
+            return {self._replace(name, leaves): self._replace(member, leaves) for name, member in value.items()}
         if isinstance(value, list):
-            return [self._replace(item, place.item(index, value), key) for index, item in enumerate(value)]
-        return (
-            value
-            if value is None or isinstance(value, bool) or place.is_fixed(value)
-            else self._leaf(value, place, key)
-        )
+            return [self._replace(item, leaves) for item in value]
+        if value is None or isinstance(value, bool):
+            return value
+        _, place, key = next(leaves)
+        return self._leaf(value, place, key) if place else value
 
     def _leaf(self, leaf: Json, place: Place, key: str) -> Json:
         if not isinstance(leaf, str):

@@ -1,7 +1,7 @@
 """From a call's values and the session's memory to what policy is told."""
 
-from collections.abc import Collection
 from dataclasses import dataclass
+from functools import lru_cache
 
 from regogate.protocol.wire import JsonObject
 from regogate.sessions.provenance import marks, naming
@@ -54,7 +54,8 @@ def _untraced(value: ValueEntry) -> ValueEntry:
     return value
 
 
-def history(events: Collection[Event]) -> JsonObject:
+@lru_cache(maxsize=256)
+def history(events: frozenset[Event]) -> JsonObject:
     """Return the part of `input.session` that says what has happened."""
     names = {
         what: sorted(name for each, name in events if each == what) for what in ("tool", "kind", "approved", "refused")

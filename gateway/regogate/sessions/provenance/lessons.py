@@ -60,7 +60,7 @@ def of_outcome(marker: Marker, detect: Detect, action: Action, outcome: Outcome,
     tool = action.tool.name
     lesson = Lesson({("tool", tool)} if outcome.may_have_run else set())
     leaves = dict.fromkeys(_leaves(outcome.result, Place.at_the_top(action.tool.result)))
-    sent = set(_scalars([*action.spelt().values(), *action.arguments.values()])) if leaves else set()
+    sent = _scalars([*action.spelt().values(), *action.arguments.values()]) if leaves else set()
     echoed: set[ComparedValue] | None = None
     loosely = set(map(_bare, sent)) if any(is_trusted for *_, is_trusted in leaves) else set()
     foreign: list[tuple[str, tuple[str, ...]]] = [(reason.message, ()) for reason in outcome.reasons]
@@ -175,11 +175,17 @@ def _kinds_in(text: str, kinds: Sequence[str], detect: Detect) -> set[Event]:
     return {("kind", kind) for kind in (*whole, *within)}
 
 
-def _scalars(value: Json) -> Iterator[str]:
-    if not isinstance(value, dict | list):
-        yield str(value).strip()
-    for member in [*value, *value.values()] if isinstance(value, dict) else value if isinstance(value, list) else ():
-        yield from _scalars(member)
+def _scalars(values: list[Json]) -> set[str]:
+    """Return every key and scalar as text."""
+    found = set()
+    while values:
+        if isinstance(value := values.pop(), dict):
+            values += [*value, *value.values()]
+        elif isinstance(value, list):
+            values += value
+        else:
+            found.add(str(value).strip())
+    return found
 
 
 def _leaves(value: Json, place: Place, name: str = "") -> Iterator[tuple[str, tuple[str, ...], bool]]:
