@@ -154,3 +154,10 @@ LOOK_ALIKES = [
 def test_code_stays_and_its_look_alike_is_hidden(code, look_alike, value):
     assert find(code) == []
     assert value in [each.value for each in find(look_alike)]
+
+
+@pytest.mark.parametrize("code", ["def get(db, api):\n    pass", "const db = pool, n = f(1);", "db = connect(url)"])
+@pytest.mark.parametrize("line", ["hosts: [{}, b]", "The primary ({}) is down.", "Error: connect({}) failed"])
+@pytest.mark.parametrize("host", ["db.acme.io", "db.prod.acme.internal"])
+def test_a_variable_does_not_uncover_a_host_that_starts_with_its_name(code, line, host):
+    assert host in [each.value for each in find(f"{code}\n{line.format(host)}\n")]

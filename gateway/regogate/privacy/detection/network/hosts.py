@@ -19,7 +19,8 @@ _TAIL = re.compile(
     r"(?:\.[0-9]+|(?<=\.[a-z]{3})-[^.]*|(?<=\.(?:com|net|org|edu|gov|lan))_(?!id\b|name\b)[^.]*|[_-]+)\Z"
 )
 _ONLY_A_HOST = re.compile(r"-|\Awww\.|\A[0-9]|[^\0-\x7f]|\.(?:com|edu|gov|arpa)\Z")
-_LIKELY_A_HOST = re.compile(r"\A[a-z]++[0-9]++\.|\..*\.(?:org|net|internal|local|lan|corp)\Z")
+_IN_A_ZONE = re.compile(r"\..*\.(?:org|net|internal|local|lan|corp)\Z")
+_LIKELY_A_HOST = re.compile(rf"\A[a-z]++[0-9]++\.|{_IN_A_ZONE.pattern}")
 _AT_A_SITE = re.compile(
     r"[a-z0-9]++(?:\.[a-z0-9]++)+\.(?:io|ai|co|cloud|dev|eu|uk|us|de|fr|nl|ch|se|au|ca|jp|cn|br|ru)"
 )
@@ -114,7 +115,9 @@ def _is_code(line: Line, host: str, objects: Callable[[], frozenset[str]]) -> bo
     # `frame.options.context.internal`
     if is_used and host.count(".") > 2 and OBJECTS.issuperset(host.split(".")[-3:-1]):
         return True
-    return (first in OBJECTS or first in objects()) and (is_used or line.may_be_operand)
+    # A text may have both a variable `db` and a host `db.acme.io`.
+    is_at_a_site = not line.is_member and (_AT_A_SITE.fullmatch(host) or _IN_A_ZONE.search(host))
+    return (first in OBJECTS or (not is_at_a_site and first in objects())) and (is_used or line.may_be_operand)
 
 
 def mailboxes(domains: Domains, page: Page) -> Iterator[Hit]:
