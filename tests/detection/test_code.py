@@ -161,3 +161,9 @@ def test_code_stays_and_its_look_alike_is_hidden(code, look_alike, value):
 @pytest.mark.parametrize("host", ["db.acme.io", "db.prod.acme.internal"])
 def test_a_variable_does_not_uncover_a_host_that_starts_with_its_name(code, line, host):
     assert host in [each.value for each in find(f"{code}\n{line.format(host)}\n")]
+
+
+@pytest.mark.parametrize("user", ["an_to", "will_to", "kelly_to", "ahmed_to"])
+def test_a_user_is_not_taken_for_a_column_such_as_assigned_to(user):
+    assert [each.value for each in find(f"user={user} action=login")] == [user]
+    assert find('join(user="assigned_to")') == []

@@ -37,7 +37,7 @@ _NOBODY = wordset("""
     anonymous anonymoususer otheruser someuser nosuchuser nonexistent users usernames
 """)
 # A column or a parameter, such as `created_by`.
-_RELATION = re.compile(r"([a-z]++)_(?:by|to|with|for)")
+_RELATION = re.compile(r"[a-z]{4,}ed_(?:by|to|with|for)")
 # The field that identifies something, such as `client_id`.
 _ID_FIELD = re.compile(r"([a-z]++)_(?:id|type|name|ur[il])")
 _INSTRUCTIONS = wordset("your enter insert replace paste put type confirm repeat retype choose please")
@@ -139,7 +139,7 @@ def identifies_nobody(key: KeyName, value: str) -> bool:
     """Whether a user or a host is one that an example or a test makes up, as `x` is, or a column's name."""
     if key.kind not in ("user", "host"):
         return False
-    if (relation := _RELATION.fullmatch(value.lower())) and (relation[1] in EVERYDAY or is_inflected(relation[1])):
+    if _RELATION.fullmatch(value.lower()):
         return True
     return (len(value) == 1 and value.isascii() and value.isalpha()) or value.lower() in _NOBODY
 
