@@ -167,3 +167,10 @@ def test_a_variable_does_not_uncover_a_host_that_starts_with_its_name(code, line
 def test_a_user_is_not_taken_for_a_column_such_as_assigned_to(user):
     assert [each.value for each in find(f"user={user} action=login")] == [user]
     assert find('join(user="assigned_to")') == []
+
+
+@pytest.mark.parametrize("line", ["DB_PASSWORD={}", "password: {}", "password = {}"])
+@pytest.mark.parametrize("password", ["{O9[U/<T^w", "[Azm4fINCa[<mn", "[$dX6D:al|w9&I"])
+def test_a_password_may_start_with_a_bracket_that_is_never_closed(line, password):
+    assert [each.value for each in find(line.format(password) + "\n")] == [password]
+    assert find("password = (prefix\n    + suffix)") == []

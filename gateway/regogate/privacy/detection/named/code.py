@@ -101,6 +101,8 @@ def _is_spelt_as_a_password(assignment: Assignment) -> bool:
         return False
     if (word := _UNBROKEN.match(text, start)) and is_random(word[0]):
         return True
+    if (opened := _NEVER_CLOSED.match(text, start)) and re.search(r"[0-9][A-Za-z\[]", opened[0]):
+        return True
     jumble = _JUMBLE.match(text, start)
     if not jumble or not assignment.starts_its_line():
         return False
