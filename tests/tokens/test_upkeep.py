@@ -8,7 +8,10 @@ import pytest
 
 from regogate.config.tokens import TokensConfig
 from regogate.ledger.keyring import Keyring
+from regogate.privacy.detection import fields
+from regogate.privacy.detection.people import vocabulary
 from regogate.privacy.vault.eraser import Eraser
+from regogate.privacy.vault.lexicon import Lexicon
 from regogate.privacy.vault.scanner import Scanner
 from regogate.protocol.errors import SetupError
 from support import stores
@@ -53,6 +56,16 @@ async def test_a_forgotten_value_is_nowhere_and_the_log_still_verifies(own_site)
     ]
     assert "Verified" in (await as_operator(site, "audit", "verify")).stdout
     assert "value_forgotten" in (await as_operator(site, "audit", "list", "--value", ADDRESS)).stdout
+
+
+async def test_forgetting_empties_the_caches_of_words_and_keys(own_site):
+    site = await own_site()
+    await site.session("Dear Zofia Wojciechowska, thank you.")
+    caches = [vocabulary.classify, fields.record_reader]
+    site.gateway.vault.tokenizer("acme", Lexicon()).hide({ADDRESS: "owner"})
+    assert all(each.cache_info().currsize for each in caches)
+    await site.operator("POST", "/v1/vault/forget", json={"value": ADDRESS})
+    assert [each.cache_info().currsize for each in caches] == [0, 0]
 
 
 async def test_forgetting_stays_within_the_operators_tenants_and_the_exact_value(own_site):

@@ -170,12 +170,6 @@ def as_named(kind: str, text: str) -> str:
     return canonical((kind,), text)[1]
 
 
-def forget() -> None:
-    """Let go of the values that were read lately."""
-    for read in (_host, _email, _phone):
-        read.cache_clear()
-
-
 def fits(kind: str, text: str) -> bool:
     """Whether `text` is a well-formed value of `kind`."""
     try:

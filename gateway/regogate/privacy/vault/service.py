@@ -1,6 +1,7 @@
 """The vault as the rest of the gateway uses it: tokenizers for what goes out, and storing what they found."""
 
 import asyncio
+import sys
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -23,7 +24,6 @@ from regogate.privacy.vault.values import Deposit, Token
 from regogate.protocol import wire
 from regogate.protocol.wire import Json
 from regogate.runtime.scheduling import Scheduler, current_owner
-from regogate.tools import kinds
 from regogate.tools.arguments import Action
 from regogate.tools.token_syntax import Value
 
@@ -144,7 +144,7 @@ class Vault:
     def forget_texts(self) -> None:
         """Let go of the texts whose findings are kept."""
         self.scanner.forget()
-        kinds.forget()
+        _empty_caches()
         if self._names:
             self._names.forget()
 
@@ -152,6 +152,15 @@ class Vault:
         if not self._names or EVERY_KIND in shown or not (wanted := self._names.kinds - shown):
             return None
         return Recognised(self._names, tenant, wanted)
+
+
+def _empty_caches() -> None:
+    """Empty the caches of the modules that read values. Those with a bound are the ones that texts and keys fill."""
+    for name, module in list(sys.modules.items()):
+        if name.startswith(("regogate.privacy.", "regogate.tools.", "urllib.parse")):
+            for each in list(vars(module).values()):
+                if hasattr(each, "cache_clear") and each.cache_info().maxsize:
+                    each.cache_clear()
 
 
 def _gather(tokenizers: Sequence[Tokenizer], read: Read) -> list[Token]:
