@@ -174,3 +174,14 @@ def test_a_user_is_not_taken_for_a_column_such_as_assigned_to(user):
 def test_a_password_may_start_with_a_bracket_that_is_never_closed(line, password):
     assert [each.value for each in find(line.format(password) + "\n")] == [password]
     assert find("password = (prefix\n    + suffix)") == []
+
+
+@pytest.mark.parametrize("line", ["DB_PASSWORD={}", "password={} ok", "password: {}", "password = {}"])
+@pytest.mark.parametrize("password", ["z85gv6(lJ~", "dTZ![,YSb", "jPD[2]j}~(W", "(dHg?hWE[W]@G", "{k],%l]yiZ%QL"])
+def test_a_password_that_no_language_could_parse_is_no_code(line, password):
+    assert [each.value for each in find(line.format(password) + "\n")] == [password]
+
+
+@pytest.mark.parametrize("code", ["rows[0][1]", "[]byte(raw)", "md5(raw)", "b64encode(raw[:8])", "f(x)[0]"])
+def test_brackets_as_programs_have_them_are_still_code(code):
+    assert find(f"    password = {code}\n    return check(password)\n") == []

@@ -51,6 +51,16 @@ _APPLIED = re.compile(r"[!?]?(?:\?\.)?[(\[]|<[\w\[(&']|\{(?!\w*+\}\w)|::<|\.\(")
 _NEVER_CLOSED = re.compile(
     r"(?:\([^\s)]{1,80}+|\[[^\s\]]{1,80}+|\{[^\s}]{1,80}+|<[^\s>]{1,80}+)(?<![(\[{,\"'`\\])(?=\r?\n|\Z| \w++=\w)"
 )
+_PLAIN = r"""[^\s"'`()\[\]{}]{0,40}+"""
+_NO_SYNTAX = re.compile(
+    rf"""(?![/$%])[^\s"'`]{{0,40}}?(?:                                  # In a word that is no pattern or template:
+        \({_PLAIN}[\]}}] | \[{_PLAIN}[)}}] | \{{{_PLAIN}[)\]]         # the wrong bracket,
+        | [(\[{{][,;^=>] | ,[%^=>]                                    # an operator with nothing before it,
+        | [\])][0-9@\#~] | \][A-Za-z](?![a-z]{{2}})                    # or none after a bracket, but for Go's types
+    )""",
+    re.VERBOSE,
+)
+_JUMBLED_NAME = re.compile(r"[A-Za-z]{1,3}+[0-9]++[A-Za-z]{1,3}+[0-9][A-Za-z0-9]*+")
 _SURELY_APPLIED = re.compile(
     r"[!?]?[(\[](?:[\"'`$\r\n]|:\w+\]|[)\]](?!\w)|\Z|[{\[]\s|[\w.]++(?:, |=[\"']|\((?:\)|\w++[),]))|[bfr][\"'])"
     r"|\[(?:str|bytes|Optional)[\]\[ ,]|<[\w.\[\]]++(?:>+(?!\w)|, |<| \|)|\{\}|::<"
@@ -83,7 +93,7 @@ def is_expression(assignment: Assignment) -> bool:
     if assignment.is_in_a_template():
         return True
     is_applied = _APPLIED.match(text, name.end())
-    if is_applied and _NEVER_CLOSED.match(text, name.end()):
+    if is_applied and (_NEVER_CLOSED.match(text, name.end()) or _JUMBLED_NAME.fullmatch(name["path"])):
         return False
     if not (is_applied or _ENDS.match(text, name.end())) or is_random(name["path"]):
         return False
@@ -99,7 +109,7 @@ def _is_spelt_as_a_password(assignment: Assignment) -> bool:
         return True
     if _SOUND_START.match(text, start, start + 48):
         return False
-    if (word := _UNBROKEN.match(text, start)) and is_random(word[0]):
+    if _NO_SYNTAX.match(text, start) or ((word := _UNBROKEN.match(text, start)) and is_random(word[0])):
         return True
     if (opened := _NEVER_CLOSED.match(text, start)) and re.search(r"[0-9][A-Za-z\[]", opened[0]):
         return True
