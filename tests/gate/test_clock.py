@@ -5,7 +5,7 @@ from functools import partial
 
 import pytest
 
-from regogate.core.retries import arrivals
+from regogate.core import arrivals
 from regogate.executor import server
 from regogate.protocol.grant import GrantTaker
 from support.site import verdict

@@ -11,7 +11,7 @@ from itertools import product
 import aiohttp
 import pytest
 
-from regogate.core.retries.arrivals import current as current_arrival
+from regogate.core.arrivals import current as current_arrival
 from regogate.ledger import session_keys
 from regogate.runtime.scheduling import SHORT_BYTES, Owner, Scheduler
 from support.site import eventually, id_of, verdict

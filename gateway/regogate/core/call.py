@@ -5,8 +5,8 @@ import time
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from regogate.core import arrivals
 from regogate.core.hashes import Hashes
-from regogate.core.retries import arrivals
 from regogate.identity.callers import Session
 from regogate.ledger.calls import StoredCall
 from regogate.ledger.holds import Hold

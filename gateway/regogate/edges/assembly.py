@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from regogate.config import Config
 from regogate.core.answers import Answers
+from regogate.core.arrivals import Arrivals
 from regogate.core.disclosure import Disclosure
 from regogate.core.executors.dispatch import Executors
 from regogate.core.gate import Gate
@@ -13,7 +14,6 @@ from regogate.core.preparation import Preparer
 from regogate.core.reconciler import Reconciler
 from regogate.core.recovery import Recovery
 from regogate.core.resources import Resources
-from regogate.core.retries.arrivals import Arrivals
 from regogate.core.retries.deliveries import Deliveries
 from regogate.core.retries.joining import Joiner
 from regogate.core.transitions import Transitions

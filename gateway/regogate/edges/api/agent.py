@@ -10,9 +10,9 @@ from aiohttp import web
 from yarl import URL
 
 from regogate.config import Address, Config
+from regogate.core.arrivals import Arrivals
 from regogate.core.call import Call
 from regogate.core.intake import Intake
-from regogate.core.retries.arrivals import Arrivals
 from regogate.core.retries.deliveries import Deliveries
 from regogate.edges.api import http, mcp
 from regogate.edges.api.mcp_cancelling import Cancellations
