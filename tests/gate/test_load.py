@@ -12,7 +12,7 @@ import aiohttp
 import pytest
 
 from regogate.core.arrivals import current as current_arrival
-from regogate.ledger import session_keys
+from regogate.ledger import sessions
 from regogate.runtime.scheduling import SHORT_BYTES, Owner, Scheduler
 from support.site import eventually, id_of, verdict
 
@@ -252,7 +252,7 @@ async def test_made_up_keys_share_a_query_and_do_not_shut_out_a_real_one(own_sit
     key, store, may_go_on, queries = (await site.session())["key"], site.gateway.store, asyncio.Event(), []
 
     async def slow_on_keys(work, *, read=store.read, **options):
-        if getattr(work, "func", None) is session_keys.by_keys:
+        if getattr(work, "func", None) is sessions.by_keys:
             queries.append(work)
             await may_go_on.wait()
         return await read(work, **options)
@@ -289,7 +289,7 @@ async def test_on_postgresql_authentication_is_one_statement(own_site, postgres_
 
     async def counting(work, *, read=site.gateway.store.read, **options):
         def counted(view):
-            for name in ("rows", "one", "all_of_rows"):
+            for name in ("rows", "one", "ask_rows"):
                 ask = getattr(view, name)
                 setattr(view, name, lambda *query, ask=ask: statements.append(options) or ask(*query))
             return work(view)

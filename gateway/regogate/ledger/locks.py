@@ -21,6 +21,11 @@ def session(session_id: str) -> str:
     return f"session/{session_id}"
 
 
+def standing(principal: str) -> str:
+    """Which session is a principal's standing one."""
+    return f"standing/{principal}"
+
+
 def counter(counter_id: str) -> str:
     """A limit's counter."""
     return f"counter/{counter_id}"

@@ -116,7 +116,7 @@ class SessionControl:
             if sessions.close(transaction, session.id, now):
                 self.audit.append(transaction, now, _record("session_closed", operator, session))
 
-        await self.store.write(write, locks=[locks.session(session.id), f"standing/{session.principal.id}"])
+        await self.store.write(write, locks=[locks.session(session.id), locks.standing(session.principal.id)])
         self.sessions.closed()
 
     async def list_open(self, operator: Operator) -> list[JsonObject]:

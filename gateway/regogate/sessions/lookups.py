@@ -8,8 +8,8 @@ import asyncio
 from functools import partial
 from itertools import islice
 
-from regogate.ledger import session_keys
-from regogate.ledger.session_keys import Keyed
+from regogate.ledger import sessions
+from regogate.ledger.sessions import Keyed
 from regogate.ledger.store import MAX_ROWS, Store
 
 
@@ -40,7 +40,7 @@ class KeyLookups:
 
     async def _ask(self, batch: dict[asyncio.Future[Keyed | None], str]) -> None:
         try:
-            found = await self._store.read(partial(session_keys.by_keys, key_hashes={*batch.values()}), brief=True)
+            found = await self._store.read(partial(sessions.by_keys, key_hashes={*batch.values()}), brief=True)
         except Exception as error:
             for future in batch:
                 if not future.done():

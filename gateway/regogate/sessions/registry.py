@@ -11,8 +11,8 @@ from regogate.config.tokens import SessionsConfig
 from regogate.identity import api_keys, bearer_tokens
 from regogate.identity.callers import Principal, Session, Unauthenticated
 from regogate.identity.directory import Directory
-from regogate.ledger import session_keys
-from regogate.ledger.session_keys import Keyed
+from regogate.ledger import locks, sessions
+from regogate.ledger.sessions import Keyed
 from regogate.ledger.store import Store, Transaction
 from regogate.protocol.ids import new_id
 from regogate.sessions.admission import Admission
@@ -62,7 +62,7 @@ class Sessions:
                 session = await self._session_of(await self._lookups.find(slot))
             elif self._store.is_shared:
                 with self._admission.place(known.principal.id):
-                    found = await self._store.read(lambda view: session_keys.by_keys(view, [slot]), brief=True)
+                    found = await self._store.read(lambda view: sessions.by_keys(view, [slot]), brief=True)
                     session = await self._session_of(found.get(slot))
             else:
                 session = known
@@ -96,7 +96,7 @@ class Sessions:
         with self._admission.place(principal.id):
             return await self._store.write(
                 lambda transaction: self._renew(transaction, principal, now),
-                locks=[f"standing/{principal.id}"],
+                locks=[locks.standing(principal.id)],
                 brief=True,
             )
 
@@ -119,14 +119,14 @@ class Sessions:
     def _renew(self, transaction: Transaction, principal: Principal, now: float) -> Session:
         session = Session(new_id("ses"), principal, None, now + self._idle)
         if found := _find_standing(transaction, principal, now):
-            session_keys.extend(transaction, found.id, session.expires)
+            sessions.extend(transaction, found.id, session.expires)
             return replace(session, id=found.id)
         insert(transaction, session, None, now)
         return session
 
 
 def _find_standing(view: Transaction, principal: Principal, now: float) -> Session | None:
-    row = session_keys.standing(view, principal.id, principal.tenant, now)
+    row = sessions.standing(view, principal.id, principal.tenant, now)
     return Session(row.id, principal, None, row.expires) if row else None
 
 
@@ -136,7 +136,7 @@ def _acting_as(session: Session, principal: Principal) -> Session:
 
 def insert(transaction: Transaction, session: Session, key_hash: str | None, now: float) -> None:
     """Store a new session."""
-    session_keys.insert(
+    sessions.insert(
         transaction,
         session.id,
         tenant=session.tenant,

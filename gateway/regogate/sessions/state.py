@@ -102,7 +102,7 @@ class SessionStates:
 
     async def load(self, session: Session, names: Collection[str] = ()) -> SessionState:
         """Return the session's latest state, with the tokens of these names."""
-        old = self._cached.get(session.id) or _Version(Marker(self._keyring, session.id))
+        old = self._last_seen(session.id)
         found = {name: old.tokens[name] for name in names if name in old.tokens}
         missing, stamp = [name for name in names if name not in found], self._store.stamp(locks.session(session.id))
         if stamp is not None and stamp == old.stamp and not missing:
@@ -177,6 +177,9 @@ class SessionStates:
         """Let go of every value held in memory."""
         self._cached.clear()
 
+    def _last_seen(self, session: str) -> _Version:
+        return self._cached.get(session) or _Version(Marker(self._keyring, session))
+
     def _tokens(self, view: Transaction, session: str, names: Collection[str]) -> dict[str, Token | None]:
         found = {
             row.name: Token(values.opened(self._keyring, row), issue)
@@ -185,7 +188,7 @@ class SessionStates:
         return {name: found.get(name) for name in names}
 
     async def _catch_up(self, session: str) -> _Version:
-        old = self._cached.get(session) or _Version(Marker(self._keyring, session))
+        old = self._last_seen(session)
 
         def read(view: Transaction) -> _Version:
             changes = tokens.changes(view, session, old.number)()

@@ -125,7 +125,10 @@ class Transaction:
         self._connection.send(sql, parameters)
 
     def send_rows(self, sql: str, rows: Sequence[Row]) -> None:
-        """Like `send`, for a statement that holds `{rows}`."""
+        """Like `send`, for a statement whose `{rows}` stands for up to `MAX_ROWS` rows of values.
+
+        Unlike `executemany` it is a single step, so it does not queue for the interpreter after each row.
+        """
         if rows:
             self.send(*_with_rows(sql, rows))
 
@@ -140,17 +143,6 @@ class Transaction:
     def run(self, sql: str, *parameters: object) -> int:
         """Run a statement, and return how many rows it changed."""
         return self._connection.run(sql, parameters)
-
-    def run_rows(self, sql: str, rows: Sequence[Row]) -> int:
-        """Run a statement whose `{rows}` stands for up to `MAX_ROWS` rows of values.
-
-        Unlike `executemany` it is a single step, so it does not queue for the interpreter after each row.
-        """
-        return self.run(*_with_rows(sql, rows)) if rows else 0
-
-    def all_of_rows(self, sql: str, rows: Sequence[Row]) -> list[Row]:
-        """Return the answer to a query that holds `{rows}`."""
-        return self.ask_rows(sql, rows)()
 
     def one(self, sql: str, *parameters: object) -> Row | None:
         """Return the first row, if there is one."""
