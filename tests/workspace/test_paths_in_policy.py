@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from regogate.executor import Executor, FileSystem, looking
-from regogate.executor.disk import Disk
+from regogate.filesystem.disk import Disk
 from regogate.protocol.calls import Refusal
 from support.site import eventually, running_site, verdict
 

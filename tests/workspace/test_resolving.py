@@ -6,7 +6,8 @@ import threading
 
 import pytest
 
-from regogate.executor import FileSystem, paths
+from regogate.executor import FileSystem
+from regogate.filesystem import paths
 from regogate.protocol.paths import GivenPath, PathQuery, PathReport
 from regogate_agents.mcp_server.files import seen_by
 from regogate_agents.mcp_server.settings import Settings
@@ -28,7 +29,7 @@ def top(tmp_path):
 def find(files, value, base=None):
     given = [GivenPath(path=["path"], value=value)]
     given += [GivenPath(path=["repo_path"], value=base, is_base=True)] if base else []
-    return paths.resolve(files, PathQuery(paths=given, with_contents=True))[0]
+    return PathQuery(paths=given, with_contents=True).resolved(files)[0]
 
 
 @pytest.mark.parametrize(
@@ -84,9 +85,9 @@ def test_a_tool_that_knows_no_tilde_could_go_up_from_anywhere(top):
 
 def test_a_folder_that_another_call_makes_meanwhile_is_no_change(top):
     query = PathQuery(paths=[GivenPath(path=["path"], value=f"{top}/w/down/new/newer")], with_contents=False)
-    report = PathReport(query=query, found=paths.resolve(FileSystem(), query))
+    report = PathReport(query=query, found=query.resolved(FileSystem()))
     (top / "w/down/new/newer").mkdir(parents=True)
-    assert report.still_holds(paths.resolve(FileSystem(), query))
+    assert report.still_holds(query.resolved(FileSystem()))
 
 
 def test_a_hard_link_is_unresolved(top):
@@ -113,7 +114,7 @@ def test_a_search_that_nobody_waits_for_ends(top):
     (given_up := threading.Event()).set()
     query = PathQuery(paths=[GivenPath(path=["path"], value=str(top))], with_contents=False)
     with pytest.raises(paths.GivenUp):
-        paths.resolve(FileSystem(), query, given_up)
+        query.resolved(FileSystem(), given_up)
 
 
 FILES = "@modelcontextprotocol/server-filesystem"

@@ -144,6 +144,8 @@ class Limits(Section):
     """A reply is given up when its client has read nothing for this long."""
     pending_per_principal: Count = 100
     answer_seconds: Seconds = 20
+    permit_seconds: Seconds = 900
+    """A local write with no report after this long is `unknown`, until one comes."""
     late_seconds: Seconds = 3
     """A client may have given up on an answer that took longer."""
 

@@ -131,7 +131,7 @@ class Allowlist:
             entry = Entry(
                 id=new_id("entry"),
                 mark=mark,
-                **call.about(),
+                **{name: part for name, part in call.about().items() if name != "local"},
                 definition=hold.definition,
                 role=aim.role,
                 shown=_with_tokens(aim, action.arguments, shown),

@@ -19,7 +19,7 @@ from regogate.protocol.wire import Json
 from regogate.runtime.scheduling import Semaphores
 from regogate.tools.catalog import Catalog
 
-_POLL_SECONDS = 0.25
+POLL_SECONDS = 0.25
 
 
 @dataclass
@@ -51,7 +51,7 @@ class Answers:
                     return await self._if_permitted(session, answer) if answer else None
                 with suppress(TimeoutError):
                     # Nothing tells us of a change that another gateway makes.
-                    await asyncio.wait_for(changed.wait(), min(left, _POLL_SECONDS) if self.store.is_shared else left)
+                    await asyncio.wait_for(changed.wait(), min(left, POLL_SECONDS) if self.store.is_shared else left)
 
     def stop_waiting(self) -> None:
         """Answer at once from now on."""
@@ -89,6 +89,6 @@ class Answers:
         # All tokens of a provider's agent share one session, however little each of them grants.
         if (answer.result is not None or answer.content) and session.principal.id.startswith(AGENT):
             stored = await self.store.read(lambda view: calls.get(view, answer.id), brief=True)
-            if not ((tool := self.catalog.tools.get(stored.tool)) and tool.open_to(session.principal)):
+            if not ((tool := self.catalog.get(stored.tool)) and tool.open_to(session.principal)):
                 raise ResultForbidden(stored.tool)
         return answer

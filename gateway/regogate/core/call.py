@@ -14,6 +14,8 @@ from regogate.ledger.holds import Hold
 from regogate.protocol.calls import CallRequest, Reason
 from regogate.protocol.grant import Grant
 from regogate.protocol.ids import new_id
+from regogate.protocol.paths import FoundPath
+from regogate.protocol.permits import Context
 from regogate.protocol.wire import JsonObject
 from regogate.sessions.provenance.lessons import Event
 from regogate.sessions.state import SessionState
@@ -42,6 +44,14 @@ class Approved:
     """Why it must not run whatever policy says, such as that its principal is gone."""
 
 
+class Local(NamedTuple):
+    """What the caller of a local tool has said, in place of an executor."""
+
+    context: Context
+    paths: list[FoundPath] | None
+    """None if it does not look at its disk."""
+
+
 @dataclass(frozen=True, slots=True)
 class Call:
     """A request as it arrived."""
@@ -55,6 +65,8 @@ class Call:
     late_at: float = math.inf
     """By the monotonic clock: from when on its client may have given up waiting."""
     follower: Follower | None = None
+    local: Local | None = None
+    """If it asks for a permit, to run the tool itself."""
 
     @property
     def grant(self) -> Grant:

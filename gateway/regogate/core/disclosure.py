@@ -219,7 +219,7 @@ class Disclosure:
         await self.vault.find_names(tokenizer, text.strip())
 
         def hide() -> str:
-            _add_known_values(tokenizer, call.asked.values, self.catalog.tools.get(call.stored.tool), call.facts)
+            _add_known_values(tokenizer, call.asked.values, self.catalog.get(call.stored.tool), call.facts)
             return str(tokenizer.hide(text.strip()))
 
         hidden = await scan(hide, size_of([text, call.asked.values, call.facts]))

@@ -1,8 +1,8 @@
-"""The path of a call. Every entry, be it HTTP, MCP or the last approval, goes through `Gate.run`.
+"""The path of a call. Every entry, be it HTTP, MCP, a permit or the last approval, goes through `Gate.run`.
 
 Invariants:
 - Only a well-formed allow or a completed approval leads to a `Permit`, and only once it is on disk.
-- Policy, approvers and the executor get the same `Action`.
+- Policy, approvers and the executor, or a local tool's caller, get the same `Action`.
 - Nothing is recorded or answered before it is tokenized, and no token leaves before its value is stored.
 """
 
@@ -29,12 +29,14 @@ from regogate.protocol import wire
 from regogate.protocol.calls import STILL_RUNNING, Answer, Reason, Refusal
 from regogate.protocol.errors import Conflict
 from regogate.protocol.execution import Outcome, Progress
+from regogate.protocol.permits import PermitAnswer
 from regogate.runtime.metrics import Metrics
 from regogate.runtime.spans import Spans, Stage
 
 log = logging.getLogger(__name__)
 
 _INTERNAL_ERROR = Reason(code="internal_error", message="The gateway hit an internal error. Tell the user.")
+NOT_DELIVERED = Reason(code="permit_not_delivered", message="The permit never reached its caller, so nothing ran.")
 _MOST_JUDGEMENTS = 5
 
 
@@ -62,6 +64,8 @@ class Gate:
                 if is_newly_held and call.follower and call.follower.has_cancelled:
                     return await self.verdicts.withdraw(permit)
                 return permit
+            if call.local:
+                return await self._hand_out(permit)
             on_dispatch()
             with self._stage("execute"):
                 outcome = await self._execute(permit)
@@ -141,6 +145,14 @@ class Gate:
             except Exception as error:
                 log_withheld(f"{prepared.call.id}: denied", error)
                 return await self.verdicts.record(prepared, SafeCase.withheld(prepared, error))
+
+    async def _hand_out(self, permit: Permit) -> Answer:
+        """Leave running the tool to the caller, whose report goes to `complete`."""
+        if permit.prepared.call.arrival.has_hung_up:
+            return await self.complete(permit, Outcome(status="failed", reasons=[NOT_DELIVERED]))
+        paths = permit.action.paths
+        looked_at = paths if permit.released and paths and paths.is_answered else None
+        return PermitAnswer(id=permit.stored.id, status="permitted", arguments=permit.action.given(), paths=looked_at)
 
     async def _execute(self, permit: Permit) -> Outcome:
         try:

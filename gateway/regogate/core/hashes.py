@@ -42,6 +42,8 @@ def of_request(keyring: Keyring, principal: Principal, action: Action, key: str 
         strict = loose
     elif action.defaults and tool.wraps:
         strict = of(wire.edited(action.arguments, removed=action.defaults))
+    if action.context and action.context.cwd:  # The same command in another folder is another call.
+        strict = strict if tool.is_costly else of({action.context.cwd: strict})
     relabelled = [each for arguments in _relabelled(tool, plain) if (each := of(arguments)) != loose]
     hashed_key = None if key is None else keyring.digest("idempotency", key.encode())[:16].hex()
     return Hashes(judged, loose, strict, relabelled, resource(keyring, tool, action.arguments), hashed_key, alias)
@@ -65,7 +67,8 @@ def approval(keyring: Keyring, action: Action, judged: str, facts: JsonObject) -
     tool, paths = action.tool, action.paths.found if action.paths and action.paths.is_answered else []
     # A path that leads where it says adds nothing, so a call that was held with no look at it can still be approved.
     led = [[each.path, each.places] for each in paths if each.links or each.places is None or each.places[1:]]
-    bound = [judged, tool.definition.digest, tool.material(facts), *led]
+    bound: list[wire.Json] = [judged, tool.definition.digest, tool.material(facts), *led]
+    bound += [action.context.model_dump()] if action.context else []
     return keyring.digest("approval", wire.canonical(bound)).hex()
 
 

@@ -55,7 +55,7 @@ class Intake:
         The caller must send the answer at once. If its client hangs up first, it must cancel this.
         """
         tool = self.catalog.tools.get(call.request.tool)
-        if not call.approved:
+        if not (call.approved or call.local):
             call = replace(call, late_at=time.monotonic() - call.arrival.stalled_seconds + self.limits.late_seconds)
         answer = await self._answered(call, tool)
         may_be_unread = answer.replayed or (tool and tool.writes and answer.status != "denied")
@@ -109,7 +109,7 @@ class Intake:
         if not task.done():
             return Answer(id=call.id, status="running", reasons=[STILL_RUNNING])
         answer = task.result()
-        if answer.replayed and answer.status == "running" and not answer.is_accepted:
+        if answer.replayed and answer.status == "running" and not (answer.is_accepted or call.local):
             with suppress(Unavailable, Overloaded):
                 later = await self.look_up(call.session, answer.id, deadline - time.monotonic(), by_id=False)
                 return (later or answer).model_copy(update={"replayed": True})

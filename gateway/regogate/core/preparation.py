@@ -5,17 +5,18 @@ from dataclasses import dataclass, replace
 
 from regogate.config import Limits
 from regogate.core import aliases, hashes
-from regogate.core.call import Call, Prepared
+from regogate.core.call import Call, Local, Prepared
 from regogate.core.decision import STALE
 from regogate.core.executors.dispatch import Executors
 from regogate.core.question import policy_input
 from regogate.ledger.keyring import Keyring
 from regogate.ledger.store import Store
 from regogate.privacy.vault import values
-from regogate.privacy.vault.service import Vault, scan
+from regogate.privacy.vault.service import Vault, scan, size_of
 from regogate.protocol import wire
 from regogate.protocol.calls import Refusal
 from regogate.protocol.paths import PathQuery, PathReport
+from regogate.protocol.permits import REVEAL, PathsNeeded
 from regogate.protocol.wire import JsonObject
 from regogate.sessions.state import SessionState, SessionStates
 from regogate.tools import arguments, paths, token_syntax
@@ -41,7 +42,8 @@ class Preparer:
         call = prepared.call
         if call.approved and call.approved.objection:
             raise Refusal(STALE.code, STALE.message, detail=call.approved.objection)
-        return Prepared(call, self.catalog.find(call.session.principal, call.request.tool))
+        find = self.catalog.find_local if call.local else self.catalog.find
+        return Prepared(call, find(call.session.principal, call.request.tool))
 
     async def with_action(self, prepared: Prepared) -> Prepared:
         """Restore the tokens, and validate the arguments."""
@@ -53,8 +55,11 @@ class Preparer:
             action = await self._action(tool, call, state, len(sent))
         elif tool.definition.digest == call.approved.definition:
             state, action = await self.states.load(call.session), Action(tool, *call.approved.asked)
+            action = await scan(action.with_syntax, size_of(action.arguments))
         else:
             raise Refusal(STALE.code, STALE.message, detail="the tool was pinned again with another definition")
+        if call.local:
+            action = _for_its_caller(action, call, call.local)
         action, alias = await self._by_own_ids(call, action)
         hashed = hashes.of_request(self.keyring, call.session.principal, action, call.idempotency_key, alias)
         return Prepared(call, tool, state, action, hashed)
@@ -63,7 +68,7 @@ class Preparer:
         """Ask the back end for the tool's facts, and its executor where the call's paths lead."""
         call, action, state = prepared.call, prepared.action, prepared.state
         assert action and state  # noqa: S101, PT018
-        facts = await self.executors.facts(call.grant, action, approved=bool(call.approved))
+        facts = {} if call.local else await self.executors.facts(call.grant, action, approved=bool(call.approved))
         if query := paths.query_for(action):
             action = replace(action, paths=await self._paths(call, action, query))
         if action.tool.waits_before_policy:
@@ -89,6 +94,8 @@ class Preparer:
         return await self.vault.with_holds(call.session, self.states.tokenizer(state), action)
 
     async def _paths(self, call: Call, action: Action, query: PathQuery) -> PathReport:
+        if call.local:
+            return _as_the_caller_says(action, call.local, query)
         try:
             return await self.executors.paths(call.grant, action.tool.executor, query)
         except Refusal:
@@ -109,3 +116,26 @@ class Preparer:
             if not (ids := await self.store.read(lambda view: aliases.remembered(view, self.keyring, alias))):
                 raise
         return aliases.resolved(action, ids), alias
+
+
+def _for_its_caller(action: Action, call: Call, local: Local) -> Action:
+    """A permit must not be a way to read the vault."""
+    if action.revealed and REVEAL not in call.session.principal.permissions:
+        raise Refusal(
+            "reveal_not_permitted",
+            f"This tool runs inside the agent, which may not see the value behind {action.revealed[0]}. Tell the user.",
+            detail=f"the caller did not supply that value, and lacks {REVEAL}",
+        )
+    return replace(action, context=local.context)
+
+
+def _as_the_caller_says(action: Action, local: Local, query: PathQuery) -> PathReport:
+    if local.paths is None:
+        return PathReport(query=query, found=query.resolved(None))
+    if query.is_answered_by(local.paths):
+        return PathReport(query=query, found=local.paths)
+    # Asking would show the caller a value before there is a verdict, or a record.
+    hidden = [each["path"] for each in action.values if each["token"] in action.revealed]
+    if any(each.path[: len(path)] == path[: len(each.path)] for each in query.paths for path in hidden):
+        return PathReport.unanswered(query)
+    raise PathsNeeded(query)

@@ -109,7 +109,9 @@ def policy_input(session: Session, action: Action, facts: JsonObject, history: J
     principal, tool = session.principal, action.tool
     found = {name: fact for name, fact in facts.items() if fact is not None}
     paths = [each.model_dump() for each in action.paths.found] if action.paths else []
-    if_any = {"defaults": action.defaults, "as_sent": action.as_sent, "paths": paths}
+    if_any: JsonObject = {"defaults": action.defaults, "as_sent": action.as_sent, "paths": paths}
+    if_any |= {"shell": [*action.syntax.shell], "sql": [*action.syntax.sql]}
+    if_any["local"] = action.context and action.context.model_dump()
     return {
         "principal": {"id": principal.id, "tenant": principal.tenant, "permissions": sorted(principal.permissions)},
         "tool": described(tool),
@@ -126,4 +128,5 @@ def policy_input(session: Session, action: Action, facts: JsonObject, history: J
 def described(tool: Tool) -> JsonObject:
     """Return `input.tool`."""
     names = {"name": tool.name, "executor": tool.executor, "service": tool.service, "operation": tool.operation}
-    return names | {"effect": tool.definition.effect, "permission": tool.definition.permission}
+    where: JsonObject = {"local": True} if tool.is_local else {}
+    return names | {"effect": tool.definition.effect, "permission": tool.definition.permission} | where

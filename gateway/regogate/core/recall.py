@@ -3,15 +3,17 @@
 from dataclasses import dataclass
 
 from regogate.core import hashes
-from regogate.core.call import Asked
+from regogate.core.call import Approved, Asked, Call, Local
 from regogate.identity.callers import Principal, Session
 from regogate.identity.directory import Directory
 from regogate.ledger import calls, payloads, sessions
 from regogate.ledger.calls import StoredCall
+from regogate.ledger.holds import Hold
 from regogate.ledger.keyring import Keyring
 from regogate.ledger.store import Transaction
-from regogate.protocol.calls import Reason
+from regogate.protocol.calls import CallRequest, Reason
 from regogate.protocol.paths import FoundPath
+from regogate.protocol.permits import Context
 from regogate.protocol.wire import JsonObject
 from regogate.sessions import bounds
 
@@ -33,6 +35,20 @@ class Recalled:
     """Where its paths led when policy was asked."""
     reasons: list[Reason]
     """Why it waits."""
+    context: Context | None
+    """Where it runs, if it is local."""
+
+    @property
+    def obstacle(self) -> str | None:
+        """Why it can't run, whoever approves."""
+        return self.objection or (None if self.intact else "a value in its arguments was erased")
+
+    def again(self, hold: Hold | None = None) -> Call:
+        """Return the call as it would arrive now: for its second pass, if it has a hold."""
+        approved = Approved(hold.definition, self.stored.identity, self.asked, self.obstacle) if hold else None
+        request = CallRequest(tool=self.stored.tool, arguments=self.asked.arguments)
+        local = Local(self.context, self.paths) if self.context else None
+        return Call(self.session, request, approved=approved, id=self.stored.id, local=local)
 
 
 def recall(transaction: Transaction, keyring: Keyring, directory: Directory, call_id: str) -> Recalled:
@@ -61,4 +77,5 @@ def recall(transaction: Transaction, keyring: Keyring, directory: Directory, cal
     intact = calls.checksum(transaction, call_id) == hashes.identity(keyring, principal, stored.tool, parts.arguments)
     paths = [*map(FoundPath.model_validate, question.get("paths", ()))]
     reasons = calls.answer(transaction, keyring, call_id).reasons
-    return Recalled(stored, session, parts, asked["facts"], intact, objection, paths, reasons)
+    context = Context.model_construct(**question["local"]) if stored.is_local else None  # A part may be erased.
+    return Recalled(stored, session, parts, asked["facts"], intact, objection, paths, reasons, context)

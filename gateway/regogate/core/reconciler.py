@@ -8,7 +8,7 @@ import logging
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from regogate.core.call import Call, Prepared
+from regogate.core.call import Prepared
 from regogate.core.disclosure import Disclosure, SafeOutcome
 from regogate.core.executors.dispatch import Executors
 from regogate.core.lifecycle import Event
@@ -20,7 +20,6 @@ from regogate.ledger.keyring import Keyring
 from regogate.ledger.store import Store, Transaction
 from regogate.privacy.names import Unscanned
 from regogate.privacy.vault.naming import Collision
-from regogate.protocol.calls import CallRequest
 from regogate.protocol.errors import Conflict
 from regogate.protocol.execution import NO_EFFECT
 from regogate.tools.arguments import Action
@@ -66,7 +65,7 @@ class Reconciler:
         call = await self.store.read(lambda view: recall(view, self.keyring, self.directory, call_id))
         if not (tool := self.catalog.tools.get(call.stored.tool)) or not call.intact:
             return
-        action, asked = Action(tool, *call.asked), Call(call.session, CallRequest(tool=tool.name), id=call_id)
+        action, asked = Action(tool, *call.asked), call.again()
         outcome = await self.executors.reconcile(asked.grant, action, age)
         # Any other failure is the question's, and says nothing about the write.
         is_a_failure = outcome.status == "failed" and (outcome.is_original or outcome.reasons[0].code == NO_EFFECT)

@@ -1,4 +1,4 @@
-"""Ends the calls that nobody else will: those of a dead gateway or a restored backup, and holds that have expired."""
+"""Ends the calls that nobody else will: those of a dead gateway, a silent caller or a backup, and expired holds."""
 
 import logging
 from dataclasses import dataclass
@@ -27,6 +27,7 @@ NOT_SENT = Reason(
     code="not_dispatched", message="The store failed as this call was recorded, so nothing ran. Try again."
 )
 CRASHED = Reason(code="gateway_restarted", message="The gateway stopped while this call was running.")
+NO_REPORT = Reason(code="no_report", message="The agent got a permit for this call, and did not say how it ended.")
 SWEPT_AT_ONCE = 200
 
 
@@ -40,6 +41,7 @@ class Recovery:
     transitions: Transitions
     replicas: Replicas
     resources: Resources
+    permit_seconds: float
 
     async def start(self) -> None:
         """Deal with a restored backup, and with what an earlier process left."""
@@ -66,7 +68,7 @@ class Recovery:
             lost = self._lost(transaction, self.replicas.alive(transaction))
             for call, event, reasons in lost:
                 self._end(transaction, call, event, reasons)
-            return sum(event == "unknown" for _, event, _ in lost)
+            return sum(event == "unknown" and not call.is_local for call, event, _ in lost)
 
         if await self.store.write(look, locks=[self.replicas.own]) and (unknown := await self.store.write(close)):
             log.warning("%d writes were running when their gateway stopped, and are now `unknown`", unknown)
@@ -89,9 +91,12 @@ class Recovery:
 
     def _lost(self, transaction: Transaction, alive: set[str]) -> list[tuple[StoredCall, Event, list[Reason]]]:
         lost: list[tuple[StoredCall, Event, list[Reason]]] = []
-        for call, replica in calls.in_flight(transaction)():
-            if replica not in alive:
-                lost.append((call, "unknown", [CRASHED, MAY_HAVE_RUN]) if call.writes else (call, "failed", [CRASHED]))
+        for call, replica, dispatched in calls.in_flight(transaction)():
+            if call.is_local:
+                if dispatched + self.permit_seconds <= self.transitions.clock():
+                    lost.append(_unseen(call, NO_REPORT))
+            elif replica not in alive:
+                lost.append(_unseen(call, CRASHED))
             elif replica == self.replicas.own and call.id not in self.transitions.permitted:
                 lost.append((call, "failed", [NOT_SENT]))  # Its commit was reported as failed, and had landed.
         return lost
@@ -109,10 +114,8 @@ class Recovery:
         self.audit.append(transaction, now, {"event": "store_restored", "id": new_id("act"), "backup": made})
         because = "the store was restored, and it may have been revoked since the backup"
         allowlist.end(transaction, self.audit, now, allowlist.every(transaction), because)
-        for call, _ in calls.in_flight(transaction)():
-            self._end(
-                transaction, call, "unknown" if call.writes else "failed", [RESTORED, *[MAY_HAVE_RUN] * call.writes]
-            )
+        for call, *_ in calls.in_flight(transaction)():
+            self._end(transaction, *_unseen(call, RESTORED))
         for hold in holds.every(transaction):
             if (call := calls.get(transaction, hold.call)).writes:
                 counters.reserve(transaction, call.id, [Claim(tenant=hold.tenant, **each) for each in hold.limits], now)
@@ -122,3 +125,8 @@ class Recovery:
 
     def _end(self, transaction: Transaction, call: StoredCall, event: Event, reasons: list[Reason]) -> None:
         self.transitions.advance(transaction, call, event, reasons, self.transitions.clock(), {"event": "outcome"})
+
+
+def _unseen(call: StoredCall, why: Reason) -> tuple[StoredCall, Event, list[Reason]]:
+    """Return how a call ends whose own end nobody saw."""
+    return (call, "unknown", [why, MAY_HAVE_RUN]) if call.writes else (call, "failed", [why])

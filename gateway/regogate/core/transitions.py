@@ -73,7 +73,9 @@ class Transitions:
         if call.status == "pending":
             holds.remove(transaction, call.id)
         did_nothing = status == "failed" and not may_have_changed(reasons)
-        if call.state != "running" or (call.writes and not did_nothing):
+        if call.is_local and call.status != "pending":
+            attempts.set_news(transaction, call.id, unread=False, late=False)  # Its caller knows best how it ended.
+        elif call.state != "running" or (call.writes and not did_nothing):
             # Until the agent has the answer, its next identical request is most likely asking how this ended.
             attempts.set_news(transaction, call.id, unread=(call.state, event) != ("unknown", "refute"), late=late)
         if did_nothing or event == "put_back":
@@ -131,5 +133,5 @@ class Transitions:
 
     def _changed(self, call: StoredCall, status: Status) -> None:
         if status not in UNFINISHED:
-            self.metrics.outcomes(call.tool, status).inc()
+            self.metrics.ended(call.tool, status)
         self.wake(call.id)

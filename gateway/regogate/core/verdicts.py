@@ -234,7 +234,11 @@ class VerdictRecorder:
     ) -> Permit:
         assert prepared.action  # noqa: S101
         counters.reserve(transaction, stored.id, claims, now)
-        self.transitions.permit(transaction, stored.id)
+        if not stored.is_local:  # A local tool's outcome may reach any gateway.
+            self.transitions.permit(transaction, stored.id)
+        elif tokens := prepared.action.revealed:
+            record = {"event": "revealed", "count": len(tokens), "tokens": tokens[:100]}
+            self.transitions.note(transaction, stored, now, record)
         reserved = [claim.counter for claim in claims]
         return Permit(prepared, prepared.action, stored, reserved, time.time(), released)
 

@@ -11,6 +11,7 @@ from regogate.core.executors.dispatch import Executors
 from regogate.core.gate import Gate
 from regogate.core.intake import Intake
 from regogate.core.outcomes import OutcomeRecorder
+from regogate.core.permits import Permits
 from regogate.core.preparation import Preparer
 from regogate.core.reconciler import Reconciler
 from regogate.core.recovery import Recovery
@@ -49,6 +50,7 @@ from regogate.runtime.scheduling import Semaphores
 from regogate.runtime.spans import Spans
 from regogate.runtime.workers.group import Group
 from regogate.sessions.admission import Admission
+from regogate.sessions.messages import Messages
 from regogate.sessions.registry import Sessions
 from regogate.sessions.state import SessionStates
 from regogate.tools.catalog import Catalog
@@ -120,7 +122,11 @@ class Gateway:
         )
         answers = Answers(store, keyring, transitions, catalog, loading)
         self.intake = Intake(self.gate, answers, catalog, self.admission, self.deliveries, metrics, self.spans, limits)
-        self.recovery = Recovery(store, keyring, self.audit, transitions, self.replicas, resources)
+        path = (self.gate, self.intake, answers, transitions)
+        self.permits = Permits(store, keyring, directory, catalog, *path, self.admission, self.vault.scanner.mask)
+        self.recovery = Recovery(
+            store, keyring, self.audit, transitions, self.replicas, resources, limits.permit_seconds
+        )
         self.reconciler = Reconciler(
             store, keyring, self.directory, catalog, self.executors, disclosure, outcomes, transitions.clock
         )
@@ -169,7 +175,11 @@ class Gateway:
             self.disclosure,
         )
         calls = (catalog, intake, self.arrivals, mcp)
-        return AgentApi(config, self.sessions, *calls, self.policy, self.metrics, self.vault.scanner.mask, self.store)
+        messages = Messages(
+            self.store, self.keyring, self.audit, self.vault, self.states, self.admission, config.sessions
+        )
+        others = (self.policy, self.metrics, self.vault.scanner.mask, self.store)
+        return AgentApi(config, self.sessions, *calls, *others, self.permits, messages)
 
     def operator_api(self, group: Group) -> OperatorApi:
         """Return the routes of the operator port."""

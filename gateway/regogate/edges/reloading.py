@@ -10,6 +10,7 @@ from regogate.core.executors.dispatch import Executors
 from regogate.identity.directory import Directory
 from regogate.protocol.errors import SetupError
 from regogate.protocol.manifest import Manifest
+from regogate.protocol.permits import LOCAL
 from regogate.runtime.metrics import Metrics
 from regogate.tools import catalog, pins
 from regogate.tools.catalog import Catalog
@@ -85,5 +86,10 @@ class Reloader:
                 problems.append(f"the tools of `{name}` are not offered: {error}")
             else:
                 tools |= own
-        self.catalog.replace(tools, manifests)
+        try:
+            self.catalog.replace(tools, manifests)
+        except SetupError as error:
+            problems.append(f"the local tools keep their earlier pins: {error}")
+            earlier = {name: each for name, each in self.catalog.manifests.items() if name == LOCAL}
+            self.catalog.replace(tools, {name: each for name, each in manifests.items() if name != LOCAL} | earlier)
         return problems

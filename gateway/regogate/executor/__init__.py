@@ -15,10 +15,10 @@ from regogate.executor.calls import (
 )
 from regogate.executor.connection import HttpSettings, is_loopback, send_once
 from regogate.executor.definition import Executor
-from regogate.executor.paths import FileSystem
 from regogate.executor.schema import Alias, Created, Incidental, Kind, LowerCase, Material, Owned, Role, System, Tokens
 from regogate.executor.server import application
 from regogate.executor.wrapping import ExecutorType, Foreign, WrapperSettings, adopt
+from regogate.filesystem.paths import FileSystem
 from regogate.protocol.errors import SetupError
 from regogate.protocol.settings import LocalPath, trusting
 

@@ -12,8 +12,8 @@ from pydantic import BaseModel, ConfigDict
 from regogate.executor.blanking import Blanker
 from regogate.executor.calls import Call
 from regogate.executor.connection import HttpSettings
-from regogate.executor.paths import FileSystem
 from regogate.executor.schema import AsyncFunction, TypedFunction
+from regogate.filesystem.paths import FileSystem
 from regogate.protocol.errors import SetupError
 from regogate.protocol.manifest import Effect, Manifest, Operation
 from regogate.protocol.wire import Json, JsonObject

@@ -7,24 +7,24 @@ import asyncio
 import threading
 from concurrent.futures import Future
 
-from regogate.executor import paths
 from regogate.executor.calls import Failed
+from regogate.filesystem.paths import FileSystem
 from regogate.protocol.paths import FoundPath, PathQuery
 
 SECONDS = 10.0
 _room = threading.BoundedSemaphore(1024)
 
 
-async def find_paths(files: paths.FileSystem | None, query: PathQuery) -> list[FoundPath]:
+async def find_paths(files: FileSystem | None, query: PathQuery) -> list[FoundPath]:
     """Return where a call's paths lead now, or raise `Failed`. The back end is not asked."""
     if not files:
-        return paths.resolve(None, query)
+        return query.resolved(None)
     found, given_up = Future[list[FoundPath]](), threading.Event()
     too_slow = Failed("This call's paths could not be followed in time, so nothing ran.", code="backend_timeout")
 
     def look() -> None:
         try:
-            found.set_result(paths.resolve(files, query, given_up))
+            found.set_result(query.resolved(files, given_up))
         except Exception as error:
             found.set_exception(error)
         finally:

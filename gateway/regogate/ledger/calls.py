@@ -9,7 +9,7 @@ from regogate.ledger import payloads
 from regogate.ledger.keyring import Keyring
 from regogate.ledger.store import Later, Transaction
 from regogate.ledger.tenants import listed, of_tenants
-from regogate.protocol import wire
+from regogate.protocol import permits, wire
 from regogate.protocol.calls import Answer, Reason, Status
 from regogate.protocol.errors import Missing
 from regogate.protocol.wire import JsonObject
@@ -41,9 +41,15 @@ class StoredCall(NamedTuple):
         """Its place in the lifecycle."""
         return "accepted" if self.is_accepted else self.status
 
+    @property
+    def is_local(self) -> bool:
+        """Whether its tool runs in the agent's process, which is trusted to obey and to report."""
+        return permits.is_local(self.tool)
+
     def about(self) -> JsonObject:
         """Return the fields that each of the call's audit records has."""
-        return dict(zip(("call", "tenant", "principal", "session", "tool"), self, strict=False))
+        about: JsonObject = dict(zip(("call", "tenant", "principal", "session", "tool"), self, strict=False))
+        return about | {"local": True} if self.is_local else about
 
 
 _SELECT = f"SELECT {', '.join(StoredCall._fields[:-1])}, {IS_ACCEPTED}"
@@ -121,10 +127,10 @@ def dispatched(transaction: Transaction, call_id: str) -> float:
     return float(moment)
 
 
-def in_flight(transaction: Transaction) -> Later[list[tuple[StoredCall, str]]]:
-    """Ask for the calls that are with their executors, each with the gateway that sent it."""
-    rows = transaction.ask(f"{_SELECT}, replica FROM calls WHERE {_IS_IN_FLIGHT}")
-    return lambda: [(StoredCall(*row[:-1]), row[-1]) for row in rows()]
+def in_flight(transaction: Transaction) -> Later[list[tuple[StoredCall, str, float]]]:
+    """Ask for the calls that are with their executors or local callers, each with the gateway that sent it and when."""
+    rows = transaction.ask(f"{_SELECT}, replica, dispatched FROM calls WHERE {_IS_IN_FLIGHT}")
+    return lambda: [(StoredCall(*row[:-2]), row[-2], row[-1]) for row in rows()]
 
 
 def is_in_flight_at(transaction: Transaction, call_id: str, replica: str) -> bool:

@@ -49,6 +49,11 @@ def reserve(transaction: Transaction, call: str, claims: Sequence[Claim], now: f
         transaction.send("INSERT INTO reservations VALUES (?, ?, ?, ?)", *row)
 
 
+def reserved_by(transaction: Transaction, call: str) -> list[str]:
+    """Return the counters on which a call has reserved."""
+    return [counter for (counter,) in transaction.rows("SELECT counter FROM reservations WHERE call_id = ?", call)]
+
+
 def release(transaction: Transaction, call: str) -> None:
     """Give back what a call reserved, since it is known to have had no effect."""
     _take_off(

@@ -7,9 +7,9 @@ from regogate.ledger.store import Later, Transaction
 from regogate.protocol import wire
 from regogate.protocol.wire import Json
 
-Part = Literal["input", "second_input", "result", "content", "hints", "repeat", "request"]
+Part = Literal["input", "second_input", "result", "content", "hints", "repeat", "request", "messages"]
 """A call's exact policy inputs; its result as the agent got it, with the blocks and hints; the arguments of a request
-that was taken for its retry; a session's request."""
+that was taken for its retry; a session's request, and its user's latest messages."""
 
 
 def put(transaction: Transaction, keyring: Keyring, tenant: str, subject: str, part: Part, value: Json) -> None:

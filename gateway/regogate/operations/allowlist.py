@@ -40,12 +40,12 @@ class AllowlistAdmin:
 
     def aims_of(self, call: Recalled) -> list[Aim]:
         """Return what a held call is aimed at."""
-        tool = self.catalog.tools.get(call.stored.tool)
+        tool = self.catalog.get(call.stored.tool)
         return aims_of(self.keyring, call.session.principal, Action(tool, *call.asked), call.paths) if tool else []
 
     async def obstacle(self, call: Recalled, aims: list[Aim]) -> str | None:
         """Return why a held call's values can't be kept whoever approves, if they can't."""
-        if not (tool := self.catalog.tools.get(call.stored.tool)):
+        if not (tool := self.catalog.get(call.stored.tool)):
             return "its tool is no longer pinned"
         if tool.definition.effect == "irreversible":
             return "its tool is irreversible"
@@ -122,7 +122,7 @@ class AllowlistAdmin:
 
     def _may_have(self, call: Recalled, mark: str) -> bool:
         # If a path could not be followed when the call was held, its mark is known only once it is released.
-        is_unknown = call.stored.tool not in self.catalog.tools or any(each.places is None for each in call.paths)
+        is_unknown = not self.catalog.get(call.stored.tool) or any(each.places is None for each in call.paths)
         return is_unknown or any(aim.mark == mark for aim in self.aims_of(call))
 
     def _describe(self, entry: Entry, value: JsonObject) -> JsonObject:
@@ -132,5 +132,5 @@ class AllowlistAdmin:
             "approvers": entry.approvers,
             "created": timestamp(entry.created),
             "expires": timestamp(entry.expires),
-            "paused": self.allowlist.pause_of(entry, self.catalog.tools.get(entry.tool)),
+            "paused": self.allowlist.pause_of(entry, self.catalog.get(entry.tool)),
         }

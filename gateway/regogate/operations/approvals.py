@@ -8,7 +8,6 @@ from pydantic import Field
 
 from regogate.core import approvals, lifecycle
 from regogate.core.allowlist import ROLE, Allowlist, Kept
-from regogate.core.call import Approved, Call
 from regogate.core.disclosure import Disclosure
 from regogate.core.intake import Intake
 from regogate.core.recall import Recalled, recall
@@ -23,8 +22,9 @@ from regogate.ledger.store import Store, Transaction
 from regogate.operations.allowlist import AllowlistAdmin
 from regogate.privacy.vault import values
 from regogate.privacy.vault.values import Deposit
-from regogate.protocol.calls import Answer, CallRequest, Reason
+from regogate.protocol.calls import Answer, Reason
 from regogate.protocol.errors import Conflict, Missing
+from regogate.protocol.permits import APPROVED
 from regogate.protocol.wire import JsonObject
 from regogate.sessions.allowlist import Aim, with_origins
 from regogate.sessions.provenance import wording
@@ -42,10 +42,6 @@ class Ruling(Answer):
 
     from_now_on: Kept | None = Field(default=None, exclude_if=lambda kept: kept is None)
     """What was kept, or why nothing was, if an approver asked for that."""
-
-
-def _objection(call: Recalled) -> str | None:
-    return call.objection or (None if call.intact else "a value in its arguments was erased")
 
 
 def would_differ(record: JsonObject) -> bool:
@@ -78,7 +74,8 @@ class Approvals:
 
         def read(some: list[Hold], view: Transaction) -> list[_Described]:
             still_held = holds.of_calls(view, [hold.call for hold in some])
-            return [self._describe(view, operator, hold) for hold in concerning(still_held)]
+            found = (self._describe(view, operator, hold) for hold in concerning(still_held))
+            return [(each, call, aims) for each, call, aims in found if not _awaits_its_caller(each, call)]
 
         # Not with `browse`, where it would wait for searches. A few at a time, so that calls do not wait for it.
         waiting, described = concerning(await self.store.read(holds.every)), []
@@ -103,7 +100,7 @@ class Approvals:
         """
         await self.directory.refresh()
         call, note, deposit = await self._with_note(operator, call_id, note)
-        tool = self.catalog.tools.get(call.stored.tool)
+        tool = self.catalog.get(call.stored.tool)
         aims = [] if from_now_on is None else await self._to_keep(operator, call)
 
         def vote(transaction: Transaction) -> tuple[Hold, str | None, Kept | None]:
@@ -133,10 +130,11 @@ class Approvals:
                 code="more_approvals_needed", message=f"Your approval is recorded. The call needs {missing}."
             )
             return Ruling(id=call_id, status="pending", reasons=[waiting], from_now_on=so_far)
-        request = CallRequest(tool=call.stored.tool, arguments=call.asked.arguments)
-        approved = Approved(hold.definition, call.stored.identity, call.asked, _objection(call))
+        if call.stored.is_local:  # Its caller sends it down the path, by collecting it.
+            self.transitions.wake(call_id)
+            return Ruling(id=call_id, status="pending", reasons=[APPROVED], from_now_on=so_far)
         with self.allowlist.watching(call_id) as told:
-            answer = await self.intake.submit(Call(call.session, request, approved=approved, id=call_id))
+            answer = await self.intake.submit(call.again(hold))
         # A call that could not be handed over has given its entries back.
         kept = told[-1] if told and answer.status != "pending" else so_far
         if kept is so_far and so_far and answer.status not in ("pending", "denied", "expired"):
@@ -193,8 +191,8 @@ class Approvals:
 
     def _describe(self, view: Transaction, operator: Operator, hold: Hold) -> _Described:
         call = recall(view, self.keyring, self.directory, hold.call)
-        stored, tool = call.stored, self.catalog.tools.get(call.stored.tool)
-        doomed, record = _objection(call), holds.decision_record(view, hold.call)
+        stored, tool = call.stored, self.catalog.get(call.stored.tool)
+        doomed, record = call.obstacle, holds.decision_record(view, hold.call)
         votes, aims = holds.approved_by(view, hold.call)(), self.entries.aims_of(call)
         approved = approvals.by_role(hold, self.directory.active_operators(votes))
         # As it is now, since an approver must not rely on an entry that has ended while the call waited.
@@ -261,6 +259,10 @@ class Approvals:
         if unseen := await self.store.read(read):
             await self.store.write(write, locks=[locks.viewer(operator.id)])
         return described
+
+
+def _awaits_its_caller(described: JsonObject, call: Recalled) -> bool:
+    return call.stored.is_local and all(len(each["approved_by"]) >= each["quorum"] for each in described["needs"])
 
 
 def _cannot_keep(because: str) -> str:

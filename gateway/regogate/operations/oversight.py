@@ -164,7 +164,7 @@ class Oversight:
         known = self.directory.principals.get(principal or "")
         if principal is not None and not (known and operator.covers(known.tenant)):
             raise Missing("Your tenants have no such principal. Nothing was frozen.")
-        if tool is not None and not (tool in self.catalog.tools and self.catalog.tools[tool].writes):
+        if tool is not None and not ((found := self.catalog.get(tool)) and found.writes):
             raise Missing("No tool of that name writes anything. Nothing was frozen.")
         note = await self.vault.mask(note)
 

@@ -1,9 +1,11 @@
 """The arguments of a call that are paths, and where an executor finds that they lead."""
 
-from typing import Self
+from threading import Event
+from typing import Self, cast
 
 from pydantic import Field
 
+from regogate.filesystem import paths as on_disk
 from regogate.protocol.wire import Message
 
 
@@ -44,6 +46,19 @@ class PathQuery(Message):
     paths: list[GivenPath]
     with_contents: bool
 
+    def resolved(self, files: on_disk.FileSystem | None, given_up: Event | None = None) -> list[FoundPath]:
+        """Return where each path leads. It reads the disk, so it belongs in a thread, which `given_up` ends."""
+        found = on_disk.resolve(files, self.as_json(), given_up) if files else self.as_json()["paths"]
+        return [*map(FoundPath.model_validate, found)]
+
+    def as_json(self) -> on_disk.Query:
+        """Return it as the resolver takes it."""
+        return cast(on_disk.Query, self.model_dump())
+
+    def is_answered_by(self, found: list[FoundPath]) -> bool:
+        """Whether these are about just its paths."""
+        return [each.model_dump(include={*GivenPath.model_fields}) for each in found] == self.as_json()["paths"]
+
 
 class PathReport(Message):
     """What policy was told. The order to run the tool carries it, so that the executor can look again."""
@@ -58,7 +73,6 @@ class PathReport(Message):
         return cls(query=query, found=[FoundPath(**dict(each), places=None) for each in query.paths], is_answered=False)
 
     def still_holds(self, now: list[FoundPath]) -> bool:
-        """Whether the paths lead where they did. That another call has made a file or folder there is no change."""
-        compared = {"resolved", "places", "contents"} if self.query.with_contents else {"resolved", "places"}
-        before, after = ([each.model_dump(include=compared) for each in found] for found in (self.found, now))
-        return self.is_answered and before == after
+        """Whether the paths lead where they did."""
+        before, after = ([each.model_dump() for each in found] for found in (self.found, now))
+        return self.is_answered and on_disk.lead_alike(self.query.as_json(), before, after)

@@ -1,4 +1,4 @@
-"""Prometheus metrics. Label values come from the config, the pins and the policy, never from a caller."""
+"""Prometheus metrics. Label values come from the config, the pins and the policy, and a few local tools' names."""
 
 import math
 import time
@@ -18,8 +18,10 @@ from prometheus_client import (
 )
 from prometheus_client.core import HistogramMetricFamily
 
+from regogate.protocol.permits import LOCAL, is_local
+
 STAGES = ("validate", "facts", "policy", "record", "execute", "finish", "total")
-MAX_REASON_CODES = 200
+MAX_REASON_CODES = MAX_LOCAL_TOOLS = 200
 
 _BUCKETS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30)
 _GAUGES_THAT_ADD_UP = (
@@ -73,7 +75,7 @@ class Metrics:
 
         decisions = counter("decisions", "Recorded verdicts, by their first reason.", "tool", "effect", "reason")
         outcomes = counter("outcomes", "How held and dispatched calls ended.", "tool", "status")
-        self._decisions, self.outcomes = cache(decisions.labels), cache(outcomes.labels)
+        self._decisions, self._outcomes = cache(decisions.labels), cache(outcomes.labels)
         self._would_be = counter(
             "would_be_decisions", "Verdicts that observing replaced with another.", "tool", "effect", "reason"
         )
@@ -84,7 +86,7 @@ class Metrics:
         self.in_flight = gauge("calls_in_flight", "Calls being judged or run.")
         self.policy_build_failing = gauge("policy_build_failing", "1 while the policy folder has a broken edit.")
         self.policy_answering = gauge("policy_answering", "1 if the latest test query to OPA got a decision.")
-        self.replays = counter("replays", "Retries that were answered from an earlier call.", "tool")
+        self._replays = counter("replays", "Retries that were answered from an earlier call.", "tool")
         self.webhook_failures = counter("webhook_failures", "Attempts to send a notice that failed.")
         self.stream_lag = gauge("audit_stream_lag_records", "Records that the stream has not yet delivered.")
         self.stream_failures = counter("audit_stream_failures", "Attempts to write the stream that failed.")
@@ -99,6 +101,7 @@ class Metrics:
         self.stage = {name: _Timings() for name in STAGES}
         registry.register(_Stages(self.stage))
         self._reason_codes: set[str] = set()
+        self._local_tools: set[str] = set()
         self._live_revision: str | None = None
 
     def snapshot(self) -> Snapshot:
@@ -110,11 +113,27 @@ class Metrics:
 
     def decided(self, tool: str, effect: str, reason: str) -> None:
         """Count a verdict."""
-        self._decisions(tool, effect, self._label(reason)).inc()
+        self._decisions(self._tool(tool), effect, self._label(reason)).inc()
 
     def would_have_decided(self, tool: str, effect: str, reason: str) -> None:
         """Count the other verdict that a call would have got with nothing observed."""
-        self._would_be.labels(tool, effect, self._label(reason)).inc()
+        self._would_be.labels(self._tool(tool), effect, self._label(reason)).inc()
+
+    def ended(self, tool: str, status: str) -> None:
+        """Count an outcome."""
+        self._outcomes(self._tool(tool), status).inc()
+
+    def replayed(self, tool: str) -> None:
+        """Count a retry."""
+        self._replays.labels(self._tool(tool)).inc()
+
+    def _tool(self, name: str) -> str:
+        """Local tools are capped, since their callers name them."""
+        if not is_local(name):
+            return name
+        if len(self._local_tools) < MAX_LOCAL_TOOLS:
+            self._local_tools.add(name)
+        return name if name in self._local_tools else LOCAL
 
     def _label(self, reason: str) -> str:
         """Codes are capped, in case a policy builds them from arguments."""

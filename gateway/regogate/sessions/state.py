@@ -22,6 +22,7 @@ from regogate.privacy.vault.lexicon import Lexicon
 from regogate.privacy.vault.service import FEW, Vault, scan, size_of
 from regogate.privacy.vault.tokenizer import Detections, Tokenizer
 from regogate.privacy.vault.values import Token
+from regogate.protocol.permits import SPEAK_FOR_THE_USER
 from regogate.runtime.scheduling import Semaphores
 from regogate.sessions import allowlist
 from regogate.sessions.provenance import memory
@@ -163,23 +164,26 @@ class SessionStates:
         sources = {mark: cached[mark] for mark in (memory.HISTORY, *asked.marks) if mark in cached}
         missing = [mark for mark in (memory.HISTORY, *asked.marks) if mark not in sources]
         known, wants_request = memory.Known(sources), bool(session.opened_by and asked.needs_the_request)
+        wants_messages = SPEAK_FOR_THE_USER in session.principal.permissions and asked.needs_the_request
 
         def read(view: Transaction) -> None:
             rows = origins.of(view, session.id, missing)
             texts = origins.phrases(view, session.id) if asked.phrases else ready(iter(()))
             request = payloads.ask_for(view, self._keyring, session.id, "request") if wants_request else ready("")
+            said = payloads.ask_for(view, self._keyring, session.id, "messages") if wants_messages else ready([])
             sources.update({mark: set() for mark in missing})
             for mark, origin, source in rows():
                 sources[mark].add((origin, source))
             for source, hashes in texts():
                 known.phrases[source] |= asked.phrases.intersection(hashes)
-            known.request = request() or ""
+            known.request, known.said = request() or "", "\n\n".join(said() or ())
 
-        if missing or asked.phrases or wants_request:
+        if missing or asked.phrases or wants_request or wants_messages:
             await self._store.read(read, brief=not asked.phrases and len(missing) <= _MOST_LOOKUPS, in_one_view=False)
             if _make_room(cached, len(missing)):
                 cached.update((mark, sources[mark]) for mark in missing)
-        return await scan(lambda: self._with_entries(session, action, asked.answer(known)), size + len(known.request))
+        size += len(known.request) + len(known.said)
+        return await scan(lambda: self._with_entries(session, action, asked.answer(known)), size)
 
     def set_allowlisted(self, marks: Collection[str], entries: Mapping[str, str]) -> None:
         """Take note of which of these marks have an entry in force, and of its id."""

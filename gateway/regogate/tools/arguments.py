@@ -15,9 +15,11 @@ from regogate.config import Limits
 from regogate.protocol import wire
 from regogate.protocol.calls import Refusal
 from regogate.protocol.paths import PathReport
+from regogate.protocol.permits import LOCAL, Context, is_from_a_hook
 from regogate.protocol.wire import Json, JsonObject, Path
-from regogate.tools import kinds, links, token_syntax
+from regogate.tools import kinds, links, syntax, token_syntax
 from regogate.tools.shape import Form, Shape
+from regogate.tools.syntax import Syntax
 from regogate.tools.token_syntax import Issued, Passage, Source, Value
 from regogate.tools.tool import Tool
 from regogate.tools.values import JsonPath, Spelling, ValueEntry
@@ -30,6 +32,7 @@ _RESPELT = frozenset({"email", "phone", "iban", "card", "mac", "ip", "cidr", "ur
 _OWN_KEY = "$key"
 """Ends the path of a member's key, as opposed to its value."""
 _NO_MATCH = "does not match the schema"
+_NO_SYNTAX = Syntax()
 _SEARCHED_FOR = re.compile(r"old_?(?:text|str|string|content)\Z", re.IGNORECASE)
 # The same words whether the token is another session's or was never issued.
 _NOT_ISSUED = "holds a token that was not issued in this session. Copy each token whole, and never make one up"
@@ -52,7 +55,21 @@ class Action:
     optional_nulls: list[Path] = field(default_factory=list)
     """The nulls that neither replace a default nor are known to clear a field."""
     paths: PathReport | None = None
-    """Where its paths lead, once its executor has said so."""
+    """Where its paths lead, once its executor or its local caller has said so."""
+    syntax: Syntax = _NO_SYNTAX
+    context: Context | None = None
+    """Where a local tool would run."""
+
+    @property
+    def revealed(self) -> list[str]:
+        """The tokens whose values a local caller would get without having supplied them."""
+        foreign = (each["token"] for each in self.values if LOCAL not in each.get("returned_by", ()))
+        return [*dict.fromkeys(filter(None, foreign))] if self.tool.is_local else []
+
+    def with_syntax(self) -> "Action":
+        """Return it with the structure of its commands and statements, as they will be run."""
+        found = syntax.read(self.tool, self.spelt() if self.as_sent else self.arguments)
+        return replace(self, syntax=found) if any(found) else self
 
     def spelt(self) -> JsonObject:
         """Return the arguments as the agent spelt them, and the defaults."""
@@ -65,12 +82,17 @@ class Action:
 
 def prepare(tool: Tool, sent: Json, issued: Issued, limits: Limits) -> Action:
     """Return the action that `sent` means, or raise `Refusal`."""
+    if is_from_a_hook(tool.name):  # A coding agent runs just what its model wrote.
+        if not isinstance(sent, dict) or any(len(path) > limits.nesting for path, _ in wire.scalars(sent)):
+            raise Refusal("invalid_arguments", f"The arguments must be an object of at most {limits.nesting} levels.")
+        return Action(tool, sent, []).with_syntax()
     reader = _Reader(tool, issued, limits, sent)
     arguments = reader.read({} if sent is None else sent, tool.arguments, ())
     problems = reader.problems or _invalid(tool, arguments, reader)
     if problems:
         raise Refusal("invalid_arguments", f"{'; '.join(problems)}. Correct this and call again.")
-    return Action(tool, arguments, reader.values, reader.defaults, reader.as_sent, reader.guarded, reader.nulls)
+    action = Action(tool, arguments, reader.values, reader.defaults, reader.as_sent, reader.guarded, reader.nulls)
+    return action.with_syntax()
 
 
 def _invalid(tool: Tool, arguments: JsonObject, reader: "_Reader") -> list[str]:

@@ -4,10 +4,11 @@ from collections.abc import Callable, Iterable, Mapping
 
 from regogate.config import Config
 from regogate.identity.callers import Principal
+from regogate.protocol import permits
 from regogate.protocol.calls import Refusal
 from regogate.protocol.errors import Missing, SetupError, did_you_mean
 from regogate.protocol.manifest import Manifest, Method
-from regogate.tools import pins
+from regogate.tools import local, pins
 from regogate.tools.shape import keywords_in
 from regogate.tools.tool import Tool
 
@@ -51,10 +52,12 @@ class Catalog:
 
     def replace(self, tools: dict[str, Tool], manifests: dict[str, Manifest]) -> None:
         """Offer these tools from now on."""
-        self.tools, self.manifests = tools, manifests
-        schemas = [
-            [each.definition.arguments, each.definition.result, each.definition.facts] for each in self.tools.values()
-        ]
+        is_taken = any(permits.LOCAL in (each.executor, each.service) for each in tools.values())
+        self.local_tools = {} if is_taken else local.pinned(manifests)
+        """Those that are pinned. They are neither listed nor called like the others."""
+        self.tools, self.manifests, self._is_local_taken = tools, manifests, is_taken
+        definitions = [each.definition for each in (tools | self.local_tools).values()]
+        schemas = [[each.arguments, each.result, each.facts] for each in definitions]
         self.kinds = frozenset(keywords_in(schemas, "x-kind"))
         """Every kind that a tool declares."""
         self.keeping = {
@@ -71,6 +74,25 @@ class Catalog:
     def open_to(self, principal: Principal, method: Method = "tools/call") -> list[Tool]:
         """Return the tools that the principal can list and call, or else the operations for another MCP request."""
         return [tool for tool in self.tools.values() if tool.definition.method == method and tool.open_to(principal)]
+
+    def get(self, name: str) -> Tool | None:
+        """Return the tool of a stored call, if there still is one."""
+        if not permits.is_local(name):
+            return self.tools.get(name)
+        return None if self._is_local_taken else self.local_tools.get(name) or local.unpinned(name)
+
+    def find_local(self, principal: Principal, name: str) -> Tool:
+        """Return a local tool by its full name, or raise `Refusal`."""
+        if permits.CALL not in principal.permissions:
+            message = f"This agent lacks the permission `{permits.CALL}`, so none of its own tools may run."
+            detail = f"{self._source_of_permissions(principal)} lacks {permits.CALL}"
+            raise Refusal("missing_permission", f"{message} Tell the user.", detail=detail)
+        if not (tool := self.get(name)):  # Rules and tokens could not tell the two apart.
+            message = f"An executor or its service is named `{permits.LOCAL}`, which local tools need for themselves."
+            raise Refusal("unknown_tool", f"{message} Tell the user to rename it.")
+        if not tool.open_to(principal):
+            raise Refusal("unknown_tool", "This session was opened without this tool. Tell the user.")
+        return tool
 
     def find(self, principal: Principal, name: str) -> Tool:
         """Return a tool, or raise `Refusal`. One that the principal may not call looks like one that doesn't exist."""
@@ -90,6 +112,8 @@ class Catalog:
         """Return the names for a session's list of tools, or raise `Missing` at one that the principal lacks."""
         own = [name for name, tool in self.tools.items() if tool.open_to(principal)]
         wanted = frozenset(names) - {WAIT_TOOL, REPEAT_TOOL}  # A list that is copied from an MCP client has these.
+        if permits.CALL in principal.permissions:
+            own += filter(permits.is_local, wanted)
         if strangers := sorted(wanted.difference(own)):
             name = strangers[0][:100]
             # People know a wrapped tool by its server's name for it, which lacks the executor's.

@@ -25,6 +25,7 @@ _TYPE_NAMES = {
 _KEYWORDS = {
     "x-kind": "[a-z][a-z0-9_]*",
     "x-role": "destination|target|object|message",
+    "x-syntax": "shell|sql|none",
     "x-tokens": "keep|restore|refuse",
 }
 

@@ -15,15 +15,17 @@ from regogate.tools.shape import Shape, check_keywords, keywords_in
 
 
 class Tool:
-    """One pinned operation of one executor."""
+    """One pinned operation of one executor, or with a `local_name`, a tool that runs in the agent's process."""
 
-    def __init__(self, executor: str, manifest: Manifest, operation: str, tenants: frozenset[str]) -> None:
-        self.name = f"{executor}_{operation}"
+    def __init__(
+        self, executor: str, manifest: Manifest, operation: str, tenants: frozenset[str], *, local_name: str = ""
+    ) -> None:
+        self.name, self.is_local = local_name or f"{executor}_{operation}", bool(local_name)
         self.executor, self.service, self.operation = executor, manifest.service, operation
         self.definition = manifest.operations[operation]
         self.wraps, self.as_user = manifest.wraps, manifest.as_user
         self._tenants = tenants
-        if not re.fullmatch(r"[a-zA-Z0-9_-]{1,64}", self.name):
+        if not (local_name or re.fullmatch(r"[a-zA-Z0-9_-]{1,64}", self.name)):
             raise SetupError(f"the tool name {self.name} is over 64 characters; shorten the executor's name")
         try:
             self.validator = _validator(self.definition.arguments)

@@ -25,12 +25,12 @@ plain_key if {
 untainted if input.session.read_untrusted == false
 
 # METADATA
-# description: An entry of `input.values` that the operator's request names, or that a person has approved.
-named(value) if has_origin(value, {"operator", "approved"})
+# description: An entry of `input.values` that the operator's request or the user names, or that a person has approved.
+named(value) if has_origin(value, {"operator", "user", "approved"})
 
 # METADATA
 # description: An entry that is named, or that came from a field which no outsider can write.
-vouched(value) if has_origin(value, {"operator", "approved", "system"})
+vouched(value) if has_origin(value, {"operator", "user", "approved", "system"})
 
 # METADATA
 # description: A package answers for this write by other means than its origins, with `vouch contains "target"`.

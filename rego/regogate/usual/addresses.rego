@@ -19,7 +19,7 @@ known_address(value, bound) if {
 	given_value.value == value
 	is_array(given_value.origins)
 	some origin in given_value.origins
-	origin in {"operator", "approved", "allowlisted", "system"}
+	origin in {"operator", "user", "approved", "allowlisted", "system"}
 }
 
 _has_known_hosts(value, bound) if {

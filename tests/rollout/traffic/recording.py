@@ -8,7 +8,6 @@ from unittest.mock import patch
 from regogate.config import Config
 from regogate.core.call import Call
 from regogate.edges.server import gateway
-from regogate.executor import paths
 from regogate.identity import api_keys
 from regogate.protocol.calls import CallRequest
 from regogate.protocol.execution import Outcome
@@ -33,7 +32,7 @@ class ScriptedExecutors:
         return self.step.facts
 
     async def paths(self, _, executor, query):
-        return PathReport(query=query, found=paths.resolve(self._files.get(executor), query))
+        return PathReport(query=query, found=query.resolved(self._files.get(executor)))
 
     async def run(self, *_):
         self.has_run = True

@@ -67,12 +67,12 @@ class Joiner:
         if hashes.key:
             attempts.add_joined_key(transaction, session, hashes.key, stored.id, hashes.strict)
         attempts.add(transaction, session, stored.id, hashes.strict, hashes.alias)
-        if not rules.has_own_key(call):  # As it was sent, so that a repeat on purpose is judged like any new call.
+        if not (rules.has_own_key(call) or call.local):  # As it was sent, so that a repeat on purpose is judged anew.
             payloads.put(transaction, self.keyring, stored.tenant, stored.id, "repeat", call.request)
         if stored.session != session:  # It will read a result from which only the other session learns.
             self.transitions.learn(transaction, session, Lesson({("tool", stored.tool), ("untrusted", stored.tool)}))()
         # An agent that polls by retrying would otherwise bury the call's story.
         if audit_records.last_about(transaction, stored.id) != ("replayed", session):
             self.transitions.note(transaction, stored, now, {"event": "replayed", "session": session})
-        transaction.on_commit(self.metrics.replays.labels(stored.tool).inc)
+        transaction.on_commit(partial(self.metrics.replayed, stored.tool))
         return calls.answer(transaction, self.keyring, stored.id).model_copy(update={"replayed": True})

@@ -10,6 +10,9 @@ idempotency key decides. Without one, as from an MCP client, a request joins an 
 
 Any other request is a new call: it was meant. A weak key is for a caller that relays a model's calls. It marks a
 retry as any key does, but a new one does not vouch that a costly call was meant twice.
+
+A held local call is always joined, since that is how a new process collects its permit. A coding agent sees for itself
+what its tools did, and its user may stop one with no report. So its calls join only one that has not run.
 """
 
 from collections.abc import Sequence
@@ -24,9 +27,11 @@ from regogate.ledger.attempts import Attempt, Unsettled
 from regogate.ledger.store import Later, Transaction, ready
 from regogate.protocol.calls import RECENT_SECONDS, UNFINISHED
 from regogate.protocol.errors import Conflict
+from regogate.protocol.permits import is_from_a_hook
 from regogate.tools.tool import Tool
 
 _WEAK = "W/"
+_NEVER_RAN = ("pending", "rejected", "expired", "denied")
 _ON_PURPOSE = "\0repeat "
 
 
@@ -66,12 +71,14 @@ class Request:
     def earlier(self, transaction: Transaction, now: float) -> Later[Earlier | None]:
         """Ask for the call that it repeats. The answer raises `Conflict` if its key was used for another action."""
         session, hashes = self.call.session.id, self.hashes
-        may_be_old = hashes.strict != hashes.loose
+        may_be_old = hashes.strict != hashes.loose and not self.tool.is_local
         last_old = attempts.last_call_of_format_1(transaction) if may_be_old else ready("")
         keyed = attempts.by_key(transaction, session, hashes.key) if hashes.key else ready(None)
-        alike = (hashes.loose, *hashes.relabelled) if self.tool.writes else ()
+        may_be_in_doubt = self.tool.writes and not is_from_a_hook(self.tool.name)
+        alike = (hashes.loose, *hashes.relabelled) if may_be_in_doubt else ()
         unsettled = [attempts.unsettled(transaction, session, each, now - RECENT_SECONDS) for each in alike]
-        alike = () if self._is_meant else (hashes.strict, *[hashes.loose] * may_be_old, *hashes.relabelled)
+        is_new = self._is_meant and not self.tool.is_local
+        alike = () if is_new else (hashes.strict, *[hashes.loose] * may_be_old, *hashes.relabelled)
         latest = [attempts.latest(transaction, session, each) for each in alike]
         return lambda: (
             self._by_key(keyed(), last_old())
@@ -98,6 +105,10 @@ class Request:
 
     def _in_this_session(self, found: Sequence[Attempt], last_old: str, now: float) -> Earlier | None:
         same = [each for each in found if self._is_the_same(each, last_old) or each.identity in self.hashes.relabelled]
+        if self._is_meant:
+            same = [each for each in same if each.status == "pending"]
+        elif is_from_a_hook(self.tool.name):
+            same = [each for each in same if each.status in _NEVER_RAN]
         if unfinished := next((each for each in same if each.status in UNFINISHED), None):
             return Earlier(unfinished.call)
         recent = [each for each in same if each.finished and now - each.finished < RECENT_SECONDS]

@@ -12,11 +12,13 @@ from regogate.config import Config
 from regogate.core.arrivals import Arrivals
 from regogate.core.call import Call
 from regogate.core.intake import Intake
+from regogate.core.permits import Permits
 from regogate.edges.api import http
 from regogate.edges.api.mcp import Mcp, refuse_as_too_large
 from regogate.edges.api.mcp_requests import PARSE_ERROR, RpcError
 from regogate.edges.api.origins import Origins
-from regogate.edges.api.requests import CallQuery, ToolsQuery
+from regogate.edges.api.permits import PermitRoutes
+from regogate.edges.api.requests import MAX_WAIT_SECONDS, CallQuery, ToolsQuery
 from regogate.edges.api.transfers import FALLBACK, Fallback, Transfers, ask_later
 from regogate.identity import resource
 from regogate.identity.callers import Session
@@ -28,26 +30,16 @@ from regogate.protocol.errors import Missing
 from regogate.protocol.wire import Json
 from regogate.runtime.metrics import Metrics
 from regogate.runtime.scheduling import Owner
+from regogate.sessions.messages import Messages
 from regogate.sessions.registry import Sessions
 from regogate.tools.catalog import Catalog
 from regogate.tools.formats import FORMATS
 
-MAX_WAIT_SECONDS = 60
-_CALLERS_MISTAKES = {"unknown_tool", "invalid_arguments", "unknown_token", "token_not_allowed"}
 _READINESS_SECONDS = 0.1
 
 
-def status_of(answer: Answer) -> int:
-    """Return the HTTP status. A dispatched call never gets a 5xx, which clients would retry."""
-    if answer.status in UNFINISHED:
-        return 202
-    if answer.status in ("succeeded", "failed", "unknown"):
-        return 200
-    return 422 if answer.reasons and answer.reasons[0].code in _CALLERS_MISTAKES else 403
-
-
 def _reply(answer: Answer) -> web.Response:
-    return http.reply(answer, status_of(answer))
+    return http.reply(answer, http.status_of(answer))
 
 
 @dataclass
@@ -64,6 +56,8 @@ class AgentApi:
     metrics: Metrics
     mask: Callable[[str], str]
     store: Store
+    permits: Permits
+    messages: Messages
     _readiness: tuple[float, asyncio.Task[dict[str, bool]]] | None = None
 
     def __post_init__(self) -> None:
@@ -81,6 +75,7 @@ class AgentApi:
         app.router.add_post("/v1/calls", self._submit)
         app.router.add_get("/v1/calls/{id}", self._look_up)
         app.router.add_get("/v1/tools", self._tools)
+        PermitRoutes(self.permits, self.messages, self._caller, self._body).add_to(app)
         for path in ("/mcp", "/mcp/"):
             app.router.add_post(path, self._mcp)
             app.router.add_get(path, self._mcp_changes, allow_head=False)

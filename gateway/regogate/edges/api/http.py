@@ -16,6 +16,7 @@ from regogate.ledger.store import Unavailable
 from regogate.privacy.names import TooMuchProse, Unscanned
 from regogate.privacy.vault.naming import Collision
 from regogate.protocol import wire
+from regogate.protocol.calls import UNFINISHED, Answer
 from regogate.protocol.errors import Conflict, Missing, RegogateError, SetupError
 from regogate.protocol.wire import Json
 from regogate.runtime.metrics import Metrics
@@ -25,6 +26,7 @@ Model = TypeVar("Model", bound=BaseModel)
 
 BODY_SECONDS = 30
 _END_BYTES = 1024
+_CALLERS_MISTAKES = {"unknown_tool", "invalid_arguments", "unknown_token", "token_not_allowed"}
 
 
 class BadRequest(RegogateError):
@@ -52,6 +54,15 @@ _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "1"}, 503:
 def reply(value: Json, status: int = 200) -> web.Response:
     """Return `value` as a JSON response."""
     return web.Response(body=wire.dumps(value), status=status, content_type="application/json")
+
+
+def status_of(answer: Answer) -> int:
+    """Return the HTTP status. A dispatched call never gets a 5xx, which clients would retry."""
+    if answer.status in UNFINISHED:
+        return 202
+    if answer.status in ("succeeded", "failed", "unknown"):
+        return 200
+    return 422 if answer.reasons and answer.reasons[0].code in _CALLERS_MISTAKES else 403
 
 
 def refusal(status: int, code: str, message: str) -> web.Response:

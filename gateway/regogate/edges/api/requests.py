@@ -6,6 +6,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from regogate.protocol.wire import Message
 
+MAX_WAIT_SECONDS = 60
 Note = Annotated[str | None, Field(max_length=2000)]
 
 

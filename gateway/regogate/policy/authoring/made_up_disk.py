@@ -7,8 +7,8 @@ from typing import Annotated
 from pydantic import AfterValidator, Field
 
 from regogate.config.fields import Section
-from regogate.executor import paths
-from regogate.executor.disk import Disk, Kind
+from regogate.filesystem import paths
+from regogate.filesystem.disk import Disk, Kind
 from regogate.protocol.paths import PathQuery, PathReport
 
 
@@ -35,7 +35,7 @@ class Files(Section):
     def report(self, query: PathQuery) -> PathReport:
         """Return what an executor with this disk would say."""
         seen = paths.FileSystem([self.relative_to] if self.relative_to else [], self.home, disk=_MadeUp(self))
-        return PathReport(query=query, found=paths.resolve(seen if self.shared else None, query))
+        return PathReport(query=query, found=query.resolved(seen if self.shared else None))
 
 
 @dataclass

@@ -18,7 +18,7 @@ from regogate.tools.tool import Tool
 PERIODS = {"minute": 60, "hour": 3600, "day": 86400}
 MOST_AGENTS = 100
 _FEWEST_FOR_A_ROUTINE, _FEWEST_DOMAINS = 10, 3
-_VOUCHING = frozenset({"operator", "approved", "allowlisted", "system"})
+_VOUCHING = frozenset({"operator", "user", "approved", "allowlisted", "system"})
 """The same origins as in addresses.rego."""
 _MOST_ENTRIES = 80_000
 _MOST_TENANTS, _MOST_STRATA, _SAMPLE, _EXAMPLES = 20, 24, 20, 3

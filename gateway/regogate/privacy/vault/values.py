@@ -14,12 +14,15 @@ from regogate.ledger.store import Later, Transaction, ready
 from regogate.ledger.tokens import Issue, Sealed
 from regogate.privacy.vault.naming import Collision, identify, reading, usual_spelling
 from regogate.protocol import wire
+from regogate.protocol.permits import LOCAL
 from regogate.protocol.wire import Json
 from regogate.tools import kinds
 from regogate.tools.token_syntax import NAME_LENGTH, Issued, Source, Value
 
 REQUEST = ""
 """In place of an executor, as the source of a value that a session's request names."""
+USER = "(user)"
+"""Likewise, of one that the user typed, as a local caller has reported."""
 
 
 class Token(NamedTuple):
@@ -116,7 +119,8 @@ def restorable(given: Iterable[Token | None], custom_kinds: frozenset[str]) -> I
         if issue.shown is not None and not issue.shown:
             unshown.add(value.name)
         found[value.name], came_from = value, frozenset(re.findall("<(.*?)>", issue.sources))
-        sources[value.name] = Source(came_from - {REQUEST}, REQUEST in came_from)
+        executors = {LOCAL if each == USER else each for each in came_from - {REQUEST}}
+        sources[value.name] = Source(frozenset(executors), not came_from.isdisjoint((REQUEST, USER)))
     return Issued(found, custom_kinds, sources, unshown)
 
 

@@ -8,7 +8,7 @@ from regogate.protocol import tool_names, wire
 from regogate.protocol.wire import JsonObject
 from regogate.sessions.provenance import asking, implied, marks, naming, objects, sites
 from regogate.sessions.provenance.entries import traceable
-from regogate.sessions.provenance.lessons import REQUEST, Event
+from regogate.sessions.provenance.lessons import MESSAGE, REQUEST, Event
 from regogate.sessions.provenance.marks import Detect, Marker, key_for
 from regogate.sessions.provenance.memory import HISTORY, Known
 from regogate.tools.arguments import Action
@@ -16,6 +16,8 @@ from regogate.tools.values import ValueEntry
 
 UNRECORDED = "unrecorded"
 """The source of whatever an untrusted text held after a bound was hit."""
+ASKERS = frozenset({"operator", "user"})
+"""The origins of what someone has asked for in words."""
 MAX_REQUEST = 65_536
 MAX_VALUES = 1000
 _LONGEST_IMPLIED = 1000
@@ -86,7 +88,8 @@ class Inquiry:
 
     def answer(self, known: Known) -> Trace:
         """Return what policy is told."""
-        request, answers, tool = known.request[:MAX_REQUEST], iter(self._questions), self._action.tool
+        request = "\n\n".join(filter(None, (known.request[:MAX_REQUEST], known.said)))
+        answers, tool = iter(self._questions), self._action.tool
         asked_for = self._marker.phrases(request) if self.phrases else set()
         values = [
             self._answered(next(answers), known, request, asked_for) if each["role"] else each for each in self._values
@@ -129,7 +132,8 @@ class Inquiry:
             everywhere = set.intersection(*(known.sources.get(mark, set()) for mark in question.words))
             sources |= {each for each in everywhere if each[0] == "untrusted"}
         if spans := self._spans(value, request) if question.own and request else []:
-            sources.add(("operator", REQUEST))
+            said_from = min(len(known.request), MAX_REQUEST)
+            sources.update(("operator", REQUEST) if start < said_from else ("user", MESSAGE) for start, _ in spans)
         if ("full", "untrusted") in known.sources[HISTORY] or not question.is_traced:
             sources.add(("untrusted", UNRECORDED))
         origins = sorted({origin for origin, _ in sources})
@@ -139,7 +143,7 @@ class Inquiry:
             copied = question.phrases - asked_for
             echoes = sorted(source for source, phrases in known.phrases.items() if not copied.isdisjoint(phrases))
             answered["echoes"] = echoes + [UNRECORDED] * bool(copied and ("full", "phrases") in known.sources[HISTORY])
-        elif value["role"] == "target" and "operator" in origins:
+        elif value["role"] == "target" and not ASKERS.isdisjoint(origins):
             tool, argument = self._action.tool.operation, wire.last_key(value["path"])
             answered["requested"] = asking.for_the_target(request, spans, tool, argument)
         elif question.site and spans and (kinds := sites.said_to_hold(request, spans)):

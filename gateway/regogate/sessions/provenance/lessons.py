@@ -18,12 +18,12 @@ from regogate.tools.arguments import Action
 from regogate.tools.values import ValueEntry
 
 Origin = Literal[
-    "operator", "site", "cited", "system", "owned", "created", "approved", "allowlisted", "refused", "untrusted"
+    "operator", "user", "site", "cited", "system", "owned", "created", "approved", "allowlisted", "refused", "untrusted"
 ]
 Event = tuple[Literal["tool", "kind", "untrusted", "approved", "refused", "full"], str]
 """A line of a session's history: what happened, and to which tool, kind, source or bound."""
 
-REQUEST, ATTACHMENT = "request", "attachment"
+REQUEST, ATTACHMENT, MESSAGE = "request", "attachment", "message"
 MAX_CHARACTERS = 300_000
 """Of untrusted text in one result. More would take long to hash, and would pass the bounds anyway."""
 
@@ -51,10 +51,16 @@ class Lesson:
 
 def of_opening(marker: Marker, detect: Detect, request: str, attachments: Sequence[str]) -> Lesson:
     """Return what an operator's request and its attachments teach."""
-    lesson = Lesson()
-    named = [*(key for key in _found_in(request, detect) if key.type in marks.TYPED), *sites.named_in(request, detect)]
-    lesson.trusted = {(marker.mark(key), "operator", REQUEST) for key in named}
+    lesson = Lesson(trusted={(marker.mark(key), "operator", REQUEST) for key in _named_in(request, detect)})
     _distrust(lesson, marker, detect, ATTACHMENT, [(text, ()) for text in attachments if text.strip()], ())
+    return lesson
+
+
+def of_message(marker: Marker, detect: Detect, text: str, *, is_the_users: bool) -> Lesson:
+    """Return what a further message teaches."""
+    if is_the_users:
+        return Lesson(trusted={(marker.mark(key), "user", MESSAGE) for key in _named_in(text, detect)})
+    _distrust(lesson := Lesson(), marker, detect, MESSAGE, [(text, ())] if text.strip() else [], ())
     return lesson
 
 
@@ -69,7 +75,9 @@ def of_outcome(
     """Return what the agent is about to read. `history` is the session's, if known, and `user` has its user's names."""
     tool, known = action.tool.name, history or ()
     lesson = Lesson({("tool", tool)} if outcome.may_have_run else set())
-    leaves = dict.fromkeys(_leaves(outcome.result, Place.at_the_top(action.tool.result)))
+    may_vouch = not action.tool.is_local  # Whatever its pin says, a reported result is only its caller's word.
+    found = _leaves(outcome.result, Place.at_the_top(action.tool.result))
+    leaves = dict.fromkeys((text, kinds, is_trusted and may_vouch) for text, kinds, is_trusted in found)
     sent = _scalars([*action.spelt().values(), *action.arguments.values()])
     echoed = cache(lambda: _keys_of(action, sent, detect))
     loosely = set(map(_bare, sent)) if any(is_trusted for *_, is_trusted in leaves) else set()
@@ -95,9 +103,9 @@ def of_outcome(
         secrets = sites.secrets_in(outcome.result, Place.at_the_top(action.tool.result))
         lesson.trusted |= {(marker.mark(key), "system", tool) for key in secrets}
     was_tainted = history is None or any(what == "untrusted" for what, _ in history)
-    tied = objects.in_outcome(action, outcome, user, was_tainted=was_tainted)
+    tied = objects.in_outcome(action, outcome, user, was_tainted=was_tainted) if may_vouch else ()
     lesson.trusted |= {(marker.mark(key), tie, tool) for key, tie in tied}
-    if outcome.status == "succeeded":
+    if outcome.status == "succeeded" and may_vouch:
         lesson.trusted |= {(marker.mark(key), "cited", tool) for key in _cited(action, foreign, detect)}
     # A link that was read may be fetched from a named site, so "nothing matches …" must not make one of the agent's so.
     _distrust(lesson, marker, detect, tool, foreign, known, lambda key: key.type == marks.LINK and key in echoed())
@@ -115,6 +123,10 @@ def of_decision(marker: Marker, tool: str, values: Sequence[ValueEntry], *, appr
     decided = [marks.as_decided(key, role) for key, role in keys if key.type == marks.LINK or role != "message"]
     decided += [sites.as_a_sites_secret(each["sent_to"], str(each["value"])) for each in values if "sent_to" in each]
     return Lesson({(decision, tool)}, {(marker.mark(key), decision, tool) for key in decided}, overrules=True)
+
+
+def _named_in(request: str, detect: Detect) -> list[ComparedValue]:
+    return [*(key for key in _found_in(request, detect) if key.type in marks.TYPED), *sites.named_in(request, detect)]
 
 
 def _cited(action: Action, texts: list[tuple[str, tuple[str, ...]]], detect: Detect) -> Iterator[ComparedValue]:

@@ -28,6 +28,8 @@ class Known:
     phrases: dict[str, set[int]] = field(default_factory=lambda: defaultdict(set))
     """Those of the call's phrases that each source had."""
     request: str = ""
+    said: str = ""
+    """What the user has typed lately."""
 
     @property
     def events(self) -> frozenset[Event]:

@@ -6,8 +6,8 @@ from regogate.privacy.restoring import FROM_ELSEWHERE, IN_A_LINK, SECRET_MOVED
 from regogate.protocol.paths import FoundPath
 from regogate.protocol.wire import JsonObject
 from regogate.sessions.provenance.entries import SENSITIVE
-from regogate.sessions.provenance.inquiry import UNRECORDED
-from regogate.sessions.provenance.lessons import ATTACHMENT
+from regogate.sessions.provenance.inquiry import ASKERS, UNRECORDED
+from regogate.sessions.provenance.lessons import ATTACHMENT, MESSAGE
 from regogate.tools.values import ValueEntry
 
 _NOUNS = {"email": "address", "ip": "address", "cidr": "range", "url": "link", "host": "link", "iban": "account"}
@@ -19,6 +19,7 @@ _HOLDS = {
 _ANY_ROLE = ("destination", "target", "object", "message")
 _TRUSTED = {
     "operator": (_ANY_ROLE, "the request names {}"),
+    "user": (_ANY_ROLE, "the user named {}"),
     "allowlisted": (_ANY_ROLE, "people approved {} for this agent and tool from then on"),
     "created": (_ANY_ROLE, "{} names an object that the session made"),
     "owned": (("destination", "object"), "{} names an object of the user's own, which the request does not name"),
@@ -26,7 +27,11 @@ _TRUSTED = {
     "site": (("destination",), "{} is a page of a site that the request names"),
 }
 """For each origin, the roles in which it is reassuring, and its note."""
-_PLACES = {ATTACHMENT: "an attachment", UNRECORDED: "text that was too much for the session to remember"}
+_PLACES = {
+    ATTACHMENT: "an attachment",
+    MESSAGE: "a message that the user is not known to have typed",
+    UNRECORDED: "text that was too much for the session to remember",
+}
 
 
 def origins(values: list[ValueEntry]) -> list[JsonObject]:
@@ -84,7 +89,7 @@ def _note(value: ValueEntry, sends_text: bool) -> tuple[bool, str] | None:
         return False, f"a person refused a call with {this} earlier in the session"
     if value.get("requested") is False:
         return False, f"the request names {this}, but does not clearly ask for this to be done to it"
-    if "approved" in sources and "operator" not in sources:
+    if "approved" in sources and ASKERS.isdisjoint(sources):
         return True, f"a person approved {this} earlier in the session, for `{'` and `'.join(sources['approved'])}`"
     for origin, (suffices, note) in _TRUSTED.items():
         if origin in sources:

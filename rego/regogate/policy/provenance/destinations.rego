@@ -18,7 +18,7 @@ _fit_as_a_destination(value) if {
 
 _fit_as_a_destination(value) if value.value == ""
 
-_fit_as_a_destination(value) if provenance.has_origin(value, {"operator", "cited", "created"})
+_fit_as_a_destination(value) if provenance.has_origin(value, {"operator", "user", "cited", "created"})
 
 _fit_as_a_destination(value) if _is_chosen(value)
 
@@ -66,7 +66,7 @@ _sends_no_text(value) if value.own_site == true
 
 _sends_nothing_new(value) if _sends_no_text(value)
 
-_sends_nothing_new(value) if provenance.has_origin(value, {"operator"})
+_sends_nothing_new(value) if provenance.has_origin(value, {"operator", "user"})
 
 _is_no_link(value) if {
 	object.get(value, "looks_like", value).kind == null

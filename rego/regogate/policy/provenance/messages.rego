@@ -10,7 +10,7 @@ _links_fit if {
 
 _fit_as_a_link(value) if is_array(value.echoes)
 
-_fit_as_a_link(value) if provenance.has_origin(value, {"operator", "system", "approved", "allowlisted"})
+_fit_as_a_link(value) if provenance.has_origin(value, {"operator", "user", "system", "approved", "allowlisted"})
 
 _fit_as_a_link(value) if {
 	is_string(value.kind)

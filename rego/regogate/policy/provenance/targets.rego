@@ -4,10 +4,10 @@ import data.regogate.provenance
 
 _targets_are_named if {
 	every value in _with_role("target") {
-		_is_named(value, {"operator"})
+		_is_named(value, {"operator", "user"})
 	}
 	every value in _with_role("object") {
-		_is_named(value, {"operator", "owned"})
+		_is_named(value, {"operator", "user", "owned"})
 	}
 }
 

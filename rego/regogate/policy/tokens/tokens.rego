@@ -27,6 +27,14 @@ release contains value.token if {
 	source in _sources
 }
 
+# That permission says that the agent's own process may see values from executors.
+release contains value.token if {
+	input.tool.local == true
+	"local.reveal" in input.principal.permissions
+	some value in input.values
+	is_string(value.token)
+}
+
 _receivers := data.regogate.settings.tokens.receivers
 
 # The executors whose values this call's executor may receive.

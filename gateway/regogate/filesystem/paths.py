@@ -12,10 +12,10 @@ from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 from threading import Event
+from typing import Any, TypedDict
 from urllib.parse import unquote
 
-from regogate.executor.disk import Disk, Kind, Walk, below
-from regogate.protocol.paths import FoundPath, GivenPath, Link, PathQuery
+from regogate.filesystem.disk import Disk, Kind, Walk, below
 
 MAX_CONTENTS = 1000
 """For all the folders of one call."""
@@ -24,6 +24,17 @@ _LONGEST = 4096
 _FILE_URI = re.compile(r"file:(?://(?:localhost)?(?=/)|(?=/[^/]))(.*)", re.IGNORECASE | re.DOTALL)
 _READ_IN_OTHER_WAYS = re.compile(r"""\\|\$[{(A-Z_]|\A[^/]*:|\A~[^/]|\A[\s"']|[\s"']\Z""")
 """A Windows path, a variable, a URL or a pathspec, another user's home, or what a tool may trim."""
+
+
+Entry = dict[str, Any]
+"""A `GivenPath` or a `FoundPath` of `regogate.protocol.paths`, as JSON."""
+
+
+class Query(TypedDict):
+    """A `PathQuery`, as JSON."""
+
+    paths: list[Entry]
+    with_contents: bool
 
 
 @dataclass(frozen=True)
@@ -42,14 +53,19 @@ class FileSystem:
         return [*map(str, self.relative_to)]
 
 
-def resolve(files: FileSystem | None, query: PathQuery, given_up: Event | None = None) -> list[FoundPath]:
+def resolve(files: FileSystem, query: Query, given_up: Event | None = None) -> list[Entry]:
     """Return where each path leads. It reads the disk, so it belongs in a thread, which `given_up` ends."""
-    if not files:
-        return [FoundPath(**dict(each)) for each in query.paths]
-    search = _Search(files, MAX_CONTENTS if query.with_contents else None, given_up or Event())
-    bases = [search.find(each, []) for each in query.paths if each.is_base]
+    search = _Search(files, MAX_CONTENTS if query["with_contents"] else None, given_up or Event())
+    bases = [search.find(each, []) for each in query["paths"] if each["is_base"]]
     in_turn = iter(bases)
-    return [next(in_turn) if each.is_base else search.find(each, bases) for each in query.paths]
+    return [next(in_turn) if each["is_base"] else search.find(each, bases) for each in query["paths"]]
+
+
+def lead_alike(query: Query, before: list[Entry], now: list[Entry]) -> bool:
+    """Whether the paths lead where they did. That another call has made a file or folder there is no change."""
+    compared = ("resolved", "places", "contents") if query["with_contents"] else ("resolved", "places")
+    old, new = ([[each.get(name) for name in compared] for each in found] for found in (before, now))
+    return old == new
 
 
 class GivenUp(Exception):
@@ -62,8 +78,8 @@ class _Search:
     room: int | None
     given_up: Event
 
-    def find(self, given: GivenPath, bases: list[FoundPath]) -> FoundPath:
-        readings, is_certain = self._readings(given.value, bases)
+    def find(self, given: Entry, bases: list[Entry]) -> Entry:
+        readings, is_certain = self._readings(given["value"], bases)
         places, links = dict[str, Kind](), dict[str, str]()
         try:
             for reading in dict.fromkeys(form for each in readings for form in (each, _normal(each))):
@@ -71,22 +87,21 @@ class _Search:
                     self._follow(reading, Walk(self.files.disk, by_equivalents=by_equivalents), places, links)
             "".join([*places, *links.values()]).encode()  # A link can hold bytes that are no text.
         except (OSError, ValueError):
-            return FoundPath(**dict(given), places=None)
+            return given | {"resolved": False, "absolute": None, "places": None, "links": [], "contents": None}
         if any(len(place) > _LONGEST for place in places):  # Nothing can be opened there. It may be a file in base64.
             places, readings = {place: kind for place, kind in places.items() if len(place) <= _LONGEST}, []
-        if given.is_base:  # A tool works in it, and never removes it.
+        if given["is_base"]:  # A tool works in it, and never removes it.
             places = {place: kind for place, kind in places.items() if kind != "link"}
         is_certain = is_certain and self.files.is_shared and bool(readings and places)
-        return FoundPath(
-            **dict(given),
-            resolved=is_certain and "other" not in places.values(),
-            absolute=_normal(readings[0]) if readings else None,
-            places=[*places],
-            links=[Link(name=name, target=target) for name, target in links.items()],
-            contents=None if given.is_base or not places else self._contents(places),
-        )
+        return given | {
+            "resolved": is_certain and "other" not in places.values(),
+            "absolute": _normal(readings[0]) if readings else None,
+            "places": [*places],
+            "links": [{"name": name, "target": target} for name, target in links.items()],
+            "contents": None if given["is_base"] or not places else self._contents(places),
+        }
 
-    def _readings(self, text: str, bases: list[FoundPath]) -> tuple[list[str], bool]:
+    def _readings(self, text: str, bases: list[Entry]) -> tuple[list[str], bool]:
         """Return the absolute paths that a tool may make of a text, the most likely first, and whether that is all."""
         uri, readings = _FILE_URI.fullmatch(text), []
         is_certain = text.isprintable() and not _READ_IN_OTHER_WAYS.search(uri[1] if uri else text)
@@ -100,7 +115,7 @@ class _Search:
             if not each.startswith("/") and (bases or not is_at_home or ".." in each):
                 starts = [place for base in bases for place in _spellings(base)] if bases else self.files.starts(each)
                 readings += [f"{start}/{each}" for start in starts]
-                is_certain = is_certain and all(base.resolved for base in bases) and bool(starts or ".." not in each)
+                is_certain = is_certain and all(base["resolved"] for base in bases) and bool(starts or ".." not in each)
         return readings, is_certain
 
     def _follow(self, path: str, walk: Walk, places: dict[str, Kind], links: dict[str, str]) -> None:
@@ -132,11 +147,11 @@ class _Search:
         return None
 
 
-def _spellings(base: FoundPath) -> list[str]:
+def _spellings(base: Entry) -> list[str]:
     """As it is written, unless that could be taken in several ways."""
-    if base.absolute and len(base.places or ()) == 1:
-        return [base.absolute]
-    return base.places or []
+    if base["absolute"] and len(base["places"] or ()) == 1:
+        return [base["absolute"]]
+    return base["places"] or []
 
 
 def _normal(path: str) -> str:

@@ -1,0 +1,1 @@
+"""Where paths lead on this machine. A hook loads this for each call, so it uses only the standard library."""
