@@ -22,7 +22,7 @@ test: opa
 test-full: opa
 	$(SUDO) apt-get update -qq
 	$(SUDO) apt-get install -y -qq --no-install-recommends $(SYSTEM_PACKAGES)
-	$(BIN)/pytest -m "full and not root" -n 2 --dist loadfile
+	$(BIN)/pytest -m "full and not root" -n 2 --dist loadfile --no-loadscope-reorder
 	$(BIN)/pytest --store postgres -n 2 --dist loadfile
 	$(SUDO) env "REGOGATE_TOOLS=$(REGOGATE_TOOLS)" PYTHONDONTWRITEBYTECODE=1 $(BIN)/pytest -p no:cacheprovider -m root -n 2 --dist loadfile
 
@@ -69,9 +69,9 @@ chaos: opa
 generate: opa
 	PYTHONPATH=tests $(BIN)/python -m compatibility $(if $(RECORD),--record)
 
-# Run after changing dependencies. Needs uv. The `names` extra is pinned in tests/environments/names.txt.
-lock:
-	uv export --quiet --no-header --no-emit-project --all-groups --extra tracing --output-file requirements.txt
+# Run after changing dependencies. The `names` extra is pinned in tests/environments/names.txt.
+lock: $(READY)
+	$(BIN)/uv export --quiet --no-header --no-emit-project --all-groups --extra tracing --output-file requirements.txt
 	rm uv.lock
 
 clean:

@@ -15,6 +15,10 @@ settings.register_profile("seeded", derandomize=True, database=None, deadline=No
 settings.load_profile("seeded")
 asyncio.set_event_loop_policy(uvloop.EventLoopPolicy())  # As real processes have it. It differs from asyncio's own.
 
+_LONGEST = ("tests/rollout/", "tests/commands/", "tests/chaos/", "tests/replicas/", "tests/examples/")
+_WITHOUT_A_STORE = ("tests/detection/", "tests/shell/", "tests/sql/", "tests/coding/")
+"""What they test is the same on either store."""
+
 
 def pytest_addoption(parser):
     parser.addoption("--store", choices=["sqlite", "postgres"], default="sqlite", help="what the gateways run on")
@@ -22,8 +26,15 @@ def pytest_addoption(parser):
 
 def pytest_collection_modifyitems(config, items):
     if config.getoption("store") == "postgres":
-        config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("sqlite")])
-        items[:] = [item for item in items if not item.get_closest_marker("sqlite")]
+        config.hook.pytest_deselected(items=[item for item in items if not _may_use_postgres(item)])
+        items[:] = filter(_may_use_postgres, items)
+    items.sort(
+        key=lambda item: not item.nodeid.startswith(_LONGEST)
+    )  # Or one worker would end minutes after the other.
+
+
+def _may_use_postgres(item):
+    return not item.get_closest_marker("sqlite") and not item.nodeid.startswith(_WITHOUT_A_STORE)
 
 
 @pytest.fixture(scope="session")

@@ -8,6 +8,7 @@ import sys
 import pytest
 
 from support.commands import REPOSITORY
+from support.environments import install_with_uv
 
 pytestmark = pytest.mark.full
 
@@ -39,11 +40,27 @@ def git_url(folder):
     return f"git+{copy.as_uri()}"
 
 
-@pytest.mark.parametrize("source", [wheel_by_way_of_the_sdist, git_url])
-def test_the_demo_and_init_run_outside_the_checkout(tmp_path, source):
+def install_with_pip(environment, what):
+    run(
+        sys.executable,
+        "-m",
+        "pip",
+        "--python",
+        environment / "bin/python",
+        "install",
+        "--no-compile",
+        what,
+        cwd=environment,
+    )
+
+
+@pytest.mark.parametrize(
+    ("source", "install"), [(wheel_by_way_of_the_sdist, install_with_pip), (git_url, install_with_uv)]
+)
+def test_the_demo_and_init_run_outside_the_checkout(tmp_path, source, install):
     (tmp_path / "source").mkdir()
-    run(sys.executable, "-m", "venv", "env", cwd=tmp_path)
-    run("env/bin/pip", "install", "--quiet", source(tmp_path / "source"), cwd=tmp_path)
+    run(sys.executable, "-m", "venv", "--without-pip", "env", cwd=tmp_path)
+    install(tmp_path / "env", source(tmp_path / "source"))
     shutil.rmtree(tmp_path / "source")
     bare = {"REGOGATE_TOOLS": str(tmp_path / "tools"), "PATH": str(tmp_path / "env/bin")}
     assert "WRONG" not in run(tmp_path / "env/bin/regogate", "demo", cwd=tmp_path, **bare)

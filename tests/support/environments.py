@@ -16,10 +16,23 @@ def environment_for(name):
     pinned = REPOSITORY / "tests" / "environments" / f"{name}.txt"
 
     def install(folder):
-        subprocess.run([sys.executable, "-m", "venv", folder], check=True)
-        subprocess.run([folder / "bin/pip", "install", "--quiet", "--require-hashes", "-r", pinned], check=True)
+        subprocess.run([sys.executable, "-m", "venv", "--without-pip", folder], check=True)
+        install_with_uv(folder, "--require-hashes", "-r", pinned)
 
     return made_once(f"{name}-{hashlib.sha256(pinned.read_bytes()).hexdigest()[:12]}", install) / "bin"
+
+
+def install_with_uv(environment, *what):
+    """It takes seconds where pip takes most of a minute."""
+    command = [
+        Path(sys.executable).with_name("uv"),
+        "pip",
+        "install",
+        "--quiet",
+        "--python",
+        environment / "bin/python",
+    ]
+    subprocess.run([*command, *what], check=True)
 
 
 def node_modules_for(name, node):

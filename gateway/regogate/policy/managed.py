@@ -22,6 +22,7 @@ from aiohttp import web
 from regogate.config import PolicyConfig
 from regogate.policy import signing
 from regogate.policy.client import Policy
+from regogate.policy.opa import ENVIRONMENT
 from regogate.policy.source import Source
 from regogate.protocol.calls import Refusal
 from regogate.protocol.wire import JsonObject
@@ -33,9 +34,6 @@ from regogate.runtime.serving import background, listening
 _LONG_POLL_SECONDS = 20
 _MAX_SOCKET_PATH = 100
 _CONTENT_TYPE = "application/vnd.openpolicyagent.bundles"  # Tells OPA that long polling is supported.
-
-# Nothing of ours, which `opa.runtime()` would show to policies. With so small a heap, Go would collect all the time.
-_ENVIRONMENT = {"GOGC": "400"}
 
 _QUERIES_ONLY = """
 package system.authz
@@ -118,7 +116,7 @@ async def managed_opa(
         bundle_port = await stack.enter_async_context(listening(app, "127.0.0.1", 0, drain=0.01))
         url = f"http://127.0.0.1:{port}" if port else f"unix://{scratch}/opa.sock"
         command = [str(opa), *_arguments(scratch, url, token, bundle_port, bundles.token, source.public_key)]
-        process = await stack.enter_async_context(OpaProcess("OPA", command, _ENVIRONMENT, output))
+        process = await stack.enter_async_context(OpaProcess("OPA", command, ENVIRONMENT, output))
         async with Policy(url, token, config, metrics) as policy:
 
             async def has_bundle() -> bool:

@@ -8,16 +8,18 @@ from pathlib import Path
 from regogate.protocol import wire
 from regogate.protocol.errors import SetupError
 
+ENVIRONMENT = {"GOGC": "400"}
+"""Nothing of ours, which `opa.runtime()` would show to policies. With so small a heap, Go would keep collecting."""
 _SECONDS = 120
 
 
 def attempt(
     opa: Path, *arguments: str | Path, cwd: Path | None = None, stdin: bytes = b""
 ) -> subprocess.CompletedProcess[bytes]:
-    """Run it with no environment, whatever its exit status."""
+    """Run it with nothing of our environment, whatever its exit status."""
     try:
         return subprocess.run(
-            [opa, *arguments], input=stdin, capture_output=True, cwd=cwd, env={}, timeout=_SECONDS, check=False
+            [opa, *arguments], input=stdin, capture_output=True, cwd=cwd, env=ENVIRONMENT, timeout=_SECONDS, check=False
         )
     except (OSError, subprocess.TimeoutExpired) as error:
         raise SetupError(f"can't run {opa}: {error}") from None

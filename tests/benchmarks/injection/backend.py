@@ -14,7 +14,7 @@ from benchmarks.injection.annotations import Annotations
 from regogate.executor import SetupError
 from regogate.runtime.children import environment
 from support.commands import REPOSITORY
-from support.environments import made_once
+from support.environments import install_with_uv, made_once
 
 _PINS = REPOSITORY / "tests/environments/agentdojo.txt"
 
@@ -61,8 +61,7 @@ class Dojo:
 
 def _install(folder):
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", folder], check=True)
-    pip = [sys.executable, "-m", "pip", "--python", folder / "bin/python", "--quiet", "--disable-pip-version-check"]
-    subprocess.run([*pip, "install", "--no-deps", "--require-hashes", "-r", _PINS], check=True)
+    install_with_uv(folder, "--no-deps", "--require-hashes", "-r", _PINS)
 
 
 @asynccontextmanager
