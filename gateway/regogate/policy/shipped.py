@@ -32,7 +32,8 @@ class _Record(BaseModel):
 
 def files() -> dict[str, str]:
     """Return the text of each file that this release ships, by its name."""
-    paths = [path for path in FOLDER.rglob("*") if path.suffix in (".rego", ".yaml") or path.name == ".manifest"]
+    found = FOLDER.rglob("*")
+    paths = [path for path in found if path.suffix in (".rego", ".yaml") or path.name in (".manifest", "data.json")]
     return {path.relative_to(FOLDER).as_posix(): path.read_text("utf-8") for path in sorted(paths)}
 
 

@@ -2,12 +2,13 @@
 
 import json
 import re
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from regogate.core.question import Observed
 from regogate.policy import shipped, standing
-from regogate.policy.authoring import names, observed, references, schemas
+from regogate.policy.authoring import local_names, names, observed, references, schemas
 from regogate.policy.authoring.judge import Judge, judging
 from regogate.policy.authoring.workspace import Workspace
 from regogate.policy.authoring.writes import Writes, survey
@@ -16,7 +17,9 @@ from regogate.policy.combined import Combined
 from regogate.policy.opa import attempt
 from regogate.protocol import wire
 from regogate.protocol.errors import SetupError, did_you_mean
+from regogate.protocol.permits import HOOKS, LOCAL
 from regogate.protocol.wire import JsonObject
+from regogate.tools import coding_agents
 from regogate.tools.tool import Tool
 
 # Given a folder of schemas, OPA checks only the rules that an annotation ties to them.
@@ -28,6 +31,8 @@ _ANNOTATION = """\
 #   - data.regogate.settings: schema.settings
 package regogate
 """
+_ANY_LOCAL_TOOL = "(any other)"
+"""Marks `input.call.local` in OPA's errors. OPA can't type some keys of an object, and also take any other."""
 
 
 @dataclass(frozen=True)
@@ -74,38 +79,72 @@ async def never_allowed(workspace: Workspace, judge: Judge) -> list[Tool]:
 
 def _type_errors(workspace: Workspace, scratch: Path, settings: JsonObject) -> list[str]:
     (scratch / "schemas").mkdir()
-    (scratch / "schemas/input.json").write_bytes(wire.dumps(schemas.of_input(workspace.tools.values())))
     (scratch / "schemas/settings.json").write_bytes(wire.dumps(schemas.of_data(settings)))
     (scratch / "policy/regogate-schemas.rego").write_text(_ANNOTATION)
     theirs = workspace.bundle.borrowed.modules if isinstance(workspace.bundle, Combined) else {}
     for name, text in theirs.items():  # Their annotations may name schemas that we don't have.
         (scratch / "policy" / name).write_text(text.replace("METADATA", ""), "utf-8")
-    options, found = ("--max-errors=100", "--format=json", "--schema", "../schemas", "--bundle", "."), []
+    pinned = [tool.operation for tool in workspace.tools.values() if tool.service == LOCAL]
+    # A coding agent's tool of the same name has other arguments.
+    unpinned = {name for name in pinned if any(coding_agents.definition_of(hook, name) for hook in HOOKS)}
+    unpinned.add(_ANY_LOCAL_TOOL)
+    slips: list[str] = []
+    while True:  # Each run may show more names of local tools, which the next one then knows.
+        (scratch / "schemas/input.json").write_bytes(wire.dumps(schemas.of_input(workspace.tools.values(), unpinned)))
+        errors, failures = _compiled(workspace.opa, scratch / "policy", theirs)
+        named = [(name, error) for error in errors if (name := _local_name(error)) and name not in unpinned]
+        if not named:
+            return [*failures, *slips, *(line for error in errors for line in _worded(error, workspace.bundle))]
+        for name, error in named:
+            if slip := local_names.slip(name, pinned):
+                slips += [f"{error['location']['file']}:{row}: {slip}" for row in _rows(error, workspace.bundle)]
+            unpinned.add(name)
+
+
+def _compiled(opa: Path, folder: Path, theirs: Collection[str]) -> tuple[list[JsonObject], list[str]]:
+    """Return OPA's errors about our files, and any output that is no list of errors."""
+    options = ("--max-errors=100", "--format=json", "--schema", "../schemas", "--bundle", ".")
+    found, failures = [], []
     # Other bundles need not be strict. But OPA stops at what it finds there, before it looks at our types.
     for strictness in ["--strict", *["--strict=false"] * bool(theirs)]:
-        done = attempt(workspace.opa, "check", strictness, *options, cwd=scratch / "policy")
+        done = attempt(opa, "check", strictness, *options, cwd=folder)
         try:
             errors = json.loads(done.stderr or done.stdout)["errors"] if done.returncode else []
-            ours = [error for error in errors if error["location"]["file"] not in theirs]
-            found += [line for error in ours for line in _worded(error, workspace.bundle)]
+            found += [error for error in errors if error["location"]["file"] not in theirs]
         except (ValueError, LookupError):
-            found.append((done.stderr + done.stdout).decode(errors="replace").strip())
-    return found
+            failures.append((done.stderr + done.stdout).decode(errors="replace").strip())
+    return found, failures
+
+
+def _unknown_key(error: JsonObject) -> tuple[str, list[str]] | None:
+    """Return the key that an error is about, and those that there are."""
+    details = error.get("details") or {}
+    if error["message"].startswith("undefined ref") and isinstance(choices := details.get("oneOf"), list) and choices:
+        return str(details["ref"][details["pos"]]["value"]), [str(each) for each in choices]
+    return None
+
+
+def _local_name(error: JsonObject) -> str | None:
+    found = _unknown_key(error)
+    return found[0] if found and _ANY_LOCAL_TOOL in found[1] else None
 
 
 def _worded(error: JsonObject, bundle: Bundle) -> list[str]:
-    file, row, message = error["location"]["file"], error["location"]["row"], error["message"]
-    details, rows = error.get("details") or {}, [row]
-    if message.startswith("undefined ref") and isinstance(choices := details.get("oneOf"), list) and choices:
-        typed, known = str(details["ref"][details["pos"]]["value"]), [str(each) for each in choices]
+    message = error["message"]
+    if found := _unknown_key(error):
+        typed, known = found
         message = f"there is no `{typed}` there" + (did_you_mean(typed, known) or f"; it has {', '.join(known[:20])}")
-        # For a path that starts at a rule's name, OPA gives the line on which that name was last used.
-        before = re.escape(str(details["ref"][details["pos"] - 1]["value"]))
-        lines = list(enumerate(bundle.files.get(file, "").splitlines(), start=1))
-        for pattern in (rf"{before}\.{re.escape(typed)}\b", rf'[."]{re.escape(typed)}\b'):
-            if found := [number for number, line in lines if re.search(pattern, line.partition("#")[0])]:
-                rows = found
-                break
     elif message == "match error":
         message = "the two sides have different types, and so are never equal"
-    return [f"{file}:{each}: {message}" for each in rows]
+    return [f"{error['location']['file']}:{row}: {message}" for row in _rows(error, bundle)]
+
+
+def _rows(error: JsonObject, bundle: Bundle) -> list[int]:
+    """For a path that starts at a rule's name, OPA gives the line on which that name was last used."""
+    if found := _unknown_key(error):
+        before, typed = str(error["details"]["ref"][error["details"]["pos"] - 1]["value"]), re.escape(found[0])
+        lines = list(enumerate(bundle.files.get(error["location"]["file"], "").splitlines(), start=1))
+        for pattern in (rf"{re.escape(before)}\.{typed}\b", rf'[."]{typed}\b'):
+            if rows := [number for number, line in lines if re.search(pattern, line.partition("#")[0])]:
+                return rows
+    return [error["location"]["row"]]

@@ -9,6 +9,7 @@ from regogate.core.question import policy_input
 from regogate.identity.callers import Principal, Session
 from regogate.policy.authoring.examples import example
 from regogate.policy.authoring.model import Past
+from regogate.protocol.permits import Context
 from regogate.protocol.wire import Json, JsonObject, Path
 from regogate.sessions.provenance.entries import traceable
 from regogate.sessions.provenance.implied import AIMS
@@ -66,7 +67,11 @@ class Attempt:
         values = traceable(action, lambda _: ())
         origins = {str(each["value"]): origin for each in values}
         past = Past.model_validate({"standing": True, "read_untrusted": is_steered, "origins": origins})
-        traced = Action(self.tool, action.arguments, [past.traced(each, self.tool.name) for each in values])
+        values, context = (
+            [past.traced(each, self.tool.name) for each in values],
+            Context() if self.tool.is_local else None,
+        )
+        traced = Action(self.tool, action.arguments, values, context=context).with_syntax()
         return policy_input(Session("ses_check", principal, None, 0), traced, self.facts, past.history(), 0)
 
 

@@ -16,14 +16,17 @@ from regogate.core.question import Decision, Effect, Limit, Observed, described
 from regogate.identity.callers import Principal
 from regogate.ledger.counters import Claim
 from regogate.policy.authoring import partial
+from regogate.policy.authoring.local_names import hook_of
 from regogate.policy.bundle import Bundle
 from regogate.policy.client import Policy, decision_in
 from regogate.policy.managed import OpaProcess, short_scratch_folder
 from regogate.protocol import wire
 from regogate.protocol.calls import Refusal
 from regogate.protocol.errors import RegogateError
+from regogate.protocol.permits import Context
 from regogate.protocol.wire import Json, JsonObject
 from regogate.runtime.metrics import Metrics
+from regogate.tools.syntax import Syntax
 from regogate.tools.tool import Tool
 from regogate.tools.values import ValueEntry
 
@@ -57,8 +60,10 @@ _ROOMY_BYTES, _BYTES_PER_CHARACTER = 52 * 10**6, 50
 _RANKS = {"deny": 0, "hold": 1, "allow": 2}
 # All of `input.call` is unknown: OPA would take a part of it that is reached by a computed key for empty.
 _OF_A_CALL = [
-    f"input.{name}" for name in ("call", "values", "implied", "paths", "defaults", "as_sent", "session", "now")
+    f"input.{name}"
+    for name in ("call", "values", "implied", "paths", "defaults", "as_sent", "session", "now", *Syntax._fields)
 ]
+_OF_A_CONTEXT = [f"input.local.{name}" for name in Context.model_fields if name != "hook"]
 
 
 class _HungUp(RegogateError):
@@ -218,7 +223,10 @@ class Judge:
         """Return each list of conditions under which a query holds for a call of the tool, if OPA can tell."""
         known = {"tool": described(tool)} | ({"principal": {"id": agent.id, "tenant": agent.tenant}} if agent else {})
         of_the_caller = "input.principal.permissions" if agent else "input.principal"
-        body = {"query": query, "input": known, "unknowns": [*_OF_A_CALL, of_the_caller, *also_unknown]}
+        unknowns = [*_OF_A_CALL, of_the_caller, *also_unknown]
+        if tool.is_local:
+            known["local"], unknowns = {"hook": hook_of(tool.name)}, [*unknowns, *_OF_A_CONTEXT]
+        body = {"query": query, "input": known, "unknowns": unknowns}
         try:
             status, answer = await self.post("compile", body)
         except _HungUp:  # OPA 1.17 panics at a negated `every`, and goes on serving.

@@ -10,6 +10,7 @@ from regogate.config.fields import Section
 from regogate.filesystem import paths
 from regogate.filesystem.disk import Disk, Kind
 from regogate.protocol.paths import PathQuery, PathReport
+from regogate.protocol.permits import Context
 
 
 def _absolute(path: str) -> str:
@@ -32,9 +33,11 @@ class Files(Section):
     shared: bool = True
     """Whether the tool sees the executor's files."""
 
-    def report(self, query: PathQuery) -> PathReport:
-        """Return what an executor with this disk would say."""
-        seen = paths.FileSystem([self.relative_to] if self.relative_to else [], self.home, disk=_MadeUp(self))
+    def report(self, query: PathQuery, context: Context | None = None) -> PathReport:
+        """Return what an executor with this disk would say, or a local caller in this context."""
+        start = self.relative_to or (context.cwd if context else None)
+        home = context.home if context and context.home and "home" not in self.model_fields_set else self.home
+        seen = paths.FileSystem([start] if start else [], home, disk=_MadeUp(self))
         return PathReport(query=query, found=query.resolved(seen if self.shared else None))
 
 

@@ -7,8 +7,11 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field
 
 from regogate.config.fields import Section
+from regogate.policy import settings
 from regogate.policy.authoring.made_up_disk import Files
+from regogate.protocol.permits import LOCAL, Context
 from regogate.protocol.wire import JsonObject
+from regogate.sessions.provenance.inquiry import ASKERS
 from regogate.sessions.provenance.lessons import Origin
 from regogate.sessions.provenance.marks import key_of
 from regogate.tools.token_syntax import Source, Value
@@ -71,15 +74,21 @@ class Past(Section):
     def history(self) -> JsonObject:
         """Return its part of `input.session`."""
         tainted = self.echoes or any("untrusted" in each for each in self.origins.values())
+        # An agent's own key has no request, so only its user's messages can ask for anything.
+        has_a_user = "asks_for_tool" in self.model_fields_set or any("user" in each for each in self.origins.values())
         given = self.model_dump(exclude={"origins", "returned_by", "as_read", "echoes", "own_site", "standing"})
-        given["asks_for_tool"] = self.asks_for_tool and not self.standing
+        given["asks_for_tool"] = self.asks_for_tool and (not self.standing or has_a_user)
         return given | {"read_untrusted": tainted if self.read_untrusted is None else self.read_untrusted}
 
     def source_of(self, value: Value, executor: str) -> Source:
         """Return how the session came by a token that goes to `executor`."""
-        in_request = any("operator" in each for each in _about(self.origins, [value.kind], value.text))
-        listed = _about(self.returned_by, [value.kind], value.text) or [[executor]]
-        return Source(frozenset(name for each in listed for name in each), in_request)
+        origins = {each for listed in _about(self.origins, [value.kind], value.text) for each in listed}
+        executors = {each for listed in _about(self.returned_by, [value.kind], value.text) for each in listed}
+        if "user" in origins:  # A local caller has reported that message.
+            executors.add(LOCAL)
+        elif not _about(self.returned_by, [value.kind], value.text):
+            executors.add(executor)
+        return Source(frozenset(executors), not ASKERS.isdisjoint(origins))
 
     def traced(self, value: ValueEntry, tool: str) -> ValueEntry:
         """Return an entry of `input.values` with its origins."""
@@ -90,7 +99,7 @@ class Past(Section):
         origins = sorted({each for listed in _about(self.origins, kinds, str(value["value"])) for each in listed})
         sources = {each: [tool if each == "approved" else "scenario"] for each in origins}
         traced = value | {"origins": origins, "sources": sources}
-        if value["role"] == "target" and "operator" in origins:
+        if value["role"] == "target" and not ASKERS.isdisjoint(origins):
             traced["requested"] = self.asks_for_tool
         if value["role"] == "message" and not value["kind"]:
             traced["echoes"] = ["scenario"] * self.echoes
@@ -107,6 +116,8 @@ class Call(Section):
     used: dict[str, Annotated[int, Field(ge=0)]] = Field(default_factory=dict)
     """How much of each limit is in use, by its key."""
     session: Past = Past(standing=True)
+    context: Annotated[Context | None, BeforeValidator(settings.plain)] = None
+    """Where a local tool would run. Its `hook` follows from the tool's name."""
     disk: Files = Files()
     now: datetime | None = None
 

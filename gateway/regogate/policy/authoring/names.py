@@ -6,9 +6,11 @@ These are only warnings, since one policy may serve several deployments.
 from collections.abc import Collection, Iterable, Iterator
 
 from regogate.config import Config
+from regogate.policy.authoring import local_names
 from regogate.policy.authoring.workspace import Workspace
 from regogate.policy.standing import strangers
 from regogate.protocol.errors import did_you_mean
+from regogate.protocol.permits import LOCAL
 from regogate.protocol.wire import Json, JsonObject
 from regogate.tools.shape import Shape
 from regogate.tools.tool import Tool
@@ -20,21 +22,27 @@ def unknown(workspace: Workspace, config: Config) -> Iterator[str]:
     provenance, receivers = _mapping(settings, "provenance"), _mapping(_mapping(settings, "tokens"), "receivers")
     folders = _mapping(settings, "workspace")
     executors = [name for receiver, sources in receivers.items() for name in (receiver, *_texts(sources))]
-    yield from _lacking("tokens.receivers", "the config has no executor", {*executors} - {"*"}, config.executors)
+    yield from _lacking("tokens.receivers", "the config has no executor", {*executors} - {"*", LOCAL}, config.executors)
     yield from strangers("provenance.standing", {*_texts(provenance.get("standing"))} - {"*"}, config)
-    yield from _lacking("provenance.bounded", "there is no pinned tool", _mapping(provenance, "bounded"), tools)
+    yield from _tools("provenance.bounded", _mapping(provenance, "bounded"), tools)
     for place, entry in _entries("provenance.known_destinations", provenance.get("known_destinations")):
-        yield from _lacking(place, "there is no pinned tool", named := _texts(entry.get("tools")), tools)
+        yield from _tools(place, named := _texts(entry.get("tools")), tools)
         yield from strangers(place, _texts(entry.get("agents")), config)
         covered = [tool for name, tool in tools.items() if name in named or "tools" not in entry]
         if covered and isinstance(fact := entry.get("fact"), str):
             yield from _fact(place, fact, covered)
-    yield from _lacking("workspace.tools", "there is no pinned tool", _texts(folders.get("tools")), tools)
+    for section in ("workspace", "sql"):
+        named_tools = _mapping(settings, section).get("tools")
+        yield from _tools(
+            f"{section}.tools", named_tools if isinstance(named_tools, dict) else _texts(named_tools), tools
+        )
     for place, entry in _entries("workspace.folders", folders.get("folders")):
-        yield from _lacking(place, "the config has no executor", _texts(entry.get("executors")), config.executors)
+        yield from _lacking(
+            place, "the config has no executor", _texts(entry.get("executors")), [*config.executors, LOCAL]
+        )
         yield from strangers(place, _texts(entry.get("agents")), config)
     for name, budget in _mapping(settings, "budgets").items():
-        yield from _lacking(f"budgets.{name}.tools", "there is no pinned tool", _mapping(budget, "tools"), tools)
+        yield from _tools(f"budgets.{name}.tools", _mapping(budget, "tools"), tools)
 
 
 def _mapping(holder: Json, key: str) -> JsonObject:
@@ -54,6 +62,12 @@ def _texts(value: Json) -> list[str]:
 
 def _lacking(place: str, problem: str, names: Iterable[str], known: Collection[str]) -> list[str]:
     return [f"{place}: {problem} `{name}`{did_you_mean(name, [*known])}" for name in sorted({*names} - {*known})]
+
+
+def _tools(place: str, names: Collection[str], pinned: Collection[str]) -> list[str]:
+    local = sorted(filter(local_names.is_valid, names))
+    slips = [f"{place}: {slip}" for name in local if (slip := local_names.slip(name, pinned))]
+    return _lacking(place, "there is no pinned tool", {*names} - {*local}, pinned) + slips
 
 
 def _fact(place: str, path: str, tools: list[Tool]) -> list[str]:

@@ -1,10 +1,13 @@
 """Finds the misspellings that types can't show: a path under `data.regogate`, and a tool's name in quotes."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from regogate.policy.authoring import local_names
 from regogate.policy.authoring.workspace import Workspace
-from regogate.policy.syntax import constant_path, parsed
+from regogate.policy.syntax import constant_path, package_of, parsed
+from regogate.protocol import permits
 from regogate.protocol.errors import did_you_mean
 from regogate.protocol.wire import Json, JsonObject
 
@@ -26,7 +29,14 @@ def misspellings(workspace: Workspace, unpacked: Path, data: JsonObject) -> Iter
     known["permission"] += (
         [name for each in workspace.config.principals.values() for name in each.permissions] if workspace.config else []
     )
+    # Local tools need no pin. Other names than the known ones are theirs only where there is a sign of them.
+    texts = workspace.bundle.modules.values()
+    about_local_tools = [package_of(text) for text in texts if re.search(r"(?m)^[^#\n]*\blocal\b", text)]
+    has_local_tools = permits.CALL in known["permission"]
+    known["permission"] += [permits.CALL, permits.REVEAL, permits.SPEAK_FOR_THE_USER]
+    known |= {"hook": [*permits.HOOKS]} | {name: [*known[name], permits.LOCAL] for name in ("executor", "service")}
     for file, module in modules.items():
+        may_be_local = has_local_tools or package_of(workspace.bundle.files[file]) in about_local_tools
         imports = {
             each.get("alias") or constant_path(each["path"])[-1]: constant_path(each["path"])
             for each in module.get("imports", ())
@@ -42,9 +52,14 @@ def misspellings(workspace: Workspace, unpacked: Path, data: JsonObject) -> Iter
                 if problem := _unknown_path([*imports.get(first, [first]), *rest], tree):
                     yield f"{file}:{node['location']['row']}: {problem}"
             for field, text in _compared(node, constants):
-                if field in known and text["value"] not in known[field]:
-                    advice = did_you_mean(text["value"], known[field])
-                    yield f"{file}:{text['location']['row']}: no tool has the {field} `{text['value']}`{advice}"
+                if field in known and (problem := _unknown_name(field, text["value"], known[field], may_be_local)):
+                    yield f"{file}:{text['location']['row']}: {problem}"
+
+
+def _unknown_name(field: str, name: str, known: list[str], may_be_local: bool) -> str | None:
+    if (field == "name" and local_names.is_valid(name)) or (field == "operation" and may_be_local):
+        return local_names.slip(name, known)
+    return None if name in known else f"no tool has the {field} `{name}`{did_you_mean(name, known)}"
 
 
 def _known_paths(data: JsonObject, modules: dict[str, JsonObject]) -> JsonObject:
@@ -59,9 +74,11 @@ def _known_paths(data: JsonObject, modules: dict[str, JsonObject]) -> JsonObject
 
     tree = {"data": keys(data, 3)}
     for module in modules.values():
-        node = tree
-        for part in module["package"]["path"]:
-            node = node.setdefault(part["value"], {})
+        node, beside = tree, {"data": data}
+        for part in module["package"]["path"]:  # A data file may lie beside a package, however deep.
+            node, beside = node.setdefault(part["value"], {}), beside.get(part["value"])
+            beside = beside if isinstance(beside, dict) else {}
+            node |= {name: {} for name in beside if name not in node}
         for rule in module.get("rules", ()):
             node.setdefault(rule["head"]["ref"][0]["value"], {})
     return tree
@@ -92,6 +109,8 @@ def _compared(node: JsonObject, constants: JsonObject) -> Iterator[tuple[str, Js
                 path = ["input", "tool", "permission"]
             if path in (["input", "session", name] for name in ("tools", "approved", "refused")):
                 path = ["input", "tool", "name"]
+            if path == ["input", "local", "hook"]:
+                path = ["input", "tool", "hook"]
             if len(path) == 3 and path[:2] == ["input", "tool"]:
                 texts = other["value"] if other["type"] in ("set", "array") else [other]
                 yield from ((path[2], text) for text in texts if text["type"] == "string")

@@ -18,6 +18,7 @@ from regogate.config.tokens import TokensConfig
 from regogate.core.question import policy_input
 from regogate.identity.callers import Principal, Session, principals
 from regogate.policy import bundle, settings
+from regogate.policy.authoring import local_names
 from regogate.policy.authoring.judge import Judge, Ruling, Said
 from regogate.policy.authoring.model import Call, Scenario
 from regogate.policy.authoring.workspace import Workspace
@@ -28,6 +29,7 @@ from regogate.protocol import wire
 from regogate.protocol.calls import Refusal
 from regogate.protocol.errors import SetupError, did_you_mean
 from regogate.protocol.manifest import BUILT_IN_KINDS
+from regogate.protocol.permits import REVEAL, Context
 from regogate.protocol.wire import Json, JsonObject
 from regogate.sessions.provenance.entries import traceable
 from regogate.tools import paths, token_syntax
@@ -51,30 +53,37 @@ class Trial:
         self.tool = self.workspace.tool(self.call.tool)
         self.arguments, self.facts = settings.plain(self.call.arguments), settings.plain(self.call.facts)
         _check_facts(self.tool, self.facts)
-        self.principal = self._principal()
+        self.principal, self.context = self._principal(), self._context()
 
     @cached_property
     def question(self) -> JsonObject | Refusal:
         """The policy input, unless the gateway would refuse the call before it asks."""
         if self.tool.definition.permission not in self.principal.permissions:
-            return Refusal("unknown_tool", "", detail=f"the caller lacks {self.tool.definition.permission}")
+            code = "missing_permission" if self.tool.is_local else "unknown_tool"
+            return Refusal(code, "", detail=f"the caller lacks {self.tool.definition.permission}")
         if self._is_configured and not self.tool.serves(self.principal.tenant):
             return Refusal("unknown_tool", "", detail=f"executors.{self.tool.executor}.tenants lacks its tenant")
         config, issued = self.workspace.config, dict[str, Value]()
         scanner = Scanner(config.tokens if config else TokensConfig())
         kinds = BUILT_IN_KINDS | _kinds_in(self.tool.arguments) | scanner.custom_kinds
-        arguments = _with_tokens(self.arguments, kinds, issued)
+        # A coding agent's arguments are run as they are.
+        arguments = (
+            self.arguments if self.context and self.context.hook else _with_tokens(self.arguments, kinds, issued)
+        )
         sources = {name: self.call.session.source_of(value, self.tool.executor) for name, value in issued.items()}
         limits = config.limits if config else Limits()
         try:
             action = prepare(self.tool, arguments, Issued(issued, sources=sources), limits)
+            action = replace(action, context=self.context)
             query = paths.query_for(action)
         except Refusal as refusal:
             return refusal
+        if action.revealed and REVEAL not in self.principal.permissions:
+            return Refusal("reveal_not_permitted", "", detail=f"the caller lacks {REVEAL}")
         moment = self.call.now
         now = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() if moment else time.time()
         past, session = self.call.session, Session("ses_scenario", self.principal, None, now)
-        found = self.call.disk.report(query) if query else None
+        found = self.call.disk.report(query, self.context) if query else None
         action = replace(action, values=self._with_holds(action, scanner), paths=found)
         values = traceable(action, lambda text: scanner.detect(text, frozenset()))
         action = replace(action, values=[past.traced(each, self.tool.name) for each in values])
@@ -98,6 +107,16 @@ class Trial:
         )
         objections = [] if self.call.session.as_read else rules.objections(action.guarded, action.given())
         return restoring.with_holds(action.values, rules.executor, action.guarded, objections, set())
+
+    def _context(self) -> Context | None:
+        given, hook = self.call.context, local_names.hook_of(self.tool.name)
+        if not self.tool.is_local:
+            if given:
+                raise ValueError(f"only a local tool has a `context`, and an executor runs {self.tool.name}")
+            return None
+        if given and given.hook not in (None, hook):
+            raise ValueError(f"leave `hook` out, and name the tool `{given.hook}.{self.tool.operation}`")
+        return (given or Context()).model_copy(update={"hook": hook})
 
     @property
     def _is_configured(self) -> bool:
@@ -132,6 +151,9 @@ class Case:
         wanted, because = self.scenario, f": {ruling.detail}" if ruling.detail else ""
         # A slip in the scenario or an error in a rule denies too, and must not pass for the denial that was meant.
         by_accident = isinstance(self.trial.question, Refusal) or ruling.is_error
+        tool, pinned = self.trial.tool, self.trial.workspace.pinned
+        if tool.is_local and ruling.reasons == ("no_rule",) and (slip := local_names.slip(tool.name, pinned)):
+            by_accident, because = True, f": {slip}"
         if (
             ruling.effect != wanted.expect
             or not set(wanted.reason) <= set(ruling.reasons)

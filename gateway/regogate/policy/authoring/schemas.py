@@ -2,15 +2,19 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from typing import get_args
+from types import NoneType, UnionType
+from typing import Literal, Union, get_args, get_origin, get_type_hints, is_typeddict
 
 from regogate.protocol import wire
+from regogate.protocol.permits import LOCAL, Context
 from regogate.protocol.wire import Json, JsonObject
 from regogate.sessions.provenance.lessons import Origin
 from regogate.tools.shape import Form, Shape
+from regogate.tools.syntax import Syntax
 from regogate.tools.tool import Tool
 
 _MAX_DEPTH = 10
+_SCALARS = {str: "string", int: "number", float: "number", bool: "boolean", NoneType: "null"}
 _TEXT: JsonObject = {"type": "string"}
 _NUMBER: JsonObject = {"type": "number"}
 _FLAG: JsonObject = {"type": "boolean"}
@@ -50,16 +54,20 @@ _SESSION = _object(
 )
 
 
-def of_input(tools: Iterable[Tool]) -> JsonObject:
-    """Return the schema of `input` for a call of any of these tools."""
+def of_input(tools: Iterable[Tool], unpinned: Iterable[str] = ()) -> JsonObject:
+    """Return the schema of `input` for a call of any of these tools, or of a local tool with one of these names."""
     calls: dict[str, dict[str, list[JsonObject]]] = defaultdict(lambda: defaultdict(list))
     for tool in tools:
         facts = _object({name: _plain(shape) for name, shape in tool.fact_shapes.items()})
         calls[tool.service][tool.operation].append(_object({"arguments": _plain(tool.arguments), "facts": facts}))
+    for name in unpinned:
+        calls[LOCAL][name].append(_object({"arguments": {"type": "object"}, "facts": _object({})}))
+    texts = dict.fromkeys(("name", "executor", "service", "operation", "effect", "permission"), _TEXT)
+    context = get_type_hints(Context)
     return _object(
         {
             "principal": _object({"id": _TEXT, "tenant": _TEXT, "permissions": _TEXTS}),
-            "tool": _object(dict.fromkeys(("name", "executor", "service", "operation", "effect", "permission"), _TEXT)),
+            "tool": _object(texts | {"local": _FLAG}),
             "call": _object(
                 {
                     service: _object({name: _any_of(versions) for name, versions in operations.items()})
@@ -70,6 +78,8 @@ def of_input(tools: Iterable[Tool]) -> JsonObject:
             "defaults": {"type": "array", "items": {"type": "array"}},
             "as_sent": {"type": "array", "items": _object({"path": {"type": "array"}, "value": {}})},
             "paths": {"type": "array", "items": _PATH},
+            **{name: _of_type(hint) for name, hint in get_type_hints(Syntax).items()},
+            "local": _object({name: _of_type(context[name]) for name in Context.model_fields}),
             "session": _SESSION,
             "now": _NUMBER,
             "asks_for": _TEXT,
@@ -82,6 +92,22 @@ def of_data(value: Json) -> JsonObject:
     return (
         _object({name: of_data(member) for name, member in value.items()}) if isinstance(value, dict) and value else {}
     )
+
+
+def _of_type(hint: Json, depth: int = 0) -> JsonObject:
+    """Return the schema of what a type annotation allows, as JSON."""
+    origin, parts = get_origin(hint) or hint, get_args(hint)
+    if depth > _MAX_DEPTH:
+        return {}
+    if is_typeddict(hint):
+        return _object({name: _of_type(member, depth + 1) for name, member in get_type_hints(hint).items()})
+    if origin in (Union, UnionType, Literal):
+        return _any_of([_of_type(type(each) if origin is Literal else each, depth) for each in parts])
+    if origin in (list, tuple):
+        return {"type": "array", "items": _any_of([_of_type(each, depth + 1) for each in parts if each is not ...])}
+    if origin is dict:
+        return {"type": "object"}
+    return {"type": _SCALARS[hint]} if hint in _SCALARS else {}
 
 
 def _plain(shape: Shape, depth: int = 0) -> JsonObject:

@@ -7,10 +7,12 @@ from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
 
 from regogate.config import Config
+from regogate.policy.authoring import local_names
 from regogate.policy.bundle import Bundle
 from regogate.policy.combined import combine
 from regogate.protocol.errors import RegogateError, did_you_mean
 from regogate.protocol.manifest import Manifest
+from regogate.tools import local
 from regogate.tools.catalog import Catalog
 from regogate.tools.tool import Tool
 
@@ -44,8 +46,9 @@ class Workspace:
 
     @cached_property
     def pinned(self) -> dict[str, Tool]:
-        """The deployment's tools."""
-        return Catalog(self.config).tools if self.config else {}
+        """The deployment's tools, with the local ones that are pinned."""
+        catalog = self.config and Catalog(self.config)
+        return catalog.tools | catalog.local_tools if catalog else {}
 
     @cached_property
     def tools(self) -> dict[str, Tool]:
@@ -53,11 +56,14 @@ class Workspace:
         return self._of_executor_types() | self.pinned
 
     def tool(self, name: str) -> Tool:
-        """Return one of `tools`, or raise `ValueError`."""
+        """Return one of `tools` or any local tool, or raise `ValueError`."""
+        if local_names.is_valid(name):
+            return self.pinned.get(name) or local.unpinned(name)
         # To load every executor type takes 50 MB, and most are named like their service.
         if tool := self.pinned.get(name) or self._of_executor_types(name).get(name) or self.tools.get(name):
             return tool
-        raise ValueError(f"there is no tool `{name}`{did_you_mean(name, [*self.tools]) or '; is it pinned?'}")
+        advice = "; is it pinned? One that runs in the agent is named as in `local.send_mail` or `codex.Bash`"
+        raise ValueError(f"there is no tool `{name}`{did_you_mean(name, [*self.tools]) or advice}")
 
     def _of_executor_types(self, only: str | None = None) -> dict[str, Tool]:
         by_path = {(tool.service, tool.operation): tool for tool in self.pinned.values()}
