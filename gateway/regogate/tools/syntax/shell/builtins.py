@@ -1,0 +1,105 @@
+"""Built-ins that set variables, run a variable's content, or change how later commands are read.
+
+bash evaluates the subscript in a variable's name, so `read 'a[$(cmd)]'` runs `cmd`, and so does arithmetic on a
+variable that holds such a name.
+"""
+
+import re
+from itertools import pairwise
+
+from regogate.protocol.words import wordset
+from regogate.tools.syntax.shell.findings import Findings, Reason
+from regogate.tools.syntax.shell.options import UnknownOption, split
+from regogate.tools.syntax.shell.scanner import NAME
+from regogate.tools.syntax.shell.words import Argument
+
+KEEP_ASSIGNMENTS = wordset(": . break continue eval exec exit export readonly return set shift times trap unset")
+"""In a POSIX shell, variables that are set for one of these stay set."""
+
+_ALWAYS: dict[str, Reason] = {
+    **dict.fromkeys(wordset("source . fc r sched"), "unlisted_script"),
+    **dict.fromkeys(
+        wordset("let mapfile readarray getopts compgen integer float print getln vared zparseopts zstyle zformat"),
+        "evaluated_variable",
+    ),
+    **dict.fromkeys(
+        wordset("shopt enable disable bind complete setopt unsetopt emulate zmodload autoload functions"),
+        "changes_shell",
+    ),
+}
+_NAMING = {
+    **dict.fromkeys(("export", "readonly", "declare", "typeset", "local"), "-p -r -x -g"),
+    "unset": "-v -f",
+    "read": "-r -s -d= -n= -N= -t= -u= -p=",
+}
+_SETTINGS = re.compile(r"(?:[-+][euvx]+ |[-+][euvx]*o (?:pipefail|errexit|nounset|xtrace) )*(?:[-+]o )?")
+_COMPARISONS = wordset("-eq -ne -lt -le -gt -ge")
+_CONVERSION = re.compile(r"%[^A-Za-z%]*+[hjlLtz]*+(.)", re.DOTALL)
+
+
+def check(name: str, arguments: list[Argument], findings: Findings, *, direct: bool) -> None:
+    """Note what a built-in does to the shell. It is `direct` if nothing such as `command` stands before it."""
+    texts = [each.literal for each in arguments]
+    if name in _ALWAYS:
+        findings.unknown.add(_ALWAYS[name])
+    elif name in ("alias", "hash", "set"):
+        settings = texts[: texts.index("--")] if name == "set" and "--" in texts else texts
+        if not _SETTINGS.fullmatch("".join(f"{each} " for each in settings)):
+            findings.unknown.add("changes_shell")
+    elif name in _NAMING:
+        try:
+            for each in split(arguments, _NAMING[name])[1]:
+                _named(name, each, findings, direct=direct)
+        except UnknownOption:
+            findings.unknown.add("evaluated_variable")
+    elif _evaluates(name, arguments):
+        findings.unknown.add("evaluated_variable")
+        if name == "printf" and texts[0] == "-v" and texts[1:] and texts[1]:
+            findings.sets(texts[1])
+
+
+def _named(builtin: str, argument: Argument, findings: Findings, *, direct: bool) -> None:
+    name, equals, value = (argument.prefix if argument.value is None else argument.value).partition("=")
+    is_assignment = direct and argument.text.startswith(f"{name}=")  # Then it is not split.
+    if not re.fullmatch(NAME, name) or (argument.literal is None and not (equals and (argument.single or is_assignment))):
+        raise UnknownOption
+    findings.sets(name)
+    if builtin != "export" and (argument.value is None or value.startswith("(")):  # It may be taken for an array.
+        raise UnknownOption
+
+
+def _evaluates(name: str, arguments: list[Argument]) -> bool:
+    match name:
+        case "test" | "[":
+            return any(not each.single and each.may_be("-v") for each in arguments) or any(
+                each.may_be("-v") and (then.literal is None or "[" in then.literal) for each, then in pairwise(arguments)
+            )
+        case "[[":
+            return any(each.literal == "-v" for each in arguments) or any(
+                (each.text in _COMPARISONS and not _is_number(then)) or (then.text in _COMPARISONS and not _is_number(each))
+                for each, then in pairwise(arguments)
+            )
+        case "printf":
+            return _printf_evaluates(arguments[1:] if arguments and arguments[0].literal == "--" else arguments)
+        case "exit" | "return" | "shift" | "break" | "continue":  # zsh takes arithmetic here.
+            return not all(map(_is_number, arguments))
+        case "wait" | "jobs":
+            return not all(_is_number(each) or re.fullmatch(r"-l|%\d+", each.literal or "") for each in arguments)
+    return False
+
+
+def _printf_evaluates(arguments: list[Argument]) -> bool:
+    """`-v` and `%n` set a variable, and zsh evaluates the argument of `%d`."""
+    if not arguments:
+        return False
+    form, *values = arguments
+    if form.literal is None or form.literal.startswith("-v"):
+        return True
+    conversions = set(_CONVERSION.findall(form.literal))
+    takes_numbers = bool(conversions - set("sbqc%")) or "*" in form.literal
+    are_plain = all(each.literal is not None and not re.search(r"[\[=]", each.literal) for each in values)
+    return "n" in conversions or (takes_numbers and not are_plain)
+
+
+def _is_number(argument: Argument) -> bool:
+    return bool(re.fullmatch(r"-?[0-9]+", argument.literal or "")) or argument.text.strip('"') in ("$?", "$#", "$!")

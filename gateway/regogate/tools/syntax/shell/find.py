@@ -1,0 +1,59 @@
+"""The commands in the arguments of `find`."""
+
+from regogate.protocol.words import wordset
+from regogate.tools.syntax.shell.options import UnknownOption
+from regogate.tools.syntax.shell.words import Argument
+
+_RUNS = ("-exec", "-execdir", "-ok", "-okdir")
+_TAKE_NONE = wordset(
+    "-H -L -P -E -a -and -o -or -not -daystart -delete -depth -empty -executable -false -follow -ls -mount -nogroup "
+    "-nouser -print -print0 -prune -quit -readable -true -writable -xdev"
+)
+_TAKE_ONE = wordset(
+    "-amin -anewer -atime -cmin -cnewer -ctime -fls -fprint -fprint0 -fstype -gid -group -ilname -iname -inum -ipath "
+    "-iregex -iwholename -links -lname -maxdepth -mindepth -mmin -mtime -name -newer -newermt -path -perm -printf "
+    "-regex -regextype -samefile -size -type -uid -user -wholename -xtype"
+)
+
+
+def split(arguments: list[Argument]) -> tuple[list[Argument], list[list[Argument]]]:
+    """Return the arguments that are its own, and the commands. Raises `UnknownOption`."""
+    if not any(each.may_be(*_RUNS) for each in arguments):
+        return arguments, []
+    own, commands, at = [], [], 0
+    while at < len(arguments):
+        own.append(argument := arguments[at])
+        at += 1
+        text = argument.literal
+        if text in _RUNS:
+            end = _end(arguments, at, may_batch=text in ("-exec", "-execdir"))
+            commands.append(filled(arguments[at:end], "{}", single=arguments[end].literal == ";"))
+            at = end + 1
+        elif text in _TAKE_ONE and at < len(arguments) and arguments[at].single:
+            own.append(arguments[at])
+            at += 1
+        elif text is None and argument.may_be(*_RUNS, *_TAKE_ONE, "-fprintf"):
+            raise UnknownOption
+        elif text and text.startswith("-") and text not in _TAKE_NONE | _TAKE_ONE:
+            raise UnknownOption
+    return own, commands
+
+
+def filled(command: list[Argument], mark: str, *, single: bool) -> list[Argument]:
+    """Return a command with no value for each argument in which `mark` may be replaced."""
+    return [
+        each
+        if each.literal is not None and mark not in each.literal
+        else Argument(None, each.text or each.value or "", single=single and each.single)
+        for each in command
+    ]
+
+
+def _end(arguments: list[Argument], start: int, *, may_batch: bool) -> int:
+    for at in range(start, len(arguments)):
+        text, before = arguments[at].literal, arguments[at - 1].literal or ""
+        if at > start and (text == ";" or (may_batch and (before, text) == ("{}", "+"))):
+            return at
+        if (text is None and arguments[at].may_be(";", "+", "{}")) or (text == "+" and "{}" in before):
+            break
+    raise UnknownOption

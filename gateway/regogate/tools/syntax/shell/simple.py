@@ -1,0 +1,147 @@
+"""Reads one simple command: its assignments, words, redirections and here-documents."""
+
+import re
+from abc import abstractmethod
+from itertools import accumulate
+
+from regogate.tools.syntax.shell.findings import Findings
+from regogate.tools.syntax.shell.nodes import Part, RawWord, Redirect, Simple
+from regogate.tools.syntax.shell.scanner import NAME, Scanner
+
+BLANKS = re.compile(r"(?:[ \t]|\\\n)++")
+_COMMENT = re.compile(r"#[^\n]*")
+_NEWLINE = re.compile(r"\n")
+_ASSIGNMENT = re.compile(rf"({NAME})(\+?)=")
+_REDIRECT = re.compile(r"([0-9]*+)(<<<|<<-|<<|<>|<&|>&|>>|>\||[<>](?!\())|(&>>?)")
+_DESCRIPTOR = re.compile(r"[0-9]+|\{.*\}")
+_ZSH_RANGE = re.compile(r"<[0-9]*-[0-9]*>")
+_DELIMITER = re.compile(r"""\\?[\w.-]+|'[\w .-]+'|"[\w .-]+\"""", re.ASCII)
+_TEST_OPERATOR = re.compile(r"&&|\|\||[()<>|\n]")
+# A POSIX shell has no `[[`. It fails there, and runs what follows `||`, which does no harm if that is `-f`.
+_HARMLESS_IN_TEST = re.compile(r"&&|\|\| +-[a-z] ")
+
+
+class SimpleReader(Scanner):
+    """Reads up to the next operator."""
+
+    def __init__(self, text: str, findings: Findings, *, posix: bool) -> None:
+        super().__init__(text, findings, posix=posix)
+        self.awaited: list[Redirect] = []
+        """The here-documents whose text starts on the next line."""
+        self.in_substitution = False
+        self.joint_redirects = 0
+
+    @abstractmethod
+    def reader_of(self, text: str) -> "SimpleReader":
+        """Return a reader like this one for another text."""
+
+    def skip_lines(self) -> None:
+        """Move past blanks, comments, line ends and here-documents."""
+        while True:
+            self.take(BLANKS)
+            if (comment := self.take(_COMMENT)) and self.in_substitution:
+                self._check_parentheses(comment[0])
+            if not self.take(_NEWLINE):
+                return
+            awaited, self.awaited = self.awaited, []
+            for redirect in awaited:
+                self._document(redirect)
+
+    def next_word(self) -> RawWord | None:
+        """Read the next word on this line."""
+        self.take(BLANKS)
+        return None if self.sees("#") else self.word()
+
+    def simple(self) -> Simple:
+        """Read a simple command."""
+        command, joint = Simple(), False
+        while True:
+            for redirect in self.redirects():
+                command.redirects.append(redirect)
+                joint |= redirect.operator.startswith("&")
+            if not command.words and (assignment := self.take(_ASSIGNMENT)):
+                if assignment[2]:
+                    self.doubt("shell_dependent")
+                word = self.word() or RawWord()
+                command.assignments.append((assignment[1], word))
+            elif found := self.next_word():
+                command.words.append(word := found)
+            else:
+                return command
+            # After `&>file`, a POSIX shell starts another command.
+            if joint or (self.sees("<", ">") and _DESCRIPTOR.fullmatch(word.source.replace("\\\n", ""))):
+                self.doubt("shell_dependent")
+            if self.sees("("):  # An array, an extended glob, or zsh's glob qualifiers.
+                self.doubt("unsupported_syntax")
+                self.enclosed(word, "()", quoted=False)
+                word.parts.append(Part("other", "", False))
+            if word.source == "[[" and command == Simple(words=[word]):
+                self._test(command)
+
+    def redirects(self) -> list[Redirect]:
+        """Read the redirections that are next."""
+        found = []
+        while True:
+            self.take(BLANKS)
+            if _ZSH_RANGE.match(self.text, self.at):
+                self.doubt("shell_dependent")
+            if not (match := self.take(_REDIRECT)):
+                return found
+            target = self.next_word()
+            if not target:
+                self.doubt("syntax_error")
+                continue
+            redirect = Redirect(match[1] or "", match[2] or match[3], target)
+            found.append(redirect)
+            # zsh has `>! file`, and dash takes only one digit.
+            if target.source.startswith("!") or len(redirect.descriptor) > 1:
+                self.doubt("shell_dependent")
+            if redirect.operator in ("<<<", "&>", "&>>"):
+                self.bash_only()
+                self.joint_redirects += redirect.operator != "<<<"
+            elif redirect.operator in ("<<", "<<-"):
+                self.awaited.append(redirect)
+
+    def _test(self, command: Simple) -> None:
+        self.bash_only()
+        command.is_test = True
+        while command.words[-1].source != "]]":
+            if word := self.next_word():
+                command.words.append(word)
+            elif operator := self.take(_TEST_OPERATOR):
+                if not _HARMLESS_IN_TEST.match(self.text, operator.start()):
+                    self.doubt("shell_dependent")
+                command.words.append(RawWord(operator[0], [Part("text", operator[0], True)]))
+            else:
+                self.doubt("syntax_error")
+                return
+
+    def _document(self, redirect: Redirect) -> None:
+        written = redirect.target.source
+        if not _DELIMITER.fullmatch(written):
+            self.doubt("unsupported_syntax")
+        delimiter = "".join(part.text for part in redirect.target.parts)
+        tabs = "\t*+" if redirect.operator == "<<-" else ""
+        end = re.compile(f"^{tabs}{re.escape(delimiter[:200])}$", re.MULTILINE).search(self.text, self.at)
+        if not end:
+            self.doubt("syntax_error")
+        body = self.text[self.at : end.start() if end else None]
+        self.at = end.end() + self.text.startswith("\n", end.end()) if end else len(self.text)
+        if tabs:
+            body = re.sub(r"(?m)^\t+", "", body)
+        if self.in_substitution:
+            self._check_parentheses(body)
+            if f"\n{delimiter}" in f"\n{body}":  # bash ends it at a line such as `EOF)`.
+                self.doubt("shell_dependent")
+        redirect.target = RawWord(redirect.operator + written)
+        if any(part_of_quote in written for part_of_quote in "'\"\\"):
+            redirect.target.parts.append(Part("text", body, True))
+            return
+        if "\\\n" in body:  # A joined line can hide the delimiter, or make it.
+            self.doubt("shell_dependent")
+        self.reader_of(body).quoted_text(redirect.target, closed=False)
+
+    def _check_parentheses(self, text: str) -> None:
+        """The bash 3.2 of macOS ends a substitution at the first spare `)`, wherever that is."""
+        if min(accumulate(1 if each == "(" else -1 for each in re.findall(r"[()]", text)), default=0) < 0:
+            self.doubt("shell_dependent")
