@@ -15,7 +15,19 @@ from regogate.executor.calls import (
 )
 from regogate.executor.connection import HttpSettings, is_loopback, send_once
 from regogate.executor.definition import Executor
-from regogate.executor.schema import Alias, Created, Incidental, Kind, LowerCase, Material, Owned, Role, System, Tokens
+from regogate.executor.schema import (
+    Alias,
+    Created,
+    Incidental,
+    Kind,
+    LowerCase,
+    Material,
+    Owned,
+    Role,
+    Syntax,
+    System,
+    Tokens,
+)
 from regogate.executor.server import application
 from regogate.executor.wrapping import ExecutorType, Foreign, WrapperSettings, adopt
 from regogate.filesystem.paths import FileSystem
@@ -46,6 +58,7 @@ __all__ = [
     "Owned",
     "Role",
     "SetupError",
+    "Syntax",
     "System",
     "Tokens",
     "Unknown",

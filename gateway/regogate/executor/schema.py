@@ -49,6 +49,13 @@ class Tokens(Keyword):
         super().__init__("x-tokens", mode)
 
 
+class Syntax(Keyword):
+    """`x-syntax`, on text that policy reads as `input.shell` or `input.sql`. With `none`, its name suggests neither."""
+
+    def __init__(self, syntax: Literal["shell", "sql", "none"]) -> None:
+        super().__init__("x-syntax", syntax)
+
+
 class LowerCase(Keyword):
     """`x-case: lower`, on text whose case means nothing, so that `USD` and `usd` are one action."""
 

@@ -73,6 +73,7 @@ class ArgumentRules(_FieldRules):
 
     role: Literal["destination", "target", "object", "message"] | None = None
     tokens: Literal["keep", "restore", "refuse"] | None = None
+    syntax: Literal["shell", "sql", "none"] | None = None
 
 
 class ResultRules(_FieldRules):

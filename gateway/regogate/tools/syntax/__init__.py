@@ -9,12 +9,18 @@ from typing import NamedTuple
 
 from regogate.protocol import tool_names
 from regogate.protocol.wire import Json, JsonObject, Path
+from regogate.protocol.words import wordset
 from regogate.tools.shape import Shape
 from regogate.tools.syntax.shell_types import Script
 from regogate.tools.syntax.sql_types import Query
 from regogate.tools.tool import Tool
 
-_BY_NAME = dict.fromkeys(("command", "cmd"), "shell") | dict.fromkeys(("sql", "query", "statement"), "sql")
+_BY_NAME = dict.fromkeys(("command", "cmd", "cmdline", "commandline", "argv"), "shell") | dict.fromkeys(
+    ("sql", "query", "statement"), "sql"
+)
+_SHELL_TOOLS = wordset("shell bash sh zsh terminal")
+_SQL_TOOLS = wordset("sql db database postgres postgresql pg mysql mariadb sqlite mssql duckdb")
+_ARGUMENT_LISTS = ("args", "arguments", "argv")
 
 
 class Syntax(NamedTuple):
@@ -24,32 +30,60 @@ class Syntax(NamedTuple):
     sql: tuple[Query, ...] = ()
 
 
+class _Found(NamedTuple):
+    path: Path
+    syntax: str
+    value: str | list[Json]
+    """A text, or a program and its arguments."""
+    is_certain: bool = True
+    more: Json = None
+    """The `args` beside a command."""
+
+
 def read(tool: Tool, arguments: JsonObject) -> Syntax:
     """Return the structure of a call's commands and statements. It never raises: what can't be read says so."""
     scripts, queries = [], []
-    for path, syntax, value in _found_in(arguments, tool.arguments, ()):
-        if syntax == "shell":
+    for found in _found_in(arguments, tool.arguments, (), "", tool.name):
+        if found.syntax == "shell":
             from regogate.tools.syntax import shell
 
-            scripts.append(shell.read(value, [*path]))
-        elif syntax == "sql":
+            scripts.append(shell.read(found.value, [*found.path], found.more))
+        elif found.syntax == "sql" and isinstance(found.value, str):
             from regogate.tools.syntax import sql
 
-            queries.append(sql.read(value, [*path]))
+            if query := sql.read(found.value, [*found.path], is_certain=found.is_certain):
+                queries.append(query)
     return Syntax(tuple(scripts), tuple(queries))
 
 
-def _found_in(value: Json, shape: Shape, path: Path, name: str = "") -> Iterator[tuple[Path, str, str]]:
-    if isinstance(value, str):
-        if syntax := shape.keyword("x-syntax") or _by_name(name):
-            yield path, syntax, value
-    elif isinstance(value, dict | list) and (form := shape.form_for(value)):
+def _found_in(value: Json, shape: Shape, path: Path, name: str, tool: str) -> Iterator[_Found]:
+    if isinstance(value, str | list):
+        declared = shape.keyword("x-syntax")
+        syntax, is_certain = (declared, True) if declared else _by_name(name, tool)
+        if syntax in ("shell", "sql") and (isinstance(value, str) or (syntax == "shell" and _is_argv(name, value))):
+            yield _Found(path, syntax, value, is_certain)
+            return
+    if isinstance(value, dict | list) and (form := shape.form_for(value)):
         for key, member in value.items() if isinstance(value, dict) else enumerate(value):
             inner = form.member(key) if isinstance(key, str) else form.item(key)
             if inner and isinstance(member, str | dict | list):
-                yield from _found_in(member, inner, (*path, key), key[-100:] if isinstance(key, str) else name)
+                for found in _found_in(member, inner, (*path, key), key[-100:] if isinstance(key, str) else name, tool):
+                    if isinstance(value, dict) and len(found.path) == len(path) + 1 and key not in _ARGUMENT_LISTS:
+                        yield found._replace(more=next(filter(None, map(value.get, _ARGUMENT_LISTS)), None))
+                    else:
+                        yield found
+
+
+def _is_argv(name: str, value: list[Json]) -> bool:
+    """`command: [...]` is one program with its arguments, and `commands: [...]` is several scripts."""
+    is_plural = name.lower().endswith("s") and not name.lower().endswith(_ARGUMENT_LISTS)
+    return not is_plural and any(isinstance(each, str) for each in value)
 
 
 @lru_cache(maxsize=4096)
-def _by_name(name: str) -> str | None:
-    return _BY_NAME.get(tool_names.last_word(name))
+def _by_name(name: str, tool: str) -> tuple[str | None, bool]:
+    """Return the syntax that an argument's name suggests, and whether there is no doubt of it."""
+    word, about = tool_names.last_word(name), tool_names.words(tool)
+    if tool_names.words(name)[-2:] == ("command", "line") or (word == "script" and _SHELL_TOOLS.intersection(about)):
+        return "shell", True
+    return _BY_NAME.get(word), word == "sql" or not _SQL_TOOLS.isdisjoint(about)

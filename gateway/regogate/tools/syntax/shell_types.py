@@ -13,7 +13,10 @@ class Word(TypedDict):
     text: NotRequired[str]
     """As it is written, if `value` is None."""
     glob: NotRequired[str]
-    """If the shell would match it against files: the pattern, in which `[*]` stands for a quoted `*`."""
+    """If the shell would match it against files: the pattern, in which `[*]` stands for a quoted `*`.
+
+    `**/` stands for any depth, as in zsh. A `for` loop's variable has the pattern that it takes its values from.
+    """
     home: NotRequired[bool]
     """True if it starts at the user's home folder. `value` then starts with `~`, for `$HOME` too."""
 
@@ -45,7 +48,7 @@ class Command(TypedDict):
     """Whether it reads another command's output."""
     background: bool
     directories: list[Word]
-    """Each folder that it may run in, by the `cd`s before it: `.`, or a path from there."""
+    """Each folder that it may run in, by the `cd`s before it: `.`, or a path from there. One may have no `value`."""
 
 
 class Script(TypedDict):
@@ -55,6 +58,6 @@ class Script(TypedDict):
     commands: list[Command]
     """Every one, in lists, pipes, blocks, functions, substitutions and wrappers, whether or not it would be reached."""
     variables: list[str]
-    """Those that it sets for the commands after, as `PATH=. ; ls` does."""
+    """Those that it sets for the commands after, as `PATH=. ; ls`, `read` and `for` do."""
     unknown: list[str]
     """Why `commands` may be incomplete or wrong, such as `syntax_error`. A rule that allows needs this to be empty."""

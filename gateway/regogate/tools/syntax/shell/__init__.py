@@ -5,8 +5,9 @@ those and follows `cd` and wrappers. Whatever a stage does not recognise, it not
 """
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
+from regogate.protocol.wire import Json
 from regogate.tools.syntax.shell.directories import START
 from regogate.tools.syntax.shell.findings import MAX_LENGTH, Findings, TooLarge
 from regogate.tools.syntax.shell.flow import Context
@@ -16,19 +17,24 @@ from regogate.tools.syntax.shell.words import Argument
 from regogate.tools.syntax.shell_types import Script
 from regogate.tools.values import JsonPath
 
+_PROGRAM = re.compile(r"[\w./+-]+")
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f]")
 
 
-def read(text: str, path: JsonPath) -> Script:
-    """Return what a shell would run."""
-    return _read(text, path, lambda listing: listing.visit(parse(text, listing.findings), Context(), START))
-
-
-def read_argv(argv: Sequence[str | None], path: JsonPath) -> Script:
-    """Return what a program would run that is started with no shell. None stands for an argument that is no text."""
-    command = [Argument(each) for each in argv[:MAX_LENGTH]]
-    text = " ".join(each.value or "" for each in command)
-    return _read(text, path, lambda listing: listing.run(command, Context(), START))
+def read(command: str | list[Json], path: JsonPath, more: Json = None) -> Script:
+    """Return what a script would run, or a list of a program and its arguments. `more` is the `args` beside it."""
+    if isinstance(command, str) and not (more and _PROGRAM.fullmatch(command)):
+        script = _read(command, path, lambda listing: listing.visit(parse(command, listing.findings), Context(), START))
+        if more:  # The tool may join them, or pass them on as `$1`.
+            script["unknown"] = sorted({*script["unknown"], "dynamic_command"})
+        return script
+    given = [command] if isinstance(command, str) else command
+    argv = [Argument(each if isinstance(each, str) else None) for each in given]
+    if isinstance(more, list):
+        argv += [Argument(each if isinstance(each, str) else None) for each in more]
+    elif more:
+        argv.append(Argument(None, single=False))
+    return _read(" ".join(each.value or "" for each in argv), path, lambda listing: listing.run(argv, Context(), START))
 
 
 def _read(text: str, path: JsonPath, fill: Callable[[Listing], object]) -> Script:
@@ -36,7 +42,12 @@ def _read(text: str, path: JsonPath, fill: Callable[[Listing], object]) -> Scrip
     if listing.loop_variables & listing.findings.variables:  # A loop's variable is also set in another way.
         listing = _listed(text, fill, unrolls=False)
     variables = sorted(listing.findings.variables | listing.loop_variables)
-    return {"path": path, "commands": listing.commands, "variables": variables, "unknown": sorted(listing.findings.unknown)}
+    return {
+        "path": path,
+        "commands": listing.commands,
+        "variables": variables,
+        "unknown": sorted(listing.findings.unknown),
+    }
 
 
 def _listed(text: str, fill: Callable[[Listing], object], *, unrolls: bool) -> Listing:

@@ -61,7 +61,9 @@ def check(name: str, arguments: list[Argument], findings: Findings, *, direct: b
 def _named(builtin: str, argument: Argument, findings: Findings, *, direct: bool) -> None:
     name, equals, value = (argument.prefix if argument.value is None else argument.value).partition("=")
     is_assignment = direct and argument.text.startswith(f"{name}=")  # Then it is not split.
-    if not re.fullmatch(NAME, name) or (argument.literal is None and not (equals and (argument.single or is_assignment))):
+    if not re.fullmatch(NAME, name) or (
+        argument.literal is None and not (equals and (argument.single or is_assignment))
+    ):
         raise UnknownOption
     findings.sets(name)
     if builtin != "export" and (argument.value is None or value.startswith("(")):  # It may be taken for an array.
@@ -72,11 +74,13 @@ def _evaluates(name: str, arguments: list[Argument]) -> bool:
     match name:
         case "test" | "[":
             return any(not each.single and each.may_be("-v") for each in arguments) or any(
-                each.may_be("-v") and (then.literal is None or "[" in then.literal) for each, then in pairwise(arguments)
+                each.may_be("-v") and (then.literal is None or "[" in then.literal)
+                for each, then in pairwise(arguments)
             )
         case "[[":
             return any(each.literal == "-v" for each in arguments) or any(
-                (each.text in _COMPARISONS and not _is_number(then)) or (then.text in _COMPARISONS and not _is_number(each))
+                (each.text in _COMPARISONS and not _is_number(then))
+                or (then.text in _COMPARISONS and not _is_number(each))
                 for each, then in pairwise(arguments)
             )
         case "printf":

@@ -106,7 +106,9 @@ class Flow(ABC):
 
     def expand(self, raw: list[nodes.RawWord], context: Context) -> list[Argument]:
         """Return the arguments that some words become."""
-        return [each for word in raw for each in words.expanded(word, context.bindings, self.findings, posix=context.posix)]
+        return [
+            each for word in raw for each in words.expanded(word, context.bindings, self.findings, posix=context.posix)
+        ]
 
     def _chain(self, node: nodes.Chain, context: Context, here: Directories) -> Outcome:
         outcome = Outcome(here, frozenset())

@@ -66,7 +66,13 @@ class Listing(Flow):
         return Outcome(outcome.succeeded, outcome.failed | here)
 
     def run(
-        self, command: list[Argument], context: Context, here: Directories, text: str | None = None, *, direct: bool = True
+        self,
+        command: list[Argument],
+        context: Context,
+        here: Directories,
+        text: str | None = None,
+        *,
+        direct: bool = True,
     ) -> Outcome:
         """List a program with its arguments. `text` is its input, if that is known."""
         program, *arguments = command
@@ -95,9 +101,11 @@ class Listing(Flow):
             return Outcome(here, here)
         self.moves += 1
         there = directories.after(name, arguments, here or directories.START, context.bindings.get("HOME"))
-        return Outcome(there if name == "cd" else there | here if name == "chdir" else there, here)
+        return Outcome(there, here)
 
-    def _start(self, name: str, started: wrappers.Started, context: Context, here: Directories, text: str | None) -> Outcome:
+    def _start(
+        self, name: str, started: wrappers.Started, context: Context, here: Directories, text: str | None
+    ) -> Outcome:
         for variable in started.environment:
             self.findings.sets(variable, lasting=False)
         stays = name in wrappers.IN_THE_SAME_SHELL

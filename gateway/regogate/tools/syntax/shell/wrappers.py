@@ -172,7 +172,9 @@ def _trap(arguments: list[Argument]) -> Started:
 
 
 def _watch(arguments: list[Argument]) -> Started:
-    options, rest = split(arguments, "-b -c -e -g -p -t -x -d? -n= --color --exec --no-title --differences? --interval=")
+    options, rest = split(
+        arguments, "-b -c -e -g -p -t -x -d? -n= --color --exec --no-title --differences? --interval="
+    )
     own = arguments[: len(arguments) - len(rest)]
     if options.keys() & {"-x", "--exec"}:
         return Started(own, [rest] if rest else [])
