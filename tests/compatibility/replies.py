@@ -6,7 +6,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, create_model
 
 from regogate.operations import approvals
-from regogate.protocol import calls, manifest
+from regogate.protocol import calls, manifest, paths, permits
 from regogate.protocol.calls import Reason, Status
 
 Object = dict[str, Any]
@@ -30,6 +30,21 @@ class Error(BaseModel):
     """The request was turned away, and became no call."""
 
     error: Reason
+
+
+class Permit(permits.PermitAnswer):
+    """Where a local call stands. Only `permitted` lets the tool run, with `arguments`, and only one answer says so."""
+
+    model_config = Answer.model_config
+
+
+class PathsNeeded(Error):
+    query: paths.PathQuery
+
+
+class Tokenized(BaseModel):
+    text: str
+    hints: dict[str, str]
 
 
 Tools = list_of("tools", Object)
@@ -190,6 +205,14 @@ class Would(BaseModel):
     detail: str | None
 
 
+class Local(BaseModel):
+    """Where a tool runs that is in the agent's process. Once it is `approved`, it waits only for the agent."""
+
+    hook: permits.Hook | None
+    cwd: str | None
+    approved: bool
+
+
 class Approval(BaseModel):
     """A held call, with real values. `id` is the call's, and `barred` says why this operator can't approve it."""
 
@@ -201,6 +224,7 @@ class Approval(BaseModel):
     opened_by: str | None
     request: str | None
     tool: str
+    local: Local | None
     description: str
     effect: manifest.Effect
     arguments: Object

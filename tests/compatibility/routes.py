@@ -9,6 +9,7 @@ from regogate.edges.api import requests
 from regogate.edges.api.operator import Approving
 from regogate.ledger.audit import search
 from regogate.operations.sessions import Opening
+from regogate.protocol import permits
 from regogate.protocol.calls import CallRequest
 
 TEXT = "text/plain"
@@ -34,6 +35,14 @@ _ANSWERS = {
     403: ("`denied`, `rejected` or `expired`; or the request is forbidden", Answer, Error),
     422: ("`denied` for the caller's own mistake", Answer),
 }
+_PERMITS = {
+    200: ("`permitted`; or an earlier call that is `succeeded`, `failed` or `unknown`", replies.Permit),
+    202: ("`pending`; or `running`, since its permit was handed out", replies.Permit),
+    403: ("`denied`, `rejected` or `expired`; or the request is forbidden", replies.Permit, Error),
+    422: ("`denied` for the caller's own mistake", replies.Permit),
+}
+_ASKED = _PERMITS | {428: ("Nothing was judged yet: resolve `query`, and send that as `paths`", replies.PathsNeeded)}
+_REPORTED = {200: ("The outcome, with tokens", Answer), 409: ("No permit was given, or it has another outcome", Error)}
 _RPC = {
     200: ("A result, or an error", RpcReply),
     202: ("A notification was taken",),
@@ -43,7 +52,7 @@ _RPC = {
 _READINESS = {200: ("Ready", replies.Readiness), 503: ("Not ready", replies.Readiness)}
 _APPROVED = {
     200: ("The call was dispatched", replies.Ruling),
-    202: ("The call still waits, or runs", replies.Ruling),
+    202: ("The call still waits, or runs; or with the reason `approved`, its agent may collect it", replies.Ruling),
     409: (
         "The call went stale; or it is frozen, is not pending, has another digest, or can't be kept",
         replies.Ruling,
@@ -59,6 +68,14 @@ AGENT = [
     Route("POST /v1/calls", "call", "Call a tool", _ANSWERS, body=CallRequest, headers=_CALL_HEADERS),
     Route("GET /v1/calls/{id}", "get_call", "Look up one of the session's calls, waiting up to 60 seconds for its end",
           _ANSWERS, query=requests.CallQuery),
+    Route("POST /v1/permits", "ask_for_permit", "Ask whether a local tool may run",
+          _ASKED, body=permits.PermitRequest, headers=_CALL_HEADERS),
+    Route("GET /v1/permits/{id}", "collect_permit", "Collect a held call's permit, waiting up to 60 seconds for it",
+          _PERMITS, query=requests.CallQuery),
+    Route("POST /v1/permits/{id}/outcome", "report_outcome", "Report how a permitted call ended",
+          _REPORTED, body=permits.Report),
+    Route("POST /v1/session/messages", "add_message", "Tell the session of a text that the model will read",
+          replies.Tokenized, body=permits.SessionMessage),
     Route("GET /v1/tools", "list_tools", "List the caller's tools, ready to hand to a model",
           replies.Tools, query=requests.ToolsQuery),
     Route("POST /mcp", "mcp", "Speak MCP over Streamable HTTP", _RPC, body=replies.RpcRequest, headers=_CALL_HEADERS),

@@ -13,7 +13,8 @@ from identity.stand_in import StandInProvider
 from regogate.edges import server
 from regogate.runtime.serving import listening
 from support.commands import REPOSITORY
-from support.site import id_of, running_site
+from support.permits import ask, collect, report, say, site_for_local_tools
+from support.site import id_of
 
 CONFIGS = [
     REPOSITORY / "gateway/regogate/operations/deployment/starter/regogate.yaml",
@@ -21,6 +22,12 @@ CONFIGS = [
     SOURCE / "regogate.yaml",
     SOURCE / "every-key.yaml",
 ]
+HOLDING = """package regogate.policy.own
+
+allow contains "any" if input.tool.local
+
+hold contains "ask_first" if input.tool.local
+"""
 
 
 def read(path):
@@ -56,7 +63,13 @@ async def site(tmp_path_factory):
         patch.setattr(server, "listening", noting)
         async with (
             listening(provider.application(), "127.0.0.1", provider.port, drain=0.05),
-            running_site(folder, identity=provider.config(), retention={"data_days": 1}, operators=keeper) as site,
+            site_for_local_tools(
+                folder,
+                identity=provider.config(),
+                retention={"data_days": 1},
+                operators=keeper,
+                plain_keys_are_judged=False,
+            ) as site,
         ):
             site.apps = apps
             yield site
@@ -138,6 +151,21 @@ async def use_every_route(site):
     await site.operator("GET", "/metrics")
 
 
+async def use_the_routes_of_local_tools(site):
+    await site.edit_policy("regogate/policy/own/own.rego", HOLDING)
+    await say(site, "Write to bob@example.org")
+    for arguments, paths in [([], None), ({"path": "/a"}, [])]:
+        await ask(site, "note", arguments, paths=paths, definition={"arguments": {}})
+    held = await ask(site, "note", {"path": "/a"}, context={"cwd": "/"})
+    await report(site, held)
+    await collect(site, held)
+    await site.decide(held)
+    await collect(site, held)
+    await report(site, held, result="Saved")
+    await site.decide(await ask(site, "note"))
+    await ask(site, "note")
+
+
 def check(document, described, message):
     """Validate a request or a reply, which must not have a field that the document lacks either."""
     if "content" not in described:
@@ -157,6 +185,7 @@ async def test_real_requests_and_replies_fit(site):
         responses.append(response)
 
     site.http.event_hooks = {"response": [keep]}
+    await use_the_routes_of_local_tools(site)
     await use_every_route(site)
     for port in routes.PORTS:
         document, number, succeeded = published(port), getattr(site.config, f"{port}_port").listen.port, set()

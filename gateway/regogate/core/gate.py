@@ -99,12 +99,17 @@ class Gate:
                 return recorded
         raise Unavailable("the allowlist kept changing while the call was judged")
 
-    async def complete(self, permit: Permit, outcome: Outcome) -> Answer:
-        """Record how a permitted call ended. The action has happened, so this goes on until the store takes it."""
+    async def complete(self, permit: Permit, outcome: Outcome, *, is_closed: bool = False) -> Answer:
+        """Record how a permitted call ended. The action has happened, so this goes on until the store takes it.
+
+        `is_closed` says that it was given up or settled before its local caller reported.
+        """
         call_id, safe = permit.stored.id, None
         while True:
             try:
                 safe = safe or await self.disclosure.outcome(permit.prepared, permit.action, outcome)
+                if is_closed:
+                    return await self.outcomes.add_late_report(permit.stored, safe)
                 return await self.outcomes.record(permit, safe)
             except Unavailable as error:
                 self.metrics.store_failures.inc()

@@ -43,7 +43,7 @@ def of_request(keyring: Keyring, principal: Principal, action: Action, key: str 
     elif action.defaults and tool.wraps:
         strict = of(wire.edited(action.arguments, removed=action.defaults))
     if action.context and action.context.cwd:  # The same command in another folder is another call.
-        strict = strict if tool.is_costly else of({action.context.cwd: strict})
+        strict = strict if tool.definition.moves_money else of({action.context.cwd: strict})
     relabelled = [each for arguments in _relabelled(tool, plain) if (each := of(arguments)) != loose]
     hashed_key = None if key is None else keyring.digest("idempotency", key.encode())[:16].hex()
     return Hashes(judged, loose, strict, relabelled, resource(keyring, tool, action.arguments), hashed_key, alias)

@@ -67,6 +67,19 @@ class OutcomeRecorder:
         await self.store.write(partial(self._write, call, safe, answer, event, record, False), locks=_locks(call, safe))
         return answer
 
+    async def add_late_report(self, call: StoredCall, safe: SafeOutcome) -> Answer:
+        """Record what a local caller says of a call that was closed without it, and return that. Its status stays."""
+        answer = _answer(call.id, safe)
+
+        def write(transaction: Transaction) -> None:
+            values.put(transaction, self.keyring, safe.deposit)
+            self.transitions.learn(transaction, call.session, _lesson(call, safe))()
+            record = {"event": "reported_late", "reported": answer.status, "reasons": answer.reasons}
+            self.transitions.note(transaction, call, self.transitions.clock(), record)
+
+        await self.store.write(write, locks=_locks(call, safe))
+        return answer
+
     def _write(
         self,
         call: StoredCall,

@@ -15,9 +15,12 @@ from functools import partial
 from regogate.core import approvals
 from regogate.core.answers import POLL_SECONDS, Answers
 from regogate.core.call import Call, Local, Permit, Prepared
+from regogate.core.definitions import Definitions
 from regogate.core.gate import NOT_DELIVERED, Gate
 from regogate.core.intake import Intake
+from regogate.core.outcomes import RESTORED
 from regogate.core.recall import Recalled, recall
+from regogate.core.recovery import NO_REPORT
 from regogate.core.transitions import Transitions
 from regogate.identity.callers import Forbidden, Session
 from regogate.identity.directory import Directory
@@ -40,6 +43,7 @@ TOOL_ERROR = Reason(code="tool_error", message="The tool ended with an error.")
 NOT_RUN = Reason(code="not_run", message="The agent got a permit for this call, and did not run it.")
 CALLER_UNSURE = Reason(code="caller_unsure", message="The agent does not know how this call ended.")
 _NO_SUCH_PERMIT = "This session has no permit with this id."
+_CLOSED_BY_OTHERS = {NO_REPORT.code, RESTORED.code, "settled"}
 _PAUSE_SECONDS = 10
 """Between tries to release an approved call that a freeze or an outage keeps waiting. Each try is recorded."""
 
@@ -57,12 +61,14 @@ class Permits:
     answers: Answers
     transitions: Transitions
     admission: Admission
+    definitions: Definitions
     mask: Callable[[str], str]
 
     async def ask(self, session: Session, asked: PermitRequest, idempotency_key: str | None) -> Answer:
         """Judge a call. One that repeats an approved call collects its permit. Raises `PathsNeeded`."""
         if self.mask(asked.tool) != asked.tool:  # It would stand in records and metrics as it is.
             raise Forbidden("A tool's name must not hold a value that is kept from logs, such as an address or a key.")
+        self.definitions.note(session.principal, asked)
         request = CallRequest(tool=asked.full_name, arguments=asked.arguments)
         answer = await self.intake.submit(
             Call(session, request, idempotency_key, local=Local(asked.context, asked.paths))
@@ -79,6 +85,8 @@ class Permits:
             while True:
                 with self.transitions.watching(call_id) as changed:
                     hold, votes = await self.store.read(partial(self._standing, session, call_id), brief=True)
+                    if votes:  # The provider's approvers may be known only to the gateway that they used.
+                        await self.directory.refresh()
                     is_due = votes != tried_with or time.monotonic() > tried_at + _PAUSE_SECONDS
                     if hold and is_due and not approvals.shortfall(hold, self.directory.active_operators(votes)):
                         tried_with, tried_at = votes, time.monotonic()
@@ -103,13 +111,17 @@ class Permits:
             call, reserved = await self.store.read(read)
             tool = self.catalog.get(call.stored.tool) or local.unpinned(call.stored.tool)
             outcome, action = _outcome(report, tool), Action(tool, *call.asked)
+            permit = Permit(Prepared(call.again(), tool), action, call.stored, reserved, time.time())
             if call.stored.status == "running" or (call.stored.status == "unknown" != outcome.status):
-                permit = Permit(Prepared(call.again(), tool), action, call.stored, reserved, time.time())
                 # A caller that hangs up has still told us the truth.
                 answer = await asyncio.shield(self.gate.complete(permit, outcome))
                 if answer.status != "running":
                     return answer
-            if (answer := await self._answer(session, call_id)).status != outcome.status:
+            answer = await self._answer(session, call_id)
+            if any(each.code in _CLOSED_BY_OTHERS for each in answer.reasons):
+                # The tool has run all the same, and its result must reach the model only with tokens.
+                return await asyncio.shield(self.gate.complete(permit, outcome, is_closed=True))
+            if answer.status != outcome.status:
                 raise Conflict(f"This call is recorded as `{answer.status}` already.")
             return answer.model_copy(update={"replayed": True})
 

@@ -9,6 +9,8 @@ from regogate.core.lifecycle import Event
 from regogate.core.outcomes import MAY_HAVE_RUN, RESTORED
 from regogate.core.resources import Resources
 from regogate.core.transitions import Transitions
+from regogate.core.uncollected import uncollected
+from regogate.identity.directory import Directory
 from regogate.ledger import allowlist, calls, counters, freezes, holds, locks
 from regogate.ledger.audit.log import AuditLog
 from regogate.ledger.calls import StoredCall
@@ -28,6 +30,9 @@ NOT_SENT = Reason(
 )
 CRASHED = Reason(code="gateway_restarted", message="The gateway stopped while this call was running.")
 NO_REPORT = Reason(code="no_report", message="The agent got a permit for this call, and did not say how it ended.")
+NOT_COLLECTED = Reason(
+    code=EXPIRED.code, message="It was approved, but the agent did not collect its permit in time, so nothing ran."
+)
 SWEPT_AT_ONCE = 200
 
 
@@ -41,6 +46,7 @@ class Recovery:
     transitions: Transitions
     replicas: Replicas
     resources: Resources
+    directory: Directory
     permit_seconds: float
 
     async def start(self) -> None:
@@ -78,12 +84,15 @@ class Recovery:
         now = self.transitions.clock()
 
         def expire(transaction: Transaction) -> None:
+            approved = {each.call for each in uncollected(transaction, self.directory)}
             for call_id in holds.expired(transaction, now):
                 call = calls.get(transaction, call_id)
-                self.transitions.advance(transaction, call, "expire", [EXPIRED], now, {"event": "expired"})
+                reason, more = (NOT_COLLECTED, {"uncollected": True}) if call_id in approved else (EXPIRED, {})
+                self.transitions.advance(transaction, call, "expire", [reason], now, {"event": "expired", **more})
             allowlist.end(transaction, self.audit, now, allowlist.expired(transaction, now), "it expired")
 
         if await self.store.read(lambda view: holds.expired(view, now) or allowlist.any_expired(view, now), brief=True):
+            await self.directory.refresh()
             await self.store.write(expire)
         while due := await self.store.read(lambda view: counters.lapsed(view, now, SWEPT_AT_ONCE), brief=True):
             named = {locks.counter(counter) for _, counter in due}

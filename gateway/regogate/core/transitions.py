@@ -69,7 +69,7 @@ class Transitions:
         if call.status == "pending" and transaction.meta(BACKUP):
             # It may have run since the copy was made, so it must be left to become `unknown`.
             raise Unavailable("the store was restored, and no gateway has started on it since")
-        calls.set_state(transaction, call.id, lifecycle.NEXT[call.state, event], reasons, self.replica, now)
+        calls.set_state(transaction, call, lifecycle.NEXT[call.state, event], reasons, self.replica, now)
         if call.status == "pending":
             holds.remove(transaction, call.id)
         did_nothing = status == "failed" and not may_have_changed(reasons)
@@ -80,7 +80,7 @@ class Transitions:
             attempts.set_news(transaction, call.id, unread=(call.state, event) != ("unknown", "refute"), late=late)
         if did_nothing or event == "put_back":
             counters.release(transaction, call.id)
-        if status == "unknown":
+        if status == "unknown" and call.is_followed_up:
             self.webhook.queue(transaction, "call.unknown", call.about() | {"reasons": reasons}, now)
         elif status == "failed" and call.is_accepted:  # Its user heard that it was under way, and its agent has left.
             self.webhook.queue(transaction, "call.failed", call.about() | {"reasons": reasons}, now)

@@ -22,6 +22,7 @@ from regogate.core.resources import Resources
 from regogate.core.retries.joining import Joiner
 from regogate.core.retries.rules import Earlier
 from regogate.core.transitions import Transitions
+from regogate.core.uncollected import uncollected
 from regogate.identity.directory import Directory
 from regogate.ledger import attempts, calls, counters, freezes, holds, locks, payloads
 from regogate.ledger.calls import StoredCall
@@ -174,13 +175,21 @@ class VerdictRecorder:
         if not call.approved:
             waiting = holds.count(transaction, principal.id) if safe.case.may_be_held else ready(0)
             return lambda: State(
-                used(), is_frozen=is_frozen(), is_busy=is_busy(), is_queue_full=waiting() >= self.max_pending
+                used(),
+                is_frozen=is_frozen(),
+                is_busy=is_busy(),
+                is_queue_full=self._is_full(transaction, principal.id, waiting()),
             )
         hold, names = holds.ask_for(transaction, call.id), holds.approved_by(transaction, call.id)
         people = self.directory.active_operators
         return lambda: State(
             used(), is_frozen=is_frozen(), is_busy=is_busy(), hold=hold(), approvers=people(names()), now=now
         )
+
+    def _is_full(self, transaction: Transaction, principal: str, held: int) -> bool:
+        if held >= self.max_pending:
+            held -= sum(each.principal == principal for each in uncollected(transaction, self.directory))
+        return held >= self.max_pending
 
     def _locks(self, prepared: Prepared, safe: SafeCase) -> list[str]:
         """Return the locks under which what `_state` reads stays true. A freeze runs alone, and so needs none."""

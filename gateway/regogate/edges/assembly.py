@@ -6,6 +6,7 @@ from regogate.config import Config
 from regogate.core.allowlist import Allowlist
 from regogate.core.answers import Answers
 from regogate.core.arrivals import Arrivals
+from regogate.core.definitions import Definitions
 from regogate.core.disclosure import Disclosure
 from regogate.core.executors.dispatch import Executors
 from regogate.core.gate import Gate
@@ -123,9 +124,11 @@ class Gateway:
         answers = Answers(store, keyring, transitions, catalog, loading)
         self.intake = Intake(self.gate, answers, catalog, self.admission, self.deliveries, metrics, self.spans, limits)
         path = (self.gate, self.intake, answers, transitions)
-        self.permits = Permits(store, keyring, directory, catalog, *path, self.admission, self.vault.scanner.mask)
+        mask = self.vault.scanner.mask
+        self.definitions = Definitions(store, keyring, mask, transitions.clock)
+        self.permits = Permits(store, keyring, directory, catalog, *path, self.admission, self.definitions, mask)
         self.recovery = Recovery(
-            store, keyring, self.audit, transitions, self.replicas, resources, limits.permit_seconds
+            store, keyring, self.audit, transitions, self.replicas, resources, directory, limits.permit_seconds
         )
         self.reconciler = Reconciler(
             store, keyring, self.directory, catalog, self.executors, disclosure, outcomes, transitions.clock

@@ -74,6 +74,7 @@ async def gateway(config: Config, config_path: Path, group: Group = ALONE) -> As
         (reloader := Reloader(config_path, config, directory, catalog, executors, metrics)).catch_up()
         await parts.recovery.start()
         stack.push_async_callback(_if_possible, parts.deliveries.store)
+        stack.push_async_callback(_if_possible, parts.definitions.save)
         stack.push_async_callback(parts.intake.drain, DRAIN_SECONDS)
         await enter(
             background(
@@ -81,6 +82,7 @@ async def gateway(config: Config, config_path: Path, group: Group = ALONE) -> As
                 parts.retention.run_regularly(replicas),
                 parts.arrivals.watch(),
                 *map(_regularly, (parts.recovery.recover, parts.recovery.sweep, parts.deliveries.store)),
+                _regularly(parts.definitions.save),
                 _reconcile(parts.reconciler, catalog),
                 _regularly(parts.webhook.send_due, lambda: replicas.leads),
                 _regularly(partial(tallies.catch_up, store), lambda: replicas.leads, tallies.EVERY_SECONDS),
@@ -136,7 +138,7 @@ async def _reconcile(reconciler: Reconciler, catalog: Catalog) -> None:
     started: set[str] = set()
     async with AsyncExitStack() as chores:
         while True:
-            for name in catalog.manifests.keys() - started:
+            for name in {tool.executor for tool in catalog.tools.values()} - started:
                 started.add(name)
                 await chores.enter_async_context(background(_regularly(partial(reconciler.check_due, name))))
             await asyncio.sleep(_CHORE_SECONDS)

@@ -18,7 +18,11 @@ FIRST_CHECK_SECONDS = 2
 ANSWER_PARTS: tuple[payloads.Part, ...] = ("result", "content", "hints")
 IS_ACCEPTED = "(status = 'running' AND next_check IS NOT NULL)"
 _IS_IN_FLIGHT = "status = 'running' AND next_check IS NULL"
+IS_TO_BE_SETTLED = "(status = 'unknown' AND next_check IS NOT NULL)"
+"""A hook's `unknown` call has no `next_check`. It counts as finished, though a report or an admin can still end it."""
 _TO_CHECK = f"next_check = ? + {FIRST_CHECK_SECONDS}"
+_NEVER_DUE = "next_check = ? + 1e12"
+_FINISHED = "finished = ?"
 _TIMES = {"running": "dispatched = ?", "unknown": _TO_CHECK, "accepted": _TO_CHECK}
 
 
@@ -45,6 +49,11 @@ class StoredCall(NamedTuple):
     def is_local(self) -> bool:
         """Whether its tool runs in the agent's process, which is trusted to obey and to report."""
         return permits.is_local(self.tool)
+
+    @property
+    def is_followed_up(self) -> bool:
+        """Whether someone must find out how it ended, if that is unknown. A coding agent's user stops calls daily."""
+        return not permits.is_from_a_hook(self.tool)
 
     def about(self) -> JsonObject:
         """Return the fields that each of the call's audit records has."""
@@ -81,12 +90,14 @@ def insert(
 
 
 def set_state(
-    transaction: Transaction, call_id: str, state: str, reasons: list[Reason], replica: str, now: float
+    transaction: Transaction, call: StoredCall, state: str, reasons: list[Reason], replica: str, now: float
 ) -> None:
     """Store a call's next state, and the time that goes with it."""
-    moment, status = _TIMES.get(state, "finished = ?"), "running" if state == "accepted" else state
+    moment, status = _TIMES.get(state, _FINISHED), "running" if state == "accepted" else state
+    if state == "unknown" and call.is_local:  # There is no executor to ask.
+        moment = _NEVER_DUE if call.is_followed_up else _FINISHED
     statement = f"UPDATE calls SET status = ?, reasons = ?, replica = ?, {moment} WHERE id = ?"
-    transaction.send(statement, status, _as_text(reasons), replica, now, call_id)
+    transaction.send(statement, status, _as_text(reasons), replica, now, call.id)
 
 
 def set_dispatched(transaction: Transaction, call_id: str, moment: float) -> None:
@@ -147,7 +158,7 @@ def was_put_back_since(transaction: Transaction, call_id: str, released: float) 
 
 def open_on(transaction: Transaction, resource: str, *, accepted_too: bool) -> Later[bool]:
     """Ask whether a write to the resource is `unknown` or in flight, or if so wanted, accepted."""
-    query = f"""SELECT 1 FROM calls WHERE status = 'unknown' AND resource = ?1
+    query = f"""SELECT 1 FROM calls WHERE {IS_TO_BE_SETTLED} AND resource = ?1
                 UNION ALL SELECT 1 FROM calls WHERE ?2 AND {IS_ACCEPTED} AND resource = ?1
                 UNION ALL SELECT 1 FROM calls WHERE {_IS_IN_FLIGHT} AND resource = ?1 LIMIT 1"""
     rows = transaction.ask(query, resource, accepted_too)
@@ -156,7 +167,7 @@ def open_on(transaction: Transaction, resource: str, *, accepted_too: bool) -> L
 
 def unknown_with_no_resource(transaction: Transaction, tool: str) -> Later[list[str]]:
     """Ask for a tool's `unknown` calls that were stored before it named a resource."""
-    rows = transaction.ask("SELECT id FROM calls WHERE status = 'unknown' AND resource IS NULL AND tool = ?", tool)
+    rows = transaction.ask(f"SELECT id FROM calls WHERE {IS_TO_BE_SETTLED} AND resource IS NULL AND tool = ?", tool)
     return lambda: [call_id for (call_id,) in rows()]
 
 
@@ -182,17 +193,18 @@ def oldest(
 ) -> list[tuple[StoredCall, list[JsonObject], float]]:
     """Return the oldest thousand calls with this status, each with its reasons and the time at which it was made."""
     # The status is written into the query, since only then does SQLite use that status's index.
-    literal = {"unknown": "'unknown'", "running": "'running'"}[status]
-    query = f"""{_SELECT}, reasons, created FROM calls WHERE status = {literal} AND {of_tenants(transaction)}
+    condition = {"unknown": IS_TO_BE_SETTLED, "running": "status = 'running'"}[status]
+    query = f"""{_SELECT}, reasons, created FROM calls WHERE {condition} AND {of_tenants(transaction)}
                 ORDER BY id || '' LIMIT 1000"""
     rows = transaction.rows(query, listed(tenants))
     return [(StoredCall(*row[:-2]), orjson.loads(row[-2]), row[-1]) for row in rows]
 
 
-def backlog(transaction: Transaction) -> tuple[int, float | None, int]:
-    """Return how many calls wait for people, when the oldest of them was made, and how many are `unknown`."""
-    waiting = transaction.ask("SELECT count(*), min(created) FROM holds JOIN calls ON id = call_id")
-    unknown = transaction.ask("SELECT count(*) FROM calls WHERE status = 'unknown'")
+def backlog(transaction: Transaction, decided: Sequence[str]) -> tuple[int, float | None, int]:
+    """Return how many held calls are not `decided`, when the oldest was made, and how many calls must be settled."""
+    query = f"SELECT count(*), min(created) FROM holds JOIN calls ON id = call_id WHERE NOT {transaction.among('id')}"
+    waiting = transaction.ask(query, wire.dumps(decided).decode())
+    unknown = transaction.ask(f"SELECT count(*) FROM calls WHERE {IS_TO_BE_SETTLED}")
     return (*waiting()[0], *unknown()[0])
 
 

@@ -64,6 +64,17 @@ def of_calls(transaction: Transaction, call_ids: list[str]) -> list[Hold]:
     return [Hold(**orjson.loads(terms)) for rows in asked for (terms,) in rows()]
 
 
+def local_with_votes(transaction: Transaction) -> list[tuple[Hold, list[str]]]:
+    """Return the holds of local calls that someone has approved, each with who has."""
+    # No executor's tool has a dot in its name.
+    query = """SELECT terms, operator FROM holds CROSS JOIN calls CROSS JOIN reviews
+               WHERE id = holds.call_id AND reviews.call_id = id AND approved AND tool LIKE '%.%'"""
+    votes: dict[bytes, list[str]] = {}
+    for terms, operator in transaction.rows(query):
+        votes.setdefault(terms, []).append(operator)
+    return [(Hold(**orjson.loads(terms)), names) for terms, names in votes.items()]
+
+
 def expired(transaction: Transaction, now: float) -> list[str]:
     """Return the calls whose time to wait is up."""
     return [call_id for (call_id,) in transaction.rows("SELECT call_id FROM holds WHERE expires <= ?", now)]

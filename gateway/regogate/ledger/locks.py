@@ -3,6 +3,7 @@
 # Each of these is for a whole table, or one named value.
 AUDIT_STREAM = "audit_stream"
 CONSOLE_LOGINS = "console_logins"
+DEFINITIONS = "definitions"
 OUTBOX = "outbox"
 """A new notice needs none."""
 SPENT_STATES = "spent_states"

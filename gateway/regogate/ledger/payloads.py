@@ -7,9 +7,9 @@ from regogate.ledger.store import Later, Transaction
 from regogate.protocol import wire
 from regogate.protocol.wire import Json
 
-Part = Literal["input", "second_input", "result", "content", "hints", "repeat", "request", "messages"]
+Part = Literal["input", "second_input", "result", "content", "hints", "repeat", "request", "messages", "definition"]
 """A call's exact policy inputs; its result as the agent got it, with the blocks and hints; the arguments of a request
-that was taken for its retry; a session's request, and its user's latest messages."""
+that was taken for its retry; a session's request, and its user's latest messages; what a local tool is said to be."""
 
 
 def put(transaction: Transaction, keyring: Keyring, tenant: str, subject: str, part: Part, value: Json) -> None:

@@ -24,6 +24,7 @@ BUCKET_SECONDS = 300
 EVERY_SECONDS = 5
 BATCH_RECORDS = MAX_ROWS
 _BRIEF_ROWS = 50
+_MOST_TOOLS = 500
 
 # It steps from one chain's name to the next, where DISTINCT would read the whole index.
 _BEHIND = """
@@ -100,6 +101,19 @@ async def verdicts(store: Store, tenants: frozenset[str] | None, since: float) -
 
     rows = await store.browse(read)
     return [dict(zip(("start", "tool", "effect", "reason", "count"), row, strict=True)) for row in rows]
+
+
+async def local_tools(store: Store, tenants: frozenset[str] | None, only: str | None = None) -> list[str]:
+    """Return the most often called of the names with a dot, which no executor's tool has, or `only` that one."""
+    with suppress(Unavailable):
+        await catch_up(store)
+
+    def read(view: Transaction) -> list[str]:
+        query = f"""SELECT tool FROM tallies WHERE {of_tenants(view)} AND tool LIKE '%.%' AND tool = coalesce(?2, tool)
+            GROUP BY 1 ORDER BY sum(count) DESC LIMIT {_MOST_TOOLS}"""
+        return [tool for (tool,) in view.rows(query, listed(tenants), only)]
+
+    return await store.browse(read)
 
 
 def _next_batch(chain: str, view: Transaction) -> _Batch | None:

@@ -62,8 +62,9 @@ class Webhook:
         link = f"{self._console}/calls/{about['call']}"
         # Slack shows `text`. It holds nothing that an agent wrote, so an agent can't ping or link from it.
         codes = ", ".join(reason.code for reason in about["reasons"])
+        tool = f"A {about['tool'].partition('.')[0]} tool" if about.get("local") else about["tool"]
         text = html.escape(
-            f"{about['tool']} by {about['principal']} ({about['tenant']}) {_HEADLINES[kind]}: {codes}\n{link}",
+            f"{tool} by {about['principal']} ({about['tenant']}) {_HEADLINES[kind]}: {codes}\n{link}",
             quote=False,
         )
         notice = {"type": kind, "time": timestamp(now), "text": text, "link": link, **about}

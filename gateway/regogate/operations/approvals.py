@@ -24,7 +24,7 @@ from regogate.privacy.vault import values
 from regogate.privacy.vault.values import Deposit
 from regogate.protocol.calls import Answer, Reason
 from regogate.protocol.errors import Conflict, Missing
-from regogate.protocol.permits import APPROVED
+from regogate.protocol.permits import APPROVED, Context
 from regogate.protocol.wire import JsonObject
 from regogate.sessions.allowlist import Aim, with_origins
 from regogate.sessions.provenance import wording
@@ -35,6 +35,7 @@ _Described = tuple[JsonObject, Recalled, list[Aim]]
 
 _HOLDS_PER_READ = 5
 _OWN_REQUEST = "This call was asked for under your own identity, so someone else must approve it."
+_TO_BE_KEPT = Kept(entries=[], expires=None, message="Its values will be kept when the agent collects its permit.")
 
 
 class Ruling(Answer):
@@ -75,7 +76,7 @@ class Approvals:
         def read(some: list[Hold], view: Transaction) -> list[_Described]:
             still_held = holds.of_calls(view, [hold.call for hold in some])
             found = (self._describe(view, operator, hold) for hold in concerning(still_held))
-            return [(each, call, aims) for each, call, aims in found if not _awaits_its_caller(each, call)]
+            return [each for each in found if not (each[0]["local"] and each[0]["local"]["approved"])]
 
         # Not with `browse`, where it would wait for searches. A few at a time, so that calls do not wait for it.
         waiting, described = concerning(await self.store.read(holds.every)), []
@@ -114,15 +115,19 @@ class Approvals:
                 raise _not_for_keeping("its tool was pinned again with another definition")
             if aims and (because := self.allowlist.lack_of_room(transaction, stored.principal, aims, now)):
                 raise _not_for_keeping(because)
-            if holds.add_approval(transaction, call_id, operator.id, from_now_on) or note:
+            is_new = holds.add_approval(transaction, call_id, operator.id, from_now_on)
+            votes, so_far = holds.approved_by(transaction, call_id)(), None
+            missing = approvals.shortfall(hold, self.directory.active_operators(votes))
+            uncollected = {"uncollected": True} if stored.is_local and not missing else {}
+            if is_new or note:
                 values.put(transaction, self.keyring, deposit)
                 record = {"event": "approved", "operator": operator.id, "digest": hold.digest, "note": note}
                 wish = {"from_now_on_seconds": from_now_on} if from_now_on else {}
-                self.transitions.note(transaction, stored, now, record | wish)
-            votes, so_far = holds.approved_by(transaction, call_id)(), None
+                self.transitions.note(transaction, stored, now, record | wish | uncollected)
             if any(seconds is not None for seconds in votes.values()):
-                so_far = Kept.nothing(self.allowlist.objection(transaction, hold, aims, now) or "the call has not run")
-            return hold, approvals.shortfall(hold, self.directory.active_operators(votes)), so_far
+                because = self.allowlist.objection(transaction, hold, aims, now)
+                so_far = _TO_BE_KEPT if uncollected and not because else Kept.nothing(because or "the call has not run")
+            return hold, missing, so_far
 
         hold, missing, so_far = await self.store.write(vote, locks=_locks(call))
         if missing:
@@ -195,6 +200,7 @@ class Approvals:
         doomed, record = call.obstacle, holds.decision_record(view, hold.call)
         votes, aims = holds.approved_by(view, hold.call)(), self.entries.aims_of(call)
         approved = approvals.by_role(hold, self.directory.active_operators(votes))
+        is_approved = not approvals.shortfall(hold, self.directory.active_operators(votes))
         # As it is now, since an approver must not rely on an entry that has ended while the call waited.
         entries = self.allowlist.in_force(view, tool, aims, self.transitions.clock())() if tool else {}
         used = counters.usage(view, (limit["counter"] for limit in hold.limits), self.transitions.clock())()
@@ -207,6 +213,7 @@ class Approvals:
             "opened_by": hold.opened_by,
             "request": payloads.get(view, self.keyring, stored.session, "request"),
             "tool": stored.tool,
+            "local": _where_it_runs(call, is_approved) if stored.is_local else None,
             "description": tool.definition.description if tool else "",
             "effect": tool.definition.effect if tool else "write",
             "arguments": Action(tool, *call.asked).spelt() if tool else call.asked.arguments,
@@ -261,8 +268,9 @@ class Approvals:
         return described
 
 
-def _awaits_its_caller(described: JsonObject, call: Recalled) -> bool:
-    return call.stored.is_local and all(len(each["approved_by"]) >= each["quorum"] for each in described["needs"])
+def _where_it_runs(call: Recalled, is_approved: bool) -> JsonObject:
+    context = call.context or Context()
+    return {"hook": context.hook, "cwd": context.cwd, "approved": is_approved}
 
 
 def _cannot_keep(because: str) -> str:

@@ -11,6 +11,7 @@ from regogate.core.lifecycle import Event
 from regogate.core.outcomes import OutcomeRecorder
 from regogate.core.question import Observed
 from regogate.core.recall import Recalled, recall
+from regogate.core.uncollected import uncollected
 from regogate.identity.callers import Operator
 from regogate.identity.directory import Directory
 from regogate.ledger import calls, counters, freezes, tallies
@@ -23,8 +24,9 @@ from regogate.ledger.store import Store, Transaction
 from regogate.operations.audit import search_log
 from regogate.policy.client import Policy
 from regogate.privacy.vault.service import Vault
+from regogate.protocol import permits
 from regogate.protocol.calls import STILL_RUNNING, Answer
-from regogate.protocol.errors import Conflict, Missing
+from regogate.protocol.errors import Conflict, Missing, did_you_mean
 from regogate.protocol.execution import Outcome
 from regogate.protocol.grant import Grant
 from regogate.protocol.ids import new_id
@@ -82,23 +84,28 @@ class Oversight:
 
     async def backlog(self) -> tuple[int, float | None, int]:
         """Return, for the metrics, how many calls wait, since when, and how many are `unknown`."""
-        return await self.store.read(calls.backlog)
+        await self.directory.refresh()
+        return await self.store.read(
+            lambda view: calls.backlog(view, [each.call for each in uncollected(view, self.directory)])
+        )
 
     async def checkpoint(self, operator: Operator) -> str:
         """Sign the audit log as it stands."""
         operator.require("auditor")
         return await self.audit.checkpoint()
 
-    def tools_that_write(self) -> list[str]:
-        """Return the names of the tools that can be frozen."""
-        return sorted(name for name, tool in self.catalog.tools.items() if tool.writes)
+    async def tools_that_write(self, operator: Operator) -> list[str]:
+        """Return the names of the tools that can be frozen. A local one is known by its pin, or by its calls."""
+        called = filter(permits.is_local, await tallies.local_tools(self.store, operator.tenants))
+        names = {*self.catalog.tools, *self.catalog.local_tools, *called}
+        return sorted(name for name in names if (tool := self.catalog.get(name)) and tool.writes)
 
     async def limits(self, operator: Operator) -> list[JsonObject]:
         """Return what is used and left of each limit, fullest first."""
         return await self.store.browse(lambda view: counters.standings(view, operator.tenants, self.clock()))
 
     async def calls(self, operator: Operator, status: Literal["unknown", "running"]) -> list[JsonObject]:
-        """Return the oldest thousand calls that are `unknown` or `running`."""
+        """Return the oldest thousand calls that are `running`, or are `unknown` and must be settled."""
         found = await self.store.browse(lambda view: calls.oldest(view, status, operator.tenants))
         return [
             {"id": call.id, "tenant": call.tenant, "principal": call.principal, "tool": call.tool, "status": status}
@@ -166,6 +173,10 @@ class Oversight:
             raise Missing("Your tenants have no such principal. Nothing was frozen.")
         if tool is not None and not ((found := self.catalog.get(tool)) and found.writes):
             raise Missing("No tool of that name writes anything. Nothing was frozen.")
+        is_unpinned = tool is not None and tool not in self.catalog.tools | self.catalog.local_tools
+        if tool and is_unpinned and not await tallies.local_tools(self.store, operator.tenants, tool):
+            advice = did_you_mean(tool, await self.tools_that_write(operator))
+            raise Missing(f"Nothing was frozen, since no agent of your tenants has called such a tool{advice or '.'}")
         note = await self.vault.mask(note)
 
         def write(transaction: Transaction) -> None:

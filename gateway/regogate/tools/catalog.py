@@ -1,5 +1,6 @@
 """The pinned tools, and which of them a principal can see."""
 
+import re
 from collections.abc import Callable, Iterable, Mapping
 
 from regogate.config import Config
@@ -13,6 +14,7 @@ from regogate.tools.shape import keywords_in
 from regogate.tools.tool import Tool
 
 WAIT_TOOL, REPEAT_TOOL = "regogate_wait", "regogate_repeat"
+_LOCAL_NAME = re.compile(rf"(?:{'|'.join((permits.LOCAL, *permits.HOOKS))})\.{permits.NAME}")
 
 
 def build(config: Config, manifests: Mapping[str, Manifest]) -> dict[str, Tool]:
@@ -55,7 +57,7 @@ class Catalog:
         is_taken = any(permits.LOCAL in (each.executor, each.service) for each in tools.values())
         self.local_tools = {} if is_taken else local.pinned(manifests)
         """Those that are pinned. They are neither listed nor called like the others."""
-        self.tools, self.manifests, self._is_local_taken = tools, manifests, is_taken
+        self.tools, self.manifests, self.is_local_taken = tools, manifests, is_taken
         definitions = [each.definition for each in (tools | self.local_tools).values()]
         schemas = [[each.arguments, each.result, each.facts] for each in definitions]
         self.kinds = frozenset(keywords_in(schemas, "x-kind"))
@@ -79,7 +81,7 @@ class Catalog:
         """Return the tool of a stored call, if there still is one."""
         if not permits.is_local(name):
             return self.tools.get(name)
-        return None if self._is_local_taken else self.local_tools.get(name) or local.unpinned(name)
+        return None if self.is_local_taken else self.local_tools.get(name) or local.unpinned(name)
 
     def find_local(self, principal: Principal, name: str) -> Tool:
         """Return a local tool by its full name, or raise `Refusal`."""
@@ -113,11 +115,13 @@ class Catalog:
         own = [name for name, tool in self.tools.items() if tool.open_to(principal)]
         wanted = frozenset(names) - {WAIT_TOOL, REPEAT_TOOL}  # A list that is copied from an MCP client has these.
         if permits.CALL in principal.permissions:
-            own += filter(permits.is_local, wanted)
+            own += filter(_LOCAL_NAME.fullmatch, wanted)
         if strangers := sorted(wanted.difference(own)):
             name = strangers[0][:100]
             # People know a wrapped tool by its server's name for it, which lacks the executor's.
-            alike = [each for each in own if self.tools[each].operation == name]
+            alike = [each for each in own if each in self.tools and self.tools[each].operation == name]
+            if permits.CALL in principal.permissions and f"{permits.LOCAL}.{name}" in self.local_tools:
+                alike.append(f"{permits.LOCAL}.{name}")
             advice = f"; did you mean `{alike[0]}`?" if alike else did_you_mean(name, own)
             raise Missing(f"`{principal.id}` has no tool `{name}`{advice or '; `regogate tools list` has the names'}")
         return wanted

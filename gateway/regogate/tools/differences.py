@@ -22,11 +22,11 @@ class Change:
     lines: list[str]
 
 
-def between(executor: str, old: Manifest | None, new: Manifest | None) -> dict[str, Change]:
+def between(executor: str, old: Manifest | None, new: Manifest | None, *, is_local: bool = False) -> dict[str, Change]:
     """Return the change of each tool that differs and, under the executor's name, that of the rest of its manifest."""
     before, after = _definitions(old), _definitions(new)
     changes = {
-        f"{executor}_{name}": _change(before.get(name), after.get(name))
+        f"{executor}{'.' if is_local else '_'}{name}": _change(before.get(name), after.get(name), in_full=is_local)
         for name in before | after
         if json.dumps(before.get(name), sort_keys=True) != json.dumps(after.get(name), sort_keys=True)
     }
@@ -49,7 +49,7 @@ def _definitions(manifest: Manifest | None) -> dict[str, JsonObject]:
     }
 
 
-def _change(old: JsonObject | None, new: JsonObject | None) -> Change:
+def _change(old: JsonObject | None, new: JsonObject | None, *, in_full: bool) -> Change:
     if new is None:
         return Change("removed", [])
     if old is None:
@@ -59,7 +59,7 @@ def _change(old: JsonObject | None, new: JsonObject | None) -> Change:
             [
                 f"+{line}"
                 for line in _lines(new, "")
-                if line.partition(": ")[0].endswith(("description", "effect", "permission", "$comment"))
+                if in_full or line.partition(": ")[0].endswith(("description", "effect", "permission", "$comment"))
             ],
         )
     return Change("changed", _changed_lines(old, new))

@@ -83,14 +83,31 @@ def _would(would: dict[str, Any]) -> list[str]:
     ]
 
 
+def _where(local: dict[str, Any]) -> list[str]:
+    return [
+        "in the agent's own process" + (f" ({local['hook']})" if local["hook"] else ""),
+        *([f"in the folder {json_text(local['cwd'])}"] if local["cwd"] else []),
+        *(["It is approved, and runs when the agent collects its permit."] if local["approved"] else []),
+    ]
+
+
+def _argument(name: str, value: Any, *, verbatim: bool) -> list[str]:
+    """JSON's escapes would hide what a command says. A bar starts each line, so that none passes for another field."""
+    if verbatim and isinstance(value, str) and re.search(r'["\\\n]', value):
+        return [f"{name} =", *(f"  | {line}" for line in value.split("\n"))]
+    return [f"{name} = {json_text(value)}"]
+
+
 def _describe(held: dict[str, Any]) -> None:
     asker = f"{held['principal']}, of tenant {held['tenant']}" + (f", for {by}" if (by := held["opened_by"]) else "")
+    local = held.get("local")
     sections = {
         "call": [held["id"]],
         "asked by": [asker],
         "request": [json_text(held["request"])] if held["request"] else [],
         "tool": [f"{held['tool']} ({held['effect']})"],
-        "arguments": [f"{name} = {json_text(value)}" for name, value in held["arguments"].items()],
+        "runs": _where(local) if local else [],
+        "arguments": [line for each in held["arguments"].items() for line in _argument(*each, verbatim=bool(local))],
         "defaults": [", ".join(held["defaults"])] if held["defaults"] else [],
         "facts": [f"{name} = {json_text(value)}" for name, value in held["facts"].items()],
         "held for": [f"{each['code']}: {each['message']}" for each in held["reasons"]],
@@ -172,7 +189,7 @@ def approve(
 ) -> None:
     """Show a held call, ask, and approve it. The last approval runs it.
 
-    Exits as `regogate call` does.
+    Exits as `regogate call` does, or with 0 once a local tool may be run by its agent.
     """
     seconds = None if from_now_on is None else _seconds(from_now_on)
     port = Port("operator", config, url, key)
@@ -192,7 +209,13 @@ def approve(
     body = {"digest": digest, "note": note} | ({"from_now_on_seconds": seconds} if seconds else {})
     answer = port.request("POST", f"{_path(call)}/approve", json=body)
     try:
-        report(answer, as_json)
+        if not any(each["code"] == "approved" for each in answer["reasons"]) or answer["status"] != "pending":
+            report(answer, as_json)
+        elif as_json:
+            print_json(answer)
+        else:
+            typer.echo(f"{typer.style('approved', fg='green', bold=True)}  {answer['id']}")
+            print(answer["reasons"][0]["message"])
     finally:
         if not as_json and (kept := answer.get("from_now_on")):
             print(printable(" ".join([kept["message"], *kept["entries"]])))

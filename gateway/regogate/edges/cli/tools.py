@@ -9,6 +9,7 @@ from regogate.edges.cli.common import (
     DEFAULT_CONFIG,
     AsJson,
     ConfigPath,
+    counted,
     group,
     load,
     print_json,
@@ -23,6 +24,8 @@ if TYPE_CHECKING:
 
 app = group("List the tools, and pin their definitions.")
 
+_TO_PIN = "The executors to pin; all by default. Or `local`, `local.NAME` or `local.NAME@DEFINITION` for local tools."
+
 
 @app.command("list")
 def list_tools(
@@ -30,8 +33,9 @@ def list_tools(
     config: ConfigPath = DEFAULT_CONFIG,
     as_json: AsJson = False,
 ) -> None:
-    """List the pinned tools."""
+    """List the pinned tools, and the local ones whose definitions are not pinned."""
     from regogate.identity.callers import principals
+    from regogate.operations.deployment import local_pins
     from regogate.tools.catalog import Catalog
 
     settings = load(config)
@@ -39,12 +43,15 @@ def list_tools(
     if principal and principal not in known:
         raise RegogateError(f"the config has no principal `{principal}`; it has: {', '.join(known)}")
     tools = catalog.open_to(known[principal]) if principal else list(catalog.tools.values())
+    tools += [each for each in catalog.local_tools.values() if not principal or each.open_to(known[principal])]
+    unpinned = [each for each in local_pins.unpinned(settings) if principal in (None, each.principal)]
     if as_json:
         print_json(
             {
                 "tools": [
                     {"name": tool.name, "executor": tool.executor, **tool.definition.model_dump()} for tool in tools
-                ]
+                ],
+                **({"unpinned": [*map(local_pins.described, unpinned)]} if unpinned else {}),
             }
         )
         return
@@ -59,20 +66,28 @@ def list_tools(
         for tool in tools
     ]
     print_table(("TOOL", "EFFECT", "PERMISSION", "IN POLICY", "ARGUMENTS"), rows)
+    if unpinned:
+        print("\nAgents have sent these definitions, which count for nothing until `regogate tools pin local`:")
+        sent = [local_pins.described(each).values() for each in unpinned]
+        print_table(
+            ("TOOL", "DEFINITION", "SENT BY", "LAST SEEN", "PROBLEM"), [[each or "-" for each in row] for row in sent]
+        )
 
 
 @app.command()
 def pin(
-    executors: Annotated[list[str] | None, typer.Argument(help="The executors to pin; all by default.")] = None,
+    executors: Annotated[list[str] | None, typer.Argument(help=_TO_PIN)] = None,
     check: Annotated[bool, typer.Option("--check", help="Change nothing, and exit 1 if a tool differs.")] = False,
+    suggest: Annotated[bool, typer.Option(help="Add suggested effects, kinds and roles to local tools.")] = True,
     config: ConfigPath = DEFAULT_CONFIG,
     as_json: AsJson = False,
 ) -> None:
-    """Record the executors' present tool definitions as the accepted ones."""
-    from regogate.operations.deployment import pinning
+    """Record the present definitions of executors' tools, or of local ones, as the accepted ones."""
+    from regogate.operations.deployment import local_pins, pinning
+    from regogate.protocol.permits import is_local
 
     settings = load(config)
-    changes = run_async(pinning.pin(config, settings, executors or (), write=not check))
+    changes = run_async(pinning.pin(config, settings, executors or (), write=not check, suggest=suggest))
     if as_json:
         print_json(
             {
@@ -89,9 +104,10 @@ def pin(
                 typer.secho(f"  {line[0]} {printable(line[1:])}", fg="green" if line[0] == "+" else "red")
         if not check:
             _print_effects(settings, {tool for tool, change in changes.items() if change.how == "added"})
-            print(
-                f"Pinned in {settings.tools_file.name}. An executor that is running needs a restart to load new code."
-            )
+            restart = " An executor that is running needs a restart to load new code."
+            print(f"Pinned in {settings.tools_file.name}." + restart * (not all(map(is_local, changes))))
+    if not (as_json or executors) and (left := {each.tool for each in local_pins.unpinned(settings)}):
+        print(f"Not pinned: {counted(len(left), 'local tool')}. Review with `regogate tools pin local --check`.")
     raise typer.Exit(1 if check and changes else 0)
 
 
@@ -101,10 +117,12 @@ def _print_effects(settings: "Config", added: set[str]) -> None:
     from regogate.tools import pins
 
     for executor, manifest in pins.load(settings.tools_file).items():
-        new = {tool: each for name, each in manifest.operations.items() if (tool := f"{executor}_{name}") in added}
+        section = settings.executors.get(executor)
+        start = f"{executor}{'_' if section else '.'}"
+        new = {tool: each for name, each in manifest.operations.items() if (tool := start + name) in added}
         if not new:
             continue
-        given = settings.executors[executor].settings
+        given = section.settings if section else {}
         typer.secho(f"New in {executor}{', with suggested effects' if given.get('suggest') else ''}:", bold=True)
         for effect in get_args(Effect):
             if tools := [tool for tool, each in new.items() if each.effect == effect]:

@@ -1,6 +1,8 @@
 """The queue, the page of one call, and the two buttons."""
 
+import time
 from contextlib import suppress
+from datetime import datetime
 
 from aiohttp import web
 
@@ -11,10 +13,13 @@ from regogate.identity.callers import Forbidden
 from regogate.ledger.audit.search import MAX_PAGE, Query
 from regogate.protocol import wire
 from regogate.protocol.errors import Conflict, Missing
+from regogate.protocol.permits import is_from_a_hook
 from regogate.protocol.wire import JsonObject
 
 MAX_CARD_BYTES = 20_000
 """Larger calls are drawn only on their own page, or a few of them could make the queue too slow to use."""
+_AWAITED_SECONDS = 30
+"""For so long after its approval, the page of a local call reloads. An agent that waits collects it at once."""
 
 
 def routes(guard: Guard) -> list[web.RouteDef]:
@@ -89,16 +94,26 @@ async def _call(visit: Visit, status: int = 200, problem: str | None = None) -> 
         raise Missing("There is no such call, or it is not one that you may see.")
     # The outcome is told from the log, never from the URL, so no link can make the page claim one.
     latest = next(record for record in reversed(timeline) if "status" in record)
+    is_pending, votes = latest["status"] == "pending", [each for each in timeline if each["event"] == "approved"]
+    held = held if is_pending else None
+    # A hold shows whether the approvals still count. An auditor has only the record.
+    uncollected = (held["local"] or {}).get("approved") if held else is_pending and votes and "uncollected" in votes[-1]
+    wishes = {each["operator"]: each.get("from_now_on_seconds") for each in votes}
     response = await visit.page(
         "call.html",
         status,
-        held=held if latest["status"] == "pending" else None,
+        held=held,
+        uncollected=uncollected,
+        to_be_kept=all(wishes.values()),
+        is_from_a_hook=is_from_a_hook(latest["tool"]),
         timeline=timeline,
         latest=latest,
         problem=problem,
         draft=visit.form.get("note", ""),
     )
-    if latest["status"] == "running" and not latest.get("reasons") and not problem:  # An accepted call has some.
+    is_running = latest["status"] == "running" and not latest.get("reasons")  # An accepted call has some.
+    is_awaited = uncollected and time.time() - datetime.fromisoformat(votes[-1]["time"]).timestamp() < _AWAITED_SECONDS
+    if (is_running or is_awaited) and not problem:
         response.headers["Refresh"] = "2"
     return response
 

@@ -34,7 +34,7 @@ async def _overview(visit: Visit) -> web.Response:
         freezes=await oversight.freezes(operator),
         unknown=await oversight.calls(operator, "unknown"),
         principals=visit.operations.directory.principals_under(operator),
-        tools=oversight.tools_that_write(),
+        tools=await oversight.tools_that_write(operator) if "admin" in operator.roles else [],
     )
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from regogate.protocol.wire import JsonObject, spaced
 
 _VERDICTS = {"allow": "allowed", "deny": "denied", "hold": "held for approval"}
+_UNREPORTED = {"no_report", "store_restored", "permit_not_delivered"}
 _HEADLINES = {
     "outcome": "{status}",
     "approval_viewed": "{operator} looked at it",
@@ -18,6 +19,8 @@ _HEADLINES = {
     "allowlist_ended": "{entry} ended, because {because}",
     "expired": "expired before anyone decided",
     "replayed": "a retry was answered from this call",
+    "reported_late": "the agent reported `{reported}` after the call was closed",
+    "message": "the agent added a message of the origin `{origin}` to its session",
     "reconciled": "the back end says that it {status}",
     "settled": "{operator} settled it as {status}",
     "frozen": "{operator} froze writes",
@@ -37,15 +40,31 @@ _HEADLINES = {
 def headline(record: JsonObject) -> str:
     """Return what happened, in one line."""
     policy = f" under policy {revision[:12]}" if (revision := record.get("policy_revision")) else ""
+    is_uncollected = bool(record.get("uncollected"))
     if record["event"] == "decision":
         return _VERDICTS[record["verdict"]] + policy
-    if record["event"] == "approved" and record.get("from_now_on_seconds"):
-        return f"{record['operator']} approved it, and asked to keep its values from now on"
+    if record["event"] == "approved":
+        wish = ", and asked to keep its values from now on" * bool(record.get("from_now_on_seconds"))
+        return f"{record['operator']} approved it{wish}" + "; the agent may collect its permit" * is_uncollected
+    if record["event"] == "expired" and is_uncollected:
+        return "expired before the agent collected its permit"
+    if record["event"] == "revealed" and "call" in record:
+        return f"the agent was given the real values of {', '.join(record['tokens'])}" + _more(record)
+    if record["event"] == "outcome" and record.get("local") and not _codes(record) & _UNREPORTED:
+        return f"{record['status']}, as the agent reports"
     if record["event"] == "released":
         return f"checked again, and {'allowed' if record['status'] == 'running' else 'denied'}{policy}"
     if record["event"] in ("outcome", "reconciled") and record["status"] == "running":
         return "the back end has accepted it, and will finish it later"
     return _HEADLINES.get(record["event"], "{event}").format_map(record)
+
+
+def _more(revealed: JsonObject) -> str:
+    return f" and {more:,} more" if (more := revealed["count"] - len(revealed["tokens"])) else ""
+
+
+def _codes(record: JsonObject) -> set[str]:
+    return {reason["code"] for reason in record.get("reasons", ())}
 
 
 def tell(records: list[JsonObject]) -> Iterator[str]:
@@ -55,7 +74,7 @@ def tell(records: list[JsonObject]) -> Iterator[str]:
     yield f"{first['call']}: {status}"
     yield f"  who        {first['principal']}, of tenant {first['tenant']}"
     yield f"  session    {first['session']}"
-    yield f"  tool       {first['tool']}"
+    yield f"  tool       {first['tool']}" + ", which runs in the agent's own process" * bool(first.get("local"))
     if first["event"] == "decision":
         yield f"  arguments  {spaced(first['arguments'], ensure_ascii=False)}"
         yield f"  digest     {first['digest'] or 'none, since the arguments were never accepted'}"

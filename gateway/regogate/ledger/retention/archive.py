@@ -14,6 +14,7 @@ from regogate.ledger.audit.chain import CLEARED, PRUNED, Head, timestamp
 from regogate.ledger.audit.checkpoints import Heads, Opening
 from regogate.ledger.audit.marks import Marks
 from regogate.ledger.audit.verify import Verifier
+from regogate.ledger.calls import IS_TO_BE_SETTLED
 from regogate.ledger.keyring import Keyring
 from regogate.ledger.store import Transaction
 from regogate.protocol.errors import RegogateError
@@ -23,9 +24,9 @@ FILE_RECORDS = 50_000
 """A file ends at the first checkpoint after this many."""
 STEP_RECORDS = 200
 
-UNFINISHED_CALLS = """SELECT call_id AS id FROM holds
+UNFINISHED_CALLS = f"""SELECT call_id AS id FROM holds
     UNION ALL SELECT id FROM calls WHERE status = 'running'
-    UNION ALL SELECT id FROM calls WHERE status = 'unknown'"""
+    UNION ALL SELECT id FROM calls WHERE {IS_TO_BE_SETTLED}"""
 
 
 class NotArchived(RegogateError):

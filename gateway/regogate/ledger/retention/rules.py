@@ -6,6 +6,7 @@ Each rule is a condition on one table. In it, ?1 is the time, ?2 the moment befo
 
 from dataclasses import dataclass
 
+from regogate.ledger.calls import IS_TO_BE_SETTLED
 from regogate.ledger.retention.archive import UNFINISHED_CALLS
 from regogate.ledger.store import Row, Transaction
 from regogate.protocol.calls import RECENT_SECONDS
@@ -69,7 +70,7 @@ _PAYLOADS = "DELETE FROM payloads WHERE subject IN {id}"
 CALLS = Rule(
     "calls",
     {"id": ""},
-    f"""status NOT IN ('pending', 'running', 'unknown') AND coalesce(finished, created) < ?2
+    f"""status NOT IN ('pending', 'running') AND NOT {IS_TO_BE_SETTLED} AND coalesce(finished, created) < ?2
     AND (next_check IS NULL OR finished < ?1 - {RECENT_SECONDS})
     AND NOT EXISTS (
         SELECT 1 FROM attempts JOIN sessions ON sessions.id = attempts.session
@@ -125,6 +126,8 @@ TALLIES = Rule(
     f"start < ?2 AND start < ?1 - {TALLY_SECONDS}",
 )
 
+DEFINITIONS = Rule("definitions", {"id": ""}, "seen < ?2", (_PAYLOADS,), _PAYLOAD_BYTES.format("definitions"))
+
 # Here ?2 is a time as an id spells it, which is in the 11 digits before the last 16.
 MENTIONS = Rule(
     "mentions",
@@ -133,5 +136,5 @@ MENTIONS = Rule(
     AND NOT EXISTS (SELECT 1 FROM audit WHERE audit.subject = mentions.subject)""",
 )
 
-DATA = (CALLS, ISSUED, SESSIONS, TALLIES)
+DATA = (CALLS, ISSUED, SESSIONS, TALLIES, DEFINITIONS)
 """In this order, since a call keeps its tokens and its session."""

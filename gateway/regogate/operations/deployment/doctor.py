@@ -23,7 +23,7 @@ from regogate.ledger.store import NoStore, snapshot
 from regogate.operations.deployment import doctor_identity
 from regogate.operations.deployment.local import client_for
 from regogate.operations.deployment.pinning import declared, published
-from regogate.policy import observing, standing
+from regogate.policy import features, observing, shipped, standing
 from regogate.policy.client import Policy
 from regogate.policy.source import Source
 from regogate.privacy.names.process import NOT_CACHED, ModelProcess
@@ -31,6 +31,7 @@ from regogate.privacy.vault import word_lists
 from regogate.protocol.calls import Refusal
 from regogate.protocol.errors import RegogateError, SetupError
 from regogate.protocol.manifest import Manifest
+from regogate.protocol.permits import LOCAL
 from regogate.runtime.metrics import Metrics
 from regogate.runtime.programs import OPA
 from regogate.tools import differences, pins
@@ -38,6 +39,7 @@ from regogate.tools.catalog import Catalog
 
 Level = Literal["ok", "warning", "error"]
 Notes = list[tuple[Level, str]]
+_CODING = "regogate/policy/coding/"
 
 
 @dataclass(frozen=True)
@@ -116,7 +118,11 @@ async def _secrets(config: Config) -> Notes:
 
 async def _tools(config: Config) -> Notes:
     catalog = Catalog(config)
-    return [("ok", f"{len(catalog.tools)} pinned"), *doctor_identity.useless_permissions(config, catalog)]
+    notes: Notes = [("ok", f"{len(catalog.tools) + len(catalog.local_tools)} pinned")]
+    if catalog.is_local_taken and (callers := doctor_identity.local_callers(config)):
+        taken = f"an executor or its service is named `{LOCAL}`"
+        notes.append(("error", f"{taken}, so every local tool of {', '.join(callers)} is denied; rename it"))
+    return [*notes, *doctor_identity.useless_permissions(config, catalog)]
 
 
 async def _tokens(config: Config) -> Notes:
@@ -124,7 +130,8 @@ async def _tokens(config: Config) -> Notes:
     notes: Notes = [("ok", f"the built-in kinds, {words:,} listed words and {len(config.tokens.patterns)} patterns")]
     if shown := config.tokens.unsafe_show:
         notes.append(("warning", f"tokens.unsafe_show lets {', '.join(sorted(shown))} reach the model and the log"))
-    strangers = config.tokens.tools.keys() - Catalog(config).tools.keys()
+    catalog = Catalog(config)
+    strangers = [name for name in config.tokens.tools if not catalog.get(name)]
     return notes + [("warning", f"tokens.tools.{name} is not a pinned tool") for name in sorted(strangers)]
 
 
@@ -144,6 +151,10 @@ async def _own_policy(config: Config) -> Notes:
     what = "the signed bundle verifies" if config.policy.bundle else "the folder builds"
     notes: Notes = [("ok", f"{what} as revision {built.revision[:12]}, with {opa}")]
     left_out = await asyncio.to_thread(standing.warnings, built, config, opa)
+    if doctor_identity.local_callers(config) and not any(name.startswith(_CODING) for name in built.files):
+        lack = "so a coding agent's hook is denied every tool that no rule of yours allows"
+        advice = f"{features.UPGRADE}, or copy it from {shipped.FOLDER}"
+        notes.append(("warning", f"there is no package `coding`, {lack}; {advice}"))
     return notes + [("warning", warning) for warning in (*built.warnings, *left_out)]
 
 

@@ -1,13 +1,14 @@
 """Doctor's warnings about who is given what, in the config's own lists and under `identity`."""
 
 import difflib
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterator
 from typing import Literal
 
 from regogate.config import Config
 from regogate.config.identity import IdentityConfig
 from regogate.identity import spellings
 from regogate.identity.callers import ROLES
+from regogate.protocol import permits
 from regogate.tools.catalog import Catalog
 
 Warnings = Iterator[tuple[Literal["warning"], str]]
@@ -28,7 +29,9 @@ def role_typos(config: Config) -> Warnings:
 def useless_permissions(config: Config, catalog: Catalog) -> Warnings:
     """Warn of permissions that open no tool to their holder."""
     for name, tenant, permissions in _agents(config):
-        for permission in sorted(permissions):
+        if permits.REVEAL in permissions and permits.CALL not in permissions:
+            yield "warning", f"{name} can't use {permits.REVEAL} without the permission {permits.CALL}"
+        for permission in sorted({*permissions} - {permits.CALL, permits.REVEAL, permits.SPEAK_FOR_THE_USER}):
             serving = [tool for tool in catalog.tools.values() if tool.definition.permission == permission]
             if not serving:
                 yield "warning", f"{name} holds the permission {permission}, which no pinned tool asks for"
@@ -37,7 +40,12 @@ def useless_permissions(config: Config, catalog: Catalog) -> Warnings:
                 yield "warning", f"{name} can't use {permission}, since {where} lacks {tenant}"
 
 
-def _agents(config: Config) -> Iterator[tuple[str, str | None, Iterable[str]]]:
+def local_callers(config: Config) -> list[str]:
+    """Return the agents that the config lets run tools of their own."""
+    return [name for name, _, permissions in _agents(config) if permits.CALL in permissions]
+
+
+def _agents(config: Config) -> Iterator[tuple[str, str | None, Collection[str]]]:
     """Yield each agent's name, its tenant unless only a token can tell, and its permissions."""
     for name, principal in config.principals.items():
         yield name, principal.tenant, principal.permissions

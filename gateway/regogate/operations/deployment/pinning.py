@@ -11,17 +11,25 @@ from pydantic import ValidationError
 
 from regogate.config import Config
 from regogate.core.executors.dispatch import Executors
+from regogate.operations.deployment import local_pins
 from regogate.operations.deployment.executors import FOUND, named
 from regogate.protocol.errors import RegogateError, SetupError
 from regogate.protocol.manifest import LEFT_OUT, Manifest
+from regogate.protocol.permits import LOCAL
 from regogate.runtime import children, grant_keys
 from regogate.tools import catalog, differences, pins
 from regogate.tools.differences import Change
 
 
-async def pin(config_path: Path, config: Config, names: Sequence[str] = (), *, write: bool = True) -> dict[str, Change]:
-    """Pin the executors `names`, or all, and return how each tool changed."""
-    names = names or list(config.executors)
+async def pin(
+    config_path: Path, config: Config, names: Sequence[str] = (), *, write: bool = True, suggest: bool = True
+) -> dict[str, Change]:
+    """Pin the executors `names`, or all, and return how each tool changed.
+
+    Local tools are pinned only if `names` has them, since any agent can send a definition.
+    """
+    chosen = [name for name in names if local_pins.is_meant_by(config, name)]
+    names = [name for name in names or config.executors if name not in chosen]
     for name in names:
         named(config, name)
     if write:
@@ -30,12 +38,17 @@ async def pin(config_path: Path, config: Config, names: Sequence[str] = (), *, w
     old = pins.load(config.tools_file)
     fresh = await asyncio.gather(*(_manifest(config_path, config, name) for name in names))
     new = {name: old[name] for name in config.executors if name in old} | dict(zip(names, fresh, strict=True))
+    own = local_pins.entry_in(config, old)
+    if chosen:
+        own = await asyncio.to_thread(local_pins.updated, config, own, chosen, suggest=suggest)
+    new |= {LOCAL: own} if own else {}
     catalog.build(config, new)
     if write:
         pins.save(config.tools_file, new)
-    return {
-        tool: how for name in old | new for tool, how in differences.between(name, old.get(name), new.get(name)).items()
-    }
+    changes: dict[str, Change] = {}
+    for name in old | new:
+        changes |= differences.between(name, old.get(name), new.get(name), is_local=bool(own) and name == LOCAL)
+    return changes
 
 
 async def published(executors: Executors, name: str) -> Manifest:

@@ -119,3 +119,13 @@ CREATE INDEX allowlist_principal ON allowlist (principal, call_id);
 CREATE INDEX allowlist_expiry ON allowlist (expires);
 
 ALTER TABLE reviews ADD COLUMN from_now_on BIGINT;
+
+DROP INDEX calls_unknown_on;
+CREATE INDEX calls_unknown_on ON calls (resource) WHERE status = 'unknown' AND next_check IS NOT NULL;
+
+CREATE TABLE definitions (
+    id        TEXT COLLATE "C" PRIMARY KEY,
+    principal TEXT COLLATE "C" NOT NULL,
+    tool      TEXT COLLATE "C" NOT NULL,
+    seen      DOUBLE PRECISION NOT NULL
+);

@@ -81,3 +81,15 @@ CREATE INDEX allowlist_expiry ON allowlist (expires);
 
 -- For how many seconds an approver wants the call's values kept. Null is not at all, and 0 that one was revoked since.
 ALTER TABLE reviews ADD COLUMN from_now_on INTEGER;
+
+-- An `unknown` call with no `next_check` is a coding agent's, which nobody has to settle.
+DROP INDEX calls_unknown_on;
+CREATE INDEX calls_unknown_on ON calls (resource) WHERE status = 'unknown' AND next_check IS NOT NULL;
+
+-- The definition that each principal last sent for a local tool. `payloads` has it, by this `id`.
+CREATE TABLE definitions (
+    id        TEXT PRIMARY KEY,
+    principal TEXT NOT NULL,
+    tool      TEXT NOT NULL,
+    seen      REAL NOT NULL
+) WITHOUT ROWID;
