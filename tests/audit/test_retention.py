@@ -32,6 +32,7 @@ BOUNDED = {
     "reservations": "lapses with its window",
     "counters": "goes with its last reservation",
     "allowlist": "goes when it expires or is revoked",
+    "definitions": "a fixed number at most, and old ones go",
     "freezes": "a row for each freeze in force",
     "outbox": "sent, or given up after a day",
     "console_logins": "expired ones go at each login",

@@ -1,19 +1,23 @@
 """Pinning the definitions that callers send."""
 
 import json
+import sys
+from unittest.mock import patch
 
 import httpx
 import pytest
+from ruamel.yaml import YAML
 
 from local.operating import command
 from regogate.config import Config
 from regogate.ledger import definitions
+from regogate.ledger.store import Unavailable
 from regogate.operations.deployment import pinning
 from regogate.protocol.manifest import Manifest, Operation
 from regogate.tools import pins
 from regogate_agents.demo.ports import free_port
 from support import stores
-from support.commands import is_ready, regogate, started, wait_for
+from support.commands import REPOSITORY, is_ready, regogate, started, wait_for
 from support.permits import ask, site_for_local_tools, start_afresh
 from support.site import codes, eventually
 
@@ -172,6 +176,13 @@ async def test_only_so_many_are_kept_and_none_from_a_hook_or_without_the_permiss
     assert [each.tool for each in await stored(site)] == ["c", "d", "e"]
 
 
+async def test_a_definition_outlasts_an_outage_of_the_store(site):
+    with patch.object(definitions, "put", side_effect=Unavailable("an injected fault")) as put:
+        await ask(site, "patient", definition=definition())
+        await eventually(lambda: put.called)
+    await eventually(lambda: stored(site))
+
+
 async def test_the_pins_of_an_executor_that_was_named_local_do_not_become_local_tools(site):
     read = Operation(description="", effect="read", permission="local.read", arguments={"type": "object"}, result={})
     path = site.config.tools_file
@@ -188,7 +199,7 @@ def test_a_deployment_needs_no_executor(tmp_path):
         "operator_port": {"listen": free_port()},
         "principals": {"agent": {"tenant": "default", "permissions": ["local.call"]}},
     }
-    (path := tmp_path / "regogate.yaml").write_text(json.dumps(config))
+    YAML().dump(config, path := tmp_path / "regogate.yaml")
     (tmp_path / "tools.lock.json").unlink()
     url, body = Config.load(path).agent_port.url, {"tool": "tag", "definition": definition(name=TEXT)}
 
@@ -201,4 +212,8 @@ def test_a_deployment_needs_no_executor(tmp_path):
         wait_for(lambda: regogate("tools", "pin", "local", cwd=tmp_path).returncode == 0)
         wait_for(lambda: asked() == ["invalid_arguments"])
     assert regogate("tools", "pin", cwd=tmp_path).stdout == "tools.lock.json is up to date.\n"
-    assert [*pins.load(tmp_path / "tools.lock.json")["local"].operations] == ["tag"]
+    server = {"command": sys.executable, "args": [str(REPOSITORY / "tests/importing/server.py")]}
+    (tmp_path / "mcp.json").write_text(json.dumps({"mcpServers": {"notes": server}}))
+    assert (done := regogate("import", "mcp.json", "--yes", cwd=tmp_path)).returncode == 0, done.stderr
+    found = pins.load(tmp_path / "tools.lock.json")
+    assert ([*found], [*found["local"].operations]) == (["local", "notes"], ["tag"])

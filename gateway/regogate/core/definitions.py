@@ -1,6 +1,6 @@
 """Keeps what callers say their local tools are, for a person to pin. No verdict reads it.
 
-A call only notes its definition, and a chore stores it. One that is lost or dropped comes again with a later call.
+A call only notes its definition, and a chore stores it. A caller may send it just once, or with every call.
 """
 
 import asyncio
@@ -13,15 +13,15 @@ from regogate.identity.callers import Principal
 from regogate.ledger import definitions, locks
 from regogate.ledger.definitions import MAX_IN_ALL, Sent
 from regogate.ledger.keyring import Keyring
-from regogate.ledger.store import Store
+from regogate.ledger.store import Store, Unavailable
 from regogate.protocol import wire
 from regogate.protocol.permits import CALL, PermitRequest
 from regogate.protocol.wire import Json, JsonObject
 from regogate.tools.shape import SCHEMAS_BY_NAME
 
 MAX_BYTES = 32_768
-_MOST_WAITING = 200
-_AGAIN_SECONDS = 300
+_MOST_WAITING = 1000
+_AGAIN_SECONDS = 10
 _PROSE = ("description", "title", "$comment")
 _DATA = ("default", "examples", "const", "enum", "pattern", "$schema", "$id")
 _TOO_LARGE = wire.dumps({"problem": f"it is over {MAX_BYTES:,} bytes"})
@@ -57,7 +57,11 @@ class Definitions:
             (tenant, text), now = self._waiting.pop(key), self.clock()
             sent = Sent(*key, now, await asyncio.to_thread(_fit_to_keep, text, self.mask))
             write = partial(definitions.put, keyring=self.keyring, tenant=tenant, sent=sent)
-            await self.store.write(write, locks=[locks.DEFINITIONS])
+            try:
+                await self.store.write(write, locks=[locks.DEFINITIONS])
+            except Unavailable:
+                self._waiting.setdefault(key, (tenant, text))
+                raise
             if len(self._stored) >= MAX_IN_ALL:
                 self._stored.clear()
             self._stored[key] = hash(text), now
