@@ -32,9 +32,9 @@ def split(arguments: list[Argument]) -> tuple[list[Argument], list[list[Argument
         elif text in _TAKE_ONE and at < len(arguments) and arguments[at].single:
             own.append(arguments[at])
             at += 1
-        elif text is None and argument.may_be(*_RUNS, *_TAKE_ONE, "-fprintf"):
-            raise UnknownOption
-        elif text and text.startswith("-") and text not in _TAKE_NONE | _TAKE_ONE:
+        elif (text is None and argument.may_be(*_RUNS, *_TAKE_ONE, "-fprintf")) or (
+            text and text.startswith("-") and text not in _TAKE_NONE | _TAKE_ONE
+        ):
             raise UnknownOption
     return own, commands
 
