@@ -250,6 +250,12 @@ async def test_an_erased_value_leaves_commands_folders_and_messages_and_the_rest
     assert (await collect(site, other, **who)).json()["status"] == "permitted"
 
 
+async def test_an_erased_name_does_not_stay_as_the_words_of_a_command(site):
+    permit = await ask(site, "note", {"command": "greet Adalind Lovegrove"})
+    await site.operator("POST", "/v1/vault/forget", json={"value": "Adalind Lovegrove"})
+    assert "Lovegrove" not in json.dumps(await site.question(permit))
+
+
 async def test_retention_keeps_only_the_unknown_call_that_someone_must_settle(site):
     stopped, lost = await ask(site, "note", context=HOOK), await ask(site, "note", definition={"arguments": {}})
     await site.gateway.definitions.save()

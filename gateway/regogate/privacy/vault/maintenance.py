@@ -47,6 +47,8 @@ class VaultMaintenance:
                     data = self.keyring.unseal(row[3], row[1])
                     before = payloads.parse(data) if is_json else texts_in(row[0], data)
                     if (after := eraser.erase(before)) != before:
+                        if row[1].endswith("input"):  # A parser may have split the value into words.
+                            after = {name: part for name, part in after.items() if name not in ("shell", "sql")}
                         found.append((row, wire.dumps(after)))
             return found
 
