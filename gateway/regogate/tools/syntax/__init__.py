@@ -8,6 +8,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from regogate.protocol import tool_names
+from regogate.protocol.permits import is_from_a_hook
 from regogate.protocol.wire import Json, JsonObject, Path
 from regogate.protocol.words import wordset
 from regogate.tools.shape import Shape
@@ -42,12 +43,15 @@ class _Found(NamedTuple):
 
 def read(tool: Tool, arguments: JsonObject) -> Syntax:
     """Return the structure of a call's commands and statements. It never raises: what can't be read says so."""
-    scripts, queries = [], []
+    scripts, queries, budget = [], [], None
     for found in _found_in(arguments, tool.arguments, (), "", tool.name):
         if found.syntax == "shell":
             from regogate.tools.syntax import shell
+            from regogate.tools.syntax.shell.findings import full_budget
 
-            scripts.append(shell.read(found.value, [*found.path], found.more))
+            budget = budget or full_budget()
+            is_bash = is_from_a_hook(tool.name) or not {"bash", "zsh"}.isdisjoint(tool_names.words(tool.name))
+            scripts.append(shell.read(found.value, [*found.path], found.more, posix=not is_bash, budget=budget))
         elif found.syntax == "sql" and isinstance(found.value, str):
             from regogate.tools.syntax import sql
 

@@ -44,7 +44,7 @@ def expanded(parts: list[Part], findings: Findings) -> _Choices | None:
         else:
             words = [[*word, part] for word in words]
         findings.spend("steps", sum(map(len, words)) // 8)
-        findings.spend("output", len(words) * len(part.text))
+        findings.spend("expanded", len(words) * len(part.text))
     return None if stack else words
 
 

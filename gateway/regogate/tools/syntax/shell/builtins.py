@@ -34,7 +34,7 @@ _NAMING = {
 }
 _SETTINGS = re.compile(r"(?:[-+][euvx]+ |[-+][euvx]*o (?:pipefail|errexit|nounset|xtrace) )*(?:[-+]o )?")
 _COMPARISONS = wordset("-eq -ne -lt -le -gt -ge")
-_CONVERSION = re.compile(r"%[^A-Za-z%]*+[hjlLtz]*+(.)", re.DOTALL)
+_CONVERSION = re.compile(r"%(?=[^A-Za-z%]*+[hjlLtz]*+(.))", re.DOTALL)
 
 
 def check(name: str, arguments: list[Argument], findings: Findings, *, direct: bool) -> None:
@@ -65,7 +65,7 @@ def _named(builtin: str, argument: Argument, findings: Findings, *, direct: bool
         argument.literal is None and not (equals and (argument.single or is_assignment))
     ):
         raise UnknownOption
-    findings.sets(name)
+    findings.sets(name, argument.literal and value)
     if builtin != "export" and (argument.value is None or value.startswith("(")):  # It may be taken for an array.
         raise UnknownOption
 
@@ -79,8 +79,8 @@ def _evaluates(name: str, arguments: list[Argument]) -> bool:
             )
         case "[[":
             return any(each.literal == "-v" for each in arguments) or any(
-                (each.text in _COMPARISONS and not _is_number(then))
-                or (then.text in _COMPARISONS and not _is_number(each))
+                (each.literal in _COMPARISONS and not _is_number(then))
+                or (then.literal in _COMPARISONS and not _is_number(each))
                 for each, then in pairwise(arguments)
             )
         case "printf":

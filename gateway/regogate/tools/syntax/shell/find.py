@@ -14,6 +14,8 @@ _TAKE_ONE = wordset(
     "-iregex -iwholename -links -lname -maxdepth -mindepth -mmin -mtime -name -newer -newermt -path -perm -printf "
     "-regex -regextype -samefile -size -type -uid -user -wholename -xtype"
 )
+_TAKE_VALUES = _TAKE_ONE | {"-fprintf"}
+_KNOWN = _TAKE_NONE | _TAKE_ONE
 
 
 def split(arguments: list[Argument]) -> tuple[list[Argument], list[list[Argument]]]:
@@ -21,6 +23,7 @@ def split(arguments: list[Argument]) -> tuple[list[Argument], list[list[Argument
     if not any(each.may_be(*_RUNS) for each in arguments):
         return arguments, []
     own, commands, at = [], [], 0
+    # What is not known may be a test that takes the `-exec` after it as its value, or may be `-exec` itself.
     while at < len(arguments):
         own.append(argument := arguments[at])
         at += 1
@@ -32,9 +35,7 @@ def split(arguments: list[Argument]) -> tuple[list[Argument], list[list[Argument
         elif text in _TAKE_ONE and at < len(arguments) and arguments[at].single:
             own.append(arguments[at])
             at += 1
-        elif (text is None and argument.may_be(*_RUNS, *_TAKE_ONE, "-fprintf")) or (
-            text and text.startswith("-") and text not in _TAKE_NONE | _TAKE_ONE
-        ):
+        elif argument.may_be(*_RUNS, *_TAKE_VALUES) if text is None else text[:1] == "-" and text not in _KNOWN:
             raise UnknownOption
     return own, commands
 

@@ -21,7 +21,9 @@ Reason = Literal[
 
 MAX_LENGTH = 200_000
 _MAX_DEPTH = 40
-_BUDGETS = {"steps": 20_000, "parsed": 3 * MAX_LENGTH, "commands": 500, "output": 3 * MAX_LENGTH}
+Measure = Literal["steps", "commands", "parsed", "expanded", "output"]
+Budget = dict[Measure, int]
+"""What is left for the scripts of one call. The last three measures count characters."""
 
 # Setting one of these runs its value, or changes what the words after it mean. The lower-case ones are zsh's.
 _SPECIAL = wordset(
@@ -29,32 +31,45 @@ _SPECIAL = wordset(
     "PS2 PS4 RANDOM SRANDOM SECONDS OPTIND HISTCMD LINENO MAILCHECK PIPESTATUS FUNCNAME GROUPS ZDOTDIR NULLCMD "
     "READNULLCMD ARGV0 STTY path cdpath fpath module_path aliases galiases saliases functions commands options"
 )
+# zsh evaluates what is assigned to one of these as arithmetic.
+_NUMERIC = wordset(
+    "COLUMNS LINES HISTSIZE SAVEHIST SHLVL UID EUID GID EGID ERRNO FUNCNEST KEYTIMEOUT LISTMAX LOGCHECK TMOUT "
+    "TRY_BLOCK_ERROR TRY_BLOCK_INTERRUPT ZLE_RPROMPT_INDENT"
+)
 
 
 class TooLarge(Exception):
     """The script is past one of the bounds."""
 
 
+def full_budget() -> Budget:
+    """Return what one call may use."""
+    size = 3 * MAX_LENGTH
+    return {"steps": 30_000, "commands": 500, "parsed": 2 * size, "expanded": size, "output": size}
+
+
 class Findings:
     """The parts of a `Script` that any stage can add to."""
 
-    def __init__(self) -> None:
+    def __init__(self, budget: Budget) -> None:
         self.unknown: set[Reason] = set()
         self.variables: set[str] = set()
-        self._left = dict(_BUDGETS)
+        self.left = budget.copy()
         self._depth = 0
 
-    def sets(self, name: str, *, lasting: bool = True) -> None:
+    def sets(self, name: str, value: str | None = None, *, lasting: bool = True) -> None:
         """Note that a variable is set, for the commands after or else for one alone."""
         if lasting:
             self.variables.add(name)
-        if is_special(name) or (lasting and name == "IFS"):
+        if name in _SPECIAL or name.startswith("BASH") or (lasting and name == "IFS"):
             self.unknown.add("changes_shell")
+        if name in _NUMERIC and not (value or "").isdigit():
+            self.unknown.add("evaluated_variable")
 
-    def spend(self, budget: Literal["steps", "parsed", "commands", "output"], amount: int = 1) -> None:
+    def spend(self, measure: Measure, amount: int = 1) -> None:
         """Count work or size. Raises `TooLarge`."""
-        self._left[budget] -= amount
-        if self._left[budget] < 0:
+        self.left[measure] -= amount
+        if self.left[measure] < 0:
             raise TooLarge
 
     @contextmanager
@@ -68,8 +83,3 @@ class Findings:
             yield
         finally:
             self._depth -= 1
-
-
-def is_special(name: str) -> bool:
-    """Whether the shell itself acts on a variable."""
-    return name in _SPECIAL or name.startswith("BASH")

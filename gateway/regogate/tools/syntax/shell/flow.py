@@ -23,6 +23,8 @@ class Context(NamedTuple):
     wrappers: tuple[str, ...] = ()
     loops: tuple[str, ...] = ()
     """The variables of the `for` loops."""
+    moves: int = 0
+    """The count of `cd`s when they got their values."""
     piped: bool = False
     background: bool = False
     posix: bool = False
@@ -64,6 +66,10 @@ class Flow(ABC):
         self.findings.spend("steps")
         here = directories.bounded(here)
         outcome = Outcome(here, here)
+        if context.loops and context.moves != self.moves:  # A pattern stands for the files of another folder.
+            context = context._replace(
+                bindings={name: each for name, each in context.bindings.items() if not each.glob}
+            )
         match node:
             case nodes.Simple():
                 return self.simple(node, context, here)
@@ -160,7 +166,7 @@ class Flow(ABC):
             return [context]
         self.findings.sets(name, lasting=False)
         self.loop_variables.add(name)
-        context = context._replace(loops=(*context.loops, name))
+        context = context._replace(loops=(*context.loops, name), moves=self.moves)
         if not 0 < len(values) <= _MAX_UNROLLED:
             return [context]
         return [context._replace(bindings={**context.bindings, name: value}) for value in values]

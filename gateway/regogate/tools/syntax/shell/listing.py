@@ -17,7 +17,7 @@ _SYSTEM_FOLDERS = ("/bin", "/sbin", "/usr/bin", "/usr/sbin", "/usr/local/bin", "
 _RESERVED = wordset(
     "if then elif else fi for select while until do done case esac in function coproc repeat foreach end { } ! [[ ]]"
 )
-_NO_PROGRAM = re.compile(r"[-%{]|[^/]+\[|[^/]*=")
+_NO_PROGRAM = re.compile(r"[-%{]|[^/]+\[|.*=", re.DOTALL)
 
 
 class Listing(Flow):
@@ -27,15 +27,14 @@ class Listing(Flow):
         """List a simple command."""
         self.substitute([*node.words, *(word for _, word in node.assignments)], context, here)
         if node.is_test:
-            arguments = [words.unsplit(word, context.bindings) for word in node.words]
+            arguments = [words.unsplit(word, context.bindings, self.findings) for word in node.words]
         else:
             arguments = self.expand(node.words, context)
         program = arguments[0].literal if arguments else None
-        for name, _ in node.assignments:
-            self.findings.sets(name, lasting=program is None or program in builtins.KEEP_ASSIGNMENTS)
-        environment = {name: words.unsplit(word, context.bindings) for name, word in node.assignments}
-        if environment.keys() & context.loops:
-            self.findings.variables |= environment.keys() & context.loops
+        for name, word in node.assignments:
+            self.findings.sets(name, word.source, lasting=program is None or program in builtins.KEEP_ASSIGNMENTS)
+        environment = {name: words.unsplit(word, context.bindings, self.findings) for name, word in node.assignments}
+        self.findings.variables |= environment.keys() & context.loops
         own = [self._redirection(each, context, here) for each in node.redirects]
         if not (arguments or own):
             return Outcome(here, here)
@@ -86,12 +85,16 @@ class Listing(Flow):
         # The disks of macOS and Windows ignore case.
         if started := wrappers.started(name.lower(), arguments):
             listed = self._add(name, program, started.own, context, here)
+            if started.creates:
+                listed["redirections"].append({"mode": "write", "target": started.creates.as_word()})
             if started.doubt:
                 self.findings.unknown.add(started.doubt)
             if not (started.commands or started.script):
                 return Outcome(here, here)
             if name != name.lower() or (slash and folder not in _SYSTEM_FOLDERS):
                 self.findings.unknown.add("unlisted_script")
+            if any(each.bash_only for each in command):
+                self.findings.unknown.add("shell_dependent")
             listed["wraps"] = True
             with self.findings.nested():
                 return self._start(name, started, context, here, text)
@@ -106,8 +109,8 @@ class Listing(Flow):
     def _start(
         self, name: str, started: wrappers.Started, context: Context, here: Directories, text: str | None
     ) -> Outcome:
-        for variable in started.environment:
-            self.findings.sets(variable, lasting=False)
+        for variable, value in started.environment.items():
+            self.findings.sets(variable, value.literal, lasting=False)
         stays = name in wrappers.IN_THE_SAME_SHELL
         bindings = context.bindings
         if not stays or name == "trap":
@@ -121,6 +124,8 @@ class Listing(Flow):
         moves, reached = self.moves, here
         start = directories.entered(here, started.directory) if started.directory else here
         for command in started.commands:
+            if started.directory:  # The shell has matched them in its own folder.
+                command = [Argument(None, each.text, single=False) if each.glob else each for each in command]
             reached |= self.run(command, context, start, text, direct=False).either
         if started.script:
             script = text if started.script is wrappers.STDIN else started.script.literal
@@ -139,7 +144,7 @@ class Listing(Flow):
         raw, operator = redirect.target, redirect.operator
         self.substitute([raw], context, here)
         if operator.startswith("<<"):
-            text = words.unsplit(raw, context.bindings)
+            text = words.unsplit(raw, context.bindings, self.findings)
             known = text if text.literal is not None else Argument(None, raw.source)
             return {"mode": "text", "target": known.as_word()}
         targets = self.expand([raw], context)

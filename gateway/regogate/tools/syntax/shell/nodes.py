@@ -20,6 +20,8 @@ class RawWord:
     source: str = ""
     parts: list[Part] = field(default_factory=list)
     scripts: list["Node"] = field(default_factory=list)
+    is_ansi: bool = False
+    """Whether it has a `$'…'`."""
 
 
 @dataclass

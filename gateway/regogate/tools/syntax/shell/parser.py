@@ -41,6 +41,7 @@ _SIMPLE = wordset(
 _KEYWORDS = wordset("if then elif else fi while until do done esac { } ( ) ;; ;& ;;&")
 _TOKEN = re.compile(r";;&|;;|;&|&&|&>|\|\||\|&|\(\(|[;&|()]|[^ \t\n;&|()<>]+")
 _FOR = re.compile(rf"for[ \t]+({NAME})(?:[ \t]+(in))?(?=[ \t\n;])")
+_NO_BLANK = re.compile(r"[^ \t\n]")
 _PATTERN_START = re.compile(r"\(")
 _PATTERN_END = re.compile(r"[|)]")
 
@@ -122,8 +123,9 @@ class _Parser(SimpleReader):
         self.skip_lines()
         while queue:
             node = queue[0]
-            # A node may start with the blanks before it.
-            if node.end_byte > self.at and not self.text[node.start_byte : self.at].strip(" \t\n"):
+            # A node may start with the blanks before it, and tree-sitter lets some commands run on into the next line.
+            runs_on = node.type in _SIMPLE and not self.sees(*";&|()")
+            if node.end_byte > self.at and (runs_on or not _NO_BLANK.search(self.text, node.start_byte, self.at)):
                 self._reach(node.start_byte)
                 return node.type
             queue.popleft()
@@ -197,7 +199,9 @@ class _Parser(SimpleReader):
         command = self.simple()
         if node.type not in _SIMPLE or self.at == start or self.sees("("):
             self.doubt("unsupported_syntax")
-        if self.at == start and not node.is_named:
+        if start < self.at < node.end_byte:
+            queue.appendleft(node)
+        elif self.at == start and not node.is_named:
             self.at = node.end_byte
         return command
 

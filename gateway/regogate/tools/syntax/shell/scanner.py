@@ -200,6 +200,7 @@ class Scanner(ABC):
 
     def _ansi(self, word: RawWord) -> None:
         self.bash_only()
+        word.is_ansi = True
         inner = self._closed(_ANSI)
         if "'" in inner:  # dash ends the quotation there, and runs what follows.
             self.doubt("shell_dependent")

@@ -105,7 +105,7 @@ class SimpleReader(Scanner):
     def _test(self, command: Simple) -> None:
         self.bash_only()
         command.is_test = True
-        while command.words[-1].source != "]]":
+        while command.words[-1].source.replace("\\\n", "") != "]]":
             if word := self.next_word():
                 command.words.append(word)
             elif operator := self.take(_TEST_OPERATOR):

@@ -27,6 +27,8 @@ class Argument(NamedTuple):
     """Whether it is sure to be exactly one argument."""
     prefix: str = ""
     """What it starts with, if it has no `value`."""
+    bash_only: bool = False
+    """Whether it comes of braces or `$'…'`, which a POSIX shell leaves as they are."""
 
     @property
     def literal(self) -> str | None:
@@ -71,22 +73,25 @@ def expanded(word: RawWord, bindings: Bindings, findings: Findings, *, posix: bo
     if posix and choices != [parts]:
         findings.unknown.add("shell_dependent")
     findings.spend("steps", len(choices) * len(parts))
-    return [_argument(_joined(each), word.source, bindings, splits=True) for each in choices if each]
+    arguments = [_argument(_joined(each), word.source, bindings, findings, splits=True) for each in choices if each]
+    return [each._replace(bash_only=True) for each in arguments] if choices != [parts] or word.is_ansi else arguments
 
 
-def unsplit(word: RawWord, bindings: Bindings) -> Argument:
+def unsplit(word: RawWord, bindings: Bindings, findings: Findings) -> Argument:
     """Return the value of an assignment or a here-document, where braces and wildcards are plain text."""
-    return _argument(_joined(word.parts), word.source, bindings, splits=False)
+    findings.spend("steps", len(word.parts))
+    return _argument(_joined(word.parts), word.source, bindings, findings, splits=False)
 
 
 def _joined(parts: list[Part]) -> list[Part]:
     joined: list[Part] = []
     for (kind, quoted), run in groupby(parts, lambda part: (part.kind, part.quoted)):
-        joined += [Part(kind, "".join(part.text for part in run), quoted)] if kind == "text" else run
+        alike = [*run]
+        joined += [Part(kind, "".join(part.text for part in alike), quoted)] if kind == "text" else alike
     return joined
 
 
-def _argument(parts: list[Part], source: str, bindings: Bindings, *, splits: bool) -> Argument:
+def _argument(parts: list[Part], source: str, bindings: Bindings, findings: Findings, *, splits: bool) -> Argument:
     filled = [part for part in parts if part.kind != "text" or part.text]
     if not filled:
         return Argument("")
@@ -101,6 +106,7 @@ def _argument(parts: list[Part], source: str, bindings: Bindings, *, splits: boo
         home = "HOME" in bindings and (first.text.startswith("~/") or parts == [Part("text", "~", False)])
         filled[:1] = [Part("text" if home else "other", "~", True), Part("text", first.text[1:], False)]
     filled = [_resolved(part, bindings) for part in filled]
+    findings.spend("expanded", sum(len(part.text) for part in filled))
     # Quoted text is masked, so that what is left is what the shell acts on.
     bare = "".join(part.text if part.kind == "text" and not part.quoted else "\0" for part in filled)
     is_glob = splits and ("*" in bare or "?" in bare or "]" in bare.partition("[")[2])

@@ -10,6 +10,7 @@ from regogate.protocol.words import wordset
 from regogate.tools.syntax.shell import find
 from regogate.tools.syntax.shell.findings import Reason
 from regogate.tools.syntax.shell.options import UnknownOption, first, split
+from regogate.tools.syntax.shell.scanner import NAME
 from regogate.tools.syntax.shell.words import Argument
 
 IN_THE_SAME_SHELL = wordset("command builtin time noglob nocorrect eval trap")
@@ -31,6 +32,7 @@ class Started:
     posix: bool = False
     environment: dict[str, Argument] = field(default_factory=dict)
     directory: Argument | None = None
+    creates: Argument | None = None
     doubt: Reason | None = None
 
 
@@ -102,7 +104,7 @@ def _prefix(wrapper: _Prefix, arguments: list[Argument]) -> Started:
     at, environment = wrapper.operands, {}
     while wrapper.assigns and at < len(rest) and rest[at].single:
         name, equals, value = (rest[at].literal or rest[at].prefix).partition("=")
-        if not equals:
+        if not (equals and re.fullmatch(NAME, name)):
             break
         environment[name] = rest[at] if rest[at].value is None else Argument(value)
         at += 1
@@ -121,9 +123,10 @@ def _env(arguments: list[Argument]) -> Started:
 
 def _flock(arguments: list[Argument]) -> Started:
     found = _prefix(_PREFIXES["flock"], arguments)
+    found.creates = found.own[-1] if found.commands else None
     match found.commands:
         case [[option, script]] if option.literal in ("-c", "--command"):
-            return Started(arguments, script=script, posix=True)
+            return Started(arguments, script=script, posix=True, creates=found.creates)
     return found
 
 
