@@ -80,7 +80,7 @@ class SimpleReader(Scanner):
 
     def redirects(self) -> list[Redirect]:
         """Read the redirections that are next."""
-        found = []
+        found: list[Redirect] = []
         while True:
             self.take(BLANKS)
             if _ZSH_RANGE.match(self.text, self.at):
