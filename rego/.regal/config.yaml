@@ -2,7 +2,7 @@ rules:
   imports:
     unresolved-reference:
       # Regal does not read data files.
-      except-paths: [data.regogate.settings*, data.regogate.settings.**]
+      except-paths: [data.regogate.settings*, data.regogate.settings.**, data.regogate.coding.lists.**]
   performance:
     with-outside-test-context:
       ignore:

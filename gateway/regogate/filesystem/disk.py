@@ -15,6 +15,8 @@ Kind = Literal["missing", "link", "folder", "file", "other"]
 
 _MAX_LINKS = 40
 _LONGEST_NAME = 255
+_LONGEST_TEXT = 2**20
+_GIT_SECONDS = 2
 
 
 class Disk:
@@ -39,6 +41,30 @@ class Disk:
         with os.scandir(folder) as entries:
             yield from (each.name for each in entries)
 
+    def entries(self, folder: str) -> Iterable[tuple[str, Kind]]:
+        """Return the same with their kinds, as far as the folder itself tells: whatever else it holds is a `file`."""
+        with os.scandir(folder) as entries:
+            for each in entries:
+                yield each.name, "link" if each.is_symlink() else "folder" if each.is_dir() else "file"
+
+    def text(self, path: str) -> str:
+        """Return what a small file holds."""
+        with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
+            if not stat.S_ISREG((found := os.fstat(file.fileno())).st_mode) or found.st_size > _LONGEST_TEXT:
+                raise OSError(errno.EFBIG, "it is no small file")
+            return file.read().decode(errors="replace")
+
+    def git_files(self, folder: str, *options: str) -> list[str] | None:
+        """Return what `git ls-files` lists in a folder, or None if git finds no repository there."""
+        import subprocess  # Few calls need it.
+
+        command = ["git", "-C", folder, "-c", "core.fsmonitor=false", "ls-files", "-z", *options]
+        try:
+            done = subprocess.run(command, capture_output=True, timeout=_GIT_SECONDS, check=False)  # noqa: S603
+        except subprocess.TimeoutExpired:
+            raise TimeoutError from None
+        return None if done.returncode else os.fsdecode(done.stdout).split("\0")[:-1]
+
 
 class Walk:
     """Starts at the root, and is always at a real path."""
@@ -59,6 +85,10 @@ class Walk:
         """What is there."""
         return self._kinds[-1] if self._kinds else "folder"
 
+    def below(self, name: str) -> str:
+        """Return the path of a name in the folder where it is."""
+        return f"{self.place.rstrip('/')}/{name}"
+
     def step(self, name: str) -> list[str]:
         """Go on by one name, and return the symlinks that it stands for in turn. Raises `OSError`."""
         if name == "..":
@@ -68,7 +98,7 @@ class Walk:
         kind: Kind = "missing"
         if self.kind == "folder" and len(name) <= _LONGEST_NAME:
             name = self._as_stored(name)
-            kind = self._disk.kind(link := f"{self.place.rstrip('/')}/{name}")
+            kind = self._disk.kind(link := self.below(name))
         if kind != "link":
             self._parts.append(name)
             self._kinds.append(kind)
@@ -83,7 +113,7 @@ class Walk:
 
     def _as_stored(self, name: str) -> str:
         """Some servers take a name that does not exist for another Unicode spelling that does."""
-        if not self._by_equivalents or self._disk.kind(f"{self.place.rstrip('/')}/{name}") != "missing":
+        if not self._by_equivalents or self._disk.kind(self.below(name)) != "missing":
             return name
         wanted = unicodedata.normalize("NFC", name)
         alike = (each for each in self._disk.names(self.place) if unicodedata.normalize("NFC", each) == wanted)

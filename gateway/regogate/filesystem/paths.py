@@ -15,7 +15,9 @@ from threading import Event
 from typing import Any, TypedDict
 from urllib.parse import unquote
 
+from regogate.filesystem import globs
 from regogate.filesystem.disk import Disk, Kind, Walk, below
+from regogate.filesystem.search import Found, Searcher
 
 MAX_CONTENTS = 1000
 """For all the folders of one call."""
@@ -72,27 +74,34 @@ class GivenUp(Exception):
     """Nobody waits for the answer any more."""
 
 
-@dataclass
 class _Search:
-    files: FileSystem
-    room: int | None
-    given_up: Event
+    def __init__(self, files: FileSystem, room: int | None, given_up: Event) -> None:
+        self.files, self.room, self.given_up = files, room, given_up
+        self._expander = globs.Expander(files.disk)
+        self._searcher: Searcher | None = None
+        self._searched: dict[tuple[str, str], list[Found] | None] = {}
 
     def find(self, given: Entry, bases: list[Entry]) -> Entry:
-        readings, is_certain = self._readings(given["value"], bases)
-        places, links = dict[str, Kind](), dict[str, str]()
+        places, links, matches = dict[str, Kind](), dict[str, str](), list[str]()
         try:
+            if word := given.get("word"):
+                readings, matches = self._as_a_shell_reads(given["value"], word)
+                is_certain = given["value"].isprintable()
+            else:
+                readings, is_certain = self._readings(given["value"], bases)
             for reading in dict.fromkeys(form for each in readings for form in (each, _normal(each))):
                 for by_equivalents in (False,) if reading.isascii() else (False, True):
                     self._follow(reading, Walk(self.files.disk, by_equivalents=by_equivalents), places, links)
             "".join([*places, *links.values()]).encode()  # A link can hold bytes that are no text.
-        except (OSError, ValueError):
+        except (OSError, ValueError, RecursionError):
             return given | {"resolved": False, "absolute": None, "places": None, "links": [], "contents": None}
         if any(len(place) > _LONGEST for place in places):  # Nothing can be opened there. It may be a file in base64.
             places, readings = {place: kind for place, kind in places.items() if len(place) <= _LONGEST}, []
         if given["is_base"]:  # A tool works in it, and never removes it.
             places = {place: kind for place, kind in places.items() if kind != "link"}
         is_certain = is_certain and self.files.is_shared and bool(readings and places)
+        if given.get("word") or given.get("search"):
+            given = given | self._for_a_hook(given.get("search"), places, matches)
         return given | {
             "resolved": is_certain and "other" not in places.values(),
             "absolute": _normal(readings[0]) if readings else None,
@@ -100,6 +109,38 @@ class _Search:
             "links": [{"name": name, "target": target} for name, target in links.items()],
             "contents": None if given["is_base"] or not places else self._contents(places),
         }
+
+    def _as_a_shell_reads(self, text: str, word: Entry) -> tuple[list[str], list[str]]:
+        """Return the absolute paths that a word stands for, and the words that it becomes if it is a glob."""
+        home, start = str(self.files.home), word["start"]
+        if word["at_home"] or text.startswith("/"):
+            starts, lead, text = [home if word["at_home"] else ""], "/", text[1:].lstrip("/")
+        elif start.startswith("/") or start == "~" or start.startswith("~/"):
+            starts, lead = [start if start.startswith("/") else home + start[1:]], ""
+        else:
+            starts, lead = [f"{each}/{start}" for each in self.files.starts(start)], ""
+        if ".." in start:  # `cd` goes back by name if it can.
+            starts = [*dict.fromkeys([*starts, *map(_normal, starts)])]
+        if not word["is_glob"]:
+            return [f"{each}/{text}" for each in starts], []
+        found = [(each, match) for each in starts for match in self._expander.matches(each, text)]
+        readings = [f"{each}/{globs.literal(text)}" for each in starts] + [f"{each}/{match}" for each, match in found]
+        return readings, [*dict.fromkeys(lead + match for _, match in found)]
+
+    def _for_a_hook(self, search: str | None, places: dict[str, Kind], matches: list[str]) -> Entry:
+        folders = [place for place, kind in places.items() if kind == "folder"]
+        found: Entry = {"matches": matches} if matches else {}
+        if folders or {*places.values()} == {"file"}:
+            found["kind"] = "folder" if folders else "file"
+        if search and None not in (lists := [self._sensitive(search, folder) for folder in folders]):
+            found["sensitive"] = [each for listed in lists for each in listed or ()]
+        return found
+
+    def _sensitive(self, search: str, folder: str) -> list[Found] | None:
+        searcher = self._searcher = self._searcher or Searcher(self.files.disk)
+        if (search, folder) not in self._searched:
+            self._searched[search, folder] = searcher.tracked(folder) if search == "git" else searcher.below(folder)
+        return self._searched[search, folder]
 
     def _readings(self, text: str, bases: list[Entry]) -> tuple[list[str], bool]:
         """Return the absolute paths that a tool may make of a text, the most likely first, and whether that is all."""

@@ -1,12 +1,38 @@
 """The arguments of a call that are paths, and where an executor finds that they lead."""
 
+from operator import not_
 from threading import Event
-from typing import Self, cast
+from typing import Literal, Self, cast
 
 from pydantic import Field
 
 from regogate.filesystem import paths as on_disk
 from regogate.protocol.wire import Message
+
+
+class ShellWord(Message):
+    """How a coding agent's shell or patch reads a path."""
+
+    start: str
+    """The folder that it starts at: an absolute path, one from `~`, or one from the caller's own folder."""
+    commands: list[int]
+    """The indexes of the commands in `input.shell` that have it."""
+    is_glob: bool = False
+    at_home: bool = False
+    """Whether its `~` stands for the home folder."""
+    in_patch: bool = False
+
+
+class Sensitive(Message):
+    """Something below a folder that a search could print."""
+
+    name: str
+    """From that folder. A folder's ends with `/`."""
+    place: str
+    kind: Literal["file", "link", "folder_link", "odd", "unseen"]
+    """A file that may hold credentials, a symlink, a name that `xargs` misreads, or a folder that was not read."""
+    skipped: list[Literal["hidden", "ignored"]]
+    """Why some programs leave it out."""
 
 
 class GivenPath(Message):
@@ -17,6 +43,9 @@ class GivenPath(Message):
     value: str
     is_base: bool = False
     """Whether it is the folder that the call's other paths start from, as `repo_path` is."""
+    word: ShellWord | None = Field(default=None, exclude_if=not_)
+    search: Literal["disk", "git"] | None = Field(default=None, exclude_if=not_)
+    """Where to look for `sensitive`, if a hook's call may search it."""
 
 
 class Link(Message):
@@ -38,6 +67,12 @@ class FoundPath(GivenPath):
     links: list[Link] = Field(default_factory=list)
     contents: list[str] | None = None
     """All that lies below it, by relative paths. For a folder, None unless that was asked for and is known."""
+    kind: Literal["file", "folder"] | None = Field(default=None, exclude_if=not_)
+    """For a hook's call: `folder` if one is at any of its places, or `file` if one is at them all."""
+    matches: list[str] = Field(default_factory=list, exclude_if=not_)
+    """The words that a glob becomes."""
+    sensitive: list[Sensitive] | None = Field(default=None, exclude_if=lambda value: value is None)
+    """Missing if nobody looked, or if `search` is `git` and it is in no repository."""
 
 
 class PathQuery(Message):

@@ -9,6 +9,8 @@ from typing import Literal
 from regogate.protocol import tool_names, wire
 from regogate.protocol.calls import Refusal
 from regogate.protocol.paths import GivenPath, PathQuery
+from regogate.protocol.permits import is_from_a_hook
+from regogate.tools import coding_agents, hook_paths
 from regogate.tools.arguments import Action
 
 MAX_PATHS = 10_000
@@ -26,7 +28,7 @@ _MOVING = frozenset({"move", "rename", "copy", "mv", "cp"})
 def query_for(action: Action) -> PathQuery | None:
     """Return what to ask the executor, if the call has a path. Raises `Refusal` if it has too many."""
     operation = action.tool.operation
-    given = [*islice(_paths_in(action.spelt() if action.as_sent else action.arguments, operation), MAX_PATHS + 1)]
+    given = [*islice(_given_in(action), MAX_PATHS + 1)]
     if not given:
         return None
     if len(given) > MAX_PATHS:
@@ -44,6 +46,17 @@ def is_a_path(text: str, path: Sequence[str | int], tool: str) -> bool:
     """Whether the text at this place in a tool's arguments is taken for a path."""
     use = _use_at(path, tool)
     return use in ("base", "path") or bool(not use and _LOOKS_LIKE_ONE.match(text))
+
+
+def _given_in(action: Action) -> Iterator[GivenPath]:
+    tool, arguments = action.tool.operation, action.spelt() if action.as_sent else action.arguments
+    if not is_from_a_hook(action.tool.name):
+        yield from _paths_in(arguments, tool)
+    elif tool in coding_agents.ON_FILES:
+        yield from hook_paths.in_arguments(tool, arguments)
+    elif tool not in coding_agents.BOOKKEEPING:
+        yield from hook_paths.in_script(action)
+        yield from _paths_in({name: value for name, value in arguments.items() if name != "command"}, tool)
 
 
 def _paths_in(value: wire.Json, tool: str, path: wire.Path = ()) -> Iterator[GivenPath]:

@@ -41,6 +41,16 @@ workspace:
   # Other tools that only work on the files that they are given, by their full names.
   tools: []
 
+# For the hooks of Claude Code, Codex and Gemini CLI. These add to the lists in regogate/coding/lists.
+coding:
+  enabled: true
+  commands: [] # They run with no person asked, as in `make test`, or `pytest *` with any arguments.
+  denied_commands: [] # A program and words that it must have, as in `terraform destroy`.
+  tools: [] # They run with no person asked, as in WebSearch or "mcp__docs__*".
+  credentials: [] # No call may reach these, as in ~/.config/mytool or /srv/app/prod.yaml.
+  not_credentials: [] # Exceptions to the shipped names, as in .env.test or "tests/*.pem".
+  gateway_servers: [regogate] # The agent's names for this gateway's MCP server, whose calls are judged there.
+
 # What a session may spend with no person asked, also on things that its request does not name. For example:
 #   shopping: {max: 5000, tools: {shop_buy: facts.item.price_minor, shop_add_to_cart: 0}}
 budgets: {}

@@ -20,6 +20,21 @@ _protected := [
 
 _unprotected := [".gitignore", ".gitkeep", ".dockerignore", ".prettierignore", ".editorconfig", ".env.example"]
 
+# METADATA
+# description: An entry of `input.paths` is no protected file of this folder, as it is written or where it leads.
+unprotected(entry, folder) if {
+	every name in _names(entry, folder) {
+		_is_unprotected(name)
+	}
+}
+
+# METADATA
+# description: A regular expression for the paths that have one of these names in them, in which `*` is any text.
+pattern(names) := sprintf(`(?i)/(%s)(/|$)`, [strings.replace_n({"\n": "|", "*": "[^/]*"}, escaped)]) if {
+	lines := concat("\n", [trim(name, "/") | some name in names])
+	escaped := regex.replace(lines, `[\\.+?()|\[\]{}^$]`, `\$0`)
+}
+
 _is_open(entry, folder) if {
 	every name in _names(entry, folder) {
 		_is_unprotected(name)
@@ -63,10 +78,6 @@ _is_unprotected(name) if {
 	not regex.match(`(?i)/head$`, rest)
 }
 
-_protected_pattern := _pattern(array.concat(_protected, _listed("protected")))
+_protected_pattern := pattern(array.concat(_protected, _listed("protected")))
 
-_unprotected_pattern := _pattern(array.concat(_unprotected, _listed("unprotected")))
-
-_pattern(names) := sprintf(`(?i)/(%s)(/|$)`, [concat("|", [_as_regex(name) | some name in names])])
-
-_as_regex(name) := replace(regex.replace(trim(name, "/"), `[\\.+?()|\[\]{}^$]`, `\$0`), "*", "[^/]*")
+_unprotected_pattern := pattern(array.concat(_unprotected, _listed("unprotected")))

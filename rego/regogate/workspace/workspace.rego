@@ -24,11 +24,11 @@ folder_tokens contains value.token if {
 }
 
 _worked_in contains folder if {
-	count(_folders) > 0
+	count(folders) > 0
 	is_array(input.paths)
 	count(input.paths) > 0
 	_is_ordinary
-	some folder in _folders
+	some folder in folders
 	every entry in input.paths {
 		check.resolved_inside(entry, folder)
 
@@ -41,12 +41,15 @@ _settings := data.regogate.settings.workspace
 
 _listed(key) := [entry | some entry in _settings[key]]
 
-_folders contains entry if {
+# METADATA
+# description: The folders that the setting lists for this call's executor, agent and tenant.
+# scope: document
+folders contains entry if {
 	some entry in _listed("folders")
 	is_string(entry)
 }
 
-_folders contains entry.path if {
+folders contains entry.path if {
 	some entry in _listed("folders")
 	_covers(entry, "executors", input.tool.executor)
 	_covers(entry, "agents", input.principal.id)

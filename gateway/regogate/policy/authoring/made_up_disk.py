@@ -50,6 +50,15 @@ class _MadeUp(Disk):
             return "link"
         return "folder" if self.names(path) else "file" if path in self.given.files else "missing"
 
+    def entries(self, folder: str) -> list[tuple[str, Kind]]:
+        return [(name, self.kind(posixpath.join(folder, name))) for name in self.names(folder)]
+
+    def text(self, path: str) -> str:
+        raise PermissionError(path) if path in self.given.files else FileNotFoundError(path)
+
+    def git_files(self, folder: str, *options: str) -> None:
+        return None
+
     def target(self, link: str) -> str:
         return self.given.links[link]
 

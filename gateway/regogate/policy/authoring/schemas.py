@@ -46,6 +46,7 @@ _PATH = _object(
     {"path": {"type": "array"}, "value": _TEXT, "absolute": _TEXT_OR_NULL, "is_base": _FLAG, "resolved": _FLAG}
     | {name: {"anyOf": [_TEXTS, {"type": "null"}]} for name in ("places", "contents")}
     | {"links": {"type": "array", "items": _object({"name": _TEXT, "target": _TEXT})}}
+    | {"word": {"type": "object"}, "search": _TEXT, "kind": _TEXT, "matches": _TEXTS, "sensitive": {"type": "array"}}
 )
 _SESSION = _object(
     {"id": _TEXT, "opened_by": _TEXT_OR_NULL, "budgets": {"type": "object"}}

@@ -1,0 +1,257 @@
+package regogate.coding
+
+# A search has `entries` of `input.paths`, the `kinds` of their `sensitive` that it opens, what it `skips`, and the
+# globs that it `includes`. It may have `excludes`, and for git the places that it keeps `within`.
+_doubts contains ["wide_search", subject] if {
+	some search in _searches
+	subjects := {_subject(found) | some found in _below(search); _could_print(search, found)}
+	subject := max(subjects)
+}
+
+_doubts contains ["wide_search", "files that were not looked at"] if {
+	some search in _searches
+	some entry in search.entries
+	entry.kind == "folder"
+	not entry.sensitive
+	not _is_in_no_repository(search, entry)
+}
+
+_forbidden contains "credential_file" if {
+	some search in _searches
+	some glob in search.includes
+	_is_a_credential(concat("", ["/", trim_right(glob, "*")]))
+}
+
+# There, `git diff` compares two folders.
+_is_in_no_repository(search, entry) if {
+	entry.search == "git"
+	search.folders < 2
+}
+
+_subject(found) := concat("", [_quoted(found.name, "a file"), ", which may hold credentials"]) if {
+	found.kind in {"file", "own", "named"}
+} else := concat(" ", ["files that were not checked for credentials, at", _quoted(found.name, "an unusual name")])
+
+_below(search) := {found | some entry in search.entries; some found in entry.sensitive} | {found |
+	some entry in search.entries
+	entry.kind == "folder"
+	some found in _unlooked_for(entry)
+}
+
+# The hook looks only for the shipped names. The user's own are taken to be there.
+_unlooked_for(entry) := {{"kind": "named", "name": name, "skipped": ["hidden" | startswith(name, ".")]} |
+	some name in _users_names
+} | {{"kind": "own", "name": name, "place": file, "skipped": ["hidden" | regex.match(`(^|/)\.`, name)]} |
+	some file in (_users_places | _own_secrets)
+	some place in entry.places
+	_is_below_any(file, [place])
+	name := substring(file, count(_as_a_folder(place)), -1)
+}
+
+# Settings that hold a key are among `sensitive`.
+_own_secrets contains file if {
+	some file in _own_files_in_reach
+	not regex.match(_settings_pattern, file)
+	not regex.match(`/(site-packages/|pyvenv\.cfg$|bin/python[\d.]*$|policy$|\.(claude|codex|gemini)$)`, file)
+}
+
+_could_print(search, found) if {
+	_matters(search, found)
+	not _is_left_out(search, found)
+}
+
+_matters(_, found) if found.kind in {"own", "named"}
+
+_matters(search, found) if {
+	found.kind != "file"
+	found.kind in search.kinds
+}
+
+_matters(_, found) if {
+	found.kind == "file"
+	_forbidden_place(found.place, {})
+}
+
+_is_left_out(search, found) if {
+	some why in found.skipped
+	why in search.skips
+}
+
+_is_left_out(search, found) if {
+	count(search.includes) > 0
+	found.kind in {"file", "link", "odd"}
+	not endswith(found.name, "/")
+	every glob in search.includes {
+		not _may_match(glob, found.name)
+	}
+}
+
+# Source files are no credentials, wherever they are.
+_is_left_out(search, found) if {
+	count(search.includes) > 0
+	_is_no_source(search, found)
+	every glob in search.includes {
+		[[_, endings]] := regex.find_all_string_submatch_n(`\.\{?([a-z,]+)\}?$`, glob, 1)
+		regex.match(`^[\w*./-]*\.([a-z]+|\{[a-z,]+\})$`, glob)
+		{concat("", [".", ending]) | some ending in split(endings, ",")} - _source_endings == set()
+	}
+}
+
+_is_left_out(search, found) if {
+	search.includes == []
+	found.kind != "named"
+	parts := split(found.name, "/")
+	some [what, glob] in search.excludes
+	some place, part in parts
+	what in {"any", {true: "file", false: "folder"}[place == (count(parts) - 1)]}
+	regex.match(`^[\w.*-]+$`, glob)
+	part != "."
+	regex.match(_as_regex(glob), part)
+}
+
+_is_left_out(search, found) if {
+	count(search.within) > 0
+	is_string(found.place)
+	not _is_below_any(found.place, search.within)
+	not endswith(found.name, "/")
+}
+
+_is_no_source(search, found) if {
+	found.kind == "unseen"
+	not "link" in search.kinds
+}
+
+_is_no_source(_, found) if {
+	found.kind in {"own", "named"}
+	regex.match(`[^/]\.\w+$`, found.name)
+	not strings.any_suffix_match(lower(found.name), _source_endings)
+}
+
+_may_match(glob, _) if not regex.match(`^[\w.*/-]*(\{[\w.,]+\})?$`, glob)
+
+_may_match(glob, _) if regex.match(`(\*\*|/)$`, glob)
+
+_may_match(glob, name) if {
+	regex.match(`^[\w.*/-]*(\{[\w.,]+\})?$`, glob)
+	regex.match(_as_regex(lower(regex.replace(glob, `.*/`, ""))), lower(regex.replace(name, `(?s).*/`, "")))
+}
+
+_as_regex(glob) := sprintf("(?s)^%s$", [strings.replace_n({".": `\.`, "*": ".*", "{": "(", ",": "|", "}": ")"}, glob)])
+
+_searches contains object.union(_narrowed(index), {"entries": _searched(index)}) if {
+	some index, parsed in _parsed
+	_is_a_search(parsed)
+	not _reads_a_pipe(index)
+}
+
+_is_a_search(parsed) if _has_option(parsed, parsed.spec.search.when)
+
+_is_a_search(parsed) if {
+	unless := parsed.spec.search.unless
+	not _has_option(parsed, unless)
+}
+
+# Whatever its options, git prints a file that is named by its hash.
+_is_a_search(parsed) if {
+	parsed.name == "git show"
+	_names_a_hash(parsed)
+}
+
+_names_a_hash(parsed) if {
+	some word in _with_role(parsed, {"operand"})
+	regex.match(`(?i)(^|-g)[0-9a-f]{4,}($|\^\{|\.\.)`, word.text)
+}
+
+_reads_a_pipe(index) if {
+	command := _commands[index]
+	command.name == "rg"
+	command.piped
+	_files[index] == []
+	not "xargs" in command.wrappers
+	{redirection.mode | some redirection in command.redirections} - {"write"} == set()
+}
+
+_searched(index) := _entries(index, ".") if {
+	true in {_files[index] == [], _commands[index].name == "git"}
+} else := {entry | some word in _files[index]; some entry in _entries(index, word.text)}
+
+_narrowed(index) := _narrowed_git(index) if {
+	_commands[index].name == "git"
+} else := {
+	"kinds": {"file", "unseen"} | {kind | _follows(parsed); some kind in _links},
+	"skips": {why |
+		some why, unless in parsed.spec.search.skips
+		not _has_option(parsed, unless)
+		globs == []
+		[why, types != []] != ["hidden", true]
+	},
+	"includes": array.concat(globs, types),
+	"excludes": _excludes(parsed),
+} if {
+	parsed := _parsed[index]
+	globs := _includes(parsed)
+	types := [glob | some name in _values(parsed, {"-t", "--type"}); some glob in _of_type(name)]
+}
+
+_links := {"link", "folder_link"}
+
+_follows(parsed) if parsed.spec.search.follows
+
+_follows(parsed) if _has_option(parsed, parsed.spec.search.follows_when)
+
+# After an `--exclude`, grep's `--include` only adds files.
+_includes(parsed) := ["*"] if {
+	options := [word.option | some word in parsed.words; word.option in {"--include", "--exclude"}]
+	options[0] == "--exclude"
+	"--include" in options
+} else := array.concat(_values(parsed, {"--include"}), [glob |
+	some glob in _values(parsed, {"-g", "--glob", "--iglob"})
+	not startswith(glob, "!")
+])
+
+_excludes(parsed) := ({["file", glob] | some glob in _values(parsed, {"--exclude"})} | {["folder", glob] |
+	some glob in _values(parsed, {"--exclude-dir"})
+}) | {["any", substring(glob, 1, -1)] | some glob in _values(parsed, {"-g", "--glob"}); startswith(glob, "!")}
+
+_narrowed_git(index) := {
+	"kinds": {"file", "unseen"},
+	"skips": set(),
+	"includes": [path | some path in paths; every_is_a_glob],
+	"within": within | {"/nothing" | _shows_named_files(parsed)},
+	"folders": count([word | some word in _files[index]; some entry in _entries(index, word.text); entry.kind == "folder"]),
+} if {
+	parsed := _parsed[index]
+	paths := [word.text |
+		not _names_a_hash(parsed)
+		end := min({place | some place, word in parsed.words; word.role == "end"})
+		some word in array.slice(parsed.words, end + 1, count(parsed.words))
+	]
+	every_is_a_glob := [path | some path in paths; not regex.match(`^[\w./-]*\*\.[a-z]+$`, path)] == []
+	within := {place |
+		[path | some path in paths; regex.match(`[*?\[\\:]`, path)] == []
+		some path in paths
+		some entry in _entries(index, path)
+		some place in _places(entry)
+	}
+}
+
+# As in `git show HEAD:src/app.py`. The names are judged as those of files.
+_shows_named_files(parsed) if {
+	parsed.name == "git show"
+	operands := _with_role(parsed, {"operand"})
+	count(operands) > 0
+	every word in operands {
+		regex.match(`^[\w./~^-]+:\.?\w[\w./-]*$`, word.text)
+	}
+}
+
+# A file that git no longer tracks is still in its history, where a wildcard could find it.
+_doubts contains ["wide_search", "whatever the pattern matches in the repository's history"] if {
+	some index, parsed in _parsed
+	_commands[index].name == "git"
+	_is_a_search(parsed)
+	some word in _files[index]
+	regex.match(`[*?\[\\]`, word.text)
+	not regex.match(`^:(!|\^|\(exclude\))`, word.text)
+	not strings.any_suffix_match(word.text, _source_endings)
+}

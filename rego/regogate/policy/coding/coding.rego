@@ -1,0 +1,24 @@
+# METADATA
+# description: |
+#   The rules for a coding agent's hook. Work inside the workspace and harmless commands run. Credentials, the
+#   agent's own settings and destructive commands are denied. The rest waits.
+package regogate.policy.coding
+
+import data.regogate.coding
+
+allow contains "hook" if {
+	input.tool.local == true # This line only saves time, here and below.
+	coding.applies
+}
+
+deny contains reason if {
+	input.tool.local == true
+	coding.applies
+	some reason in coding.denials
+}
+
+hold contains reason if {
+	input.tool.local == true
+	coding.applies
+	some reason in coding.holds
+}
