@@ -100,7 +100,7 @@ async def test_a_question_about_paths_reveals_nothing(site):
 
 async def test_a_hook_gets_its_arguments_back_as_they_are(site):
     arguments = {"text": f"{await from_an_executor(site, 'acme')} and USER_7k2m9xq4tbwd"}
-    assert (await ask(site, "note", arguments, context={"hook": "codex"})).json()["arguments"] == arguments
+    assert (await ask(site, "update_plan", arguments, context={"hook": "codex"})).json()["arguments"] == arguments
 
 
 async def test_a_secret_from_a_result_goes_nowhere_else_without_a_person(site):
