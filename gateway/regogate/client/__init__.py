@@ -2,7 +2,7 @@
 
 from regogate.client.asynchronous import AsyncClient
 from regogate.client.blocking import Client
-from regogate.client.errors import ClientError, NoAnswer, RequestRefused
+from regogate.client.errors import ClientError, NoAnswer, RequestRefused, ToolError
 from regogate.client.formats import ToolFormat
 from regogate.protocol.calls import Answer, Reason, Status
 
@@ -15,5 +15,6 @@ __all__ = [
     "Reason",
     "RequestRefused",
     "Status",
+    "ToolError",
     "ToolFormat",
 ]

@@ -1,5 +1,8 @@
-"""What the client raises. A refused call is not among them: that is an `Answer`."""
+"""What the client raises. A refused call of a gateway tool is not among them: that is an `Answer`."""
 
+from typing import Any
+
+from regogate.protocol.calls import Answer
 from regogate.protocol.errors import RegogateError
 
 
@@ -27,3 +30,22 @@ class NoAnswer(ClientError):
     """Sending the call again under this key can't run it twice."""
     call_id: str | None = None
     """The call that was being waited for, if any."""
+
+
+class ToolError(ClientError):
+    """A local tool has no result to give. The message is fit for a model: it has tokens, and no real values."""
+
+    def __init__(
+        self, message: str, answer: Answer | None = None, ran: bool = False, original: Exception | None = None
+    ) -> None:
+        Exception.__init__(self, message)  # Not `super`: a subclass may add a framework's error as a base.
+        self.message = message
+        self.answer = answer
+        """What the gateway said, if it said anything."""
+        self.ran = ran
+        """Whether the function was called this time."""
+        self.original = original
+        """What the function or the client raised, with real values. It is kept out of tracebacks."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return ToolError, (self.message, self.answer, self.ran)

@@ -1,7 +1,7 @@
 """One request to the gateway, with its retries, and no I/O.
 
-A `Plan` is a generator. It yields a request to send or seconds to sleep, and is sent the response or the error, so
-that the blocking and the async client share every decision.
+A `Plan` is a generator. It yields a request to send, seconds to sleep or blocking work to do, and is sent the response
+or the error, so that the blocking and the async client share every decision.
 """
 
 import random
@@ -16,10 +16,12 @@ from regogate.protocol.wire import MAX_DEPTH, BadJson, Json, loads
 
 T = TypeVar("T")
 Reply = httpx.Response | httpx.RequestError | None
-Plan = Generator[httpx.Request | float, Reply, T]
+Step = httpx.Request | float | Callable[[], None]
+Plan = Generator[Step, Reply, T]
 
 _NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout, httpx.ProxyError)
 _BUSY = (429, 503)
+_PATHS_NEEDED = 428
 _FIRST_PAUSE = 0.25
 _LONGEST_PAUSE = 10.0
 
@@ -32,20 +34,22 @@ class Exchange:
     retries: int
     in_doubt: bool = False
     """Some attempt may have been acted on, and was not answered."""
+    lost_an_answer: bool = False
+    """The same, of an attempt before the last one."""
 
     def run(self, parse: Callable[[Json], T]) -> Plan[T]:
         """Return the parsed body, or raise `RequestRefused` or `NoAnswer`."""
         attempt = 0
         while True:
             # In doubt for as long as it is in flight, since the caller may be cancelled there.
-            earlier_doubt, self.in_doubt = self.in_doubt, True
+            self.lost_an_answer, self.in_doubt = self.in_doubt, True
             reply = yield self.request
             refusal = None
             if not isinstance(reply, httpx.Response):
-                self.in_doubt = earlier_doubt or not isinstance(reply, _NEVER_SENT)
+                self.in_doubt = self.lost_an_answer or not isinstance(reply, _NEVER_SENT)
                 problem, again = repr(reply), True
             elif refusal := _refusal(reply):
-                self.in_doubt = earlier_doubt
+                self.in_doubt = self.lost_an_answer
                 problem, again = str(refusal), reply.status_code in _BUSY
             else:
                 try:
@@ -69,7 +73,7 @@ class Exchange:
 
 
 def _refusal(response: httpx.Response) -> RequestRefused | None:
-    if response.is_success:
+    if response.is_success or response.status_code == _PATHS_NEEDED:
         return None
     try:
         error = response.json()["error"]

@@ -6,13 +6,16 @@ import os
 import re
 import secrets
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Literal
 from urllib.parse import quote
 
 import httpx
 
 from regogate.client.errors import ClientError, NoAnswer, RequestRefused
-from regogate.client.exchange import Exchange, Plan
+from regogate.client.exchange import Exchange, Plan, T
 from regogate.client.formats import ToolCall, ToolFormat, for_responses
 from regogate.client.keys import OpenKeys
 from regogate.protocol.calls import UNFINISHED, Answer
@@ -20,8 +23,9 @@ from regogate.protocol.errors import SetupError
 from regogate.protocol.proxies import proxy_for
 from regogate.protocol.wire import Json, JsonObject, spaced
 
+Key = str | Callable[[], str]
+Origin = Literal["user", "untrusted"]
 RETRIES = 5
-TIMEOUT = httpx.Timeout(90, connect=10)
 _POLL_SECONDS = 25  # Under the idle timeouts of common proxies.
 _LEAST_POLL_GAP = 0.5
 
@@ -29,20 +33,33 @@ _LEAST_POLL_GAP = 0.5
 class Plans:
     """The gateway's address, the key, and the calls that are still open."""
 
-    def __init__(self, url: str | None, key: str | Callable[[], str] | None, retries: int) -> None:
-        url = os.environ.get("REGOGATE_URL", "") if url is None else url
-        key = os.environ.get("REGOGATE_KEY", "") if key is None else key
-        if not re.match(r"https?://[^/]", url):
-            raise ClientError("Give the agent port's http:// or https:// address as `url`, or set REGOGATE_URL.")
-        self._url, self._key, self._retries = url.rstrip("/"), key, retries
+    def __init__(self, url: str | None, key: Key | None, retries: int) -> None:
+        # One that is still missing is looked for at each use, so that a module with local tools can be imported.
+        self._given_url = (os.environ.get("REGOGATE_URL") or None) if url is None else url
+        self._key = (os.environ.get("REGOGATE_KEY") or None) if key is None else key
+        self._in_use: ContextVar[Key | None] = ContextVar("regogate_key", default=None)
+        self.retries = retries
         self._open = OpenKeys()
-        if isinstance(key, str):
-            self._headers()  # A bad key shows at once.
+        if self._given_url is not None:  # A bad setting shows at once.
+            self._url()
+        if isinstance(self._key, str):
+            self._headers()
+
+    @contextmanager
+    def using(self, key: Key) -> Iterator[None]:
+        """Send this context's requests with another key."""
+        if not (isinstance(key, str) or callable(key)):  # None must not come to mean the client's own key.
+            raise ClientError("`using` takes a key, or a function that returns one.")
+        before = self._in_use.set(key)
+        try:
+            yield
+        finally:
+            self._in_use.reset(before)
 
     def proxy(self) -> str | None:
         """Return the proxy on the way to the gateway, if there is one."""
         try:
-            return proxy_for(self._url)
+            return proxy_for(self._url())
         except SetupError as error:
             raise ClientError(f"{error}. For another sort of proxy, give an `http` client of your own.") from None
 
@@ -74,15 +91,37 @@ class Plans:
     def wait(self, call_id: str, seconds: float | None, *, past_acceptance: bool = True) -> Plan[Answer]:
         """Look a call up until it ends or the time is over. An accepted call is never waited for without a bound."""
         past_acceptance = past_acceptance and seconds is not None
+
+        def is_enough(answer: Answer) -> bool:
+            self._open.looked_up(answer)
+            return answer.status not in UNFINISHED or (answer.is_accepted and not past_acceptance)
+
+        answer, _ = yield from self.poll(f"/v1/calls/{quote(call_id, safe='')}", seconds, _answer, is_enough)
+        return answer
+
+    def add_message(self, text: str, origin: Origin) -> Plan[str]:
+        """Report a text, and return it with tokens."""
+        exchange = self.post("/v1/session/messages", {"text": text, "origin": origin})
+        return (yield from exchange.run(lambda body: str(body["text"])))
+
+    def post(self, path: str, body: JsonObject, idempotency_key: str | None = None) -> Exchange:
+        """Return a request that is not yet sent."""
+        headers = self._headers() | {"Content-Type": "application/json"}
+        headers |= {} if idempotency_key is None else {"Idempotency-Key": idempotency_key}
+        # Not `wire.dumps`, which would quietly turn NaN into null where the gateway refuses it.
+        return Exchange(httpx.Request("POST", self._url() + path, headers=headers, content=spaced(body)), self.retries)
+
+    def poll(
+        self, path: str, seconds: float | None, parse: Callable[[Json], T], is_enough: Callable[[T], bool]
+    ) -> Plan[tuple[T, Exchange]]:
+        """Ask until an answer is enough or the time is over. Returns the last answer and its exchange."""
         deadline = time.monotonic() + (math.inf if seconds is None else seconds)
         while True:
             asked_at = time.monotonic()
-            poll = min(max(deadline - asked_at, 0), _POLL_SECONDS)
-            answer = yield from self._get(f"/v1/calls/{quote(call_id, safe='')}", wait=f"{poll:.3f}").run(_answer)
-            self._open.looked_up(answer)
-            is_enough = answer.status not in UNFINISHED or (answer.is_accepted and not past_acceptance)
-            if is_enough or time.monotonic() >= deadline:
-                return answer
+            exchange = self._get(path, wait=f"{min(max(deadline - asked_at, 0), _POLL_SECONDS):.3f}")
+            answer = yield from exchange.run(parse)
+            if is_enough(answer) or time.monotonic() >= deadline:
+                return answer, exchange
             # A gateway that is shutting down answers at once.
             yield max(min(asked_at + _LEAST_POLL_GAP, deadline) - time.monotonic(), 0.0)
 
@@ -110,12 +149,7 @@ class Plans:
         return (yield from self._submit(tool, arguments, new_key))
 
     def _submit(self, tool: str, arguments: Json, key: str, *, borrowed: bool = False) -> Plan[Answer]:
-        # Not `wire.dumps`, which would quietly turn NaN into null where the gateway refuses it.
-        body = spaced({"tool": tool, "arguments": arguments})
-        headers = self._headers() | {"Content-Type": "application/json", "Idempotency-Key": key}
-        exchange = Exchange(
-            httpx.Request("POST", f"{self._url}/v1/calls", headers=headers, content=body), self._retries
-        )
+        exchange = self.post("/v1/calls", {"tool": tool, "arguments": arguments}, key)
         try:
             answer = yield from exchange.run(_answer)
         except BaseException:
@@ -128,10 +162,18 @@ class Plans:
         return answer
 
     def _get(self, path: str, **query: str) -> Exchange:
-        return Exchange(httpx.Request("GET", self._url + path, params=query, headers=self._headers()), self._retries)
+        return Exchange(httpx.Request("GET", self._url() + path, params=query, headers=self._headers()), self.retries)
+
+    def _url(self) -> str:
+        url = os.environ.get("REGOGATE_URL", "") if self._given_url is None else self._given_url
+        if not re.match(r"https?://[^/]", url):
+            raise ClientError("Give the agent port's http:// or https:// address as `url`, or set REGOGATE_URL.")
+        return url.rstrip("/")
 
     def _headers(self) -> dict[str, str]:
-        key = (self._key if isinstance(self._key, str) else self._key()).strip()
+        choices = (self._in_use.get(), self._key, os.environ.get("REGOGATE_KEY", ""))
+        chosen = next(each for each in choices if each is not None)
+        key = (chosen if isinstance(chosen, str) else chosen()).strip()
         if not re.fullmatch(r"[!-~]+", key):  # httpx would quote a malformed key in its error.
             raise ClientError("Give an agent's or a session's key as `key`, or set REGOGATE_KEY.")
         return {"Authorization": f"Bearer {key}"}

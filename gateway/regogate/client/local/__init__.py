@@ -1,0 +1,1 @@
+"""Governing a function that runs in the agent's own process."""

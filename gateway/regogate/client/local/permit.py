@@ -1,0 +1,106 @@
+"""Asking for one permit: the round about paths, the wait for an approval, and answers that get lost."""
+
+import os
+import secrets
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import ClassVar
+from urllib.parse import quote
+
+from regogate.client.errors import NoAnswer
+from regogate.client.exchange import Exchange, Plan
+from regogate.client.local.function import LocalFunction
+from regogate.client.plans import Plans
+from regogate.filesystem.paths import FileSystem
+from regogate.protocol.paths import FoundPath, PathQuery
+from regogate.protocol.permits import PermitAnswer
+from regogate.protocol.wire import Json, JsonObject
+
+_MOST_ROUNDS = 3
+
+
+class PermitRequest:
+    """One call's request. It never runs anything."""
+
+    _under_way: ClassVar[list["PermitRequest"]] = []
+    _lock: ClassVar[threading.Lock] = threading.Lock()
+
+    def __init__(self, plans: Plans, tool: LocalFunction, arguments: JsonObject) -> None:
+        self._plans, self._tool, self.arguments = plans, tool, arguments
+        self._has_a_twin = False
+
+    @contextmanager
+    def under_way(self) -> Iterator[None]:
+        """Note, until the outcome is reported, whether an identical call of this process overlaps with this one."""
+        with self._lock:
+            for other in self._under_way:
+                if (other._tool.name, other.arguments) == (self._tool.name, self.arguments):
+                    other._has_a_twin = self._has_a_twin = True
+            self._under_way.append(self)
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._under_way.remove(self)
+
+    def ask(self) -> Plan[PermitAnswer]:
+        """Return the permit, or why there is none."""
+        for _ in range(_MOST_ROUNDS):
+            answer, exchange = yield from self._submit()
+            # A request for a costly tool joins an identical call that is running, even under a new key.
+            is_own = not answer.replayed or (exchange.lost_an_answer and not self._tool.is_costly)
+            if answer.status == "pending" and (seconds := self._tool.options.get("wait")) != 0:
+                answer, exchange = yield from self._plans.poll(
+                    path_of(answer), seconds, read_answer, lambda each: each.status != "pending"
+                )
+            if not (answer.status == "running" and exchange.lost_an_answer and is_own and not self._has_a_twin):
+                break
+            # The lost answer was the permit, and nobody else has it. So the tool has not run.
+            unused = self._plans.post(f"{path_of(answer)}/outcome", {"status": "failed", "ran": False})
+            answer = yield from unused.run(read_answer)
+        return answer
+
+    def _submit(self) -> Plan[tuple[PermitAnswer, Exchange]]:
+        body = {"tool": self._tool.name, "arguments": self.arguments, "context": _context(), "paths": []}
+        body |= {} if self._tool.is_known else {"definition": self._tool.definition}
+        key = f"W/{secrets.token_hex(16)}"
+        for _ in range(_MOST_ROUNDS):
+            exchange = self._plans.post("/v1/permits", body, key)
+            reply = yield from exchange.run(_answer_or_query)
+            if isinstance(reply, PermitAnswer):
+                self._tool.is_known |= not any(each.code == "missing_permission" for each in reply.reasons)
+                return reply, exchange
+            body["paths"] = [each.model_dump() for each in (yield from look_at(reply))]
+        raise NoAnswer("The gateway kept asking where the call's paths lead.")
+
+
+def look_at(query: PathQuery) -> Plan[list[FoundPath]]:
+    """Return where paths lead for this process now."""
+    found: list[FoundPath] = []
+    cwd = _context().get("cwd")
+    yield lambda: found.extend(query.resolved(FileSystem(relative_to=[cwd] if cwd else [])))
+    return found
+
+
+def path_of(answer: PermitAnswer) -> str:
+    """Return a permit's route."""
+    return f"/v1/permits/{quote(answer.id, safe='')}"
+
+
+def read_answer(body: Json) -> PermitAnswer:
+    """Parse an answer. A later gateway may say more."""
+    return PermitAnswer.model_validate(body, extra="ignore")
+
+
+def _answer_or_query(body: Json) -> PermitAnswer | PathQuery:
+    return PathQuery.model_validate(body["query"], extra="ignore") if "query" in body else read_answer(body)
+
+
+def _context() -> dict[str, str]:
+    try:
+        cwd = os.getcwd()  # noqa: PTH109
+    except OSError:  # The folder has been removed.
+        cwd = ""
+    folders = {"cwd": cwd, "home": os.path.expanduser("~")}  # noqa: PTH111
+    return {name: folder for name, folder in folders.items() if folder.startswith("/")}
