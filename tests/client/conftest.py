@@ -11,12 +11,13 @@ class Line(httpx.BaseTransport, httpx.AsyncBaseTransport):
     """The way to the gateway. Each of `faults` spoils one request: an error, a response, or "lose" for its reply."""
 
     def __init__(self):
-        self.faults, self.keys = [], []
+        self.faults, self.keys, self.bodies = [], [], []
         self._real = httpx.HTTPTransport(verify=False)  # Plain HTTP on loopback, and loading roots is slow.
 
     def handle_request(self, request):
         if request.method == "POST":
-            self.keys.append(request.headers["Idempotency-Key"])
+            self.keys.append(request.headers.get("Idempotency-Key"))
+            self.bodies.append(request.content)
         fault = self.faults.pop(0) if self.faults else None
         if isinstance(fault, BaseException):
             raise fault

@@ -1,6 +1,7 @@
 """A function as a tool: its name, its definition, and which of a call's arguments are judged."""
 
 import inspect
+import math
 import re
 from collections.abc import Callable, Collection
 from contextlib import suppress
@@ -45,8 +46,8 @@ class LocalFunction:
         self.function, self.options = function, options
         self.name = options.get("name", function.__name__)
         self.signature = inspect.signature(function)
-        self.is_known = False
-        """Whether the gateway has had the definition."""
+        self.sent_at = -math.inf
+        """When the gateway last had the definition."""
         if not re.fullmatch(NAME, self.name):
             raise ClientError(f"{self.name!r} can't be a tool's name. Give a `name` of ASCII letters, digits and `_`.")
         if strangers := {*options.get("unsafe_skip", ())} - self.signature.parameters.keys():

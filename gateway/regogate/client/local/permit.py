@@ -3,6 +3,7 @@
 import os
 import secrets
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import ClassVar
@@ -18,6 +19,8 @@ from regogate.protocol.permits import PermitAnswer
 from regogate.protocol.wire import Json, JsonObject
 
 _MOST_ROUNDS = 3
+_RESEND_SECONDS = 300
+"""The gateway keeps only so many definitions, and may have dropped this one."""
 
 
 class PermitRequest:
@@ -63,13 +66,15 @@ class PermitRequest:
 
     def _submit(self) -> Plan[tuple[PermitAnswer, Exchange]]:
         body = {"tool": self._tool.name, "arguments": self.arguments, "context": _context(), "paths": []}
-        body |= {} if self._tool.is_known else {"definition": self._tool.definition}
+        if time.monotonic() > self._tool.sent_at + _RESEND_SECONDS:
+            body["definition"] = self._tool.definition
         key = f"W/{secrets.token_hex(16)}"
         for _ in range(_MOST_ROUNDS):
             exchange = self._plans.post("/v1/permits", body, key)
             reply = yield from exchange.run(_answer_or_query)
             if isinstance(reply, PermitAnswer):
-                self._tool.is_known |= not any(each.code == "missing_permission" for each in reply.reasons)
+                if "definition" in body and not any(each.code == "missing_permission" for each in reply.reasons):
+                    self._tool.sent_at = time.monotonic()
                 return reply, exchange
             body["paths"] = [each.model_dump() for each in (yield from look_at(reply))]
         raise NoAnswer("The gateway kept asking where the call's paths lead.")
