@@ -5,13 +5,18 @@ import inspect
 import json
 import re
 from dataclasses import dataclass
+from datetime import date
+from decimal import Decimal
 from pathlib import Path
+from typing import Annotated
 
 import httpx
 import pytest
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from regogate.client import AsyncClient, Client, ToolError
+from regogate.client.local.function import LocalFunction
+from regogate.executor import Kind, Role
 from regogate.protocol.manifest import Manifest, Operation
 from regogate.tools import pins
 from support.permits import site_for_local_tools, start_afresh
@@ -36,12 +41,34 @@ PAY = Operation(
 )
 
 
+class Item(BaseModel):
+    code: str = Field(alias="sku")
+    count: int = 1
+    due: date | None = None
+
+
+def order(
+    to: Annotated[str, Kind("email"), Role("destination")],
+    price: Decimal,
+    items: list[Item],
+    *notes: str,
+    copy: Annotated[str | None, Kind("email")] = None,
+    limit: int = None,  # noqa: RUF013 - as people write it
+    **more: float,
+):
+    ORDERS.append((to, price, items, notes, copy, limit, more))
+
+
+ORDERS = []
+PINNED = {"pay": PAY, "order": Operation(**LocalFunction(order, {}).definition, permission="any", result={})}
+
+
 @pytest.fixture(scope="module")
 async def shared(tmp_path_factory):
     changes = {"limits": {"body_bytes": 50_000}, "plain_keys_are_judged": False}
     async with site_for_local_tools(tmp_path_factory.mktemp("local"), RULES, **changes) as site:
         path = site.config.tools_file
-        pins.save(path, pins.load(path) | {"local": Manifest(service="local", operations={"pay": PAY})})
+        pins.save(path, pins.load(path) | {"local": Manifest(service="local", operations=PINNED)})
         site.take_pins()
         yield site
 
@@ -171,6 +198,17 @@ async def test_tokens_go_out_and_real_values_come_back_in_their_types(gate, call
     letter = Letter({ZOE, "x"}, f"Hi {ZOE}".encode())
     assert got == [Person(email=ZOE, tags=tags), letter, (ZOE,), tags, {"copies_to": ZOE}]
     assert (got[3] is tags, got[0].tags is found.tags, found.email) == (True, True, token)
+
+
+async def test_a_pinned_definition_admits_what_the_client_sends_and_no_other_type(gate, site, log, call):
+    token, items, price = await call(gate.local(lambda: ZOE, name="find")), [Item(sku="a")], Decimal("1.10")
+    await call(gate.local(order), token, price, items, "a note", weight=2.0)
+    assert [(ZOE, price, items, ("a note",), None, None, {"weight": 2.0})] == ORDERS
+    assert (ORDERS[0][1] is price, ORDERS[0][2] is items) == (True, True)
+    question = await site.question((await log.calls())[-1]["call"])
+    assert [(each["path"], each["role"]) for each in question["values"]] == [(["to"], "destination")]
+    error = await refusal(call(gate.local(order), token, price, items, weight="heavy"))
+    assert (error.answer.reasons[0].code, len(ORDERS)) == ("invalid_arguments", 1)
 
 
 async def test_an_exception_is_recorded_and_keeps_its_real_values_to_itself(gate, log, call):

@@ -28,9 +28,9 @@ hold contains "large" if {
 }
 """
 ZOE, TOKEN = "zoe@customer.example", r"EMAIL_\w{12}"
-# Allowed; denied twice, since some frameworks put up with only one error; failing; and approved.
-AMOUNTS = [5, 2000, 2001, 13, 500]
-STORY = ["running", "succeeded", "denied", "denied", "running", "failed", "pending", "running", "succeeded"]
+# Allowed; denied twice, since some frameworks put up with only one error; failing; approved; and with a token.
+AMOUNTS = [5, 2000, 2001, 13, 500, 7]
+STORY = ["running", "succeeded", "denied", "denied", "running", "failed", "pending", *["running", "succeeded"] * 2]
 
 
 @pytest.fixture(scope="module")
@@ -104,6 +104,7 @@ async def test_allowed_denied_failing_and_approved_calls(
         tool, amount = steps[job][len(read)]
         if amount == 500:
             approvals.append(asyncio.create_task(approve(site)))
+        if amount == 7:
             return tool, {"amount": amount, "order": {"email": re.search(TOKEN, read[0])[0], "due": "2027-03-01"}}
         return tool, {"amount": amount} if amount else {"note": "hello"} if tool == "special" else {}
 
@@ -123,14 +124,13 @@ async def test_allowed_denied_failing_and_approved_calls(
         assert len(read) == len(steps[job])
         for (tool, amount), text in zip(steps[job], read, strict=True):
             pattern = {
-                5: rf"paid.+5.+{TOKEN}",
+                **{each: rf"paid\W+{each}\W.*{TOKEN}" for each in (5, 500, 7)},
                 13: rf"LookupError: No account for {TOKEN}\nFailed",
-                500: rf"paid.+500.+{TOKEN}",
                 None: rf"Ask {TOKEN}" if tool == "special" else "It raised",
             }.get(amount, r"^Denied. Nothing ran.\n- too_much: That is over \$1,000.")
             assert re.search(pattern, text), (tool, amount, text)
             if amount == 500:
-                expected_done += [["5", None, None], ["500", ZOE, 2027]]
+                expected_done += [["5", None, None], ["500", None, None], ["7", ZOE, 2027]]
                 expected_story += [(f"local.{tool}", status) for status in STORY]
             elif tool == "special":
                 expected_done.append(special_did)
