@@ -227,7 +227,8 @@ async def test_an_error_value_is_recorded_as_failed_and_still_returned(gate, log
     send = gate.local(lambda works: {} if works else {"error": ZOE}, name="send", is_error=lambda got: "error" in got)
     assert await call(send, True) == {}
     assert token_in((await call(send, False))["error"])
-    assert await log.outcomes() == [("succeeded",), ("failed", "tool_error")]
+    assert await call(gate.local(lambda: None, name="quiet", is_error=lambda got: "error" in got)) is None
+    assert await log.outcomes() == [("succeeded",), ("failed", "tool_error"), ("unknown", "caller_unsure")]
 
 
 @pytest.mark.parametrize("result", [[ZOE] * 5000, {ZOE: object()}, f"{ZOE} \ud800"], ids=["large", "object", "broken"])

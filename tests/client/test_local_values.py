@@ -93,12 +93,19 @@ def test_a_changed_value_keeps_its_types_and_the_original_is_untouched(codec, ma
     [
         (Phone(4155550123), {"number": "PHONE_x"}),
         (Cached(email="old"), {"label": "new", "email": "new"}),
+        (Pair("a", "b"), "xy"),
         ([ip_network("10.0.0.0/30")], ["CIDR_x"]),
         (HttpUrl("https://old.example/"), "https://HOST_x/"),
     ],
 )
 def test_a_result_that_cannot_hold_a_token_becomes_plain_json(value, new):
     assert RESULTS.rebuild(value, RESULTS.encode(value), new) == new
+
+
+def test_a_secret_in_a_result_stays_masked_and_in_its_type():
+    value = Phone(SecretStr("real"))
+    assert RESULTS.encode(value) == {"number": "**********"}
+    assert RESULTS.rebuild(value, RESULTS.encode(value), {"number": "SECRET_x"}) == value
 
 
 def test_an_argument_that_cannot_hold_its_real_value_is_refused():

@@ -141,7 +141,7 @@ async def test_allowed_denied_failing_and_approved_calls(
     assert done == expected_done
 
     records = sorted(await site.records(), key=lambda each: each["seq"])[before:]
-    decided = [each for each in records if each["event"] in ("decision", "outcome")]
+    decided = [each for each in records if "status" in each and each["event"] != "approval"]
     assert [(each["tool"], each["status"]) for each in decided] == expected_story
     special = [each["arguments"] for each in decided if each["tool"] == "local.special" and "arguments" in each]
     assert special[0] == {"note": "hello"}

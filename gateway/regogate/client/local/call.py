@@ -38,7 +38,7 @@ class LocalCall:
         self._bound = tool.signature.bind(*args, **kwargs)
         self._route = ""
         """Where to report, once there is a permit."""
-        self._has_started = self._is_error = False
+        self._has_started, self._status = False, "succeeded"
         self._result: Any = None
         self._error: BaseException | None = None
         self.cleanup = ExitStack()
@@ -69,8 +69,12 @@ class LocalCall:
             result.close()
         if inspect.isawaitable(result) or inspect.isgenerator(result) or inspect.isasyncgen(result):
             raise TypeError(f"it returned a `{type(result).__name__}`, so its work was not done")
-        is_error = self._tool.options.get("is_error")
-        self._result, self._is_error = result, bool(is_error and is_error(result))
+        self._result, is_error = result, self._tool.options.get("is_error")
+        try:
+            self._status = "failed" if is_error and is_error(result) else "succeeded"
+        except Exception as error:
+            log.warning("%s: `is_error` raised %s, so the outcome is unknown", self._tool.name, type(error).__name__)
+            self._status = "unknown"
 
     def raised(self, error: BaseException) -> None:
         """Note what stopped `ask` or the function."""
@@ -85,7 +89,7 @@ class LocalCall:
         error = self._error
         if not self._route:
             return
-        if not self._has_started or (error and frameworks.is_pause(error)):
+        if not self._has_started or (error is not None and frameworks.is_pause(error)):
             why = error.message if isinstance(error, ToolError) else type(error).__name__
             yield from self._send({"status": "failed", "ran": False}, why)
         elif error is None:
@@ -108,17 +112,16 @@ class LocalCall:
 
     def _report_result(self) -> Plan[None]:
         result, self._result = self._result, None
-        status = "failed" if self._is_error else "succeeded"
         try:
             sent, problem = RESULTS.encode(result), None
         except Exception as error:  # A property may raise anything.
             what = error if isinstance(error, Unfit) else "an unreadable value"
             sent, problem = None, f"it holds {what}, which can't be turned into JSON"
-        answer = yield from self._send({"status": status}, sent)
+        answer = yield from self._send({"status": self._status}, sent)
         if answer and not problem:
             self._result = RESULTS.rebuild(result, sent, answer.result)
         else:
-            ended = "ended with an error" if self._is_error else "succeeded, so do not repeat it"
+            ended = "succeeded, so do not repeat it" if self._status == "succeeded" else "may have failed"
             message = f"The tool ran and {ended}. Its result is withheld: {problem or _NOT_RECORDED}."
             self._error = ToolError(message, answer, ran=True)
 

@@ -65,7 +65,7 @@ class PermitRequest:
         return answer
 
     def _submit(self) -> Plan[tuple[PermitAnswer, Exchange]]:
-        body = {"tool": self._tool.name, "arguments": self.arguments, "context": _context(), "paths": []}
+        body: JsonObject = {"tool": self._tool.name, "arguments": self.arguments, "context": _context(), "paths": []}
         if time.monotonic() > self._tool.sent_at + _RESEND_SECONDS:
             body["definition"] = self._tool.definition
         key = f"W/{secrets.token_hex(16)}"

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from inspect import Parameter
 from typing import Annotated, Any, get_args, get_origin
 
-from pydantic import ConfigDict, Field, PydanticUserError, TypeAdapter, create_model
-from pydantic.errors import PydanticUndefinedAnnotation
+from pydantic import ConfigDict, Field, create_model
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core import core_schema
 
@@ -45,8 +44,8 @@ def schema_of(parameters: Sequence[Parameter]) -> JsonObject:
 def _describable(hint: Any) -> Any:
     """A type that has no schema admits anything, and keeps its marks."""
     try:
-        TypeAdapter(hint).json_schema(schema_generator=_Schemas)
-    except (PydanticUserError, PydanticUndefinedAnnotation):
+        create_model("Probe", it=(hint, ...)).model_json_schema(schema_generator=_Schemas)
+    except Exception:  # A type's own schema hook may raise anything.
         marks = get_args(hint)[1:] if get_origin(hint) is Annotated else ()
         return Annotated[Any, *marks] if marks else Any
     return hint

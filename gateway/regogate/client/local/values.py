@@ -108,8 +108,10 @@ class Codec:
         return fields | {name: name for name in extra}
 
     def _rebuild(self, value: Any, sent: Json, new: Json) -> Any:
-        if sent == new:
+        if sent == new or (self.for_results and isinstance(value, SecretStr | SecretBytes)):  # That shows only stars.
             return value
+        if isinstance(sent, dict | list) and type(new) is not type(sent):
+            raise Unfit("another shape")
         if isinstance(value, RootModel):
             return value.model_copy(update={"root": self._rebuild(value.root, sent, new)})
         if (fields := self._fields(value)) is not None:
@@ -118,7 +120,8 @@ class Codec:
             return self._mapping(value, sent, _with_nulls(sent, new))
         if isinstance(value, _LISTS):
             items = [self.rebuild(*each) for each in zip(self._items(value), sent, new, strict=True)]
-            return type(value)(*items) if hasattr(value, "_fields") else type(value)(items)
+            make: Any = getattr(value, "_make", type(value))  # A named tuple has its own.
+            return make(items)
         if type(value) in _PLAIN and (type(new) is type(value) or not self.for_results):
             return new
         if isinstance(value, bytes | bytearray):
