@@ -2,7 +2,6 @@
 
 import os
 import subprocess
-from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -10,8 +9,6 @@ from regogate.config import Limits
 from regogate.core.question import policy_input
 from regogate.filesystem.paths import FileSystem
 from regogate.identity.callers import Principal, Session
-from regogate.policy import shipped
-from regogate.policy.authoring.judge import judging
 from regogate.protocol.paths import PathReport
 from regogate.protocol.permits import Context
 from regogate.tools import local, paths
@@ -19,10 +16,17 @@ from regogate.tools.arguments import prepare
 from regogate.tools.token_syntax import Issued
 
 TRACKED = [
-    *"README.md AGENTS.md Makefile package.json pyproject.toml tsconfig.json .env.example".split(),
-    *"src/app.py src/models.py src/utils/text.py tests/test_app.py web/index.ts web/components/Form.tsx".split(),
-    *"docs/index.md data/users.csv data/items.json config/settings.yaml .github/workflows/ci.yml".split(),
-    *".claude/settings.json .codex/hooks.json .gemini/settings.json".split(),
+    *["README.md", "AGENTS.md", "Makefile", "package.json", "pyproject.toml", "tsconfig.json", ".env.example"],
+    *[
+        "src/app.py",
+        "src/models.py",
+        "src/utils/text.py",
+        "tests/test_app.py",
+        "web/index.ts",
+        "web/components/Form.tsx",
+    ],
+    *["docs/index.md", "data/users.csv", "data/items.json", "config/settings.yaml", ".github/workflows/ci.yml"],
+    *[".claude/settings.json", ".codex/hooks.json", ".gemini/settings.json"],
     "docs/user guide.md",
 ]
 UNTRACKED = ".env config/server.key logs/app.log node_modules/left-pad/package.json node_modules/left-pad/test.pem"

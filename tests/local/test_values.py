@@ -111,6 +111,13 @@ async def test_a_secret_from_a_result_goes_nowhere_else_without_a_person(site):
     assert (await collect(site, held)).json()["arguments"] == {"text": "It is Tr0ub4dor-and-3-horses"}
 
 
+async def test_an_approved_call_gets_back_the_callers_own_address(site):
+    held = await ask(site, "unpinned", {"order": {"email": await read(site, ZOE)}})
+    await site.decide(held)
+    assert (await collect(site, held)).json()["arguments"] == {"order": {"email": ZOE}}
+    assert "revealed" not in [each["event"] for each in await site.records(held)]
+
+
 async def test_a_reported_result_is_never_trusted_whatever_its_pin_says(site):
     token = await read(site, ZOE)
     held = await ask(site, "send", {"to": token})

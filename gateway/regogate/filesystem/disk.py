@@ -60,7 +60,7 @@ class Disk:
 
         command = ["git", "-C", folder, "-c", "core.fsmonitor=false", "ls-files", "-z", *options]
         try:
-            done = subprocess.run(command, capture_output=True, timeout=_GIT_SECONDS, check=False)  # noqa: S603
+            done = subprocess.run(command, capture_output=True, timeout=_GIT_SECONDS, check=False)
         except subprocess.TimeoutExpired:
             raise TimeoutError from None
         return None if done.returncode else os.fsdecode(done.stdout).split("\0")[:-1]

@@ -63,7 +63,8 @@ class Action:
     @property
     def revealed(self) -> list[str]:
         """The tokens whose values a local caller would get without having supplied them."""
-        foreign = (each["token"] for each in self.values if LOCAL not in each.get("returned_by", ()))
+        restored = (each for each in self.values if not each.get("implied"))  # Those only repeat other entries.
+        foreign = (each["token"] for each in restored if LOCAL not in each.get("returned_by", ()))
         return [*dict.fromkeys(filter(None, foreign))] if self.tool.is_local else []
 
     def with_syntax(self) -> "Action":
