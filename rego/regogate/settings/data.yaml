@@ -80,3 +80,11 @@ tokens:
   # The exceptions, by the executors' names in regogate.yaml. With `{git: [files]}`, git may receive what
   # files returned. "*" stands for any executor, on either side. This lets no secret or card through.
   receivers: {}
+
+# For these tools, SQL that only reads runs, and any other waits for a person.
+sql:
+  tools: [] # Full names, as in db_query or local.run_sql.
+  functions: [] # Your own that only read, in lower case and as they are called: tax, billing.tax.
+  # No approval lifts these.
+  denied_verbs: [] # As in drop or truncate.
+  denied_tables: [] # As in salaries, hr.salaries or hr.*.

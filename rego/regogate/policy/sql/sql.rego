@@ -1,0 +1,111 @@
+# METADATA
+# description: For the tools in `sql.tools`, SQL that only reads runs, and any other waits for a person.
+package regogate.policy.sql
+
+allow contains "listed" if _listed
+
+deny contains {"code": "sql_denied", "message": "This kind of statement is not allowed here. Do not retry it."} if {
+	_listed
+	some statement in _statements
+	some verb in array.concat([statement.verb], statement.changes)
+	verb in _names("denied_verbs")
+}
+
+deny contains {"code": "sql_denied", "message": "The statement names a table that is closed. Do not retry it."} if {
+	_listed
+	_names_a_table(_names("denied_tables"))
+}
+
+hold contains {"code": code, "message": _messages[code]} if {
+	_listed
+	some code in _doubts
+}
+
+vouch contains "target" if only_reads
+
+# METADATA
+# description: The tool is listed, and all of this call's SQL only reads.
+only_reads if {
+	_listed
+	count(_doubts) == 0
+}
+
+_messages := {
+	"sql_write": "The SQL may change something, so a person must approve it.",
+	"sql_unknown": "The SQL can't be shown to only read, so a person must approve it. Plainer SQL may run at once.",
+	"sql_function": "The SQL calls a function that is not known to only read, so a person must approve it.",
+	"sql_credentials": "The SQL names a table that holds passwords or files, so a person must approve it.",
+}
+
+_listed if input.tool.name in data.regogate.settings.sql.tools
+
+_statements := [statement | some query in input.sql; some statement in query.statements]
+
+_doubts contains "sql_write" if {
+	some statement in _statements
+	not statement.writes == false
+}
+
+_doubts contains "sql_unknown" if not _understood
+
+_doubts contains "sql_function" if {
+	some statement in _statements
+	some name in statement.functions
+	not trim_prefix(name, "pg_catalog.") in _harmless_functions
+	not name in _list("functions")
+}
+
+_doubts contains "sql_credentials" if _names_a_table(_credential_tables)
+
+_understood if {
+	count(input.sql) > 0
+	every query in input.sql {
+		query.unknown == []
+		count(query.statements) > 0
+		_no_value_becomes_sql(query)
+	}
+	every other in _other_texts {
+		not _is_named_as_sql(other.path)
+	}
+}
+
+_no_value_becomes_sql(query) if query.quoted_placeholder == false
+
+_no_value_becomes_sql(_) if {
+	every other in _other_texts {
+		regex.match(`^\w*$`, other.text)
+	}
+}
+
+_other_texts contains {"path": path, "text": text} if {
+	walk(input.call[_][_].arguments, [path, text])
+	is_string(text)
+	not path in {query.path | some query in input.sql}
+}
+
+# The gateway does not parse a `query` that looks like prose, but a database might still run it.
+_is_named_as_sql(path) if {
+	keys := [key | some key in path; is_string(key)]
+	regex.match(`(?i)(sql|quer(y|ies)|statements?)[^a-z]*$`, keys[count(keys) - 1])
+}
+
+# A statement need not name a table's schema, so an entry with one also matches the bare name.
+_names_a_table(entries) if {
+	some statement in _statements
+	some table in array.concat(statement.tables_read, statement.tables_written)
+	some entry in entries
+	_matches(split(entry, "."), split(trim_right(lower(table), " "), "."))
+}
+
+_matches([name], parts) if name == parts[count(parts) - 1]
+
+_matches([_, name], [name])
+
+_matches([schema, name], parts) if {
+	schema == parts[count(parts) - 2]
+	name in {"*", parts[count(parts) - 1]}
+}
+
+_names(key) := {lower(name) | some name in _list(key); is_string(name)}
+
+_list(key) := [entry | some entry in data.regogate.settings.sql[key]]

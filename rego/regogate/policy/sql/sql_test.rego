@@ -1,0 +1,103 @@
+package regogate.policy.sql_test
+
+import data.regogate.policy.sql
+
+_read := {
+	"verb": "select", "writes": false, "changes": [],
+	"tables_read": ["t"], "tables_written": [], "functions": ["count", "pg_catalog.lower"],
+}
+
+_query(changes) := {
+	"path": ["query"], "unknown": [], "quoted_placeholder": false,
+	"statements": [_read, object.union(_read, changes)],
+}
+
+_call(queries, more) := {
+	"tool": {"name": "db_query"},
+	"call": {"db": {"query": {"arguments": object.union({"query": "…"}, more)}}},
+	"sql": queries,
+}
+
+_said(call, settings) := said if {
+	given := object.union({"tools": ["db_query"]}, settings)
+	found := sql with input as call with data.regogate.settings.sql as given
+	said := ({entry.code | some entry in (found.hold | found.deny)} | found.allow) | found.vouch
+}
+
+_of(changes, settings) := _said(_call([_query(changes)], {}), settings)
+
+_runs := {"listed", "target"}
+
+_mistakes(settings) := found if {
+	found := sql.miswritten with data.regogate.settings.sql as settings
+}
+
+test_a_read_runs_and_a_write_waits if {
+	_of({}, {}) == _runs
+	_of({"writes": true}, {}) == {"listed", "sql_write"}
+}
+
+test_other_tools_are_left_alone if {
+	every tools in [[], null, ["db_other"]] {
+		_of({"writes": true}, {"tools": tools, "denied_verbs": ["select"], "denied_tables": ["t"]}) == set()
+	}
+}
+
+test_what_is_not_known_waits if {
+	every call in [
+		object.remove(_call([], {}), ["sql"]),
+		_call([object.union(_query({}), {"unknown": ["syntax_error"]})], {}),
+		_call([object.union(_query({}), {"statements": []})], {}),
+		_call([_query({})], {"then": {"moreQueries": ["sp_who"]}}),
+		_call([object.union(_query({}), {"quoted_placeholder": true})], {"params": ["; DELETE FROM t"]}),
+	] {
+		_said(call, {}) == {"listed", "sql_unknown"}
+	}
+}
+
+test_parameters_are_no_sql if {
+	_said(_call([_query({})], {"params": ["; DELETE FROM t"]}), {}) == _runs
+	_said(_call([object.union(_query({}), {"quoted_placeholder": true})], {"database": "shop"}), {}) == _runs
+}
+
+test_functions_are_listed if {
+	every name in ["setval", "pg_catalog.pg_sleep", "public.lower", "Lower", "tax"] {
+		_of({"functions": [name]}, {"functions": ["billing.tax"]}) == {"listed", "sql_function"}
+	}
+	_of({"functions": ["billing.tax"]}, {"functions": ["billing.tax"]}) == _runs
+}
+
+test_tables_of_passwords_wait if {
+	every name in ["pg_shadow", "db.pg_catalog.pg_authid", "MySQL.User", "sys.sql_logins "] {
+		_of({"tables_read": [name]}, {}) == {"listed", "sql_credentials"}
+	}
+	_of({"tables_read": ["user", "shop.user", "mysql"]}, {}) == _runs
+}
+
+test_denied_verbs if {
+	"sql_denied" in _of({"verb": "drop"}, {"denied_verbs": ["DROP"]})
+	"sql_denied" in _of({"verb": "with", "changes": ["delete"]}, {"denied_verbs": ["delete"]})
+	_of({}, {"denied_verbs": ["drop"]}) == _runs
+}
+
+test_denied_tables if {
+	every pair in [["pay", "hr.Pay"], ["hr.pay", "pay"], ["hr.pay", "db.hr.pay"], ["hr.*", "hr.pay"]] {
+		"sql_denied" in _of({"tables_written": [pair[1]]}, {"denied_tables": [pair[0]]})
+	}
+	_of({"tables_read": ["shop.pay", "payments"]}, {"denied_tables": ["hr.pay", "hr.*"]}) == _runs
+}
+
+test_miswritten if {
+	every settings in [
+		null, {"tools": null}, {"tools": ["local.run_sql"], "functions": ["a.b"]},
+		{"denied_verbs": ["DROP"], "denied_tables": ["a", "a.b c", "a.*"]},
+	] {
+		_mistakes(settings) == set()
+	}
+	every settings in [
+		0, ["a"], {"tool": []}, {"tools": "a"}, {"tools": ["db_*"]}, {"tools": [1]}, {"functions": ["f()"]},
+		{"denied_verbs": ["drop table"]}, {"denied_tables": ["a*"]}, {"denied_tables": ["a.b.c"]},
+	] {
+		count(_mistakes(settings)) == 1
+	}
+}
