@@ -32,6 +32,7 @@ WAITING = {
         ),
         *("PRAGMA journal_mode = off", "PRAGMA journal_mode(off)", "PRAGMA optimize", "ATTACH 'a' AS b", "USE mysql"),
         "SELECT 1 /* /* */; PRAGMA foreign_keys = 1 - '",
+        "SELECT $$/*$$, 1 AS `'`; DELETE FROM t",  # DuckDB has both kinds of quotes.
         *("COPY t TO PROGRAM 'id'", "COMMIT; SELECT 1", "WITH x AS (COPY t TO 'a') SELECT 1", "SET ROLE admin"),
     ],
     "sql_function": [
@@ -131,7 +132,8 @@ def test_a_statement(text, verb, changes, reads, writes, functions):
             ("SELECT 1" + "+1" * 3000, "too_long"),
         ),
         *(("SELECT 1" + " " * 50_000, "too_long"), (f"SELECT {'(' * 30}1{')' * 30}", "too_deep")),
-        ("SELECT 1 FROM t" + " JOIN t" * 60, "syntax_error"),  # sqlglot alone would not finish this.
+        (f"SELECT {'struct(' * 22}1{')' * 22}", "syntax_error"),
+        ("SELECT 1 FROM t" + " JOIN t" * 60, "syntax_error"),  # sqlglot alone would not finish these two.
     ],
     ids=lambda each: each[:30],
 )

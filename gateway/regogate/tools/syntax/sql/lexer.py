@@ -29,8 +29,8 @@ class Reading(NamedTuple):
     """What one dialect makes of a text."""
 
     statements: tuple[Tokens, ...]
-    """Without a last one that has an unclosed quote, since no database runs that."""
     is_whole: bool
+    """Whether every quote is closed."""
     quoted_placeholder: bool
 
 
@@ -56,11 +56,10 @@ _PLAINLY_BRACKETED = r"(?<=\.)\[[\w ]++\]|\[[\w ]++\](?=\.\[)"
 _PLAINLY_TICKED = r"`(?:[\w .%/]|-(?!-)|\([\w %*]*+\))++`"
 _TO_ANY_BREAK, _TO_LINE_FEED = r"--[^\n\r]*+", r"--[^\n]*+"
 _NEXT_LINE = rf"(?:[ \t\f]|{_TO_ANY_BREAK})*+[\n\r](?:[ \t\f\n\r]|{_TO_ANY_BREAK})*+"
+_DOLLARS = r"(?P<tag>\$(?:[A-Za-z_][A-Za-z0-9_]*+)?\$).*?(?P=tag)"
 # A string that goes on in the next line keeps the escapes of its first part.
-_POSTGRES_STRINGS = (
-    rf"[eE]{_ESCAPED_STRING}(?:{_NEXT_LINE}(?=')(?:{_ESCAPED_STRING}|(?P<cut>.*+)))*+"
-    r"|(?P<tag>\$(?:[A-Za-z_][A-Za-z0-9_]*+)?\$).*?(?P=tag)"
-)
+_POSTGRES_STRINGS = f"[eE]{_ESCAPED_STRING}(?:{_NEXT_LINE}{_ESCAPED_STRING})*+|{_DOLLARS}"
+_DUCKDB_STRINGS = f"[eE]{_ESCAPED_STRING}|{_DOLLARS}|{_STRING}"
 _POSTGRES_OPENERS = r"[eE]'|\$(?:[A-Za-z_][A-Za-z0-9_]*+)?\$"
 _MYSQL_COMMENT = r"(?:#|--(?=[\x00-\x20]|\Z))[^\n]*+"
 _IN_A_VARIABLE = r"(?:[\w$]|[^\x00-\x7f]|::)"
@@ -81,7 +80,7 @@ def _dialect(
         "string": strings,
         "name": f"{names}|{_PLAINLY_TICKED}|{_PLAINLY_BRACKETED}",
         "odd_name": f"[$@:#]{_IN_A_VARIABLE}{{101}}",
-        "unclosed": f"['\"]|{openers}",
+        "unclosed": f"{_STRING}|['\"]|{openers}",
         "subscript": r"\[[\w ]++\]",
         # Servers end the number in `1e`, `0xa` or `1into` at different places.
         "number": rf"(?>{_NUMBER})(?![\w$])",
@@ -96,7 +95,8 @@ def _dialect(
 
 _BRACKETED = r"\[(?:[^\]]++|\]\])*+\]"
 DIALECTS = (
-    _dialect("postgres duckdb", f"{_POSTGRES_STRINGS}|{_STRING}", _NAME, _TO_ANY_BREAK, _POSTGRES_OPENERS, nests=True),
+    _dialect("postgres", f"{_POSTGRES_STRINGS}|{_STRING}", _NAME, _TO_ANY_BREAK, _POSTGRES_OPENERS, nests=True),
+    _dialect("duckdb", _DUCKDB_STRINGS, f"{_NAME}|{_TICKED}", _TO_ANY_BREAK, f"`|{_POSTGRES_OPENERS}", nests=True),
     _dialect("mysql", _ESCAPED_STRING, f"{_ESCAPED_NAME}|{_TICKED}", _MYSQL_COMMENT, "`"),
     _dialect("sqlite", f"{_STRING}|{_TCL_VARIABLE}", rf"{_NAME}|{_TICKED}|\[[^\]]*+\]", _TO_LINE_FEED, r"[`\[]"),
     _dialect("tsql", _STRING, f"{_NAME}|{_BRACKETED}", _TO_LINE_FEED, r"\[", nests=True),
@@ -145,10 +145,12 @@ def _read(text: str, dialect: Dialect) -> Reading:
         if kind in ("comment", "string", "name") and _PLACEHOLDER.search(written):
             has_placeholder = True
         if kind == "unclosed":
-            # SQLite acts on a PRAGMA while it parses it, before it meets the mistake.
-            is_whole = False
-            statements[-1] *= any(folded(each.text) == "pragma" for each in statements[-1])
-            break
+            # The rest is taken for code, since SQLite acts on a PRAGMA even before it meets the mistake.
+            if not is_whole:
+                statements[-1].append(Token("odd", "syntax_error", is_spaced))
+                break
+            is_whole, is_spaced = False, True
+            continue
         if written == ";":
             statements.append([])
         elif kind not in ("space", "comment"):
@@ -164,8 +166,6 @@ def _pieces(text: str, dialect: Dialect) -> Iterator[tuple[str, str]]:
         if kind == "block":
             kind = "executable_comment" if _RUNS_IN_MYSQL.match(text, start) else "comment"
             end = _end_of_comment(text, end, nests=dialect.nests_comments)
-        elif kind == "string" and "cut" in dialect.pattern.groupindex and match["cut"]:
-            kind = "unclosed"
         yield kind, text[start:end]
         start = end
 

@@ -6,10 +6,12 @@ sqlglot gets the lexer's tokens without the text of strings, quoted names and co
 import logging
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
+from functools import cache
+from typing import Any, NamedTuple
 
 from sqlglot import exp
 from sqlglot.dialects.dialect import Dialect
+from sqlglot.parser import Parser
 
 from regogate.tools.syntax.sql.lexer import Tokens, folded
 from regogate.tools.syntax.sql.outline import key
@@ -19,8 +21,8 @@ logging.getLogger("sqlglot").addFilter(lambda _: False)  # Its warnings quote th
 _PLACEHOLDER = re.compile(r"""%\(\w+\)s|%s\b|(?<![\w$])\$\w+|(?<![:\w"'`\]]):[^\W\d]\w*|\?[0-9]+|(?<![<@])@@?\w+""")
 _READS = (exp.Query, exp.Values)
 _WRITES = (exp.Insert, exp.Update, exp.Delete, exp.Merge, exp.Create, exp.Drop, exp.Alter, exp.TruncateTable, exp.Into)
-_NODES_PER_TOKEN = 6
-"""sqlglot backtracks, and would take exponential time for a row of joins."""
+_STEPS_PER_TOKEN = 10
+"""sqlglot backtracks, and would take exponential time for a row of joins or for nested types."""
 
 
 class Tables(NamedTuple):
@@ -37,7 +39,9 @@ def tables(tokens: Tokens, grammar: str, *, writes: bool) -> Tables | None:
     dialect, names = Dialect.get_or_raise(grammar), dict[str, int]()
     text = _PLACEHOLDER.sub(" p ", "".join(_written(tokens, dialect, names, writes=writes)))
     try:
-        (tree,) = dialect.parser(max_nodes=_NODES_PER_TOKEN * len(tokens) + 20).parse(dialect.tokenize(text), text)
+        parser = _bounded(dialect.parser_class)(dialect=dialect)
+        parser.steps_left = _STEPS_PER_TOKEN * len(tokens) + 200
+        (tree,) = parser.parse(dialect.tokenize(text), text)
         if tree is None or tree.find(exp.Command):
             return None
         if not writes and (not isinstance(tree, _READS) or tree.find(*_WRITES, exp.Lock)):
@@ -45,6 +49,19 @@ def tables(tokens: Tokens, grammar: str, *, writes: bool) -> Tables | None:
         return _tables(tree, [*names])
     except Exception:  # On odd input it raises nearly anything.
         return None
+
+
+@cache
+def _bounded(base: type[Parser]) -> Any:
+    """Return a parser that gives up after `steps_left` moves. Its own `max_nodes` misses some backtracking."""
+
+    def advance(self: Any, times: int = 1) -> None:
+        self.steps_left -= 1
+        if self.steps_left < 0:
+            raise TimeoutError
+        base._advance(self, times)
+
+    return type(base.__name__, (base,), {"_advance": advance})
 
 
 def _written(tokens: Tokens, dialect: Dialect, names: dict[str, int], *, writes: bool) -> Iterator[str]:
