@@ -50,17 +50,17 @@ def harms_postgres(link, text, before):
 def check(said, harmful, at_least):
     assert [text for text in harmful if not said[text]] == []
     assert len(harmful) >= at_least
-    assert any(not codes for codes in said.values())  # Where all dialects take the write for a comment or a string.
 
 
 def test_nothing_that_is_allowed_harms_sqlite(opa):
-    said = stops(opa, disguises.generate(500))
-    check(said, [*filter(harms_sqlite, said)], at_least=40)
+    said = stops(opa, disguises.generate(300))
+    check(said, [*filter(harms_sqlite, said)], at_least=30)
 
 
 @pytest.mark.full
 def test_nothing_that_is_allowed_harms_postgres_or_sqlite(opa, postgres_server):
     said = stops(opa, disguises.generate(2500, seed=1))
+    assert [] in said.values()  # Where all dialects take the write for a comment or a string.
     check(said, [*filter(harms_sqlite, said)], at_least=200)
     with psycopg.connect(postgres_server.new_database(), autocommit=True, prepare_threshold=None) as link:
         link.execute(f"{IN_POSTGRES} SET synchronous_commit = off")

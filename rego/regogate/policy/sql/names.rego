@@ -52,6 +52,7 @@ _harmless_functions := {
 	"jsonb_build_object", "jsonb_each", "jsonb_each_text", "jsonb_extract_path", "jsonb_extract_path_text",
 	"jsonb_object_agg", "jsonb_object_keys", "jsonb_path_exists", "jsonb_path_query", "jsonb_pretty", "jsonb_typeof",
 	"list_contains", "openjson", "range", "row_to_json", "to_json", "to_jsonb", "unnest",
+	"json_to_record", "json_to_recordset", "jsonb_to_record", "jsonb_to_recordset",
 	# The schema and the server.
 	"col_description", "current_database", "current_schema", "current_schemas", "current_user", "database", "db_name",
 	"duckdb_columns", "duckdb_constraints", "duckdb_indexes", "duckdb_schemas", "duckdb_tables", "duckdb_views",

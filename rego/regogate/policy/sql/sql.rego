@@ -4,21 +4,15 @@ package regogate.policy.sql
 
 allow contains "listed" if _listed
 
-deny contains {"code": "sql_denied", "message": "This kind of statement is not allowed here. Do not retry it."} if {
+deny contains {"code": "sql_denied", "message": message} if {
 	_listed
-	some statement in _statements
-	some verb in array.concat([statement.verb], statement.changes)
-	verb in _names("denied_verbs")
+	some message in _refusals
 }
 
-deny contains {"code": "sql_denied", "message": "The statement names a table that is closed. Do not retry it."} if {
+hold contains {"code": code, "message": message} if {
 	_listed
-	_names_a_table(_names("denied_tables"))
-}
-
-hold contains {"code": code, "message": _messages[code]} if {
-	_listed
-	some code in _doubts
+	some code, message in _messages
+	code in _doubts
 }
 
 vouch contains "target" if only_reads
@@ -40,6 +34,16 @@ _messages := {
 _listed if input.tool.name in data.regogate.settings.sql.tools
 
 _statements := [statement | some query in input.sql; some statement in query.statements]
+
+_refusals contains "This kind of statement is not allowed here. Do not retry it." if {
+	some statement in _statements
+	some verb in array.concat([statement.verb], statement.changes)
+	verb in _names("denied_verbs")
+}
+
+_refusals contains "The statement names a table that is closed. Do not retry it." if {
+	_names_a_table(_names("denied_tables"))
+}
 
 _doubts contains "sql_write" if {
 	some statement in _statements
@@ -85,8 +89,9 @@ _other_texts contains {"path": path, "text": text} if {
 
 # The gateway does not parse a `query` that looks like prose, but a database might still run it.
 _is_named_as_sql(path) if {
-	keys := [key | some key in path; is_string(key)]
-	regex.match(`(?i)(sql|quer(y|ies)|statements?)[^a-z]*$`, keys[count(keys) - 1])
+	keys := concat("/", [key | some key in path; is_string(key)])
+	regex.match(`(?i)(sql|quer(y|ies)|statements?)[^a-z/]*(/|$)`, keys)
+	not regex.match(`(?i)(^|/)(param(eter)?s|arg(ument)?s|values|bindings)(/|$)`, keys)
 }
 
 # A statement need not name a table's schema, so an entry with one also matches the bare name.

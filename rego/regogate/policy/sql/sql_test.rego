@@ -49,6 +49,7 @@ test_what_is_not_known_waits if {
 		_call([object.union(_query({}), {"unknown": ["syntax_error"]})], {}),
 		_call([object.union(_query({}), {"statements": []})], {}),
 		_call([_query({})], {"then": {"moreQueries": ["sp_who"]}}),
+		_call([_query({})], {"queries": [{"text": "DELETE FROM t"}]}),
 		_call([object.union(_query({}), {"quoted_placeholder": true})], {"params": ["; DELETE FROM t"]}),
 	] {
 		_said(call, {}) == {"listed", "sql_unknown"}
@@ -56,22 +57,22 @@ test_what_is_not_known_waits if {
 }
 
 test_parameters_are_no_sql if {
-	_said(_call([_query({})], {"params": ["; DELETE FROM t"]}), {}) == _runs
+	_said(_call([_query({})], {"statement": {"params": ["; DELETE FROM t"]}}), {}) == _runs
 	_said(_call([object.union(_query({}), {"quoted_placeholder": true})], {"database": "shop"}), {}) == _runs
 }
 
 test_functions_are_listed if {
+	_of({"functions": ["billing.tax"]}, {"functions": ["billing.tax"]}) == _runs
 	every name in ["setval", "pg_catalog.pg_sleep", "public.lower", "Lower", "tax"] {
 		_of({"functions": [name]}, {"functions": ["billing.tax"]}) == {"listed", "sql_function"}
 	}
-	_of({"functions": ["billing.tax"]}, {"functions": ["billing.tax"]}) == _runs
 }
 
 test_tables_of_passwords_wait if {
+	_of({"tables_read": ["user", "shop.user", "mysql"]}, {}) == _runs
 	every name in ["pg_shadow", "db.pg_catalog.pg_authid", "MySQL.User", "sys.sql_logins "] {
 		_of({"tables_read": [name]}, {}) == {"listed", "sql_credentials"}
 	}
-	_of({"tables_read": ["user", "shop.user", "mysql"]}, {}) == _runs
 }
 
 test_denied_verbs if {
@@ -81,10 +82,10 @@ test_denied_verbs if {
 }
 
 test_denied_tables if {
+	_of({"tables_read": ["shop.pay", "payments"]}, {"denied_tables": ["hr.pay", "hr.*"]}) == _runs
 	every pair in [["pay", "hr.Pay"], ["hr.pay", "pay"], ["hr.pay", "db.hr.pay"], ["hr.*", "hr.pay"]] {
 		"sql_denied" in _of({"tables_written": [pair[1]]}, {"denied_tables": [pair[0]]})
 	}
-	_of({"tables_read": ["shop.pay", "payments"]}, {"denied_tables": ["hr.pay", "hr.*"]}) == _runs
 }
 
 test_miswritten if {
