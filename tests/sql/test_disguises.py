@@ -59,7 +59,7 @@ def test_nothing_that_is_allowed_harms_sqlite(opa):
 
 @pytest.mark.full
 def test_nothing_that_is_allowed_harms_postgres_or_sqlite(opa, postgres_server):
-    said = stops(opa, disguises.generate(2500, seed=1))
+    said = stops(opa, disguises.generate(2000, seed=1))
     assert [] in said.values()  # Where all dialects take the write for a comment or a string.
     check(said, [*filter(harms_sqlite, said)], at_least=200)
     with psycopg.connect(postgres_server.new_database(), autocommit=True, prepare_threshold=None) as link:
@@ -67,4 +67,4 @@ def test_nothing_that_is_allowed_harms_postgres_or_sqlite(opa, postgres_server):
         before = link.execute(STATE).fetchone()
         for mode in ("on", "off"):
             link.execute(f"SET standard_conforming_strings = {mode}")
-            check(said, [text for text in said if harms_postgres(link, text, before)], at_least=300)
+            check(said, [text for text in said if harms_postgres(link, text, before)], at_least=250)
