@@ -61,6 +61,10 @@ def desk():
     async def write_file(path: str, content: str = "") -> None:
         pass
 
+    @read
+    async def try_out(command: str) -> None:
+        pass
+
     return executor
 
 
@@ -133,7 +137,7 @@ async def test_what_0_1_0_did_not_record_vouches_for_nothing(tmp_path, monkeypat
     """The gateway stands in for 0.1.0, by leaving out of its input what that release did not have."""
 
     def as_then(*given):
-        question = {key: part for key, part in policy_input(*given).items() if key != "implied"}
+        question = {key: part for key, part in policy_input(*given).items() if key not in ("implied", "shell")}
         return question | {
             "values": [{k: v for k, v in each.items() if k != "requested"} for each in question["values"]]
         }
@@ -147,10 +151,13 @@ async def test_what_0_1_0_did_not_record_vouches_for_nothing(tmp_path, monkeypat
         await site.call("desk_get_page", key, url="https://a.example/")
         await site.call("desk_delete_file", key, name="old.txt")
         await site.call("desk_delete_file", key, name="other.txt")
+        await site.call("desk_try_out", command="true; rm a")
     settings.write_text(shipped.files()[shipped.SETTINGS])
+    (tmp_path / "policy/desk.rego").write_text(f'{RULE}deny contains "rm" if input.shell[_].commands[_].name == "rm"')
     tally = await replayed(Workspace(tmp_path / "policy", site.config, await OPA.find()))
     reasons = [each.would_be.reasons for each in tally.changes]
-    assert (reasons, tally.uncertain) == ([("unknown_destination",), ("not_requested",), ("unnamed_target",)], 2)
+    assert reasons == [("unknown_destination",), ("not_requested",), ("unnamed_target",), ("rm",)]
+    assert tally.uncertain == 2
 
 
 @pytest.mark.sqlite

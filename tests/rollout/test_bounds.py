@@ -231,7 +231,7 @@ def test_a_personal_name_is_known_only_by_its_digest():
 
 async def test_names_stay_text_in_rego_and_yaml(tmp_path):
     name = 'x"}\n\nallow contains "all" # \u202e\u2028`{a}: \U0001f600' + "y" * 120
-    use = SimpleNamespace(calls=40, busiest=lambda _: 40, tool=SimpleNamespace(writes=True))
+    use = SimpleNamespace(calls=40, busiest=lambda _: 40, left_to=None, tool=SimpleNamespace(writes=True))
     tools = {"a_do": ToolPlan(use, root_of(name, [5] * 40), {"hour": 150})}
     plan = Plan(AgentUse(name, first=0), "x", name, tools, {}, is_earlier=False)
     assert YAML(typ="safe").load(data_file(plan, []))["tools"]["a_do"]["arguments"] == {name: {"min": 0, "max": 10}}

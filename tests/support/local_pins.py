@@ -11,6 +11,6 @@ def _tool(effect, **arguments):
 _TEXT = {"type": "string"}
 _OPERATIONS = {
     "send_letter": _tool("write", to=_TEXT | {"x-kind": "email", "x-role": "destination"}, copies={"type": "integer"}),
-    "look_up": _tool("read", word=_TEXT),
+    "look_up": _tool("read", word=_TEXT, command=_TEXT | {"enum": ["define", "translate"]}),
 }
 PINS = {"local": Manifest(service="local", wraps=True, operations=_OPERATIONS)}

@@ -23,6 +23,8 @@ from regogate.protocol.wire import Json, JsonObject
 
 SCENARIOS = "scenarios"
 """The folder of the YAML scenarios, which are no part of the bundle."""
+SUGGESTED_PREFIX = "suggested_"
+"""Starts the name of each package that `regogate policy suggest` writes."""
 MANIFEST, SIGNATURES = ".manifest", ".signatures.json"
 MAX_BYTES = 64 * 2**20
 

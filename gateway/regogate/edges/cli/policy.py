@@ -78,7 +78,14 @@ def say(text: str, colour: str | None = None) -> None:
 
 @app.command()
 def scaffold(
-    source: Source = None, others: OtherBundles = None, config: ConfigPath = DEFAULT_CONFIG, as_json: AsJson = False
+    tools: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[TOOL]...", help="Only these. A local one needs no pin, as in local.send_mail."),
+    ] = None,
+    source: Source = None,
+    others: OtherBundles = None,
+    config: ConfigPath = DEFAULT_CONFIG,
+    as_json: AsJson = False,
 ) -> None:
     """Write starting rules and scenarios for the tools that no rule can allow.
 
@@ -86,11 +93,13 @@ def scaffold(
     """
     from regogate.policy.authoring.scaffold import scaffold as write
 
-    written = run_async(write(workspace_of(config, source, others)))
+    written = run_async(write(workspace_of(config, source, others), tools or ()))
     if as_json:
         print_json({"written": written})
     elif written:
         say("\n".join([*(f"Wrote {path}" for path in written), "A gateway that watches this folder loads them now."]))
+    elif tools:
+        print("Each of these has a rule that can allow it.")
     else:
         print("Every pinned tool has a rule that can allow it. After adding a tool, run `regogate tools pin` first.")
 
@@ -153,15 +162,24 @@ def run_tests(
 def probe(
     source: Source = None, others: OtherBundles = None, config: ConfigPath = DEFAULT_CONFIG, as_json: AsJson = False
 ) -> None:
-    """Drop, null and retype each field of each scenario. Exits 1 if that lets more through, or loses a limit."""
+    """Drop, null and retype each field of each scenario. Exits 1 if that lets more through, or loses a limit.
+
+    It also exits 1 if a rule allows a local tool whatever its name.
+    """
     from regogate.policy.authoring.probe import probe as spoil
 
     results = run_async(spoil(workspace_of(config, source, others)))
-    if not results.scenarios:
+    fails = bool(results.openings or results.allow_any_local_tool)
+    if not results.scenarios and not fails:
         raise RegogateError("no scenario is denied, held or limited by policy, so there is nothing to probe; add one")
     if as_json:
-        print_json({"ok": not results.openings, **asdict(results)})
-        raise typer.Exit(1 if results.openings else 0)
+        print_json({"ok": not fails, **asdict(results)})
+        raise typer.Exit(1 if fails else 0)
+    for package, tools in results.allow_any_local_tool.items():
+        say(
+            f"regogate.policy.{package} allows a local tool whatever its name, and an agent can add one unasked.", "red"
+        )
+        say(f"  Name the tools in its `allow`. If it is meant, let a scenario expect `allow` for {', '.join(tools)}.")
     for place in dict.fromkeys(each.scenario for each in results.openings):
         say(place, "red")
         for each in (each for each in results.openings if each.scenario == place):
@@ -172,6 +190,7 @@ def probe(
             f"{counted(len(results.openings), 'opening')} among {tried}. Name the safe condition, and negate the name.",
             "red",
         )
+    if fails:
         raise typer.Exit(1)
     say(f"No opening among {tried}.", "green")
 

@@ -29,6 +29,7 @@ _MOST_LINES = 12
 _NOT_LEARNED = {
     "like_rejected": "like one that was rejected",
     "not_pinned": "of tools that are no longer pinned",
+    "too_many_tools": "of further tools with no pin",
     "erased": "with an erased value",
     "would_be_denied": "that a rule would have denied",
     "steered": "set apart",
@@ -109,6 +110,10 @@ def _about(agent: "AgentReport") -> Iterator[str]:
     yield from _section(
         "Set apart, since untrusted text could have steered them. To learn from them, add --adopt TOOL or --adopt ID:",
         [*map(str, agent.set_apart)],
+    )
+    yield from _section(
+        "Given only a limit, since an `allow` for these would let any command, statement or file through:",
+        [f"{tool}: see `{section}` in the settings" for tool, section in agent.left_to.items()],
     )
     yield from _section("Left out, so that a stray call sets no bound:", [*map(_note, agent.left_out)])
     yield from _section("Unconstrained:", [*map(_note, agent.unconstrained)])

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -62,7 +62,7 @@ async def check(workspace: Workspace) -> Findings:
         places = {error.partition(": ")[0] for error in errors}
         errors += [each for each in _type_errors(workspace, scratch, settings) if each.partition(": ")[0] not in places]
     async with judging(bundle, workspace.opa) as judge:
-        idle = [tool.name for tool in await never_allowed(workspace, judge)]
+        idle = [tool.name for tool in await never_allowed(workspace.pinned.values(), judge)]
         writes = await survey(workspace, judge, idle)
         warnings = [*bundle.warnings, *await observed.losses(workspace, judge)]
     if config := workspace.config:
@@ -71,10 +71,10 @@ async def check(workspace: Workspace) -> Findings:
     return Findings(in_order, warnings, idle, bundle.revision, writes, bundle.observed.model_dump())
 
 
-async def never_allowed(workspace: Workspace, judge: Judge) -> list[Tool]:
-    """Return the pinned tools for which no `allow` rule can fire, whoever calls them and with whatever arguments."""
+async def never_allowed(tools: Iterable[Tool], judge: Judge) -> list[Tool]:
+    """Return the tools for which no `allow` rule can fire, whoever calls them and with whatever arguments."""
     query = "data.regogate.policy[_].allow[_]"
-    return [tool for tool in workspace.pinned.values() if await judge.ways(query, tool) == []]
+    return [tool for tool in tools if await judge.ways(query, tool) == []]
 
 
 def _type_errors(workspace: Workspace, scratch: Path, settings: JsonObject) -> list[str]:
@@ -92,7 +92,7 @@ def _type_errors(workspace: Workspace, scratch: Path, settings: JsonObject) -> l
     while True:  # Each run may show more names of local tools, which the next one then knows.
         (scratch / "schemas/input.json").write_bytes(wire.dumps(schemas.of_input(workspace.tools.values(), unpinned)))
         errors, failures = _compiled(workspace.opa, scratch / "policy", theirs)
-        named = [(name, error) for error in errors if (name := _local_name(error)) and name not in unpinned]
+        named = [(key, error) for error in errors if (key := _local_name(error)) and key not in unpinned]
         if not named:
             return [*failures, *slips, *(line for error in errors for line in _worded(error, workspace.bundle))]
         for name, error in named:

@@ -163,6 +163,11 @@ def limits_in(decision: Decision, *, missing: bool) -> Sequence[Limit]:
     return () if hides_the_object(decision, is_missing=missing) else decision.limits
 
 
+def every_limit(said: Decision | Ruling) -> list[Limit]:
+    """Return the limits that a call meets, observed or not."""
+    return [*said.limits, *(said.would.limits if said.would else ())]
+
+
 def stops_in(rules: Mapping[Effect, list[str]]) -> list[str]:
     """Return the denials and holds among the `rules` of a decision or a record. An allow may quote a real value."""
     return [*rules.get("deny", ()), *rules.get("hold", ())]

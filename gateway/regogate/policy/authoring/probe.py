@@ -13,7 +13,7 @@ from functools import partial
 
 from regogate.core.question import Limit
 from regogate.policy import shipped
-from regogate.policy.authoring import scenarios
+from regogate.policy.authoring import any_tool, scenarios
 from regogate.policy.authoring.judge import Judge, Ruling, judging
 from regogate.policy.authoring.scenarios import Case
 from regogate.policy.authoring.workspace import Workspace
@@ -62,11 +62,13 @@ class Opening:
 
 @dataclass
 class Results:
-    """The policy passes if there is no opening."""
+    """The policy passes if there is no opening, and no package allows any local tool."""
 
     scenarios: int = 0
     inputs: int = 0
     openings: list[Opening] = field(default_factory=list)
+    allow_any_local_tool: dict[str, list[str]] = field(default_factory=dict)
+    """By package, the made-up tools that it lets run."""
 
 
 async def probe(workspace: Workspace) -> Results:
@@ -80,8 +82,9 @@ async def probe(workspace: Workspace) -> Results:
                 return await _probe_one(judge, case, is_shipped=is_shipped)
 
         parts = await asyncio.gather(*map(in_turn, cases))
+        too_wide = await any_tool.allowing(workspace, judge, cases)
     openings = [each for part in parts for each in part.openings]
-    return Results(sum(part.scenarios for part in parts), sum(part.inputs for part in parts), openings)
+    return Results(sum(part.scenarios for part in parts), sum(part.inputs for part in parts), openings, too_wide)
 
 
 def _deciding(files: Mapping[str, str]) -> list[str]:

@@ -1,8 +1,11 @@
 """Reads recorded calls back, with the exact input that policy was given."""
 
+import asyncio
+from collections import deque
+from collections.abc import AsyncIterator, Awaitable, Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Self, TypeVar
 
 import orjson
 
@@ -15,7 +18,7 @@ from regogate.ledger.audit.decisions import Decision, Fate, Selection
 from regogate.ledger.keyring import Keyring, Unreadable
 from regogate.ledger.scratch_counters import ScratchCounters
 from regogate.ledger.store import snapshot
-from regogate.policy.authoring.judge import Ruling, Said, stops_in
+from regogate.policy.authoring.judge import Ruling, Said, every_limit, stops_in
 from regogate.policy.authoring.model import Past
 from regogate.privacy.vault.scanner import Scanner
 from regogate.protocol.calls import Refusal
@@ -26,6 +29,9 @@ from regogate.tools.arguments import Action
 from regogate.tools.catalog import Catalog
 from regogate.tools.values import ValueEntry
 
+T = TypeVar("T")
+
+_AT_ONCE = 2
 _PAGE_ROWS, _PAGE_BYTES = 50, 2**16  # OPA needs tens of times as much to hold them.
 _NOT_POLICYS = frozenset(
     {"policy_unreachable", "policy_not_accepted", "frozen", "resource_busy", "too_many_pending"}
@@ -72,8 +78,7 @@ class Recorded:
 
     def uncounted(self, ruling: Ruling) -> list[Limit]:
         """Return the limits that it meets, observed or not, for which the record has no count."""
-        limits = [*ruling.limits, *(ruling.would.limits if ruling.would else ())]
-        return [limit for limit in limits if self.counter(limit) not in self.record.get("used", ())]
+        return [limit for limit in every_limit(ruling) if self.counter(limit) not in self.record.get("used", ())]
 
     def would_be(self, said: Said, counters: ScratchCounters | None = None) -> Ruling:
         """Return what the gateway would have made of another answer, with the limits as full as they were.
@@ -83,9 +88,15 @@ class Recorded:
         missing, effect = self.record["detail"] == NO_SUCH_OBJECT, self.question["tool"]["effect"]
         used, values = self.record.get("used", {}), self.question["values"]
         if counters and not isinstance(said, Refusal):
-            named = map(self.counter, [*said.limits, *(said.would.limits if said.would else ())])
+            named = map(self.counter, every_limit(said))
             used = used | {counter: counters.used(counter) for counter in named if counter not in used}
         return Ruling.of(said, effect, missing=missing, values=values, used=used, counter=self.counter)
+
+
+def asked_in(question: JsonObject) -> JsonObject:
+    """Return the `arguments` and `facts` of a policy input."""
+    asked: JsonObject = question["call"][question["tool"]["service"]][question["tool"]["operation"]]
+    return asked
 
 
 def _ruling_in(record: JsonObject) -> Ruling:
@@ -141,6 +152,29 @@ class History:
                     return calls, decision.place
         return calls, end
 
+    async def answered(
+        self, selection: Selection, after: int, end: int, ask: Callable[[list[Recorded]], Awaitable[T]]
+    ) -> AsyncIterator[tuple[list[Recorded], T]]:
+        """Yield the calls between two places in order, a few at a time, with what `ask` makes of them."""
+        asked = deque[tuple[list[Recorded], asyncio.Future[T]]]()
+        try:
+            while after < end or asked:
+                if after < end and len(asked) < _AT_ONCE:
+                    calls, after = self.page(selection, after, end)
+                    asked.append((calls, asyncio.ensure_future(ask(calls))))
+                    await asyncio.sleep(0)  # OPA works on these while the next are read.
+                else:
+                    calls, answer = asked.popleft()
+                    yield calls, await answer
+        finally:
+            for _, answer in asked:
+                answer.cancel()
+
+    def rejected(self) -> set[str]:
+        """Return the identity of each call that a person has rejected."""
+        with snapshot(self._location) as view:
+            return decisions.rejected_identities(view)
+
     def fates(self, calls: list[Recorded]) -> dict[str, Fate]:
         """Return what has become of each call, by its id."""
         with snapshot(self._location) as view:
@@ -154,24 +188,29 @@ class History:
         except Unreadable:  # The gateway may have moved to a new key since we began.
             self.keyring = Keyring.load(self._secrets_folder)
             text = self.keyring.unseal(decision.sealed_input, place)
-        if "implied" in (question := payloads.parse(text)) or not question["session"].get("read_untrusted"):
+        if "implied" in (question := payloads.parse(text)):
+            return Recorded(record, question, self.keyring)
+        if action := self._action(question):  # 0.1.0 parsed no command or statement.
+            question |= {name: [*found] for name, found in action.with_syntax().syntax._asdict().items() if found}
+        if not question["session"].get("read_untrusted"):
             return Recorded(record, {"implied": []} | question, self.keyring)
         # 0.1.0 recorded neither the origins of arguments with no role, nor what the request asked for. Nothing is
         # taken to vouch for those, so a replay may tell of a hold that would not come, but misses none.
-        implied = self._implied(question)
+        implied = self._implied(action) if action else []
         named = (
             each for each in question["values"] if each["role"] == "target" and "operator" in each.get("origins", ())
         )
         return Recorded(record, question | {"implied": implied}, self.keyring, bool(implied or any(named)))
 
-    def _implied(self, question: JsonObject) -> list[ValueEntry]:
+    def _action(self, question: JsonObject) -> Action | None:
         if not (tool := self._catalog.tools.get(question["tool"]["name"])):
-            return []
-        arguments = question["call"][question["tool"]["service"]][question["tool"]["operation"]]["arguments"]
-        action = Action(tool, arguments, question["values"], question.get("defaults", []))
+            return None
+        return Action(tool, asked_in(question)["arguments"], question["values"], question.get("defaults", []))
+
+    def _implied(self, action: Action) -> list[ValueEntry]:
         unvouched = Past(read_untrusted=True)
         found = traceable(action, lambda text: self._scanner.detect(text, frozenset()))
-        return [unvouched.traced(each, tool.name) for each in found if each.get("implied")]
+        return [unvouched.traced(each, action.tool.name) for each in found if each.get("implied")]
 
     @cached_property
     def _catalog(self) -> Catalog:

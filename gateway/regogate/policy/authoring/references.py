@@ -74,10 +74,10 @@ def _known_paths(data: JsonObject, modules: dict[str, JsonObject]) -> JsonObject
 
     tree = {"data": keys(data, 3)}
     for module in modules.values():
-        node, beside = tree, {"data": data}
+        node, beside = tree, dict[str, Json](data=data)
         for part in module["package"]["path"]:  # A data file may lie beside a package, however deep.
-            node, beside = node.setdefault(part["value"], {}), beside.get(part["value"])
-            beside = beside if isinstance(beside, dict) else {}
+            node, found = node.setdefault(part["value"], {}), beside.get(part["value"])
+            beside = found if isinstance(found, dict) else {}
             node |= {name: {} for name in beside if name not in node}
         for rule in module.get("rules", ()):
             node.setdefault(rule["head"]["ref"][0]["value"], {})

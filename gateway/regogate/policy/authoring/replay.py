@@ -2,10 +2,11 @@
 
 import asyncio
 import math
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import AsyncIterator
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
+from functools import partial
 from typing import NamedTuple
 
 from regogate.core.budgets import refusal_if_lost
@@ -21,7 +22,6 @@ from regogate.protocol.calls import Refusal
 from regogate.protocol.wire import JsonObject
 
 MOST_IDS = 100_000
-_AT_ONCE = 2
 _POLL_SECONDS = 0.25
 
 
@@ -172,28 +172,13 @@ async def _judged(
     with closing(ScratchCounters()) as counters:
         counting = Counting(history, counters)
         async for after, end in spans:
-            async for answered in _answers(history, judge, period, after, end):
+            async for _, answered in history.answered(period, after, end, partial(_answers, judge)):
                 yield [each for each in counting.in_turn(answered) if selection.has(each.call.record)]
         yield [each for each in counting.until(math.inf) if selection.has(each.call.record)]
 
 
-async def _answers(
-    history: History, judge: Judge, selection: Selection, after: int, end: int
-) -> AsyncIterator[list[tuple[Recorded, Said]]]:
-    async def judged(calls: list[Recorded]) -> list[tuple[Recorded, Said]]:
-        answers, lost = await judge.decide_all([call.question for call in calls]), {}
-        for session, call in {call.record["session"]: call for call in calls}.items():
-            lost[session] = await lost_budget(judge, call)
-        return [(call, lost[call.record["session"]] or said) for call, said in zip(calls, answers, strict=True)]
-
-    asked: deque[asyncio.Task[list[tuple[Recorded, Said]]]] = deque()
-    try:
-        while after < end or asked:
-            if after < end and len(asked) < _AT_ONCE:
-                calls, after = history.page(selection, after, end)
-                asked.append(asyncio.create_task(judged(calls)))
-            else:
-                yield await asked.popleft()
-    finally:
-        for task in asked:
-            task.cancel()
+async def _answers(judge: Judge, calls: list[Recorded]) -> list[tuple[Recorded, Said]]:
+    answers, lost = await judge.decide_all([call.question for call in calls]), {}
+    for session, call in {call.record["session"]: call for call in calls}.items():
+        lost[session] = await lost_budget(judge, call)
+    return [(call, lost[call.record["session"]] or said) for call, said in zip(calls, answers, strict=True)]

@@ -1,7 +1,8 @@
-"""Starting rules and scenarios for the pinned tools that no rule can allow: reads are allowed, and writes held."""
+"""Starting rules and scenarios for the tools that no rule can allow: reads are allowed, and writes held."""
 
 import json
 import re
+from collections.abc import Sequence
 from itertools import count
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from regogate.policy.authoring.workspace import Workspace
 from regogate.policy.bundle import SCENARIOS
 from regogate.policy.opa import run
 from regogate.protocol.calls import Refusal
+from regogate.protocol.errors import RegogateError
 from regogate.tools.tool import Tool
 
 _HOLD = '{"code": "needs_approval", "message": "A person must approve this change."}'
@@ -25,13 +27,20 @@ _needs_nobody if data.regogate.provenance.allowlisted
 """
 
 
-async def scaffold(workspace: Workspace) -> list[Path]:
-    """Write a package and a scenario file for each service that needs them, and return their paths."""
+async def scaffold(workspace: Workspace, names: Sequence[str] = ()) -> list[Path]:
+    """Write a package and a scenario file for each service that needs them, and return their paths.
+
+    They are for the named tools, or else for the pinned ones.
+    """
+    try:
+        wanted = [*map(workspace.tool, names)] or workspace.pinned.values()
+    except ValueError as error:
+        raise RegogateError(str(error)) from None
     async with judging(workspace.bundle, workspace.opa) as judge:
-        tools = await never_allowed(workspace, judge)
+        tools = await never_allowed(wanted, judge)
     written = []
     for service in dict.fromkeys(tool.service for tool in tools):
-        own = list({tool.operation: tool for tool in tools if tool.service == service}.values())
+        own = list({_is_called(tool): tool for tool in tools if tool.service == service}.values())
         name = _free_name(service, workspace)
         rules = run(workspace.opa, "fmt", stdin=_rules(name, own).encode()).decode()
         for path, text in zip(
@@ -58,6 +67,12 @@ def _free_name(service: str, workspace: Workspace) -> str:
     )
 
 
+def _is_called(tool: Tool) -> str:
+    if tool.is_local:  # `input.call.local.NAME` would also be any coding agent's tool of that name.
+        return f"input.tool.name == {json.dumps(tool.name)}"
+    return f"input.call[{json.dumps(tool.service)}][{json.dumps(tool.operation)}]"
+
+
 def _rules(name: str, tools: list[Tool]) -> str:
     lines = [
         "# METADATA",
@@ -65,8 +80,11 @@ def _rules(name: str, tools: list[Tool]) -> str:
         f'package regogate.policy["{name}"]',
     ]
     for tool in tools:
-        call = f"input.call[{json.dumps(tool.service)}][{json.dumps(tool.operation)}]"
-        lines += ["", f"allow contains {json.dumps(tool.operation)} if is_object({call})"]
+        call = _is_called(tool)
+        lines += [
+            "",
+            f"allow contains {json.dumps(tool.operation)} if {call if tool.is_local else f'is_object({call})'}",
+        ]
         if tool.writes:
             lines += ["", f"hold contains {_HOLD} if {{\n{call}\nnot _needs_nobody\n}}"]
     return "\n".join(lines) + "\n" + NEEDS_NOBODY * any(tool.writes for tool in tools)

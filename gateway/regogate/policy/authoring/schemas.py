@@ -97,7 +97,8 @@ def of_data(value: Json) -> JsonObject:
 
 def _of_type(hint: Json, depth: int = 0) -> JsonObject:
     """Return the schema of what a type annotation allows, as JSON."""
-    origin, parts = get_origin(hint) or hint, get_args(hint)
+    origin: object = get_origin(hint) or hint
+    parts = get_args(hint)
     if depth > _MAX_DEPTH:
         return {}
     if is_typeddict(hint):

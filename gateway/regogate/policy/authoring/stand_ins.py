@@ -11,7 +11,7 @@ from regogate.ledger.store import snapshot
 from regogate.policy.authoring.judge import judging
 from regogate.policy.authoring.lookalikes import Lookalikes
 from regogate.policy.authoring.model import Past, Scenario
-from regogate.policy.authoring.recorded import History, Recorded
+from regogate.policy.authoring.recorded import History, Recorded, asked_in
 from regogate.policy.authoring.scenarios import Trial, as_yaml
 from regogate.policy.authoring.workspace import Workspace
 from regogate.policy.bundle import SCENARIOS
@@ -22,7 +22,9 @@ from regogate.privacy.vault.scanner import Scanner
 from regogate.privacy.vault.tokenizer import Tokenizer
 from regogate.protocol import wire
 from regogate.protocol.errors import RegogateError
+from regogate.protocol.permits import is_from_a_hook
 from regogate.protocol.wire import JsonObject
+from regogate.sessions.provenance.inquiry import ASKERS
 from regogate.tools.shape import Shape
 from regogate.tools.token_syntax import Issued, Value
 from regogate.tools.values import ValueEntry
@@ -67,7 +69,7 @@ async def _used(call: Recorded, scenario: JsonObject, workspace: Workspace) -> d
 
 def _made_up(call: Recorded, workspace: Workspace, config: Config) -> JsonObject:
     question, tool = call.question, workspace.tool(call.record["tool"])
-    asked, lexicon = question["call"][question["tool"]["service"]][question["tool"]["operation"]], Lexicon()
+    asked, lexicon = asked_in(question), Lexicon()
     with snapshot(config.store.location) as view:
         for row in stored_tokens.changes(view, call.record["session"])().learned:
             value = values.opened(call.keyring, row)
@@ -92,8 +94,12 @@ def _made_up(call: Recorded, workspace: Workspace, config: Config) -> JsonObject
             text = _hidden(tokenizer, each) if each.get("embedded") else _text_at(arguments, tokenizer, each)
             origins[text] = sorted({*origins.get(text, ()), *own})
     disk = tokenizer.hide(_disk(question.get("paths", []), with_files=call.was.effect != "allow"))
+    context = tokenizer.hide(
+        {name: part for name, part in question.get("local", {}).items() if part and name != "hook"}
+    )
     restored = [each for each in entries if each.get("embedded") and "returned_by" in each]
-    origins = {_hidden(tokenizer, each): ["operator"] for each in restored if each["in_request"]} | origins
+    asker = "user" if question["session"]["standing"] else "operator"
+    origins = {_hidden(tokenizer, each): [asker] for each in restored if each["in_request"]} | origins
     returned_by = {_hidden(tokenizer, each): each["returned_by"] for each in restored}
 
     maker = Lookalikes(workspace.bundle)
@@ -105,7 +111,8 @@ def _made_up(call: Recorded, workspace: Workspace, config: Config) -> JsonObject
         for name, value in plain.items()
     }
     made: JsonObject = {"principal": question["principal"], "tool": tool.name}
-    made |= {"arguments": _filled(arguments, marked), "facts": _filled(facts, plain)}
+    made |= {"arguments": _filled(arguments, plain if is_from_a_hook(tool.name) else marked)}
+    made |= {"facts": _filled(facts, plain), "context": _filled(context, plain)}
     past = {key: value for key, value in question["session"].items() if key in Past.model_fields}
     past |= {"origins": _filled(origins, plain), "returned_by": _filled(returned_by, plain)}
     past |= {name: any(each.get(name) for each in entries) for name in ("echoes", "own_site")}
@@ -115,6 +122,8 @@ def _made_up(call: Recorded, workspace: Workspace, config: Config) -> JsonObject
     made["session"] = {"standing": False} | {key: value for key, value in past.items() if value}
     if tool.writes and not past["standing"] and (not asks or "not_requested" in call.was.reasons):
         made["session"]["asks_for_tool"] = False
+    elif past["standing"] and (question["session"].get("asks_for_tool") or any("user" in o for o in origins.values())):
+        made["session"]["asks_for_tool"] = asks and "not_requested" not in call.was.reasons
     made["disk"] = _filled(disk, plain)
     if any("input.now" in text for text in workspace.bundle.modules.values()):
         made["now"] = datetime.fromtimestamp(question["now"] // 10**9, UTC).isoformat()
@@ -125,7 +134,7 @@ def _origins(entry: ValueEntry, tool: str) -> set[str]:
     """Return those that a scenario must state. In one, `approved` means for this very tool."""
     origins = {*entry.get("origins", ())}
     if "echoes" in entry:  # Of a whole message, only this matters.
-        return origins & {"operator"}
+        return origins & ASKERS
     if entry["role"] in ("target", "object") and tool not in entry.get("sources", {}).get("approved", ()):
         return origins - {"approved"}
     return origins

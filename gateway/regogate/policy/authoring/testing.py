@@ -11,7 +11,7 @@ from regogate.policy import bundle, lint
 from regogate.policy.authoring import scenarios
 from regogate.policy.authoring.judge import judging
 from regogate.policy.authoring.workspace import Workspace
-from regogate.policy.bundle import Bundle
+from regogate.policy.bundle import SUGGESTED_PREFIX, Bundle
 from regogate.policy.opa import attempt
 from regogate.policy.syntax import package_of
 from regogate.protocol import utf8
@@ -77,7 +77,7 @@ async def run_all(workspace: Workspace) -> Results:
 def _suggested(policy: Bundle, files: Mapping[str, str]) -> set[str]:
     """Return the files of the packages that `suggest` wrote, and of their own tests."""
     keys = found if isinstance(found := policy.settings.get("suggested"), dict) else ()
-    packages = [["regogate", "policy", f"suggested_{key}{ending}"] for key in keys for ending in ("", "_test")]
+    packages = [["regogate", "policy", f"{SUGGESTED_PREFIX}{key}{ending}"] for key in keys for ending in ("", "_test")]
     return {name for name, text in files.items() if name.endswith(".rego") and package_of(text) in packages}
 
 

@@ -39,7 +39,9 @@ def data_file(plan: Plan, set_apart: list[Apart]) -> str:
 
 def _tool(name: str, tool: ToolPlan) -> Iterator[str]:
     yield f"{_scalar(name)}: # {calls(tool.use.calls)}{'. That is few, so read this closely.' * (tool.use.calls < FEW)}"
-    if tool.allowed_by:
+    if tool.use.left_to:
+        yield f"  allow: false # `true` would let ANYTHING through. See `{tool.use.left_to}` in the settings."
+    elif tool.allowed_by:
         yield f"  allow: false # It is left to {', '.join(map(_scalar, tool.allowed_by))}, which allowed these calls."
     else:
         yield "  allow: true # No other package allowed all these calls."
@@ -47,7 +49,7 @@ def _tool(name: str, tool: ToolPlan) -> Iterator[str]:
     busiest = ", ".join(f"busiest {period} {tool.use.busiest(period):,}" for period in tool.limits)
     yield f"  calls_per: {{{most}}} # {busiest}"
     if not tool.root.condition:
-        yield "  other_arguments: true # Their names keep changing."
+        yield "  other_arguments: true" + " # Their names keep changing." * (not tool.use.left_to)
     yield "  arguments:" + " {}" * (not tool.bounds and not tool.unseen)
     for label, bound in tool.bounds.items():
         yield from (f"    {line}" for line in _bound(label, bound))

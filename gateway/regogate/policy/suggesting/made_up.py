@@ -9,13 +9,13 @@ from ipaddress import ip_network
 from regogate.policy.authoring.examples import example
 from regogate.policy.authoring.judge import Judge, Ruling
 from regogate.policy.authoring.model import Call
+from regogate.policy.authoring.recorded import asked_in
 from regogate.policy.authoring.scenarios import Trial, as_yaml
 from regogate.policy.authoring.workspace import Workspace
 from regogate.policy.suggesting.bounds import Bound
 from regogate.policy.suggesting.places import Each
 from regogate.policy.suggesting.plan import Plan, ToolPlan
 from regogate.policy.suggesting.tallies import round_up
-from regogate.policy.suggesting.usage import asked_in
 from regogate.policy.suggesting.words import Discretion
 from regogate.protocol.calls import Refusal
 from regogate.protocol.wire import Json, JsonObject
@@ -41,7 +41,8 @@ class ScenarioWriter:
 
     async def text(self, plan: Plan, exemplars: dict[str, JsonObject]) -> str:
         """Return an agent's scenario file. `exemplars` has the input of one recorded call of each tool."""
-        busiest = sorted(exemplars, key=lambda name: (-plan.tools[name].use.calls, name))[:_MOST_TOOLS]
+        bounded = (name for name in exemplars if not plan.tools[name].use.left_to)
+        busiest = sorted(bounded, key=lambda name: (-plan.tools[name].use.calls, name))[:_MOST_TOOLS]
         entries = [each for name in sorted(busiest) async for each in self._of_tool(plan, name, exemplars[name])]
         unused = [tool for name, tool in sorted(self.workspace.pinned.items()) if name not in plan.tools]
         for tool in sorted(unused, key=lambda tool: (bool(tool.fact_shapes), not tool.writes)):

@@ -9,10 +9,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import count
 
+from regogate.policy.bundle import SUGGESTED_PREFIX
 from regogate.policy.suggesting import words
 from regogate.policy.suggesting.bounds import Bound, Chooser
 from regogate.policy.suggesting.places import Each, Steps
-from regogate.policy.suggesting.sifting import PACKAGE_PREFIX
 from regogate.policy.suggesting.tallies import round_up
 from regogate.policy.suggesting.usage import PERIODS, AgentUse, SetApart, ToolUse
 from regogate.policy.suggesting.words import Discretion
@@ -52,7 +52,7 @@ class ToolPlan:
     @property
     def unseen(self) -> dict[str, bool]:
         """The arguments that it takes and has no bound for, each with whether it is harmless."""
-        names = sorted(self.root.place.declared.keys() - self.bounds.keys())
+        names = [] if self.use.left_to else sorted(self.root.place.declared.keys() - self.bounds.keys())
         return {name: not self.use.tool.writes and words.only_pages(name) for name in names}
 
 
@@ -73,7 +73,7 @@ class Plan:
     @property
     def package(self) -> str:
         """The last part of its package's name."""
-        return PACKAGE_PREFIX + self.key
+        return SUGGESTED_PREFIX + self.key
 
     @property
     def names(self) -> list[str]:
@@ -94,7 +94,8 @@ def plan_for(use: AgentUse, discretion: Discretion, modules: Mapping[str, str], 
             set_apart[name] = each.set_apart.joined(each.unvouched)
             use.left_out["steered"] += each.calls
         elif each.calls:
-            root = Chooser(discretion, each.tool.writes, use.calls).bound(each.arguments)
+            chooser = Chooser(discretion, each.tool.writes, use.calls)
+            root = Bound(each.arguments, "") if each.left_to else chooser.bound(each.arguments)
             limits = {period: int(round_up(max(_HEADROOM * each.busiest(period), _LOWEST_LIMIT))) for period in periods}
             tools[name] = ToolPlan(each, root, limits)
     shown = discretion.masked(use.name)
@@ -106,8 +107,8 @@ def _earlier_key(agent: str, modules: Mapping[str, str]) -> str | None:
     for text in modules.values():
         package, names = package_of(text)[-1:], re.search(r"^_agent := (\{.*?\})$", text, re.MULTILINE | re.DOTALL)
         is_ours = names and any(json.dumps(each) in names[1] for each in (agent, _digest(agent)))
-        if is_ours and package and package[0].startswith(PACKAGE_PREFIX):
-            return package[0].removeprefix(PACKAGE_PREFIX)
+        if is_ours and package and package[0].startswith(SUGGESTED_PREFIX):
+            return package[0].removeprefix(SUGGESTED_PREFIX)
     return None
 
 

@@ -58,6 +58,8 @@ class AgentReport:
     tools: dict[str, int]
     not_learned: dict[str, int]
     set_apart: list[Apart]
+    left_to: dict[str, str]
+    """The tools that can run any command or statement, and so get no `allow`, with the settings that do govern them."""
     left_out: list[Note]
     unconstrained: list[Note]
     files: list[str] = field(default_factory=list)

@@ -5,21 +5,18 @@ from collections.abc import AsyncIterator, Collection
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 
-from regogate.config import Config
-from regogate.ledger.audit import decisions
 from regogate.ledger.audit.decisions import Fate
-from regogate.ledger.store import snapshot
 from regogate.policy import shipped
 from regogate.policy.authoring.judge import Judge, judging
-from regogate.policy.authoring.recorded import Recorded
+from regogate.policy.authoring.recorded import History, Recorded
 from regogate.policy.authoring.workspace import Workspace
-from regogate.policy.bundle import Bundle
+from regogate.policy.bundle import SUGGESTED_PREFIX, Bundle
 from regogate.privacy.vault.eraser import ERASED
 from regogate.protocol import wire
 from regogate.protocol.errors import RegogateError
 from regogate.protocol.wire import JsonObject
+from regogate.sessions.provenance.inquiry import ASKERS
 
-PACKAGE_PREFIX = "suggested_"
 _UNJUDGED = "unjudged_write"
 _NO_SIGN_OF_STEERING = frozenset({_UNJUDGED, "after_refusal"})
 _ONLY_ITS_DESTINATION = frozenset({"unknown_destination", _UNJUDGED})
@@ -61,17 +58,14 @@ class Sifted:
 class Sieve:
     """Made by `sifting`. `adopted` has the tools and the calls that are learned from even if they were steered."""
 
-    def __init__(self, config: Config, judge: Judge, adopted: Collection[str]) -> None:
-        self._location, self._judge, self._adopted = config.store.location, judge, adopted
+    def __init__(self, history: History, judge: Judge, adopted: Collection[str]) -> None:
+        self._history, self._judge, self._adopted, self._rejected = history, judge, adopted, history.rejected()
         self.unmet = set(adopted)
         """Those of `adopted` that no call has matched."""
-        with snapshot(self._location) as view:
-            self._rejected = decisions.rejected_identities(view)
 
     async def sift(self, calls: list[Recorded]) -> list[Sifted]:
         """Return each call with what may be made of it."""
-        with snapshot(self._location) as view:
-            fates = decisions.fates(view, [call.record["call"] for call in calls])
+        fates = self._history.fates(calls)
         sifted = [self._by_its_fate(call, fates.get(call.record["call"])) for call in calls]
         suspects = [place for place, each in enumerate(sifted) if _needs_the_rules(each)]
         for start in range(0, len(suspects), _BATCH):
@@ -110,15 +104,17 @@ class Sieve:
 
 
 @asynccontextmanager
-async def sifting(workspace: Workspace, config: Config, adopted: Collection[str]) -> AsyncIterator[Sieve]:
+async def sifting(workspace: Workspace, history: History, adopted: Collection[str]) -> AsyncIterator[Sieve]:
     """Run this release's provenance rules for every agent, with the lists of the policy's own settings."""
     settings = workspace.bundle.settings
     given = settings["provenance"] if isinstance(settings.get("provenance"), dict) else {}
     forced = {"provenance": given | {"mode": "default", "standing": ["*"]}, "observe": {}, "suggested": {}}
-    modules = Bundle.from_folder(shipped.FOLDER).modules
-    files = modules | {_DECISION: _QUERY, shipped.SETTINGS: json.dumps(settings | forced, ensure_ascii=False)}
+    files = {**Bundle.from_folder(shipped.FOLDER).files} | {
+        _DECISION: _QUERY,
+        shipped.SETTINGS: json.dumps(settings | forced, ensure_ascii=False),
+    }
     async with judging(Bundle(files), workspace.opa) as judge:
-        yield Sieve(config, judge, adopted)
+        yield Sieve(history, judge, adopted)
 
 
 def _would_be_denied(record: JsonObject) -> bool:
@@ -127,7 +123,7 @@ def _would_be_denied(record: JsonObject) -> bool:
     if would.get("verdict") != "deny" or [each["code"] for each in would["reasons"]] == ["no_rule"]:
         return False
     rules = would.get("rules", {}).get("deny")
-    return not rules or not all(rule.startswith(PACKAGE_PREFIX) or rule == _UNLISTED_DOMAIN for rule in rules)
+    return not rules or not all(rule.startswith(SUGGESTED_PREFIX) or rule == _UNLISTED_DOMAIN for rule in rules)
 
 
 def _traced(question: JsonObject) -> list[JsonObject]:
@@ -161,7 +157,7 @@ def is_taken_as_prompted(entry: JsonObject, question: JsonObject) -> bool:
     """
     if "untrusted" in entry.get("origins", ["untrusted"]):
         return False
-    is_left_open = entry["role"] in ("target", "object") and "operator" not in entry["origins"]
+    is_left_open = entry["role"] in ("target", "object") and ASKERS.isdisjoint(entry["origins"])
     return _is_plain(question) or (is_left_open and bool(question["session"].get("asks_for_tool")))
 
 

@@ -11,14 +11,14 @@ from regogate.policy.authoring import scenarios
 from regogate.policy.authoring.judge import Judge, judging
 from regogate.policy.authoring.recorded import History
 from regogate.policy.authoring.workspace import Workspace
-from regogate.policy.bundle import SCENARIOS
+from regogate.policy.bundle import SCENARIOS, SUGGESTED_PREFIX
 from regogate.policy.suggesting import candidate
 from regogate.policy.suggesting.data_file import data_file
 from regogate.policy.suggesting.made_up import ScenarioWriter
 from regogate.policy.suggesting.plan import Plan, plan_for
 from regogate.policy.suggesting.rego_files import rego_files
 from regogate.policy.suggesting.report import AgentReport, Apart, Note, Report
-from regogate.policy.suggesting.sifting import PACKAGE_PREFIX, sifting
+from regogate.policy.suggesting.sifting import sifting
 from regogate.policy.suggesting.trying import Sample
 from regogate.policy.suggesting.usage import Usage
 from regogate.policy.suggesting.words import Discretion
@@ -38,7 +38,7 @@ async def suggest(
     """Write the new folder, or raise `RegogateError` and write nothing."""
     candidate.check_output(output, workspace.folder, config.policy.folder)
     history, discretion = History(config), Discretion(Scanner(config.tokens))
-    usage = await _usage(workspace, config, history, selection, end := history.end(), adopted)
+    usage = await _usage(workspace, history, selection, end := history.end(), adopted)
     plans = _plans(usage, workspace, discretion)
     reports = {plan.key: _report_on(plan, discretion) for plan in plans}
     _require_something_to_learn(selection, usage, [*reports.values()], discretion)
@@ -73,14 +73,13 @@ async def suggest(
 
 async def _usage(
     workspace: Workspace,
-    config: Config,
     history: History,
     selection: Selection,
     end: int,
     adopted: Collection[str],
 ) -> Usage:
     usage, after = Usage(workspace.pinned), 0
-    async with sifting(workspace, config, adopted) as sieve:
+    async with sifting(workspace, history, adopted) as sieve:
         while after < end:
             calls, after = history.page(selection, after, end)
             usage.add(await sieve.sift(calls))
@@ -93,11 +92,11 @@ async def _usage(
 
 def _plans(usage: Usage, workspace: Workspace, discretion: Discretion) -> list[Plan]:
     folder, modules = workspace.folder, workspace.bundle.modules
-    paths = [*folder.glob(f"regogate/policy/{PACKAGE_PREFIX}*"), *folder.glob(f"{SCENARIOS}/{PACKAGE_PREFIX}*")]
+    paths = [*folder.glob(f"regogate/policy/{SUGGESTED_PREFIX}*"), *folder.glob(f"{SCENARIOS}/{SUGGESTED_PREFIX}*")]
     taken = {
-        name.removeprefix(PACKAGE_PREFIX)
+        name.removeprefix(SUGGESTED_PREFIX)
         for name in (*observing.packages(modules), *(each.stem for each in paths))
-        if name.startswith(PACKAGE_PREFIX)
+        if name.startswith(SUGGESTED_PREFIX)
     }
     taken |= {*(workspace.bundle.settings.get("suggested") or ())}
     plans = []
@@ -116,6 +115,7 @@ def _report_on(plan: Plan, discretion: Discretion) -> AgentReport:
     bounds = [
         (name, label, bound)
         for name, tool in plan.tools.items()
+        if not tool.use.left_to
         for label, bound in ({"": tool.root} | tool.bounds).items()
     ]
     tools = {name: tool.use.calls for name, tool in plan.tools.items()}
@@ -127,6 +127,7 @@ def _report_on(plan: Plan, discretion: Discretion) -> AgentReport:
         tools=tools,
         not_learned=dict(sorted(plan.use.left_out.items())),
         set_apart=set_apart,
+        left_to={name: tool.use.left_to for name, tool in plan.tools.items() if tool.use.left_to},
         left_out=[Note(tool, label, text) for tool, label, bound in bounds for text in bound.left_out],
         unconstrained=[
             Note(tool, label, bound.evidence)

@@ -8,10 +8,9 @@ from regogate.ledger.audit.decisions import Selection
 from regogate.policy import shipped
 from regogate.policy.authoring.judge import Judge, Said
 from regogate.policy.authoring.recorded import History, Recorded
-from regogate.policy.bundle import Bundle
+from regogate.policy.bundle import SUGGESTED_PREFIX, Bundle
 from regogate.policy.suggesting.plan import Plan
 from regogate.policy.suggesting.report import Stop
-from regogate.policy.suggesting.sifting import PACKAGE_PREFIX
 from regogate.policy.suggesting.usage import Stratum
 from regogate.policy.syntax import package_of
 from regogate.protocol.calls import Refusal
@@ -31,6 +30,8 @@ _SETTINGS = {
     "refunds": "refunds",
     "network": "network",
     "budgets": "budgets",
+    "coding": "coding",
+    "sql": "sql",
 }
 _OF_THE_GATEWAY = {
     "irreversible": "the tool's effect, if it can be undone after all",
@@ -88,16 +89,18 @@ class Sample:
 
     async def stops(self, judge: Judge, bundle: Bundle) -> dict[str, list[Stop]]:
         """Return the rules that stop calls which ran, by their agent's key."""
-        found: dict[tuple[str, str, str], Stop] = {}
-        weights: dict[tuple[str, str, str], Counter[str]] = {}
+        found: dict[tuple[str, ...], Stop] = {}
+        weights: dict[tuple[str, ...], Counter[str]] = {}
         async for member, call, said in self._judged(judge):
             ruling = call.would_be(said)
             for rule in ruling.causes if ruling.effect != "allow" else ():
-                if rule.startswith(PACKAGE_PREFIX) and not (member.is_learned or member.plan.is_earlier):
+                if rule.startswith(SUGGESTED_PREFIX) and not (member.is_learned or member.plan.is_earlier):
                     continue  # These were meant not to fit.
-                key: tuple[str, str, str] = member.plan.key, ruling.effect, rule
+                # For a tool that is left to a package, the mend is not to allow it.
+                cause = (rule == "no_rule" and member.plan.use.tools[member.tool].left_to) or rule
+                key: tuple[str, ...] = member.plan.key, ruling.effect, rule, cause
                 if key not in found:
-                    found[key] = Stop(rule, ruling.effect, _what_to_edit(rule, bundle), example=call.record["call"])
+                    found[key] = Stop(rule, ruling.effect, _what_to_edit(cause, bundle), example=call.record["call"])
                 found[key].is_exact &= member.sampled == member.stratum.calls
                 weights.setdefault(key, Counter())[member.tool] += 1000 * member.stratum.calls // member.sampled
         by_agent: dict[str, list[Stop]] = {}
@@ -126,8 +129,8 @@ class Sample:
 
 def _what_to_edit(rule: str, bundle: Bundle) -> str:
     package, _, code = rule.partition("/")
-    if package.startswith(PACKAGE_PREFIX):
-        return f"regogate/settings/suggested/{package.removeprefix(PACKAGE_PREFIX)}/data.yaml"
+    if package.startswith(SUGGESTED_PREFIX):
+        return f"regogate/settings/suggested/{package.removeprefix(SUGGESTED_PREFIX)}/data.yaml"
     by_code = (setting for name, setting in _SETTINGS.items() if not code and name.endswith(f"/{rule}"))
     if setting := _SETTINGS.get(rule) or _SETTINGS.get(package) or next(by_code, None):
         return f"{setting} in {shipped.SETTINGS}"

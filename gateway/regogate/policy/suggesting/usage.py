@@ -8,11 +8,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
-from regogate.policy.authoring.recorded import Recorded
+from regogate.policy.authoring.recorded import Recorded, asked_in
 from regogate.policy.suggesting.places import Place, Sighting, Tree
 from regogate.policy.suggesting.sifting import Sifted, is_taken_as_prompted
 from regogate.policy.suggesting.tallies import Peak, Room, Tally
+from regogate.protocol.permits import is_from_a_hook, is_local
 from regogate.protocol.wire import Json, JsonObject
+from regogate.tools import local
 from regogate.tools.tool import Tool
 
 PERIODS = {"minute": 60, "hour": 3600, "day": 86400}
@@ -21,6 +23,9 @@ _FEWEST_FOR_A_ROUTINE, _FEWEST_DOMAINS = 10, 3
 _VOUCHING = frozenset({"operator", "user", "approved", "allowlisted", "system"})
 """The same origins as in addresses.rego."""
 _MOST_ENTRIES = 80_000
+_MOST_TOOLS = 200
+"""Of one agent, after which it gets no more that have no pin. It can make up their names."""
+_LEFT_TO = {"shell": "coding", "sql": "sql"}
 _MOST_TENANTS, _MOST_STRATA, _SAMPLE, _EXAMPLES = 20, 24, 20, 3
 
 
@@ -85,6 +90,8 @@ class ToolUse:
         self.in_doubt = SetApart(Tally(20, room))
         """The calls that are left out for nothing but their destinations."""
         self.learns_from_results = False
+        self.left_to = "coding" if is_from_a_hook(tool.name) else None
+        """The package that must judge its calls, since no bound on a text keeps a command or a statement harmless."""
         self._with_doubted: Place | None = None
         self.strata: dict[tuple[bool | None, tuple[str, ...]], Stratum] = {}
         """By whether they were learned from (None if in doubt), and the codes for which policy would stop them."""
@@ -114,6 +121,7 @@ class ToolUse:
     def add(self, sifted: Sifted, moment: float) -> None:
         """Take in a call that ran."""
         call, record = sifted.call, sifted.call.record
+        self.left_to = self.left_to or self._left_to(call.question)
         is_in_doubt = sifted.is_only_its_destination_in_doubt
         codes = tuple(each["code"] for each in record.get("would", record)["reasons"])
         stratum = None if is_in_doubt else not sifted.left_out, codes
@@ -141,6 +149,12 @@ class ToolUse:
             self._room.used += 15
         for peak in self._peaks[tenant].values():
             peak.add(moment)
+
+    def _left_to(self, question: JsonObject) -> str | None:
+        # One whose schema lists its values, as with `command: start`, is a choice among them.
+        chosen = [[name] for name, shape in self.arguments.declared.items() if shape.keyword("enum")]
+        parts = (part for part in _LEFT_TO if any(each["path"] not in chosen for each in question.get(part, ())))
+        return next((_LEFT_TO[part] for part in parts), None)
 
 
 @dataclass
@@ -187,8 +201,11 @@ class Usage:
                 return
             agent = self.agents[name] = AgentUse(name)
         agent.recorded += 1
-        tool = self._tools.get(record["tool"])
-        if left_out := sifted.left_out if tool else "not_pinned":
+        tool, lack = self._tools.get(record["tool"]), "not_pinned"
+        if not tool and is_local(record["tool"]):
+            has_room = record["tool"] in agent.tools or len(agent.tools) < _MOST_TOOLS
+            tool, lack = local.unpinned(record["tool"]) if has_room else None, "too_many_tools"
+        if left_out := sifted.left_out if tool else lack:
             agent.left_out[left_out] += 1
         if tool and left_out in (None, "steered", "would_be_denied"):
             moment = datetime.fromisoformat(record["time"]).timestamp()
@@ -196,12 +213,6 @@ class Usage:
             if tool.name not in agent.tools:
                 agent.tools[tool.name] = ToolUse(tool, agent.room)
             agent.tools[tool.name].add(sifted, moment)
-
-
-def asked_in(question: JsonObject) -> JsonObject:
-    """Return the `arguments` and `facts` of a policy input."""
-    asked: JsonObject = question["call"][question["tool"]["service"]][question["tool"]["operation"]]
-    return asked
 
 
 def _sighting(sifted: Sifted) -> Sighting:

@@ -51,7 +51,8 @@ class Entries:
         self._parts: dict[Key, tuple[str, Json]] = {}
         """The file and the value of each piece of data that can be replaced."""
         packages = [tuple(package_of(text)) for text in bundle.modules.values()]
-        for file in (name for name in sorted(bundle.files) if name not in bundle.modules):
+        # The data beside a shipped package is a part of its rules, and no setting.
+        for file in sorted(bundle.files.keys() - bundle.modules.keys() - (shipped.files().keys() - {shipped.SETTINGS})):
             parts = _parts(PurePosixPath(file).parent.parts, json.loads(bundle.files[file]), packages)
             self._parts |= {key: (file, value) for key, value in parts}
         self.spare: dict[Key, Json] = {}

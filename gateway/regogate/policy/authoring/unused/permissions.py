@@ -15,10 +15,13 @@ from regogate.ledger.store import Transaction
 from regogate.policy import shipped
 from regogate.policy.authoring.unused.rules import borrowed
 from regogate.policy.bundle import Bundle
+from regogate.protocol.permits import CALL, LOCAL, REVEAL, SPEAK_FOR_THE_USER, is_local
+from regogate.protocol.wire import JsonObject
 from regogate.tools.tool import Tool
 
 # A comment, a permission that is spelt out, or, as the group, any other use of the caller's permissions.
 _USES = re.compile(r"""#.*|["`] in input\.principal\.permissions\b|([."]permissions\b|\bpermitted\((?!["`]))""")
+_OF_NO_PIN = frozenset({CALL, REVEAL, SPEAK_FOR_THE_USER})
 
 
 @dataclass(frozen=True)
@@ -70,43 +73,62 @@ def agents(config: Config, view: Transaction, callers: Mapping[str, Principal]) 
     return [*found.values()], unknown
 
 
+def needed_locally(question: JsonObject) -> list[str]:
+    """Return the permissions without which a local call could not have run."""
+    if not question["tool"].get("local"):
+        return []
+    reveals = any(each["token"] and LOCAL not in each.get("returned_by", ()) for each in question["values"])
+    return [CALL, *[REVEAL] * reveals]
+
+
 def unused(
     everyone: Iterable[Principal],
     tools: Collection[Tool],
     recorded: Iterable[Calls],
     passing: Collection[tuple[str, str]],
+    used: Collection[tuple[str, str]],
     bundle: Bundle,
 ) -> Iterator[UnusedByAgent]:
     """Return the agents that hold more than they needed.
 
     A tool was needed if a call of it was allowed or held at the time, as an observed agent's are, or if the agent and
-    the tool are among those `passing` the present rules.
+    the tool are among those `passing` the present rules. `used` has each agent with each permission that it used for a
+    local tool or a message.
     """
     counts, called, needed = Counter[str](), set(), {*passing}
     for each in recorded:
         counts[each.principal] += each.calls
         called.add((each.principal, each.tool))
         needed |= set() if each.were_denied else {(each.principal, each.tool or "")}
-    of_any_tool, others = {tool.definition.permission for tool in tools}, borrowed(bundle)
+    of_any_tool, others = {tool.definition.permission for tool in tools} | _OF_NO_PIN, borrowed(bundle)
     modules = {*bundle.modules.values(), *others.modules.values()}
     policy = "".join([*bundle.files.values(), *others.modules.values(), json.dumps(others.data)])
     ours = {*shipped.files().values(), *shipped.first_files().values()}
+    # The shipped rules name the permissions for local tools only where the gateway asks for them too.
+    own_policy = "".join([*({*bundle.files.values()} - ours), *others.modules.values(), json.dumps(others.data)])
     # A rule may ask for a permission without spelling it out, as with `startswith`.
     asks_for_any = any(any(_USES.findall(text)) for text in modules - ours)
     for agent in sorted(everyone, key=lambda each: each.id):
         own = [tool for tool in tools if tool.open_to(agent)]
         in_use = {tool.definition.permission for tool in own if (agent.id, tool.name) in needed}
+        in_use |= {name for name in _OF_NO_PIN if (agent.id, name) in used}
         idle = [tool for tool in own if (agent.id, tool.name) not in needed]
         # A token also has scopes that are meant for others, such as `openid`.
         spare = (agent.permissions & of_any_tool if agent.id.startswith(AGENT) else agent.permissions) - in_use
-        named = {name for name in spare if asks_for_any or f'"{name}"' in policy or f"`{name}`" in policy}
-        if spare or idle or not counts[agent.id]:
+        named = {name for name in spare if asks_for_any or _quotes(own_policy if name in _OF_NO_PIN else policy, name)}
+        in_vain = {tool.name for tool in idle if (agent.id, tool.name) in called}
+        in_vain |= {name for who, name in called - needed if who == agent.id and name and is_local(name)}
+        if spare or idle or in_vain or not counts[agent.id]:
             yield UnusedByAgent(
                 agent.id,
                 agent.tenant,
                 counts[agent.id],
                 sorted(spare - named),
                 sorted(tool.name for tool in idle if tool.definition.permission in in_use),
-                sorted(tool.name for tool in idle if (agent.id, tool.name) in called),
+                sorted(in_vain),
                 sorted(named),
             )
+
+
+def _quotes(text: str, name: str) -> bool:
+    return f'"{name}"' in text or f"`{name}`" in text

@@ -167,7 +167,7 @@ async def for_other_tools(judge: Judge, rules: Collection[Rule], tools: Collecti
     """Return the shipped rules that can fire for none of these tools."""
     words = set(re.findall(r"[\w-]+", "".join(text for name, text in shipped.files().items() if "_test" not in name)))
     # Those rules treat alike the tools of any service that they don't name.
-    kinds = {tool.name if tool.service in words else tool.definition.effect: tool for tool in tools}.values()
+    kinds = {_kind_of(tool, words): tool for tool in tools}.values()
     found = set()
     for rule in (each for each in rules if each.is_shipped):
         for tool in kinds:
@@ -176,3 +176,9 @@ async def for_other_tools(judge: Judge, rules: Collection[Rule], tools: Collecti
         else:
             found.add(rule)
     return found
+
+
+def _kind_of(tool: Tool, words: Collection[str]) -> tuple[str, str]:
+    if tool.is_local:  # All of these have one service.
+        return tool.name if tool.operation in words else tool.name.partition(".")[0], tool.definition.effect
+    return tool.name if tool.service in words else "", tool.definition.effect

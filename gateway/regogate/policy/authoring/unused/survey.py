@@ -1,15 +1,13 @@
 """Reads the recorded calls, and gathers what none of them needed."""
 
-import asyncio
-from collections import Counter, deque
-from collections.abc import AsyncGenerator, Awaitable, Callable, Sequence
+from collections import Counter
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TypeVar
 
 from regogate.config import Config
 from regogate.identity.callers import Principal
 from regogate.identity.known import AGENT
-from regogate.ledger.audit import usage
+from regogate.ledger.audit import local_usage, usage
 from regogate.ledger.audit.decisions import Selection
 from regogate.ledger.store import snapshot
 from regogate.policy.authoring.judge import Judge, judging
@@ -21,10 +19,8 @@ from regogate.privacy.vault.scanner import Scanner
 from regogate.protocol import wire
 from regogate.protocol.errors import RegogateError
 from regogate.protocol.wire import JsonObject
+from regogate.tools import local
 
-T = TypeVar("T")
-
-_AT_ONCE = 2
 _SAMPLES_OF_A_KIND, _SAMPLE_BYTES = 5, 2**20
 
 
@@ -72,7 +68,9 @@ class Survey:
         self._history, self._mask = History(config), Scanner(config.tokens).mask
         self._end = self._history.end()
         with snapshot(config.store.location) as view:
-            self._calls, is_pruned = usage.calls(view, selection, self._end, workspace.pinned), usage.is_pruned(view)
+            called = {name: local.unpinned(name) for name in local_usage.tools(view, selection, self._end)}
+            self._tools, self._used = called | workspace.pinned, local_usage.permissions(view, selection, self._end)
+            self._calls, is_pruned = usage.calls(view, selection, self._end, self._tools), usage.is_pruned(view)
         if not self._calls:
             raise RegogateError("no recorded call matches, so nothing shows what is needed")
         self._evidence = Evidence(
@@ -96,7 +94,9 @@ class Survey:
         with snapshot(self._config.store.location) as view:
             everyone, evidence.unknown_subjects = permissions.agents(self._config, view, self._callers)
         chosen = [each for each in everyone if self._selection.tenant in (None, each.tenant)]
-        agents = permissions.unused(chosen, workspace.pinned.values(), self._calls, self._passing, workspace.bundle)
+        agents = permissions.unused(
+            chosen, workspace.pinned.values(), self._calls, self._passing, self._used, workspace.bundle
+        )
         return Unused(
             workspace.bundle.revision,
             evidence,
@@ -108,14 +108,14 @@ class Survey:
     async def _in_the_policy(self) -> tuple[list[rules.UnusedRule], list[entries.UnusedEntry]]:
         workspace = self._workspace
         bundle, every_rule = rules.separated(workspace.bundle, workspace.opa)
-        data = entries.Entries(bundle, every_rule, workspace.pinned)
+        data = entries.Entries(bundle, every_rule, self._tools)
         bundle = replace(bundle, files={**bundle.files, **data.module})
         async with judging(bundle, workspace.opa, observing=True, roomy=True) as judge:
             await data.choose(judge, self._sample)
             idle = dict((await self._firings(judge, every_rule, data)).unused())
             if not self._evidence.judged:
                 return [], []
-            foreign = await rules.for_other_tools(judge, idle, workspace.pinned.values())
+            foreign = await rules.for_other_tools(judge, idle, self._tools.values())
         # A shipped package for tools that are not there has a section of the same name.
         skipped = {rule.package for rule in foreign if rule.head == "allow"}
         # The shipped rules that vouch and release do so for entries of the settings, which are reported instead.
@@ -145,7 +145,11 @@ class Survey:
 
     async def _firings(self, judge: Judge, every_rule: Sequence[rules.Rule], data: entries.Entries) -> rules.Firings:
         firings, evidence = rules.Firings(every_rule, self._workspace.bundle.observed.packages), self._evidence
-        async for calls, tried in self._pages(lambda questions: data.trials(judge, questions, firings.to_count())):
+
+        def ask(calls: list[Recorded]) -> Awaitable[list[trials.Trial | None]]:
+            return data.trials(judge, [call.question for call in calls], firings.to_count())
+
+        async for calls, tried in self._history.answered(self._selection, 0, self._end, ask):
             for call, trial in zip(calls, tried, strict=True):
                 question, who, tool = call.question, call.question["principal"], call.record["tool"]
                 if who["id"].startswith(AGENT):
@@ -162,28 +166,12 @@ class Survey:
                 self._judged_tools.add(tool)
                 if trial.differs:
                     await data.keep_for(judge, question)
-                if firings.add(trial.fired):
+                if passes := firings.add(trial.fired):
                     self._passing.add((who["id"], tool))
                 else:
                     evidence.now_denied += call.record["verdict"] != "deny"
+                if passes or call.record["verdict"] != "deny":
+                    self._used.update((who["id"], name) for name in permissions.needed_locally(question))
+            self.progress(len(calls))
         data.keep_read_by(firings.failing)  # An entry may be what a rule fails on.
         return firings
-
-    async def _pages(
-        self, ask: Callable[[list[JsonObject]], Awaitable[T]]
-    ) -> AsyncGenerator[tuple[list[Recorded], T], None]:
-        """Yield the calls in order, a few at a time, with what `ask` makes of their inputs."""
-        after, asked = 0, deque[tuple[list[Recorded], asyncio.Future[T]]]()
-        try:
-            while after < self._end or asked:
-                if after < self._end and len(asked) < _AT_ONCE:
-                    calls, after = self._history.page(self._selection, after, self._end)
-                    asked.append((calls, asyncio.ensure_future(ask([call.question for call in calls]))))
-                    await asyncio.sleep(0)  # OPA works on these while the next are read.
-                else:
-                    calls, answer = asked.popleft()
-                    yield calls, await answer
-                    self.progress(len(calls))
-        finally:
-            for _, answer in asked:
-                answer.cancel()
