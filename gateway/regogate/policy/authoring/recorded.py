@@ -31,7 +31,6 @@ from regogate.tools.values import ValueEntry
 
 T = TypeVar("T")
 
-_AT_ONCE = 2
 _PAGE_ROWS, _PAGE_BYTES = 50, 2**16  # OPA needs tens of times as much to hold them.
 _NOT_POLICYS = frozenset(
     {"policy_unreachable", "policy_not_accepted", "frozen", "resource_busy", "too_many_pending"}
@@ -153,13 +152,18 @@ class History:
         return calls, end
 
     async def answered(
-        self, selection: Selection, after: int, end: int, ask: Callable[[list[Recorded]], Awaitable[T]]
+        self,
+        selection: Selection,
+        after: int,
+        end: int,
+        ask: Callable[[list[Recorded]], Awaitable[T]],
+        at_once: int = 2,
     ) -> AsyncIterator[tuple[list[Recorded], T]]:
         """Yield the calls between two places in order, a few at a time, with what `ask` makes of them."""
         asked = deque[tuple[list[Recorded], asyncio.Future[T]]]()
         try:
             while after < end or asked:
-                if after < end and len(asked) < _AT_ONCE:
+                if after < end and len(asked) < at_once:
                     calls, after = self.page(selection, after, end)
                     asked.append((calls, asyncio.ensure_future(ask(calls))))
                     await asyncio.sleep(0)  # OPA works on these while the next are read.

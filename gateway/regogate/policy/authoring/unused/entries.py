@@ -29,6 +29,8 @@ _SHIPPED_GRANTS = {
     "provenance": ("own_domains", "known_destinations", "bounded"),
     "workspace": ("folders", "unprotected", "tools"),
     "tokens": ("receivers",),
+    "coding": ("commands", "tools", "not_credentials"),
+    "sql": ("tools", "functions"),
 }
 
 

@@ -21,6 +21,7 @@ from regogate.protocol.errors import RegogateError
 from regogate.protocol.wire import JsonObject
 from regogate.tools import local
 
+_AT_ONCE = 2
 _SAMPLES_OF_A_KIND, _SAMPLE_BYTES = 5, 2**20
 
 
@@ -149,7 +150,7 @@ class Survey:
         def ask(calls: list[Recorded]) -> Awaitable[list[trials.Trial | None]]:
             return data.trials(judge, [call.question for call in calls], firings.to_count())
 
-        async for calls, tried in self._history.answered(self._selection, 0, self._end, ask):
+        async for calls, tried in self._history.answered(self._selection, 0, self._end, ask, _AT_ONCE):
             for call, trial in zip(calls, tried, strict=True):
                 question, who, tool = call.question, call.question["principal"], call.record["tool"]
                 if who["id"].startswith(AGENT):
