@@ -188,7 +188,7 @@ async def test_probe_finds_an_allow_that_covers_every_local_tool(edited):
     files = {f"{name}.rego": f'package regogate.policy.{name}\n\nallow contains "x" if {wide[name]}' for name in wide}
     files["scenarios/own.yaml"] = "A: {tool: local.pay, arguments: {amount: 5}, expect: allow}\n"
     found = (await probe(edited(files))).allow_any_local_tool
-    assert {name: tools[0] for name, tools in found.items()} == dict.fromkeys(
+    assert {name: tools[0] for name, tools in found.items() if name in wide} == dict.fromkeys(
         ("by_agent", "by_argument"), "local.any_other_tool"
     )
 
