@@ -3,23 +3,25 @@
 import asyncio
 import inspect
 import json
+import random
 import re
 from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Annotated
 
 import httpx
 import pytest
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, model_serializer
 
 from regogate.client import AsyncClient, Client, ToolError
 from regogate.client.local.function import LocalFunction
 from regogate.executor import Kind, Role
 from regogate.protocol.manifest import Manifest, Operation
 from regogate.tools import pins
-from support.permits import site_for_local_tools, start_afresh
+from support.permits import report, site_for_local_tools, start_afresh
 from support.site import eventually
 
 RULES = """
@@ -200,6 +202,64 @@ async def test_tokens_go_out_and_real_values_come_back_in_their_types(gate, call
     assert (got[3] is tags, got[0].tags is found.tags, found.email) == (True, True, token)
 
 
+class Private(BaseModel):
+    _email: str = ZOE
+
+    def __str__(self):
+        return self._email
+
+
+class Serialized(BaseModel):
+    _email: str = ZOE
+
+    @model_serializer
+    def shown(self):
+        return {"contact": self._email}
+
+
+@dataclass
+class Labelled:
+    email: str
+
+    def __post_init__(self):
+        self.label = f"<{self.email}>"
+
+    def __repr__(self):
+        return self.label
+
+
+@dataclass
+class Greeted:
+    email: str
+
+    def __str__(self):
+        return f"Dear {self.email}"
+
+
+async def test_what_an_object_shows_of_itself_has_tokens_too(gate, call):
+    harmless = [range(3), ValueError("Sold out."), Labelled("nobody")]
+    telling = [Private(), Serialized(), Labelled(ZOE), SimpleNamespace(email=ZOE), ValueError(ZOE), Greeted(ZOE)]
+    same, got = await call(gate.local(lambda: (harmless, telling), name="find"))
+    token = token_in(got[-1].email)
+    assert same is harmless
+    assert got == [
+        {"__str__": token, "__repr__": "Private()"},
+        {"__json__": {"contact": token}},
+        {"email": token, "__str__": f"<{token}>"},
+        f"namespace(email='{token}')",
+        token,
+        Greeted(token),
+    ]
+
+
+async def test_binary_data_is_hidden_whole_and_its_block_becomes_text(gate, call):
+    image = {"type": "image", "image_url": "data:image/png;base64,iVBORw0KGgoAAAANSUhEUg=="}
+    noise = random.Random(1).randbytes(5000) + f" {ZOE} ".encode()
+    *data, block = await call(gate.local(lambda: [noise, ZOE.encode("utf-16"), image], name="read"))
+    assert [bool(re.fullmatch(r"BINARY_\w{12}", each)) for each in data] == [True, True]
+    assert (block["type"], json.loads(block["text"])["image_url"][:7]) == ("text", "BINARY_")
+
+
 async def test_a_pinned_definition_admits_what_the_client_sends_and_no_other_type(gate, site, log, call):
     token, items, price = await call(gate.local(lambda: ZOE, name="find")), [Item(sku="a")], Decimal("1.10")
     await call(gate.local(order), token, price, items, "a note", weight=2.0)
@@ -334,24 +394,44 @@ async def test_an_interrupt_is_unknown_and_goes_on(gate, log):
     assert await log.outcomes() == [("unknown", "caller_unsure")]
 
 
-@pytest.mark.parametrize(("faults", "unused"), [(["lose"], 1), ([None, "lose"], 0)], ids=["permit", "report"])
-async def test_a_lost_answer_runs_the_function_once(faults, unused, gate, line, log, call):
+@pytest.mark.parametrize("faults", [["lose"], [None, "lose"]], ids=["permit", "report"])
+async def test_a_lost_answer_runs_the_function_once(faults, gate, line, log, call):
     ran, line.faults = [], faults.copy()
     assert token_in(await call(gate.local(lambda: ran.append(1) or ZOE, name="note")))
-    assert (ran, await log.outcomes()) == ([1], [*[("failed", "not_run")] * unused, ("succeeded",)])
+    assert (ran, await log.outcomes()) == ([1], [("succeeded",)])
 
 
-async def test_an_approved_permit_that_is_lost_is_given_back(gate, site, line, log, call):
-    ran, line.faults = [], [None, "lose"]
+async def test_a_permit_that_another_process_may_have_is_not_given_back(gate, site, line, log, call):
+    ran, line.faults = [], [None, "lose"]  # From here, that looks the same as a permit that another has collected.
     waiting = asyncio.create_task(call(gate.local(lambda: ran.append(1), name="held")))
     await site.decide(first := await log.held())
 
     async def held_anew():
         return (latest := await log.held()) != first and latest
 
-    await site.decide(await eventually(held_anew))
+    second = await eventually(held_anew)
+    assert (await report(site, first)).json()["status"] == "succeeded"
+    await site.decide(second)
     await waiting
-    assert (ran, await log.outcomes()) == ([1], [("failed", "not_run"), ("succeeded",)])
+    assert (ran, await log.outcomes()) == ([1], [("succeeded",)] * 2)
+
+
+async def test_a_payment_is_repeated_on_purpose_once_for_each_call_that_is_named(gate, log, call):
+    ran = []
+    pay = gate.local(lambda cents: ran.append(cents), name="pay", moves_money=True)
+    await call(pay, 9)
+    named = []
+    for count in (1, 2):
+        gate.allow_repeat("call_of_another")
+        error = await refusal(call(pay, 9))
+        assert (f'allow_repeat with {{"call_id": "{error.answer.id}"}}' in str(error), len(ran)) == (True, count)
+        named.append(error.answer.id)
+        gate.allow_repeat(error.answer.id)
+        await call(pay, 9)
+    for each in named:
+        gate.allow_repeat(each)
+    await refusal(call(pay, 9))
+    assert (ran, await log.outcomes()) == ([9] * 3, [("succeeded",)] * 3)
 
 
 @pytest.mark.parametrize("declared", [True, False])

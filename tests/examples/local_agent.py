@@ -68,10 +68,10 @@ if FRAMEWORK == "langgraph":
     from langchain.agents import create_agent
     from langchain_core.messages import ToolMessage
     from langchain_core.runnables import RunnableConfig
-    from langchain_core.tools import InjectedToolCallId
+    from langchain_core.tools import InjectedToolCallId, tool
     from langgraph.checkpoint.memory import InMemorySaver
     from langgraph.prebuilt import InjectedState, ToolRuntime
-    from langgraph.types import Command, interrupt
+    from langgraph.types import Command, Send, interrupt
 
     def special(
         note: str,
@@ -85,6 +85,19 @@ if FRAMEWORK == "langgraph":
         done.append([interrupt("Sure?"), bool(state["messages"])])
         return Command(update={"messages": [ToolMessage(f"Ask {ZOE}", tool_call_id=call_id)]})
 
+    def check_results():
+        kept, asked = [object(), ZOE], {"type": "tool_call", "id": "1", "name": "find", "args": {}}
+        find = gate.local(lambda: (ZOE, kept), name="find")
+        told = gate.local(lambda: ToolMessage(ZOE, artifact=kept, tool_call_id="1"), name="find")
+        for each in (
+            tool("find", description="Find.", response_format="content_and_artifact")(find),
+            tool("find", description="Find.")(told),
+        ):
+            message = each.invoke(asked)
+            assert (message.content[:6], message.artifact) == ("EMAIL_", kept)
+        (sent,) = gate.local(lambda: Command(goto=[Send("next", {"to": ZOE})]), name="find")().goto
+        assert (type(sent), sent.node, sent.arg["to"][:6]) == (Send, "next", "EMAIL_")
+
     def run(tools, job):
         agent, config = create_agent(MODEL, tools, checkpointer=InMemorySaver()), {"configurable": {"thread_id": "1"}}
         invoke = agent.invoke if job == "blocking" else lambda *given: asyncio.run(agent.ainvoke(*given))
@@ -93,28 +106,58 @@ if FRAMEWORK == "langgraph":
 
 elif FRAMEWORK == "openai":
     from agents import Agent, RunContextWrapper, Runner, function_tool
+    from agents.testing import ScriptedModel, assistant_message, function_call
 
     def special(context: RunContextWrapper[str], note: str) -> str:
         """Use the framework's context."""
         done.append([context.context])
         return f"Ask {ZOE}"
 
+    def check_results():
+        @function_tool(name_override="other")
+        async def pay() -> str:
+            await governed[1](Decimal(5000))
+            return "Paid."
+
+        @function_tool
+        async def refund() -> str:
+            await asyncio.to_thread(governed[0], Decimal(5000))
+            return "Paid."
+
+        @function_tool
+        def broken() -> str:
+            raise ValueError(ZOE)
+
+        tools = [pay, refund, broken]
+        calls = [function_call(each.name, {}, call_id=each.name) for each in tools]
+        model = ScriptedModel([calls, [assistant_message("Over.")]])
+        items = Runner.run_sync(Agent(name="Shop", model=model, tools=tools), "Go.").to_input_list()
+        read = [each["output"].splitlines()[0] for each in items if "output" in each]
+        assert read == [*["Denied. Nothing ran."] * 2, "An error occurred while running the tool."], read
+
     def run(tools, job):
         Runner.run_sync(Agent(name="Shop", tools=[*map(function_tool, tools)]), job, context="context", max_turns=30)
 
 else:
-    from pydantic_ai import Agent, ModelRetry, RunContext
+    from pydantic_ai import Agent, BinaryContent, ModelRetry, RunContext, ToolReturn
 
     def special(context: RunContext[str], note: str) -> str:
         """Use the framework's context and its control flow."""
         done.append([context.deps])
         raise ModelRetry(f"Ask {ZOE}")
 
+    def check_results():
+        kept, image = [object(), ZOE], BinaryContent(b"\x89PNG\0", media_type="image/png")
+        got = gate.local(lambda: ToolReturn(ZOE, content=[image], metadata=kept), name="find")()
+        assert (got.return_value[:6], got.metadata is kept) == ("EMAIL_", True)
+        assert json.loads(got.content[0])["data"][:7] == "BINARY_"
+
     def run(tools, job):
         Agent(MODEL, deps_type=str, tools=tools).run_sync(job, deps="context")
 
 
-run([refund, refund_later, special, relay], "plain")
+run([refund, refund_later, special, relay, gate.allow_repeat], "plain")
 for job in sys.argv[2:]:
-    run([*governed, gate.local(special), relay], job)
+    run([*governed, gate.local(special), relay, gate.allow_repeat], job)
+check_results()
 print(json.dumps(done))

@@ -31,6 +31,8 @@ ZOE, TOKEN = "zoe@customer.example", r"EMAIL_\w{12}"
 # Allowed; denied twice, since some frameworks put up with only one error; failing; approved; and with a token.
 AMOUNTS = [5, 2000, 2001, 13, 500, 7]
 STORY = ["running", "succeeded", "denied", "denied", "running", "failed", "pending", *["running", "succeeded"] * 2]
+FIND = [("local.find", "running"), ("local.find", "succeeded")]
+DENIED = [("local.refund", "denied"), ("local.refund_later", "denied")]
 
 
 @pytest.fixture(scope="module")
@@ -71,15 +73,21 @@ async def run_agent(framework, jobs, site, model_url, home):
 
 
 @pytest.mark.parametrize(
-    ("framework", "jobs", "special_did", "special_story"),
+    ("framework", "jobs", "special_did", "special_story", "last_story"),
     [
-        ("langgraph", ["blocking", "async"], ["resumed", True], ["running", "failed", "running", "succeeded"]),
-        ("openai", ["both"], ["context"], ["running", "succeeded"]),
-        ("pydantic", ["both"], ["context"], ["running", "failed"]),
+        (
+            "langgraph",
+            ["blocking", "async"],
+            ["resumed", True],
+            ["running", "failed", "running", "succeeded"],
+            FIND * 3,
+        ),
+        ("openai", ["both"], ["context"], ["running", "succeeded"], DENIED),
+        ("pydantic", ["both"], ["context"], ["running", "failed"], FIND),
     ],
 )
 async def test_allowed_denied_failing_and_approved_calls(
-    framework, jobs, special_did, special_story, site, stand_in, tmp_path, monkeypatch
+    framework, jobs, special_did, special_story, last_story, site, stand_in, tmp_path, monkeypatch
 ):
     await start_afresh(site)
     before, bodies, approvals, last_read = len(await site.records()), [], [], {}
@@ -114,7 +122,7 @@ async def test_allowed_denied_failing_and_approved_calls(
     await asyncio.gather(*approvals)
 
     # The model is offered the very same tools, and never sees the address.
-    assert len(bodies[0]["tools"]) == 4
+    assert len(bodies[0]["tools"]) == 5
     assert all(body["tools"] == bodies[0]["tools"] for body in bodies)
     assert ZOE not in json.dumps(bodies)
 
@@ -142,7 +150,10 @@ async def test_allowed_denied_failing_and_approved_calls(
 
     records = sorted(await site.records(), key=lambda each: each["seq"])[before:]
     decided = [each for each in records if "status" in each and each["event"] != "approval"]
-    assert [(each["tool"], each["status"]) for each in decided] == expected_story
+    story = [(each["tool"], each["status"]) for each in decided]
+    assert story[: len(expected_story)] == expected_story
+    assert sorted(story[len(expected_story) :]) == sorted(last_story)  # Some of these calls are parallel.
+    assert "not_run" not in json.dumps(records)  # What comes before `interrupt()` has run.
     special = [each["arguments"] for each in decided if each["tool"] == "local.special" and "arguments" in each]
     assert special[0] == {"note": "hello"}
     assert ZOE not in json.dumps(records)

@@ -39,6 +39,14 @@ class BaseClient:
 
         return decorate if function is None else decorate(function)
 
+    def allow_repeat(self, call_id: str) -> str:
+        """Let a call that was taken for a retry of an earlier one run after all, once. Then send that call again.
+
+        Use it only if the action is meant to happen a second time. `call_id` is the earlier call's.
+        """
+        self._plans.allow_repeat(call_id)
+        return "Nothing has run yet. Send the call again, and it will be judged as a new one."
+
     def using(self, key: Key) -> AbstractContextManager[None]:
         """Use another key, such as a session's, inside a `with` block and in the tasks that it starts."""
         return self._plans.using(key)

@@ -6,6 +6,7 @@ import os
 import re
 import secrets
 import time
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -28,6 +29,7 @@ Origin = Literal["user", "untrusted"]
 RETRIES = 5
 _POLL_SECONDS = 25  # Under the idle timeouts of common proxies.
 _LEAST_POLL_GAP = 0.5
+_MOST_REPEATS = 1000
 
 
 class Plans:
@@ -40,6 +42,7 @@ class Plans:
         self._in_use: ContextVar[Key | None] = ContextVar("regogate_key", default=None)
         self.retries = retries
         self._open = OpenKeys()
+        self._repeats: deque[str] = deque(maxlen=_MOST_REPEATS)
         if self._given_url is not None:  # A bad setting shows at once.
             self._url()
         if isinstance(self._key, str):
@@ -55,6 +58,18 @@ class Plans:
             yield
         finally:
             self._in_use.reset(before)
+
+    def allow_repeat(self, call_id: str) -> None:
+        """Note that a local call is meant to run a second time."""
+        self._repeats.append(call_id)
+
+    def take_repeat(self, call_id: str) -> bool:
+        """Whether a local call is meant to run a second time, which is then forgotten."""
+        try:
+            self._repeats.remove(call_id)
+        except ValueError:
+            return False
+        return True
 
     def proxy(self) -> str | None:
         """Return the proxy on the way to the gateway, if there is one."""

@@ -8,7 +8,7 @@ Invariants:
 
 import inspect
 import logging
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from types import FrameType
 from typing import Any
 
@@ -26,6 +26,10 @@ log = logging.getLogger(__name__)
 
 _HELD = "Nothing ran: a person must approve this call first. Send the same call again later to run it, once approved."
 _REPEATS = "Nothing ran now: this repeats an earlier call, and was taken for a retry of it. This answer is that call's."
+_ON_PURPOSE = (
+    "If you mean to do it a second time, send it again in five minutes, "
+    'or at once after calling allow_repeat with {{"call_id": "{}"}}, if you have that tool.'
+)
 _OUT_OF_REACH = "the gateway that must judge it did not answer. Tell the user"
 _NOT_RECORDED = "the gateway could not check it, which may be because it is too large or the gateway is down"
 
@@ -33,7 +37,9 @@ _NOT_RECORDED = "the gateway could not check it, which may be because it is too 
 class LocalCall:
     """Drive `ask`, run the function, note `returned` or `raised`, drive `report`, and then `deliver`."""
 
-    def __init__(self, plans: Plans, tool: LocalFunction, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
+    def __init__(
+        self, plans: Plans, tool: LocalFunction, args: tuple[Any, ...], kwargs: dict[str, Any], caller: FrameType | None
+    ) -> None:
         self._plans, self._tool = plans, tool
         self._bound = tool.signature.bind(*args, **kwargs)
         self._route = ""
@@ -41,15 +47,14 @@ class LocalCall:
         self._has_started, self._status = False, "succeeded"
         self._result: Any = None
         self._error: BaseException | None = None
-        self.cleanup = ExitStack()
+        self._has_an_artifact = frameworks.takes_an_artifact(caller)
 
     def ask(self) -> Plan[inspect.BoundArguments]:
         """Return the arguments to run the function with, or raise."""
         tool = self._tool
         try:
-            request = PermitRequest(self._plans, tool, sent := tool.judged(self._bound))
-            self.cleanup.enter_context(request.under_way())
-            answer = yield from request.ask()
+            sent = tool.judged(self._bound)
+            answer = yield from PermitRequest(self._plans, tool, sent).ask()
             if answer.status != "permitted" or answer.arguments is None:
                 raise ToolError(_why_not(answer), answer)
             self._route = f"{path_of(answer)}/outcome"
@@ -91,7 +96,8 @@ class LocalCall:
             return
         if not self._has_started or (error is not None and frameworks.is_pause(error)):
             why = error.message if isinstance(error, ToolError) else type(error).__name__
-            yield from self._send({"status": "failed", "ran": False}, why)
+            # A costly call that ran and failed is `unknown`, which would keep the framework from resuming it.
+            yield from self._send({"status": "failed", "ran": self._has_started and not self._tool.is_costly}, why)
         elif error is None:
             yield from self._report_result()
         elif isinstance(error, Exception):
@@ -99,19 +105,18 @@ class LocalCall:
         else:
             yield from self._send({"status": "unknown"}, type(error).__name__)
 
-    def deliver(self, caller: FrameType | None) -> Any:
+    def deliver(self) -> Any:
         """Return the result, or raise. Call it outside any `except`, so that no real value is chained to an error."""
         error, self._error = self._error, None
         if error is None:
             return self._result
         if not isinstance(error, ToolError):
             raise error
-        if frameworks.wants_errors_returned(caller, {self._tool.name, self._tool.function.__name__}):
-            return error.message
         raise frameworks.for_frameworks(error)
 
     def _report_result(self) -> Plan[None]:
-        result, self._result = self._result, None
+        result, restore = frameworks.for_the_model(self._result, self._has_an_artifact)
+        self._result = None
         try:
             sent, problem = RESULTS.encode(result), None
         except Exception as error:  # A property may raise anything.
@@ -119,7 +124,7 @@ class LocalCall:
             sent, problem = None, f"it holds {what}, which can't be turned into JSON"
         answer = yield from self._send({"status": self._status}, sent)
         if answer and not problem:
-            self._result = RESULTS.rebuild(result, sent, answer.result)
+            self._result = restore(RESULTS.rebuild(result, sent, answer.result))
         else:
             ended = "succeeded, so do not repeat it" if self._status == "succeeded" else "may have failed"
             message = f"The tool ran and {ended}. Its result is withheld: {problem or _NOT_RECORDED}."
@@ -130,7 +135,7 @@ class LocalCall:
         with suppress(Exception):
             sent = f"{sent}: {error}"
         if frameworks.is_signal(error):
-            with suppress(Unfit):
+            with suppress(Exception):
                 sent = RESULTS.encode(error.args)
         if not (answer := (yield from self._send({"status": "failed"}, sent))):
             message = f"The tool failed, and may have done part of its work. Its error is withheld: {_NOT_RECORDED}."
@@ -165,4 +170,5 @@ def _why_not(answer: PermitAnswer) -> str:
     if answer.status == "permitted":
         return "Nothing ran: the gateway's permit has no arguments."
     first = [] if answer.status in ("denied", "rejected", "expired") else [_REPEATS]
+    first += [_ON_PURPOSE.format(answer.id)] * (answer.status == "succeeded")
     return "\n".join([*first, *answer.model_copy(update={"guidance": ""}).for_model()])

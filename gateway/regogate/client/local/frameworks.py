@@ -1,7 +1,9 @@
 """What is known about agent frameworks. None is imported: a class is known by its package and its name."""
 
+import copy
 import sys
-from functools import cache
+from collections.abc import Callable
+from functools import cache, wraps
 from types import FrameType
 from typing import Annotated, Any, get_args, get_origin
 
@@ -30,6 +32,7 @@ _SHOWN_TO_THE_MODEL = (
     ("pydantic_ai.exceptions", "ToolFailed"),
 )
 """The one error that each framework, as it comes, passes on to the model with no limit on how often."""
+_FOR_THE_APPLICATION = {"langchain_core.ToolMessage": "artifact", "pydantic_ai.ToolReturn": "metadata"}
 
 
 def is_context(value: Any) -> bool:
@@ -55,24 +58,57 @@ def is_signal(error: BaseException) -> bool:
     return not isinstance(error, ToolError) and bool(_names(type(error)) & _SIGNALS)
 
 
+def fields_of(value: Any) -> dict[str, str] | None:
+    """Return the attributes of a framework's value that is neither a model nor a dataclass."""
+    return {"node": "node", "arg": "arg"} if "langgraph.Send" in _names(type(value)) else None
+
+
+def takes_an_artifact(caller: FrameType | None) -> bool:
+    """Whether the caller is a LangChain tool that keeps the second half of a result from the model."""
+    if caller is None or not caller.f_globals.get("__name__", "").startswith("langchain_core.tools."):
+        return False
+    return getattr(caller.f_locals.get("self"), "response_format", None) == "content_and_artifact"
+
+
+def for_the_model(result: Any, has_an_artifact: bool) -> tuple[Any, Callable[[Any], Any]]:
+    """Return a result without the part that only the application reads, and a function that puts that part back."""
+    if has_an_artifact and isinstance(result, tuple) and len(result) == 2:
+        return result[0], lambda shown: (shown, result[1])
+    name = next((_FOR_THE_APPLICATION[each] for each in _names(type(result)) & _FOR_THE_APPLICATION.keys()), None)
+    if name is None or (kept := getattr(result, name)) is None:
+        return result, lambda shown: shown
+
+    def having(value: Any, part: Any) -> Any:
+        if isinstance(value, type(result)):
+            setattr(value := copy.copy(value), name, part)
+        return value
+
+    return having(result, None), lambda shown: having(shown, kept)
+
+
 def for_frameworks(error: ToolError) -> ToolError:
     """Return the same error, as one that each framework in this process hands to the model."""
+    _show_in_the_openai_sdk()
     found = (getattr(sys.modules.get(module), name, None) for module, name in _SHOWN_TO_THE_MODEL)
     return _with_bases(tuple(filter(None, found)))(error.message, error.answer, error.ran, error.original)
 
 
-def wants_errors_returned(caller: FrameType | None, names: set[str]) -> bool:
-    """Whether the caller is the OpenAI Agents SDK itself, which shows a model no exception's text.
+def _show_in_the_openai_sdk() -> None:
+    """Its default handler shows a model no exception's text, so a `ToolError` is made the one exception to that.
 
-    Code inside one of its tools is not: it would take the text for a result.
+    Returning the text instead would pass a refusal off as a result, to whatever code lies between.
     """
-    current_span = getattr(sys.modules.get("agents.tracing"), "get_current_span", None)
-    tool = getattr(current_span and current_span(), "span_data", None)
-    if caller is None or tool is None or tool.type != "function":
-        return False
-    module = caller.f_globals.get("__name__")
-    # It runs a sync function in a thread, where only the span says which tool that is.
-    return module == "agents.tool" or (module == "concurrent.futures.thread" and tool.name.rpartition(".")[2] in names)
+    module: Any = sys.modules.get("agents.tool")
+    default = getattr(module, "default_tool_error_function", None)
+    if default is None or hasattr(default, "shows_tool_errors"):
+        return
+
+    @wraps(default)
+    def handle(ctx: Any, error: Exception) -> Any:
+        return error.message if isinstance(error, ToolError) else default(ctx, error)
+
+    vars(handle)["shows_tool_errors"] = True
+    module.default_tool_error_function = handle
 
 
 @cache

@@ -2,11 +2,8 @@
 
 import os
 import secrets
-import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import ClassVar
+from dataclasses import dataclass
 from urllib.parse import quote
 
 from regogate.client.errors import NoAnswer
@@ -23,52 +20,33 @@ _RESEND_SECONDS = 300
 """The gateway keeps only so many definitions, and may have dropped this one."""
 
 
+@dataclass
 class PermitRequest:
     """One call's request. It never runs anything."""
 
-    _under_way: ClassVar[list["PermitRequest"]] = []
-    _lock: ClassVar[threading.Lock] = threading.Lock()
-
-    def __init__(self, plans: Plans, tool: LocalFunction, arguments: JsonObject) -> None:
-        self._plans, self._tool, self.arguments = plans, tool, arguments
-        self._has_a_twin = False
-
-    @contextmanager
-    def under_way(self) -> Iterator[None]:
-        """Note, until the outcome is reported, whether an identical call of this process overlaps with this one."""
-        with self._lock:
-            for other in self._under_way:
-                if (other._tool.name, other.arguments) == (self._tool.name, self.arguments):
-                    other._has_a_twin = self._has_a_twin = True
-            self._under_way.append(self)
-        try:
-            yield
-        finally:
-            with self._lock:
-                self._under_way.remove(self)
+    _plans: Plans
+    _tool: LocalFunction
+    _arguments: JsonObject
 
     def ask(self) -> Plan[PermitAnswer]:
         """Return the permit, or why there is none."""
         for _ in range(_MOST_ROUNDS):
-            answer, exchange = yield from self._submit()
-            # A request for a costly tool joins an identical call that is running, even under a new key.
-            is_own = not answer.replayed or (exchange.lost_an_answer and not self._tool.is_costly)
+            answer, exchange = yield from self._submit(f"W/{secrets.token_hex(16)}")
+            if answer.replayed and answer.status == "succeeded" and self._plans.take_repeat(answer.id):
+                answer, exchange = yield from self._submit(f"repeat-{answer.id}")  # Under this key it runs once.
             if answer.status == "pending" and (seconds := self._tool.options.get("wait")) != 0:
                 answer, exchange = yield from self._plans.poll(
                     path_of(answer), seconds, read_answer, lambda each: each.status != "pending"
                 )
-            if not (answer.status == "running" and exchange.lost_an_answer and is_own and not self._has_a_twin):
+            # The lost answer may have been the permit. Another process may have it instead, so it is not given back.
+            if not (answer.status == "running" and exchange.lost_an_answer):
                 break
-            # The lost answer was the permit, and nobody else has it. So the tool has not run.
-            unused = self._plans.post(f"{path_of(answer)}/outcome", {"status": "failed", "ran": False})
-            answer = yield from unused.run(read_answer)
         return answer
 
-    def _submit(self) -> Plan[tuple[PermitAnswer, Exchange]]:
-        body: JsonObject = {"tool": self._tool.name, "arguments": self.arguments, "context": _context(), "paths": []}
+    def _submit(self, key: str) -> Plan[tuple[PermitAnswer, Exchange]]:
+        body: JsonObject = {"tool": self._tool.name, "arguments": self._arguments, "context": _context(), "paths": []}
         if time.monotonic() > self._tool.sent_at + _RESEND_SECONDS:
             body["definition"] = self._tool.definition
-        key = f"W/{secrets.token_hex(16)}"
         for _ in range(_MOST_ROUNDS):
             exchange = self._plans.post("/v1/permits", body, key)
             reply = yield from exchange.run(_answer_or_query)

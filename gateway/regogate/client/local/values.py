@@ -1,8 +1,10 @@
 """Python values as JSON, and back again after the gateway has changed a part of that JSON.
 
 Values are read by their attributes and not by their serializers, which may hide or reword what a function will use.
+A result is also read as it shows itself, since that is what a model gets.
 """
 
+import base64
 import copy
 import dataclasses
 from collections import deque
@@ -15,6 +17,7 @@ from typing import Any
 from pydantic import AnyUrl, BaseModel, NameEmail, RootModel, SecretBytes, SecretStr
 from pydantic_core import to_jsonable_python
 
+from regogate.client.local import frameworks, views
 from regogate.protocol.wire import Json, Number, spaced
 
 _LISTS = (list, tuple, Set, deque)
@@ -55,7 +58,8 @@ class Codec:
         if isinstance(value, RootModel):
             return self._encode(value.root)
         if (fields := self._fields(value)) is not None:
-            return {key: self._encode(getattr(value, name)) for key, name in fields.items()}
+            members = {key: self._encode(getattr(value, name)) for key, name in fields.items()}
+            return members | views.of_record(value) if self.for_results else members
         if isinstance(value, Mapping):
             members = {self._key(key): self._encode(member) for key, member in value.items()}
             if len(members) < len(value):
@@ -77,6 +81,8 @@ class Codec:
         if isinstance(value, _PLAIN):
             return value
         if isinstance(value, bytes | bytearray):
+            if self.for_results and _is_binary(value):  # A token in the midst of an image would spoil it.
+                return f"data:application/octet-stream;base64,{base64.b64encode(value).decode()}"
             return value.decode(_encoding(value))
         if isinstance(value, AnyUrl | NameEmail):
             return str(value)
@@ -84,6 +90,8 @@ class Codec:
             with suppress(ValueError, TypeError):
                 if isinstance(text := to_jsonable_python(value), str):  # Dates, paths, UUIDs, IP addresses.
                     return text
+            if self.for_results and (texts := views.of_object(value)):
+                return texts
         raise Unfit(f"a `{type(value).__name__}`")
 
     def _key(self, key: Any) -> str:
@@ -98,7 +106,7 @@ class Codec:
         if dataclasses.is_dataclass(value) and not isinstance(value, type):
             return {field.name: field.name for field in dataclasses.fields(value)}
         if not isinstance(value, BaseModel):
-            return None
+            return frameworks.fields_of(value)
         fields = {name: name for name in type(value).model_computed_fields if self.for_results}
         for name, field in type(value).model_fields.items():
             if not (self.for_results and field.exclude and not field.repr):
@@ -112,6 +120,8 @@ class Codec:
             return value
         if isinstance(sent, dict | list) and type(new) is not type(sent):
             raise Unfit("another shape")
+        if self.for_results and (block := views.for_hidden_media(sent, new)):
+            return block
         if isinstance(value, RootModel):
             return value.model_copy(update={"root": self._rebuild(value.root, sent, new)})
         if (fields := self._fields(value)) is not None:
@@ -122,9 +132,13 @@ class Codec:
             items = [self.rebuild(*each) for each in zip(self._items(value), sent, new, strict=True)]
             make: Any = getattr(value, "_make", type(value))  # A named tuple has its own.
             return make(items)
+        if isinstance(sent, dict):  # An object that is known only by its texts.
+            return new["__str__"]
         if type(value) in _PLAIN and (type(new) is type(value) or not self.for_results):
             return new
         if isinstance(value, bytes | bytearray):
+            if self.for_results and _is_binary(value):
+                raise Unfit("binary data")
             return self._checked(type(value)(new.encode(_encoding(value))), new)
         return self._checked(type(value)(spaced(new) if isinstance(value, Decimal) else new), new)
 
@@ -139,13 +153,16 @@ class Codec:
             if name not in computed and sent[key] != new[key]
         }
         if isinstance(value, BaseModel):
-            model = value.model_copy(update=changes)
+            changed = value.model_copy(update=changes)
             for name in computed:  # One may be cached, or come from a private attribute.
-                self._checked(getattr(model, name), new[name])
-            return model
-        changed = copy.copy(value)
-        for name, member in changes.items():
-            object.__setattr__(changed, name, member)  # It may be frozen.
+                self._checked(getattr(changed, name), new[name])
+        else:
+            changed = copy.copy(value)
+            for name, member in changes.items():
+                object.__setattr__(changed, name, member)  # It may be frozen.
+        hidden = [key for key in sent if key not in fields and sent[key] != new[key]]
+        if hidden and any(views.of_record(changed).get(key) != new[key] for key in hidden):
+            raise Unfit("a value that is in none of its fields")
         return changed
 
     def _mapping(self, value: Mapping[Any, Any], sent: Json, new: Json) -> Any:
@@ -164,6 +181,11 @@ class Codec:
 
 
 ARGUMENTS, RESULTS = Codec(for_results=False), Codec(for_results=True)
+
+
+def _is_binary(data: bytes | bytearray) -> bool:
+    """As git tells it. That takes in UTF-16, in which detection would find nothing."""
+    return 0 in data
 
 
 def _encoding(data: bytes | bytearray) -> str:

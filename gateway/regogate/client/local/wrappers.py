@@ -25,31 +25,29 @@ def wrap(tool: LocalFunction, plans: Plans, blocking: BlockingDriver | None, on_
 
 def _sync(tool: LocalFunction, plans: Plans, driver: BlockingDriver) -> Any:
     def governed(*args: Any, **kwargs: Any) -> Any:
-        call = LocalCall(plans, tool, args, kwargs)
-        with call.cleanup:
-            try:
-                bound = driver.run(call.ask())
-                call.returned(tool.function(*bound.args, **bound.kwargs))
-            except BaseException as error:
-                call.raised(error)
-            driver.run(call.report())
-        return call.deliver(sys._getframe().f_back)
+        call = LocalCall(plans, tool, args, kwargs, sys._getframe().f_back)
+        try:
+            bound = driver.run(call.ask())
+            call.returned(tool.function(*bound.args, **bound.kwargs))
+        except BaseException as error:
+            call.raised(error)
+        driver.run(call.report())
+        return call.deliver()
 
     return governed
 
 
 def _async(tool: LocalFunction, plans: Plans, driver: AsyncDriver) -> Any:
     async def governed(*args: Any, **kwargs: Any) -> Any:
-        call = LocalCall(plans, tool, args, kwargs)
-        with call.cleanup:
-            try:
-                bound = await driver.run(call.ask())
-                call.returned(await tool.function(*bound.args, **bound.kwargs))
-            except GeneratorExit:  # Its loop is gone, so nothing can be sent.
-                raise
-            except BaseException as error:
-                call.raised(error)
-            await driver.run_shielded(call.report())
-        return call.deliver(sys._getframe().f_back)
+        call = LocalCall(plans, tool, args, kwargs, sys._getframe().f_back)
+        try:
+            bound = await driver.run(call.ask())
+            call.returned(await tool.function(*bound.args, **bound.kwargs))
+        except GeneratorExit:  # Its loop is gone, so nothing can be sent.
+            raise
+        except BaseException as error:
+            call.raised(error)
+        await driver.run_shielded(call.report())
+        return call.deliver()
 
     return governed
