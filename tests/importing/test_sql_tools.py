@@ -18,7 +18,7 @@ async def test_the_reads_of_a_database_server_run_and_its_writes_wait(gate, opa)
     program = environment_for("sqlite-server") / "mcp-server-sqlite"
     database = {"command": str(program), "args": ["--db-path", "data.db"]}
     gate.list(db=database, notes=gate.server(MORE_TOOLS="run_sql"))  # Its argument is named `text`.
-    gate.take()
+    assert "runs if it only reads, and otherwise waits: db_read_query, db_write_query." in gate.take().output
     settings = YAML().load(gate.folder / "policy" / shipped.SETTINGS)
     assert settings["sql"]["tools"] == ["db_read_query", "db_write_query"]
     assert "db_list_tables" in settings["provenance"]["bounded"]

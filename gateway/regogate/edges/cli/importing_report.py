@@ -101,6 +101,8 @@ class Report:
             self.say(
                 f"Tokens pass between the servers that stay on this machine ({', '.join(local)}), and to no other."
             )
+        if tools := ", ".join(changes.settings.sql_tools):
+            self.say(f"These go into sql.tools, so their SQL runs if it only reads, and otherwise waits: {tools}.")
         self._bounds(changes.settings)
         for path in changes.contents:
             self.say(f"  {'create' if changes.before[path] is None else 'change'} {_short(path)}")

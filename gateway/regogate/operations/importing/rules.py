@@ -9,8 +9,7 @@ from pathlib import Path
 
 from regogate.config import Config
 from regogate.executor import suggesting
-from regogate.executor.marking import leaves
-from regogate.operations.importing import editing, exposure, settings
+from regogate.operations.importing import exposure, settings
 from regogate.operations.importing.exposure import Exposure
 from regogate.operations.importing.plan import Plan, Step
 from regogate.policy import shipped
@@ -21,10 +20,8 @@ from regogate.policy.authoring.scaffold import NEEDS_NOBODY
 from regogate.policy.authoring.scenarios import Case, Trial, as_yaml
 from regogate.policy.authoring.workspace import Workspace
 from regogate.policy.bundle import SCENARIOS, Bundle
-from regogate.protocol import tool_names
 from regogate.protocol.errors import SetupError
 from regogate.protocol.wire import JsonObject
-from regogate.protocol.words import wordset
 from regogate.runtime.programs import OPA
 
 WRITES_WAIT = "writes_wait.rego"
@@ -47,9 +44,6 @@ _needs_nobody if {
 	not data.regogate.observe.packages.sql
 }
 """
-_RUNS_SQL = wordset("execute exec run read write select query sql statement")
-_DATABASES = wordset("db database sqlite mysql mariadb postgres postgresql pg mssql duckdb")
-_SAYS_SQL = re.compile(r"(?i)\b(sql|sqlite|mysql|mariadb|postgres|postgresql|mssql|duckdb)\b")
 _RULES = """\
 # METADATA
 # description: The MCP server `{executor}`. Its calls run unless a rule holds or denies them.
@@ -154,13 +148,13 @@ async def files(plan: Plan, config: Config) -> tuple[dict[Path, bytes], settings
         executor, package, guard = step.executor, package_of(step.executor), guards[step.executor]
         if not (folder / (path := Path("regogate/policy", package))).exists():
             new[path / f"{package}.rego"] = _RULES.format(executor=executor, package=package).encode()
-            sql_tools += (own := _sql_tools(step) if (folder / "regogate/policy/sql").is_dir() else [])
+            sql_tools += (own := settings.sql_tools_of(step) if (folder / "regogate/policy/sql").is_dir() else [])
             waiting = _WRITES_WAIT.format(package=package) + NEEDS_NOBODY + _SQL_READS * bool(own)
             new[path / WRITES_WAIT] = waiting.encode()
         if guard.paths:
             new[path / "gate_files.rego"] = _guard(executor, package, guard).encode()
     opa = await OPA.find()
-    edit = settings.planned(plan, config, _built(Workspace(folder, config, opa), folder))
+    edit = settings.planned(plan, config, _built(Workspace(folder, config, opa), folder), sql_tools)
     if edit.content:
         new[Path(shipped.SETTINGS)] = edit.content
     with tempfile.TemporaryDirectory() as scratch:
@@ -168,8 +162,6 @@ async def files(plan: Plan, config: Config) -> tuple[dict[Path, bytes], settings
         for path, content in new.items():
             (draft / path).parent.mkdir(parents=True, exist_ok=True)
             (draft / path).write_bytes(content)
-        if sql_tools:
-            new[Path(shipped.SETTINGS)] = _list_as_sql(sql_tools, draft / shipped.SETTINGS)
         workspace = Workspace(draft, config, opa)
         async with judging(_built(workspace, folder), opa) as judge:
             for step in steps:
@@ -182,23 +174,6 @@ async def files(plan: Plan, config: Config) -> tuple[dict[Path, bytes], settings
                 if found and not (folder / path).exists():
                     new[path] = "\n".join(found.values()).encode()
     return {folder / path: content for path, content in new.items()}, edit
-
-
-def _sql_tools(step: Step) -> list[str]:
-    """Return the tools whose names say only that they run SQL, and whose one text is that SQL."""
-    found = []
-    for name, each in (step.manifest.operations if step.manifest else {}).items():
-        named, texts = {*tool_names.words(name)}, [leaf.path for leaf in leaves(each.arguments) if leaf.is_text]
-        if texts in ([("sql",)], [("query",)], [("statement",)]) and named & _RUNS_SQL:
-            is_sql = _SAYS_SQL.search(" ".join((*named, *texts[0], each.description)))
-            found += [f"{step.executor}_{name}"] if is_sql and named <= _RUNS_SQL | _DATABASES else []
-    return found
-
-
-def _list_as_sql(tools: list[str], path: Path) -> bytes:
-    content = editing.yaml_with(path, lambda data: editing.extend(editing.section(data, "sql"), "tools", tools))
-    path.write_bytes(content)
-    return content
 
 
 def _built(workspace: Workspace, folder: Path) -> Bundle:

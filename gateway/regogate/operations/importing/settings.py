@@ -1,15 +1,23 @@
-"""What an import changes in the policy's settings: which servers may pass tokens, and which writes are bounded."""
+"""What an import changes in the policy's settings: where tokens pass, which writes are bounded, which tools run SQL."""
 
+import re
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from regogate.config import Config
 from regogate.executor import suggesting
+from regogate.executor.marking import leaves
 from regogate.operations.importing import editing, history
 from regogate.operations.importing.plan import Plan, Step
 from regogate.policy import features, shipped
 from regogate.policy.bundle import Bundle
+from regogate.protocol import tool_names
 from regogate.protocol.wire import JsonObject
+from regogate.protocol.words import wordset
+
+_RUNS_SQL = wordset("execute exec run read write select query sql statement")
+_DATABASES = wordset("db database sqlite mysql mariadb postgres postgresql pg mssql duckdb")
+_SAYS_SQL = re.compile(r"(?i)\b(sql|sqlite|mysql|mariadb|postgres|postgresql|mssql|duckdb)\b")
 
 
 @dataclass
@@ -26,12 +34,14 @@ class Edit:
     """By executor, the entries that imports have written, for the history."""
     left_out: list[str] = field(default_factory=list)
     """The settings that the folder's rules are too old for."""
+    sql_tools: list[str] = field(default_factory=list)
+    """What it adds to `sql.tools`."""
     content: bytes | None = None
 
 
-def planned(plan: Plan, config: Config, bundle: Bundle) -> Edit:
+def planned(plan: Plan, config: Config, bundle: Bundle, sql_tools: list[str]) -> Edit:
     """Return the change. `bundle` is the policy as it is now, and `config` has the new executors."""
-    records, edit, section = history.load(config), Edit(), bundle.settings.get("provenance")
+    records, edit, section = history.load(config), Edit(sql_tools=sql_tools), bundle.settings.get("provenance")
     present, earlier = (section.get("bounded") if isinstance(section, dict) else None) or {}, history.bounds(records)
     for step in (step for step in plan.steps if step.manifest):
         edit.owned[step.executor] = _bound(step, earlier.get(step.executor, {}), present, edit)
@@ -54,10 +64,23 @@ def planned(plan: Plan, config: Config, bundle: Bundle) -> Edit:
             for tool in edit.unbounded:
                 del entries[tool]
             entries.update({tool: dict(entry) for tool, entry in edit.bounded.items()})
+        if sql_tools:
+            editing.extend(editing.section(data, "sql"), "tools", sql_tools)
 
-    if edit.local or gone or edit.bounded or edit.unbounded:
+    if edit.local or gone or edit.bounded or edit.unbounded or sql_tools:
         edit.content = editing.yaml_with(config.policy.folder / shipped.SETTINGS, change)
     return edit
+
+
+def sql_tools_of(step: Step) -> list[str]:
+    """Return the tools whose names say only that they run SQL, and whose one text is that SQL."""
+    found = []
+    for name, each in (step.manifest.operations if step.manifest else {}).items():
+        named, texts = {*tool_names.words(name)}, [leaf.path for leaf in leaves(each.arguments) if leaf.is_text]
+        if texts in ([("sql",)], [("query",)], [("statement",)]) and named & _RUNS_SQL:
+            is_sql = _SAYS_SQL.search(" ".join((*named, *texts[0], each.description)))
+            found += [f"{step.executor}_{name}"] if is_sql and named <= _RUNS_SQL | _DATABASES else []
+    return found
 
 
 def _bound(step: Step, earlier: JsonObject, present: JsonObject, edit: Edit) -> JsonObject:
