@@ -85,6 +85,8 @@ async def test_a_local_tool(site):
     await reads_run_and_writes_wait(site, database, call, "permitted")
     for arguments in ({"text": "SELECT 1"}, {"query": "sp_who"}, {"queries": ["SELECT 1", "sp_who"]}):
         assert {"sql_unknown", "sql_write"} & {*verdict(await ask(site, "run_sql", arguments))[2]}
+    beside = await ask(site, "run_sql", {"sql": "SELECT 1", "then": "DELETE FROM notes"})
+    assert (verdict(beside)[1], "sql_argument" in verdict(beside)[2]) == ("pending", True)
     assert verdict(await ask(site, "unlisted", {"sql": "SELECT 1"}))[1:] == ("denied", ["no_rule"])
 
 

@@ -7,8 +7,11 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from sqlglot.parser import Parser
 
 from regogate.tools.syntax import sql
+from regogate.tools.syntax.sql import parser
+from regogate.tools.syntax.sql.budget import Budget
 from sql import disguises
 from sql.judging import everyday, stops
 
@@ -31,6 +34,7 @@ WAITING = {
             "DESC ANALYZE DELETE FROM t",
         ),
         *("PRAGMA journal_mode = off", "PRAGMA journal_mode(off)", "PRAGMA optimize", "ATTACH 'a' AS b", "USE mysql"),
+        *("SELECT 1 ->> TRUNCATE t", "SELECT 1 ->> REMOVE @stage"),
         "SELECT 1 /* /* */; PRAGMA foreign_keys = 1 - '",
         "SELECT $$/*$$, 1 AS `'`; DELETE FROM t",  # DuckDB has both kinds of quotes.
         *("COPY t TO PROGRAM 'id'", "COMMIT; SELECT 1", "WITH x AS (COPY t TO 'a') SELECT 1", "SET ROLE admin"),
@@ -50,11 +54,13 @@ WAITING = {
             "SELECT u.f FROM current_user u",
             "SHOW TABLES WHERE sleep(9)",
         ),
+        *("SELECT by[1].nextval FROM t", "SELECT (a)[1].f FROM t", "SELECT a, between [1].f FROM t", "SELECT [a].f()"),
         f"SELECT {'a' * 63}b.pg_sleep FROM abs(1) {'a' * 63}c",
     ],
     "sql_credentials": [
         *("SELECT * FROM pg_catalog.pg_shadow", "SELECT * FROM `mysql`.`user`", "SHOW CREATE USER root", "SHOW GRANTS"),
         *("SELECT * FROM master..syslogins", "SELECT * FROM [sys].[sql_logins]", "TABLE pg_authid"),
+        "SELECT most_common_vals FROM pg_stats_ext",
         "SELECT * FROM a JOIN b ON @where --1, mysql.user",
         "SELECT * FROM a USE INDEX FOR ORDER BY (i) JOIN b ON 1 --1, mysql.user",
         "/* /* */ --*/ WITH pg_shadow AS (SELECT 1)\nSELECT * FROM pg_shadow",
@@ -99,6 +105,14 @@ def test_what_is_no_plain_read_is_stopped_for_its_reason(opa):
         ("EXPLAIN (ANALYZE) DELETE FROM t", "explain", "delete", "", "t", ""),
         ("CREATE TABLE t (a varchar(9) PRIMARY KEY)", "create", "create", "", "t", ""),
         ("DROP TABLE IF EXISTS t, u", "drop", "drop", "", "t u", ""),
+        ("CREATE TABLE t (a int REFERENCES u(a))", "create", "create", "u", "t", ""),
+        ("CREATE TABLE f AS SELECT f(1)", "create", "create", "", "f", "f"),
+        ("CREATE INDEX i ON t (f(a))", "create", "create", "", "t", "f"),
+        ("REPLACE INTO t (a) VALUES (1)", "replace", "replace", "", "t", ""),
+        ("INSERT OR REPLACE INTO t VALUES (1)", "insert", "insert replace", "", "t", ""),
+        ("DELETE FROM t SHUTDOWN", "delete", "delete shutdown", "", "t", ""),
+        ("SELECT [Ab].c FROM [Ab] ORDER BY [Ab].c", "select", "", "Ab", "", ""),
+        ("SELECT CASE WHEN a THEN 2 * open ELSE close END FROM t", "select", "", "t", "", ""),
         ("TRUNCATE t", "truncate", "truncate", "", "t", ""),
         ("COPY t FROM STDIN", "copy", "copy", "", "t", ""),
         ("COPY t TO '/a'", "copy", "copy", "t", "", ""),
@@ -128,6 +142,7 @@ def test_a_statement(text, verb, changes, reads, writes, functions):
         ),
         *(
             ("SELECT * FROM %s", "unnamed_table"),
+            ("SELECT * FROM TABLE($name)", "unnamed_table"),
             ("SELECT 1;" * 51, "too_long"),
             ("SELECT 1" + "+1" * 3000, "too_long"),
         ),
@@ -139,6 +154,25 @@ def test_a_statement(text, verb, changes, reads, writes, functions):
 )
 def test_what_cannot_be_known(text, reason):
     assert reason in read(text)["unknown"]
+
+
+@pytest.mark.parametrize("text", ["SELECT 1;" * 30, "SELECT 1" + " " * 30_000, "SHOW" + " a" * 3000], ids=len)
+def test_texts_share_a_budget(text):
+    budget = Budget()
+    assert [sql.read(text, [], budget=budget)["unknown"] for _ in range(2)] == [[], ["too_long"]]
+
+
+def test_grammars_share_their_steps(monkeypatch):
+    moves, move = [], Parser._advance
+    monkeypatch.setattr(Parser, "_advance", lambda self, times=1: moves.append(1) or move(self, times))
+    monkeypatch.setattr(parser, "_bounded", parser._bounded.__wrapped__)
+    assert read(text := "SELECT " + "a," * 200 + "1 FROM t" + " JOIN t" * 40)["unknown"] == ["syntax_error"]
+    assert 400 < len(moves) < 4 * len(text)
+
+
+def test_a_parser_that_cannot_be_bounded_is_named_in_the_log(caplog):
+    assert parser._bounded(bool) is None  # A stand-in for a build whose `_advance` can't be overridden.
+    assert "sqlglotc" in caplog.text
 
 
 def test_a_placeholder_within_quotes_is_reported():

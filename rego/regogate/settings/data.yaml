@@ -85,6 +85,7 @@ tokens:
 sql:
   tools: [] # Full names, as in db_query or local.run_sql.
   functions: [] # Your own that only read, in lower case and as they are called: tax, billing.tax.
+  arguments: [] # Those beside the SQL in which any text is harmless, as in note.
   # No approval lifts these.
   denied_verbs: [] # As in drop or truncate.
   denied_tables: [] # As in salaries, hr.salaries or hr.*.

@@ -53,6 +53,21 @@ _harmless_functions := {
 	"jsonb_object_agg", "jsonb_object_keys", "jsonb_path_exists", "jsonb_path_query", "jsonb_pretty", "jsonb_typeof",
 	"list_contains", "openjson", "range", "row_to_json", "to_json", "to_jsonb", "unnest",
 	"json_to_record", "json_to_recordset", "jsonb_to_record", "jsonb_to_recordset",
+	# BigQuery.
+	"approx_quantiles", "approx_top_count", "countif", "datetime_add", "datetime_diff", "datetime_sub",
+	"datetime_trunc", "format_date", "format_datetime", "format_timestamp", "generate_array", "generate_date_array",
+	"json_extract_array", "json_extract_scalar", "logical_and", "logical_or", "parse_date", "parse_datetime",
+	"parse_timestamp", "regexp_contains", "regexp_extract_all", "safe_cast", "safe_divide", "split", "struct",
+	"timestamp_add", "timestamp_diff", "timestamp_micros", "timestamp_millis", "timestamp_seconds", "timestamp_sub",
+	"timestamp_trunc", "to_json_string",
+	# Snowflake.
+	"approx_percentile", "array_construct", "array_size", "convert_timezone", "current_role", "current_warehouse",
+	"date_from_parts", "div0", "div0null", "flatten", "iff", "nullifzero", "nvl2", "object_agg", "object_construct",
+	"parse_json", "ratio_to_report", "to_decimal", "to_timestamp_ntz", "to_varchar", "try_parse_json", "try_to_date",
+	"try_to_decimal", "try_to_number", "try_to_timestamp", "zeroifnull",
+	# DuckDB.
+	"approx_quantile", "epoch_ms", "histogram", "list_distinct", "list_filter", "list_sort", "list_transform",
+	"list_value", "struct_extract", "struct_pack", "try_strptime",
 	# The schema and the server.
 	"col_description", "current_database", "current_schema", "current_schemas", "current_user", "database", "db_name",
 	"duckdb_columns", "duckdb_constraints", "duckdb_indexes", "duckdb_schemas", "duckdb_tables", "duckdb_views",
@@ -69,6 +84,7 @@ _credential_tables := {
 	# PostgreSQL. Its statistics hold samples of every table.
 	"_pg_user_mappings", "pg_authid", "pg_file_settings", "pg_hba_file_rules", "pg_largeobject", "pg_shadow",
 	"pg_statistic", "pg_stats", "pg_subscription", "pg_user_mapping", "pg_user_mappings", "user_mapping_options",
+	"pg_statistic_ext_data", "pg_stats_ext", "pg_stats_ext_exprs", "pg_toast.*",
 	# MySQL and MariaDB.
 	"global_priv", "mysql.*", "password_history", "slave_master_info",
 	# SQL Server.

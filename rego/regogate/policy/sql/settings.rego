@@ -27,6 +27,7 @@ _forms := {
 		"pattern": `^[\pL\d_$]+(\.[\pL\d_$]+)*$`,
 		"advice": "a function's name, such as `tax` or `billing.tax`, with no `*` or parentheses",
 	},
+	"arguments": {"pattern": `^[\w-]+$`, "advice": "an argument's own name, such as `db_path`"},
 	"denied_verbs": {"pattern": `^[A-Za-z]+$`, "advice": "one word, such as `drop`"},
 	"denied_tables": {
 		"pattern": `^([^.*,"\x60\[]+\.)?[^.*,"\x60\[]+$|^[^.*,"\x60\[]+\.\*$`,

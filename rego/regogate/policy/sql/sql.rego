@@ -27,6 +27,7 @@ only_reads if {
 _messages := {
 	"sql_write": "The SQL may change something, so a person must approve it.",
 	"sql_unknown": "The SQL can't be shown to only read, so a person must approve it. Plainer SQL may run at once.",
+	"sql_argument": "An argument beside the SQL may change what the call does, so a person must approve it.",
 	"sql_function": "The SQL calls a function that is not known to only read, so a person must approve it.",
 	"sql_credentials": "The SQL names a table that holds passwords or files, so a person must approve it.",
 }
@@ -52,6 +53,12 @@ _doubts contains "sql_write" if {
 
 _doubts contains "sql_unknown" if not _understood
 
+_doubts contains "sql_argument" if {
+	count(input.sql) > 0
+	some other in _other_texts
+	not _is_harmless(other)
+}
+
 _doubts contains "sql_function" if {
 	some statement in _statements
 	some name in statement.functions
@@ -68,36 +75,26 @@ _understood if {
 		count(query.statements) > 0
 		_no_value_becomes_sql(query)
 	}
-	every other in _other_texts {
-		not _is_named_as_sql(other.path)
-	}
 }
 
-_no_value_becomes_sql(query) if query.quoted_placeholder == false
-
-_no_value_becomes_sql(_) if {
-	every other in _other_texts {
-		regex.match(`^\w*$`, other.text)
-	}
+_named contains table if {
+	some statement in _statements
+	some table in array.concat(statement.tables_read, statement.tables_written)
 }
 
-_other_texts contains {"path": path, "text": text} if {
-	walk(input.call[_][_].arguments, [path, text])
-	is_string(text)
-	not path in {query.path | some query in input.sql}
-}
+_tables contains table if some table in _named
 
-# The gateway does not parse a `query` that looks like prose, but a database might still run it.
-_is_named_as_sql(path) if {
-	keys := concat("/", [key | some key in path; is_string(key)])
-	regex.match(`(?i)(sql|quer(y|ies)|statements?)[^a-z/]*(/|$)`, keys)
-	not regex.match(`(?i)(^|/)(param(eter)?s|arg(ument)?s|values|bindings)(/|$)`, keys)
+# With `database: mysql` beside the SQL, `user` is `mysql.user`.
+_tables contains concat(".", [other.text, table]) if {
+	some other in _other_texts
+	regex.match(`(?i)database|db|schema|dataset`, other.name)
+	some table in _named
+	not contains(table, ".")
 }
 
 # A statement need not name a table's schema, so an entry with one also matches the bare name.
 _names_a_table(entries) if {
-	some statement in _statements
-	some table in array.concat(statement.tables_read, statement.tables_written)
+	some table in _tables
 	some entry in entries
 	_matches(split(entry, "."), split(trim_right(lower(table), " "), "."))
 }

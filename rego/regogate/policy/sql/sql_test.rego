@@ -48,8 +48,6 @@ test_what_is_not_known_waits if {
 		object.remove(_call([], {}), ["sql"]),
 		_call([object.union(_query({}), {"unknown": ["syntax_error"]})], {}),
 		_call([object.union(_query({}), {"statements": []})], {}),
-		_call([_query({})], {"then": {"moreQueries": ["sp_who"]}}),
-		_call([_query({})], {"queries": [{"text": "DELETE FROM t"}]}),
 		_call([object.union(_query({}), {"quoted_placeholder": true})], {"params": ["; DELETE FROM t"]}),
 	] {
 		_said(call, {}) == {"listed", "sql_unknown"}
@@ -59,6 +57,32 @@ test_what_is_not_known_waits if {
 test_parameters_are_no_sql if {
 	_said(_call([_query({})], {"statement": {"params": ["; DELETE FROM t"]}}), {}) == _runs
 	_said(_call([object.union(_query({}), {"quoted_placeholder": true})], {"database": "shop"}), {}) == _runs
+}
+
+test_other_text_waits if {
+	every more in [
+		{"then": {"moreQueries": ["sp_who"]}}, {"queries": [{"text": "DELETE FROM t"}]}, {"then": "VACUUM"},
+		{"sql_text": "DELETE FROM t"}, {"where": "1; DELETE FROM t"}, {"destination_table": "orders"},
+		{"database": "/home/ann/cookies.db"}, {"database": ".."},
+	] {
+		_said(_call([_query({})], more), {}) == {"listed", "sql_argument"}
+	}
+	wrapped := object.union(_query({}), {"path": ["params", "sql"]})
+	beside := _call([_query({}), wrapped], {"params": {"sql": "…", "script": "DROP TABLE t"}})
+	_said(beside, {}) == {"listed", "sql_argument"}
+}
+
+test_choices_notes_and_listed_arguments_run if {
+	quoting := [object.union(_query({}), {"quoted_placeholder": true})]
+	_said(_call(quoting, {"database": "shop.db", "projectId": "a-1", "reason": "To see.", "then": ""}), {}) == _runs
+	_said(_call([_query({})], {"db_path": "/srv/shop.db"}), {"arguments": ["db_path"]}) == _runs
+	_said(object.union(_call([_query({})], {"db_path": "/srv/shop.db"}), {"defaults": [["db_path"]]}), {}) == _runs
+	_said(_call(quoting, {"more": ["' OR 1"]}), {"arguments": ["more"]}) == {"listed", "sql_unknown"}
+}
+
+test_a_database_argument_is_the_schema_of_bare_names if {
+	_said(_call([_query({})], {"database": "mysql"}), {}) == {"listed", "sql_credentials"}
+	"sql_denied" in _said(_call([_query({})], {"schema": "HR"}), {"denied_tables": ["hr.*"]})
 }
 
 test_functions_are_listed if {

@@ -7,12 +7,10 @@ or a table that this one lacks, the result is `dialects_differ`.
 import re
 
 from regogate.tools.syntax.sql import lexer
+from regogate.tools.syntax.sql.budget import LONGEST, Budget, Steps
 from regogate.tools.syntax.sql.statements import Sketch, sketch
 from regogate.tools.syntax.sql_types import Query, Statement
 from regogate.tools.values import JsonPath
-
-LONGEST = 50_000
-MOST_STATEMENTS = 50
 
 _STARTS_AS_SQL = re.compile(
     r"(?:[\s(;\ufeff]|(?:--|#)[^\n]*+|/\*(?![Mm]?!).*?\*/)*+"
@@ -28,29 +26,31 @@ _STARTS_AS_SQL = re.compile(
 _UNREADABLE = re.compile(r"[\x00-\x08\x0b\x0e-\x1f\x7f\ud800-\udfff]|[^\x00-\x7f]\\")
 
 
-def read(text: str, path: JsonPath, *, is_certain: bool = True) -> Query | None:
+def read(text: str, path: JsonPath, *, is_certain: bool = True, budget: Budget | None = None) -> Query | None:
     """Return what a database would run. Unless `is_certain`, return None for text that is plainly no SQL."""
     if not (is_certain or _STARTS_AS_SQL.match(text[:LONGEST])):
         return None
-    if len(text) > LONGEST or _UNREADABLE.search(text):
-        reason = "too_long" if len(text) > LONGEST else "odd_text"
+    budget = budget or Budget()
+    budget.characters -= len(text)
+    if budget.is_overdrawn or _UNREADABLE.search(text):
+        reason = "too_long" if budget.is_overdrawn else "odd_text"
         return {"path": path, "statements": [], "quoted_placeholder": False, "unknown": [reason]}
     readings = lexer.readings(text.removeprefix("\ufeff"))
-    statements, unknown = _judged(readings)
+    budget.tokens -= max(sum(map(len, each.statements)) for each in readings)
+    budget.statements -= max(len(each.statements) or 1 for each in readings)
+    statements, unknown = ([], {"too_long"}) if budget.is_overdrawn else _judged(readings, Steps.for_text(text))
     has_placeholder = any(each.quoted_placeholder for each in readings)
     return {"path": path, "statements": statements, "quoted_placeholder": has_placeholder, "unknown": sorted(unknown)}
 
 
-def _judged(readings: dict[lexer.Reading, list[str]]) -> tuple[list[Statement], set[str]]:
-    if any(len(each.statements) > MOST_STATEMENTS for each in readings):
-        return [], {"too_long"}
+def _judged(readings: dict[lexer.Reading, list[str]], steps: Steps) -> tuple[list[Statement], set[str]]:
     sketches = {reading: [*map(sketch, reading.statements)] for reading in readings}
     everything = [each for some in sketches.values() for each in some]
     unknown = {reason for each in everything for reason in each.found.unknown}
     is_contested = len({each.statements for each in readings if each.statements}) > 1
     tries = [(sketches[each], name) for each, names in readings.items() if each.is_whole for name in names]
     for shown, grammar in () if unknown & {"too_long", "too_deep"} else tries:
-        if statements := _parsed(shown, grammar, is_contested=is_contested):
+        if statements := _parsed(shown, grammar, steps, is_contested=is_contested):
             break
     else:
         shown = next((each for each in sketches.values() if each), [])
@@ -63,20 +63,18 @@ def _judged(readings: dict[lexer.Reading, list[str]]) -> tuple[list[Statement], 
     return [*statements, *{repr(each): each for each in others}.values()], unknown
 
 
-def _parsed(sketches: list[Sketch], grammar: str, *, is_contested: bool) -> list[Statement] | None:
+def _parsed(sketches: list[Sketch], grammar: str, steps: Steps, *, is_contested: bool) -> list[Statement] | None:
     statements = [*map(_statement, sketches)]
     for each, statement in zip(sketches, statements, strict=True):
         if not each.to_parse:
             continue
         from regogate.tools.syntax.sql import parser
 
-        if not (each.verb and (tables := parser.tables(each.to_parse, grammar, writes=statement["writes"]))):
+        if not (each.verb and (tables := parser.tables(each.to_parse, grammar, steps, writes=statement["writes"]))):
             return None
         # In another reading, the `WITH` that defines a name may be a comment.
         defined = set() if is_contested else tables.defined
         named = (tables.defined if statement["writes"] else tables.defined | each.found.tables) - defined
-        if each.verb == "create":  # Its columns follow a table's name as arguments would.
-            statement["functions"] = sorted(each.found.functions - tables.written)
         statement["tables_read"], statement["tables_written"] = sorted(tables.read | named), sorted(tables.written)
     return statements
 

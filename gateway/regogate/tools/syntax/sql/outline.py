@@ -83,7 +83,7 @@ class _Walk:
         found.functions |= {name for name in found.tables if folded(name).rpartition(".")[2].startswith("pragma_")}
         if found.changes & {"insert", "merge"}:
             found.changes.discard("into")
-        found.changes = found.changes or self._starts
+        found.changes |= self._starts & words.ALONE if found.changes else self._starts
         return found
 
     def _is_a_call(self, alias: str, name: str) -> bool:
@@ -107,12 +107,20 @@ class _Walk:
         elif (symbol == "," and level.clause in _IN_FROM) or (symbol == ":" and level.clause == "alias"):
             level.clause, level.value = "table", None
         elif symbol == "." and following.kind in ("word", "name") and not (token.is_spaced or following.is_spaced):
-            self._found.functions.add(_spelt(following))
+            self._found.functions |= set() if self._follows_a_bracketed_name() else {_spelt(following)}
         elif symbol == "." and key(following) != "*":
             self._found.unknown.add("syntax_error")
         elif level.clause == "table":
             level.clause = "condition"
         return symbol
+
+    def _follows_a_bracketed_name(self) -> bool:
+        """Whether this dot is that of `[Order Details].id`, where no value comes first that could take a subscript."""
+        if self._tokens[self._next - 2].kind != "subscript" or key(self._tokens[self._next + 1]) == "(":
+            return False
+        if self._earlier == "by":  # PostgreSQL lets a column have that name, or `between`.
+            return key(self._tokens[self._next - 4]) in ("group", "order", "partition")
+        return self._earlier in words.BEFORE_A_VALUE - {"between"}
 
     def _open(self, level: _Level) -> None:
         inner = _Level(self._last)
@@ -169,15 +177,18 @@ class _Walk:
         last, changes = self._last, self._found.changes
         is_a_verb = word and level.clause == "with" and last == ")"
         is_for = last == "for" or (last == "key" and self._earlier in ("for", "no"))
+        writes = word in words.WRITING and not (last == "on" and changes)
+        writes |= word in words.WRITING_AFTER.get((self._earlier, last), ())
         if word in words.LOCKING or (word in ("update", "share") and is_for) or (last, word) == ("lock", "in"):
             changes.add("lock")
         elif (self._earlier, last, word) == ("next", "value", "for"):
             changes.add("nextval")
-        elif (word in words.WRITING and not (last == "on" and changes)) or (is_a_verb and word not in _AFTER_A_CTE):
+        elif writes or (is_a_verb and word not in _AFTER_A_CTE):
             changes.add(word)
         elif word in words.STARTING and self._next > 1 and last not in words.BEFORE_A_VALUE:
             is_a_hint = word == "use" and key(self._tokens[self._next]) in ("index", "key")
-            self._starts |= set() if is_a_hint else {word}
+            is_a_price = word in ("open", "close") and last in ("*", "else")
+            self._starts |= set() if is_a_hint or is_a_price else {word}
 
     def _changes_clause(self, word: str, level: _Level) -> bool:
         last, is_in_a_call = self._last, level.opener in words.WITH_FROM_INSIDE
@@ -216,6 +227,8 @@ class _Walk:
     def _table(self, parts: list[Token], level: _Level, *, is_called: bool) -> None:
         name, level.clause = ".".join(map(_spelt, parts)), "alias"
         own, following = folded(parts[-1].text), [*map(key, self._tokens[self._next : self._next + 2])]
+        if key(parts[0]).startswith("$"):
+            self._found.unknown.add("unnamed_table")
         if is_called:
             self._call(parts)
         elif following != ["as", "("]:  # That defines a window.
@@ -233,7 +246,7 @@ class _Walk:
         return (
             word in words.NO_FUNCTIONS
             or self._last in words.NO_FUNCTIONS_AFTER.get(word, ())
-            or self._last in ("as", "into")
+            or self._last in ("as", "into", "references")
             or level.clause == "with"
         )
 

@@ -13,16 +13,16 @@ from sqlglot import exp
 from sqlglot.dialects.dialect import Dialect
 from sqlglot.parser import Parser
 
+from regogate.tools.syntax.sql.budget import Steps
 from regogate.tools.syntax.sql.lexer import Tokens, folded
 from regogate.tools.syntax.sql.outline import key
 
+log = logging.getLogger(__name__)
 logging.getLogger("sqlglot").addFilter(lambda _: False)  # Its warnings quote the statement.
 
 _PLACEHOLDER = re.compile(r"""%\(\w+\)s|%s\b|(?<![\w$])\$\w+|(?<![:\w"'`\]]):[^\W\d]\w*|\?[0-9]+|(?<![<@])@@?\w+""")
 _READS = (exp.Query, exp.Values)
 _WRITES = (exp.Insert, exp.Update, exp.Delete, exp.Merge, exp.Create, exp.Drop, exp.Alter, exp.TruncateTable, exp.Into)
-_STEPS_PER_TOKEN = 10
-"""sqlglot backtracks, and would take exponential time for a row of joins or for nested types."""
 
 
 class Tables(NamedTuple):
@@ -34,13 +34,15 @@ class Tables(NamedTuple):
     """The references to what a `WITH` defines."""
 
 
-def tables(tokens: Tokens, grammar: str, *, writes: bool) -> Tables | None:
+def tables(tokens: Tokens, grammar: str, steps: Steps, *, writes: bool) -> Tables | None:
     """Return None if the statement does not parse, or if sqlglot finds a write where none is expected."""
     dialect, names = Dialect.get_or_raise(grammar), dict[str, int]()
+    if steps.left < 0 or not (bounded := _bounded(dialect.parser_class)):
+        return None
     text = _PLACEHOLDER.sub(" p ", "".join(_written(tokens, dialect, names, writes=writes)))
     try:
-        parser = _bounded(dialect.parser_class)(dialect=dialect)
-        parser.steps_left = _STEPS_PER_TOKEN * len(tokens) + 200
+        parser = bounded(dialect=dialect)
+        parser.steps = steps
         (tree,) = parser.parse(dialect.tokenize(text), text)
         if tree is None or tree.find(exp.Command):
             return None
@@ -53,15 +55,21 @@ def tables(tokens: Tokens, grammar: str, *, writes: bool) -> Tables | None:
 
 @cache
 def _bounded(base: type[Parser]) -> Any:
-    """Return a parser that gives up after `steps_left` moves. Its own `max_nodes` misses some backtracking."""
+    """Return a parser that gives up when its `steps` run out. Its own `max_nodes` misses some backtracking."""
 
     def advance(self: Any, times: int = 1) -> None:
-        self.steps_left -= 1
-        if self.steps_left < 0:
+        self.steps.left -= 1
+        if self.steps.left < 0:
             raise TimeoutError
-        base._advance(self, times)
+        move(self, times)
 
-    return type(base.__name__, (base,), {"_advance": advance})
+    try:
+        move, bounded = base._advance, type(base.__name__, (base,), {"_advance": advance})
+        bounded()
+    except (AttributeError, TypeError):
+        log.error("This build of sqlglot can't be used, so all SQL waits. If `sqlglotc` is installed, uninstall it.")
+        return None
+    return bounded
 
 
 def _written(tokens: Tokens, dialect: Dialect, names: dict[str, int], *, writes: bool) -> Iterator[str]:
@@ -73,6 +81,8 @@ def _written(tokens: Tokens, dialect: Dialect, names: dict[str, int], *, writes:
             yield f"{dialect.IDENTIFIER_START}{names.setdefault(token.text, len(names))}{dialect.IDENTIFIER_END}"
         elif token.kind in ("string", "subscript"):
             yield "'1'" if token.kind == "string" else "[1]"
+        elif upper == "REPLACE" and token is tokens[0]:
+            yield "INSERT"
         elif upper == "TABLE" and not writes:
             yield "SELECT * FROM "
         elif (

@@ -12,6 +12,7 @@ _EXPLAIN_OPTIONS = wordset("analyze analyse verbose query plan extended partitio
 _EXPLAIN_OPTIONS_IN_BRACKETS = _EXPLAIN_OPTIONS | wordset(
     ", buffers costs false generic_plan memory off on settings summary text timing true wal xml yaml"
 )
+_VERBS_WITHIN = (words.WRITING - {"into"}) | words.ALONE | {"replace", "truncate"}
 _PRAGMA = re.compile(r"pragma (?:\w+ \. )?(\w+)( \( \w+(?: \. \w+)? \))?")
 _A_TABLE = re.compile(r"\w+ (?:table )?\w+(?: \. \w+)*")
 # DuckDB reads a file or a URL that is named in place of a table.
@@ -70,10 +71,20 @@ def _shape(tokens: Tokens) -> str:
 def _plain(tokens: Tokens) -> Outline:
     verb, found = _verb(tokens), outline.of(tokens)
     if verb and (verb not in words.QUERIES or tokens[0].kind == "name"):
-        found.changes = {verb} | (found.changes & words.WRITING - {"into"})
+        found.changes = {verb} | (found.changes & _VERBS_WITHIN)
+    if verb == "create" and (columns := _columns(tokens)):
+        found.functions = outline.of(columns).functions
     if found.changes & words.RUNNING_CODE:
         found.unknown.add("runs_code")
     return found
+
+
+def _columns(tokens: Tokens) -> Tokens:
+    """Return a `CREATE` from its list of columns on. That follows a table's name as arguments would."""
+    keys = [*map(key, tokens), "("]
+    head = keys[: keys.index("(")]
+    has_columns = {"table", "index"}.intersection(head[:4]) and {"as", "select"}.isdisjoint(head)
+    return tokens[len(head) :] if has_columns else ()
 
 
 def _explained(tokens: Tokens) -> Tokens:

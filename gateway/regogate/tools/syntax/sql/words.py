@@ -14,6 +14,13 @@ STARTING = wordset(
     "save send set setuser shutdown throw truncate updatetext use waitfor while writetext"
 )
 """SQL Server needs no semicolon before these. Elsewhere they may name a column."""
+ALONE = wordset("checkpoint commit reconfigure revert rollback setuser shutdown")
+"""Those that are a whole statement, which looks like an alias at the end of another."""
+WRITING_AFTER = {
+    ("insert", "or"): wordset("replace"),
+    (">", ">"): STARTING | wordset("call comment copy get put remove rm undrop unset"),
+}
+"""These write after two other tokens. In Snowflake, `->>` starts another statement."""
 BEFORE_A_VALUE = wordset(
     ", ( = < > + - / | select distinct as by where and or not on from join case when then having between"
 )
@@ -31,8 +38,8 @@ NO_FUNCTIONS = wordset(
     "all and any array as between case cast check default distinct else except exists from group having in "
     "intersect join lateral like ilike limit not offset on or row select some table then top union unique using values "
     "when where with "
-    "binary bit char character datetime2 dec decimal float interval nchar numeric nvarchar timestamp timestamptz "
-    "varbinary varchar vector"
+    "binary bit char character datetime2 dec decimal float interval nchar number numeric nvarchar timestamp "
+    "timestamptz varbinary varchar vector"
 )
 """Keywords and types, which a parenthesis may follow."""
 NO_FUNCTIONS_AFTER = {
@@ -45,6 +52,7 @@ NO_FUNCTIONS_AFTER = {
     "by": wordset("group order partition"),
     "conflict": wordset("on"),
     "materialized": wordset("as not"),
+    "path": wordset("xml"),
     "sets": wordset("grouping"),
     "varying": wordset("bit char character"),
     "zone": wordset("time"),
