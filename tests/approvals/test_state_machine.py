@@ -1,4 +1,4 @@
-"""Seeded random histories of calls, retries, approvals, freezes, expiry and crashes.
+"""Seeded random histories of calls, retries, approvals, freezes, expiry and crashes, also of a local tool.
 
 The gate, its operations and the SQLite store are real. OPA and the executor are stand-ins, so that
 thousands of steps are quick, and so that the executor can check each invariant at the moment of the effect.
@@ -11,10 +11,12 @@ import random
 import time
 from collections import Counter
 from dataclasses import dataclass, field
+from types import SimpleNamespace
 
 import pytest
 
 from regogate.config import Config
+from regogate.core import permits
 from regogate.core.call import Call
 from regogate.core.question import Decision
 from regogate.edges import server
@@ -24,6 +26,7 @@ from regogate.operations.deployment import scaffold
 from regogate.protocol.calls import CallRequest, Refusal
 from regogate.protocol.errors import Conflict
 from regogate.protocol.execution import Outcome
+from regogate.protocol.permits import PermitRequest, Report
 from regogate.tools import pins
 from regogate_agents.demo.ports import free_port
 from support import stores
@@ -51,13 +54,15 @@ class Intent:
 class World:
     """The agent, the people, the clock, and the stand-ins for OPA and the executor."""
 
+    service, worth_seeing = "bank", WORTH_SEEING
+
     def __init__(self, folder, seed):
         self.random, self.now = random.Random(seed), time.time()
         settings = {
             "store": stores.section(),
             "agent_port": {"listen": free_port()},
             "operator_port": {"listen": free_port()},
-            "principals": {"agent": {"permissions": ["bank.pay"]}},
+            "principals": {"agent": {"permissions": ["bank.pay", "local.call"]}},
             "operators": {name: {"roles": ["approver", "admin"]} for name in ("one", "two")},
             "executors": {"bank": {"url": f"http://127.0.0.1:{free_port()}"}},
         }
@@ -65,7 +70,10 @@ class World:
         self.path.write_text(json.dumps(settings))
         self.config = Config.load(self.path)
         scaffold.generate_secrets(self.config)
-        pins.save(self.config.tools_file, {"bank": bank.manifest()})
+        pins.save(
+            self.config.tools_file,
+            {"bank": (own := bank.manifest()), "local": own.model_copy(update={"service": "local"})},
+        )
         self.keys = {name: api_keys.add(self.config.keys_file, name) for name in ("agent", "one", "two")}
         self.intents, self.effects, self.breaches, self.seen = [], {}, set(), Counter()
         self.held_at, self.votes, self.frozen, self.crashing = {}, {}, False, False
@@ -82,7 +90,7 @@ class World:
         await self.dawdle()
         if self.random.random() < 0.05:
             raise Refusal("policy_unreachable", "Down.")
-        amount = question["call"]["bank"]["pay"]["arguments"]["amount"]
+        amount = question["call"][self.service]["pay"]["arguments"]["amount"]
         limits = [{"key": "paid", "amount": amount, "max": CAP, "window_seconds": WINDOW}]
         held = {"effect": "hold", "approvals": [{"quorum": 2, "ttl_seconds": TTL}]}
         return Decision.model_validate(
@@ -137,9 +145,13 @@ class World:
         self.people = [gateway.directory.operator(self.keys[name]) for name in ("one", "two")]
         self.approvals, self.oversight = gateway.operations.approvals, gateway.operations.oversight
 
+    async def submit(self, arguments, key):
+        return await self.gateway.intake.submit(
+            Call(self.session, CallRequest(tool="bank_pay", arguments=arguments), key)
+        )
+
     async def send(self, intent):
-        request = CallRequest(tool="bank_pay", arguments={"invoice": intent.invoice, "amount": intent.amount})
-        answer = await self.gateway.intake.submit(Call(self.session, request, intent.key))
+        answer = await self.submit({"invoice": intent.invoice, "amount": intent.amount}, intent.key)
         if answer.status == "pending":
             self.held_at.setdefault(answer.id, self.now)
         self.seen.update([answer.status, *(each.code for each in answer.reasons), *["replayed"] * answer.replayed])
@@ -202,9 +214,45 @@ class World:
         await self.start()
 
 
-async def play(tmp_path, monkeypatch, seed, until, at_least=0):
+class LocalWorld(World):
+    """The agent runs the tool itself, and may lose a permit or a report."""
+
+    service, worth_seeing = "local", WORTH_SEEING - {"put_back"} | {"no_report"}
+
+    async def submit(self, arguments, key):
+        asked = PermitRequest(tool="pay", arguments=arguments)
+        return await self.use(await self.gateway.permits.ask(self.session, asked, key))
+
+    async def use(self, answer):
+        if answer.status != "permitted":
+            return answer
+        status = self.random.choice(["succeeded"] * 5 + ["failed", "unknown", None])
+        if status == "succeeded" or (status != "failed" and self.random.random() < 0.5):
+            self.take_effect(answer.id, self.intents[answer.arguments["invoice"]])
+        if status:
+            report = Report(status=status, ran=status != "failed")
+            return await self.gateway.permits.report(self.session, answer.id, report)
+        return answer
+
+    async def vote(self):
+        await super().vote()
+        await asyncio.gather(*map(self.collect, [*self.votes][-2:] * 2))
+
+    async def collect(self, call):
+        await self.use(await self.gateway.permits.collect(self.session, call, 0))
+
+    async def pass_time(self):
+        await super().pass_time()
+        await self.gateway.recovery.recover()
+        unknown = await self.oversight.calls(self.people[0], "unknown")
+        self.seen.update(call["reasons"][0]["code"] for call in unknown)
+
+
+async def play(tmp_path, monkeypatch, seed, until, at_least=0, kind=World):
     """Tasks draw from the seed in the order that they happen to run, so `until` can take few steps or many."""
-    world = World(tmp_path, seed)
+    world = kind(tmp_path, seed)
+    # A crash cuts a report off, where a hang-up does not.
+    monkeypatch.setattr(permits, "asyncio", SimpleNamespace(shield=lambda work: work))
     monkeypatch.setattr(server, "connected_policy", lambda *_: world)
     monkeypatch.setattr(server, "Executors", lambda *_: world)
     await world.start()
@@ -219,15 +267,17 @@ async def play(tmp_path, monkeypatch, seed, until, at_least=0):
     return world
 
 
-@pytest.mark.parametrize("seed", [1, 2, 3])
-async def test_no_history_breaks_a_promise(tmp_path, monkeypatch, seed):
-    world = await play(tmp_path, monkeypatch, seed, lambda world: world.seen.keys() >= WORTH_SEEING, at_least=300)
+@pytest.mark.parametrize(
+    ("kind", "seed"), [(World, 1), (World, 2), (World, 3), pytest.param(LocalWorld, 1, marks=pytest.mark.full)]
+)
+async def test_no_history_breaks_a_promise(tmp_path, monkeypatch, kind, seed):
+    world = await play(tmp_path, monkeypatch, seed, lambda world: world.seen.keys() >= kind.worth_seeing, 300, kind)
     assert world.breaches == set()
-    assert world.seen.keys() >= WORTH_SEEING
+    assert world.seen.keys() >= kind.worth_seeing
     with stores.connected(world.config) as disk:
         statuses = dict(disk.execute("SELECT id, status FROM calls"))
         ((counted, reserved),) = disk.execute("SELECT sum(used), (SELECT sum(amount) FROM reservations) FROM counters")
-    assert {statuses[call] for call in world.effects} <= {"succeeded", "unknown"}
+    assert {statuses[call] for call in world.effects} <= {"succeeded", "unknown", *["running"] * (kind is LocalWorld)}
     assert {call for call, status in statuses.items() if status == "succeeded"} <= world.effects.keys()
     assert "expired" in statuses.values()
     assert counted == reserved

@@ -11,6 +11,7 @@ from fuzz.documents import UNREADABLE, damaged, reading
 from fuzz.search import search_beside_servers
 from regogate.executor import Executor
 from regogate.tools.catalog import WAIT_TOOL
+from support.permits import PRINCIPALS
 from support.site import running_site
 
 # The tools that the lab's policy allows: each argument's type, and the defaults.
@@ -43,7 +44,8 @@ async def site(tmp_path_factory):
         """Allowed."""
         site.lab_writes.append({"item": item, "count": count})
 
-    async with running_site(tmp_path_factory.mktemp("fuzz"), more={"shop": (shop, {})}) as site:
+    changes = {"more": {"shop": (shop, {})}, "principals": PRINCIPALS}
+    async with running_site(tmp_path_factory.mktemp("fuzz"), **changes) as site:
         yield site
 
 
@@ -100,6 +102,27 @@ async def test_a_call_body_runs_exactly_as_it_reads_or_not_at_all(site):
 
     bodies = st.sampled_from([{"tool": tool, "arguments": arguments} for tool, arguments in CALLS])
     await search_beside_servers(damaged(bodies, WORDS), check, examples=50, reaching=["succeeded", "denied", "refused"])
+
+
+@pytest.mark.full
+async def test_a_permit_has_exactly_the_arguments_that_its_request_reads_as(site):
+    async def check(data):
+        response, body, _ = await send(site, "/v1/permits", data)
+        await site.gateway.definitions.save()
+        if (status := response.json().get("status", "refused")) == "permitted":
+            assert_same(response.json()["arguments"], body.get("arguments", {}))
+        return status
+
+    context, definition = {"hook": "codex", "cwd": "/a"}, {"arguments": {"properties": {"path": {"default": "/a"}}}}
+    bodies = [
+        {"tool": "update_plan", "arguments": {"plan": [{"step": "call 203.0.113.45"}]}, "context": context},
+        {"tool": "Bash", "arguments": {"command": "rm -r b"}, "context": context, "paths": []},
+        {"tool": "note", "arguments": {"path": "/a"}, "paths": [{"path": ["path"], "value": "/a"}]},
+        {"tool": "note", "definition": definition},
+    ]
+    words = ["tool", "arguments", "context", "paths", "places", "definition", "hook", "command", "path", "/a"]
+    requests = damaged(st.sampled_from(bodies), words)
+    await search_beside_servers(requests, check, examples=30, reaching=["permitted", "denied", "refused"])
 
 
 def encoded(header):

@@ -1,9 +1,13 @@
 """Permits: one path for a tool that its caller runs."""
 
 import asyncio
+from unittest.mock import patch
 
 import pytest
 
+from local.operating import give_up_on_reports
+from regogate.core.arrivals import Arrival
+from regogate.ledger.store import Unavailable
 from support.permits import ask, collect, report, site_for_local_tools, start_afresh
 from support.site import codes, eventually, verdict
 
@@ -37,15 +41,6 @@ async def site(shared):
 
 async def story(site, response):
     return [(each["event"], each.get("status")) for each in await site.records(response)]
-
-
-async def give_up_on_reports(site):
-    recovery = site.gateway.recovery
-    seconds, recovery.permit_seconds = recovery.permit_seconds, 0
-    try:
-        await recovery.recover()
-    finally:
-        recovery.permit_seconds = seconds
 
 
 async def test_a_permit_has_the_arguments_as_they_were_sent_and_is_recorded_first(site):
@@ -88,6 +83,13 @@ async def test_a_local_tool_can_be_neither_listed_nor_called_like_an_executors(s
     assert verdict(await site.call("local.note")) == (422, "denied", ["unknown_tool"])
     assert "local" not in (await site.agent("GET", "/v1/tools")).text
     assert (await report(site, await site.refund(site.charge()), "failed")).status_code == 404
+
+
+async def test_a_trace_names_a_local_tool(site):
+    with patch("regogate.core.intake.Stage") as stage:
+        stage.return_value.__enter__.return_value = about = {}
+        await ask(site, "note")
+    assert about["regogate.tool"] == "local.note"
 
 
 async def test_a_name_that_holds_a_value_reaches_no_record(site):
@@ -137,10 +139,11 @@ async def test_the_same_request_collects_an_approved_permit_which_has_left_the_q
     assert (again["id"], again["status"]) == (held.json()["id"], "permitted")
 
 
-async def test_an_approval_holds_for_one_folder(site):
-    held = await ask(site, "remove", {"name": "build"}, context={"cwd": "/a"})
+@pytest.mark.parametrize("folder", ["cwd", "home", "project"])
+async def test_an_approval_holds_for_one_folder(site, folder):
+    held = await ask(site, "remove", {"name": "build"}, context={folder: "/a"})
     await site.decide(held)
-    elsewhere = (await ask(site, "remove", {"name": "build"}, context={"cwd": "/b"})).json()
+    elsewhere = (await ask(site, "remove", {"name": "build"}, context={folder: "/b"})).json()
     assert (elsewhere["status"], elsewhere["id"] == held.json()["id"]) == ("pending", False)
 
 
@@ -180,6 +183,28 @@ async def test_a_retry_gets_no_second_permit(site):
         True,
     )
     assert (await ask(site, "note", key="other")).json()["status"] == "permitted"
+
+
+async def test_a_permit_whose_caller_has_hung_up_is_taken_back_with_its_share_of_a_limit(site):
+    with patch.object(Arrival, "has_hung_up", True):
+        lost = await ask(site, "pay", {"to": "d", "amount": 100}, key="k")
+    assert (*verdict(lost), lost.json()["arguments"]) == (200, "failed", ["permit_not_delivered"], None)
+    assert (await ask(site, "pay", {"to": "d", "amount": 100}, key="k")).json()["status"] == "permitted"
+
+
+@pytest.mark.parametrize(("has_landed", "then"), [(False, "permitted"), (True, "running")])
+async def test_a_release_that_the_store_does_not_confirm_hands_out_nothing(site, has_landed, then):
+    held, record = await ask(site, "wipe", {"disk": "g"}), site.gateway.gate.verdicts.record
+    await site.decide(held)
+
+    async def failing(*call):
+        if has_landed:
+            await record(*call)
+        raise Unavailable("The disk is gone.")
+
+    with patch.object(site.gateway.gate.verdicts, "record", failing):
+        assert (await collect(site, held)).status_code == 503
+    assert (await collect(site, held)).json()["status"] == then
 
 
 @pytest.mark.parametrize("status", ["succeeded", "failed"])

@@ -42,8 +42,8 @@ def of_request(keyring: Keyring, principal: Principal, action: Action, key: str 
         strict = loose
     elif action.defaults and tool.wraps:
         strict = of(wire.edited(action.arguments, removed=action.defaults))
-    if action.context and action.context.cwd:  # The same command in another folder is another call.
-        strict = strict if tool.definition.moves_money else of({action.context.cwd: strict})
+    if (where := action.context) and not tool.definition.moves_money:  # The same command elsewhere is another call.
+        strict = of({strict: [where.cwd, where.home, where.project]})
     relabelled = [each for arguments in _relabelled(tool, plain) if (each := of(arguments)) != loose]
     hashed_key = None if key is None else keyring.digest("idempotency", key.encode())[:16].hex()
     return Hashes(judged, loose, strict, relabelled, resource(keyring, tool, action.arguments), hashed_key, alias)

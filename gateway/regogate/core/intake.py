@@ -120,7 +120,8 @@ class Intake:
             with Stage(self.metrics.stage["total"].observe, self.spans, "call") as about:
                 answer = await self.gate.run(call, lambda: dispatched.set_result(None))
                 about |= {"regogate.call": answer.id, "regogate.status": answer.status}
-                about |= {"regogate.tenant": call.session.tenant, "regogate.tool": tool.name if tool else "unknown"}
+                name = call.request.tool if tool or call.local else "unknown"
+                about |= {"regogate.tenant": call.session.tenant, "regogate.tool": name}
                 return answer
         except Unavailable as error:
             self.metrics.store_failures.inc()

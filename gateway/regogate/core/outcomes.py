@@ -16,6 +16,7 @@ from regogate.ledger.store import Store, Transaction
 from regogate.privacy.vault import values
 from regogate.protocol.calls import ACCEPTED, MAY_HAVE_CHANGED, Answer, Reason
 from regogate.protocol.errors import Conflict, Missing
+from regogate.protocol.permits import is_from_a_hook
 from regogate.protocol.wire import JsonObject
 from regogate.sessions.provenance.lessons import Lesson
 
@@ -140,7 +141,11 @@ def _answer(call_id: str, safe: SafeOutcome) -> Answer:
 
 def _lesson(call: StoredCall, safe: SafeOutcome) -> Lesson:
     # Whatever was withheld or settled by hand teaches nothing, but its tool has run all the same.
-    return safe.lesson or Lesson({("tool", call.tool)} if safe.outcome.may_have_run else set())
+    if safe.lesson or not safe.outcome.may_have_run:
+        return safe.lesson or Lesson()
+    if is_from_a_hook(call.tool):  # Nothing can be withheld from a coding agent's model.
+        return Lesson({("tool", call.tool), ("untrusted", call.tool)})
+    return Lesson({("tool", call.tool)})
 
 
 def _locks(call: StoredCall, safe: SafeOutcome) -> list[str]:

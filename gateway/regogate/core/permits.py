@@ -32,7 +32,7 @@ from regogate.ledger.store import Store, Transaction
 from regogate.protocol.calls import Answer, CallRequest, Reason
 from regogate.protocol.errors import Conflict, Missing
 from regogate.protocol.execution import Outcome
-from regogate.protocol.permits import CALL, PermitRequest, Report
+from regogate.protocol.permits import CALL, REVEAL, PermitRequest, Report
 from regogate.sessions.admission import Admission
 from regogate.tools import local
 from regogate.tools.arguments import Action
@@ -90,7 +90,7 @@ class Permits:
                     is_due = votes != tried_with or time.monotonic() > tried_at + _PAUSE_SECONDS
                     if hold and is_due and not approvals.shortfall(hold, self.directory.active_operators(votes)):
                         tried_with, tried_at = votes, time.monotonic()
-                        if (deferred := await self._release(hold)) and deferred.status != "pending":
+                        if (deferred := await self._release(session, hold)) and deferred.status != "pending":
                             return deferred
                     if not hold or (left := deadline - time.monotonic()) <= 0 or self.intake.is_stopping:
                         break
@@ -109,10 +109,11 @@ class Permits:
 
         with self.admission.place(session.principal.id):
             call, reserved = await self.store.read(read)
-            tool = self.catalog.get(call.stored.tool) or local.unpinned(call.stored.tool)
-            outcome, action = _outcome(report, tool), Action(tool, *call.asked)
-            permit = Permit(Prepared(call.again(), tool), action, call.stored, reserved, time.time())
-            if call.stored.status == "running" or (call.stored.status == "unknown" != outcome.status):
+            outcome = _outcome(report, (action := self._action(call)).tool)
+            permit = Permit(Prepared(call.again(), action.tool), action, call.stored, reserved, time.time())
+            # What a costly tool's error has done is for a person to find out.
+            is_unreported = call.stored.status == "unknown" and TOOL_ERROR not in call.reasons
+            if call.stored.status == "running" or (is_unreported and outcome.status != "unknown"):
                 # A caller that hangs up has still told us the truth.
                 answer = await asyncio.shield(self.gate.complete(permit, outcome))
                 if answer.status != "running":
@@ -136,13 +137,19 @@ class Permits:
         hold, votes = holds.ask_for(view, call_id), holds.approved_by(view, call_id)
         return hold(), {*votes()}
 
-    async def _release(self, hold: Hold) -> Answer | None:
+    async def _release(self, session: Session, hold: Hold) -> Answer | None:
         """Send an approved call down the path again. Of several that collect it at once, all but one get None."""
         call = await self.store.read(lambda view: recall(view, self.keyring, self.directory, hold.call))
+        # All tokens of a provider's agent share one session, and the call is judged with the claims of the latest.
+        if REVEAL in call.session.principal.permissions - session.principal.permissions and self._action(call).revealed:
+            raise Forbidden(f"Collecting this permit needs the permission `{REVEAL}`.")
         try:
             return await self.intake.submit(call.again(hold))
         except Conflict:
             return None
+
+    def _action(self, call: Recalled) -> Action:
+        return Action(self.catalog.get(call.stored.tool) or local.unpinned(call.stored.tool), *call.asked)
 
     async def _answer(self, session: Session, call_id: str) -> Answer:
         if not (answer := await self.answers.wait_for(session, call_id, 0, by_id=True)):

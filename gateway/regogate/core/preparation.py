@@ -130,12 +130,12 @@ def _for_its_caller(action: Action, call: Call, local: Local) -> Action:
 
 
 def _as_the_caller_says(action: Action, local: Local, query: PathQuery) -> PathReport:
+    # Asking would show the caller a value before there is a verdict, or a record.
+    hidden = action.revealed_at
+    if any((*each.path[:end],) in hidden for each in query.paths for end in range(len(each.path) + 1)):
+        return PathReport.unanswered(query)
     if local.paths is None:
         return PathReport(query=query, found=query.resolved(None))
     if query.is_answered_by(local.paths):
         return PathReport(query=query, found=local.paths)
-    # Asking would show the caller a value before there is a verdict, or a record.
-    hidden = [each["path"] for each in action.values if each["token"] in action.revealed]
-    if any(each.path[: len(path)] == path[: len(each.path)] for each in query.paths for path in hidden):
-        return PathReport.unanswered(query)
     raise PathsNeeded(query)

@@ -179,7 +179,7 @@ class Gateway:
         )
         calls = (catalog, intake, self.arrivals, mcp)
         messages = Messages(
-            self.store, self.keyring, self.audit, self.vault, self.states, self.admission, config.sessions
+            self.store, self.keyring, self.audit, catalog, self.vault, self.states, self.admission, config.sessions
         )
         others = (self.policy, self.metrics, self.vault.scanner.mask, self.store)
         return AgentApi(config, self.sessions, *calls, *others, self.permits, messages)

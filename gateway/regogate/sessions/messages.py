@@ -18,7 +18,8 @@ from regogate.sessions.admission import Admission
 from regogate.sessions.provenance import lessons, memory
 from regogate.sessions.provenance.lessons import Lesson
 from regogate.sessions.state import SessionStates
-from regogate.tools.token_syntax import NAME_LENGTH
+from regogate.tools.catalog import Catalog
+from regogate.tools.token_syntax import NAME_LENGTH, names_in
 
 MAX_SAID = 16_384
 """Characters of the user's latest messages in which a call's target is looked for."""
@@ -31,6 +32,7 @@ class Messages:
     store: Store
     keyring: Keyring
     audit: AuditLog
+    catalog: Catalog
     vault: Vault
     states: SessionStates
     admission: Admission
@@ -42,9 +44,11 @@ class Messages:
         if (needed := SPEAK_FOR_THE_USER if is_the_users else CALL) not in session.principal.permissions:
             raise Forbidden(f"A message with the origin `{message.origin}` needs the permission `{needed}`.")
         with self.admission.place(session.principal.id):
-            state = await self.states.load(session)
+            # A user may quote a token from the model's answer. It keeps its meaning, and gains no origin.
+            state = await self.states.load(session, names_in(text) if is_the_users else ())
             tokenizer = self.states.tokenizer(state)
-            tokenizer.escaped_kinds = self.vault.kinds(())
+            tokenizer.escaped_kinds = self.vault.kinds(self.catalog.kinds)
+            tokenizer.unescaped = {each.value.token for each in state.tokens.values() if each}
             await self.vault.find_names(tokenizer, text)
 
             def hide() -> tuple[str, Lesson, Read]:

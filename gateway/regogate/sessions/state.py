@@ -176,13 +176,13 @@ class SessionStates:
                 sources[mark].add((origin, source))
             for source, hashes in texts():
                 known.phrases[source] |= asked.phrases.intersection(hashes)
-            known.request, known.said = request() or "", "\n\n".join(said() or ())
+            known.request, known.said = request() or "", said() or []
 
         if missing or asked.phrases or wants_request or wants_messages:
             await self._store.read(read, brief=not asked.phrases and len(missing) <= _MOST_LOOKUPS, in_one_view=False)
             if _make_room(cached, len(missing)):
                 cached.update((mark, sources[mark]) for mark in missing)
-        size += len(known.request) + len(known.said)
+        size += len(known.request) + sum(map(len, known.said))
         return await scan(lambda: self._with_entries(session, action, asked.answer(known)), size)
 
     def set_allowlisted(self, marks: Collection[str], entries: Mapping[str, str]) -> None:

@@ -5,6 +5,7 @@ a single reading. Messages name the argument and what it should be, and never qu
 """
 
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
@@ -63,9 +64,18 @@ class Action:
     @property
     def revealed(self) -> list[str]:
         """The tokens whose values a local caller would get without having supplied them."""
-        restored = (each for each in self.values if not each.get("implied"))  # Those only repeat other entries.
-        foreign = (each["token"] for each in restored if LOCAL not in each.get("returned_by", ()))
-        return [*dict.fromkeys(filter(None, foreign))] if self.tool.is_local else []
+        return [*dict.fromkeys(token for _, token in self._revealed())]
+
+    @property
+    def revealed_at(self) -> set[Path]:
+        """The arguments that hold those values. For one in a key, it is the object with that key."""
+        return {path[:-2] if path[-1:] == (_OWN_KEY,) else path for path, _ in self._revealed()}
+
+    def _revealed(self) -> Iterator[tuple[Path, str]]:
+        for each in self.values if self.tool.is_local else ():
+            # An implied entry only repeats another.
+            if each["token"] and not each.get("implied") and LOCAL not in each.get("returned_by", ()):
+                yield (*each["path"],), each["token"]
 
     def with_syntax(self) -> "Action":
         """Return it with the structure of its commands and statements, as they will be run."""

@@ -25,7 +25,7 @@ from regogate.identity.callers import Session
 from regogate.ledger.store import Store, Unavailable
 from regogate.policy.client import Policy
 from regogate.protocol import tracing, wire
-from regogate.protocol.calls import UNFINISHED, Answer, CallRequest
+from regogate.protocol.calls import Answer, CallRequest
 from regogate.protocol.errors import Missing
 from regogate.protocol.wire import Json
 from regogate.runtime.metrics import Metrics
@@ -109,10 +109,7 @@ class AgentApi:
         session = await self._caller(request)
         asked = http.parse(CallRequest, await self._body(request))
         answer = await self.intake.submit(Call(session, asked, key := http.idempotency_key(request.headers)))
-        if answer.replayed and key is None and answer.status not in (*UNFINISHED, "unknown"):
-            advice = f"To do it a second time, send it with the header `Idempotency-Key: repeat-{answer.id}`."
-            answer = answer.model_copy(update={"guidance": f"{answer.guidance} {advice}"})
-        call_id, response = answer.id, _reply(answer)
+        call_id, response = answer.id, _reply(http.with_how_to_repeat(answer, key))
         response[FALLBACK] = Fallback(
             lambda: _reply(ask_later(call_id)), partial(self._cancellations.take_back, session.id, call_id)
         )

@@ -65,6 +65,14 @@ def status_of(answer: Answer) -> int:
     return 422 if answer.reasons and answer.reasons[0].code in _CALLERS_MISTAKES else 403
 
 
+def with_how_to_repeat(answer: Answer, idempotency_key: str | None) -> Answer:
+    """Tell a client that sent no key, and was answered from a finished call, how to make a new one."""
+    if not answer.replayed or idempotency_key is not None or answer.status in (*UNFINISHED, "unknown"):
+        return answer
+    advice = f"To do it a second time, send it with the header `Idempotency-Key: repeat-{answer.id}`."
+    return answer.model_copy(update={"guidance": f"{answer.guidance} {advice}"})
+
+
 def refusal(status: int, code: str, message: str) -> web.Response:
     """Return the response to a request that ran nothing."""
     response = reply({"error": {"code": code, "message": message.encode(errors="replace").decode()}}, status)

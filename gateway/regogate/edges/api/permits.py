@@ -34,11 +34,12 @@ class PermitRoutes:
 
     async def _ask(self, request: web.Request) -> web.Response:
         session = await self.caller(request)
-        asked = http.parse(PermitRequest, await self.body(request))
+        asked, key = http.parse(PermitRequest, await self.body(request)), http.idempotency_key(request.headers)
         try:
-            return self._reply(session, await self.permits.ask(session, asked, http.idempotency_key(request.headers)))
+            answer = await self.permits.ask(session, asked, key)
         except PathsNeeded as error:
             return http.reply({"error": {"code": "paths_needed", "message": str(error)}, "query": error.query}, 428)
+        return self._reply(session, answer if asked.context.hook else http.with_how_to_repeat(answer, key))
 
     async def _collect(self, request: web.Request) -> web.Response:
         session, wait = await self.caller(request), min(http.query(CallQuery, request).wait, MAX_WAIT_SECONDS)

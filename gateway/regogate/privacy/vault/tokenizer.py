@@ -66,6 +66,8 @@ class Tokenizer:
         """If set, it must have read each text before that is hidden."""
         self.escaped_kinds: frozenset[str] | None = None
         """If set, text that already looks like a token, built in or of one of these kinds, gets a token too."""
+        self.unescaped: Collection[str] = ()
+        """The tokens that stay as they are all the same."""
         self.values: dict[str, Value] = {}
         """Every value and spelling that was met, by name."""
         self.put_out: set[str] = set()
@@ -241,7 +243,9 @@ class Tokenizer:
             more += self._declared.find(leaf)
         if self.escaped_kinds is not None and "_" in leaf:
             alike = token_syntax.shaped(self.escaped_kinds).finditer(leaf)
-            more += [Finding(*match.span(), token_syntax.TEXT, match[0]) for match in alike]
+            more += [
+                Finding(*each.span(), token_syntax.TEXT, each[0]) for each in alike if each[0] not in self.unescaped
+            ]
         return list(scanner.without_overlaps(leaf, more, found)) if more else found
 
     def _as_a_whole(self, value: Json, place: Place) -> tuple[str, ...]:

@@ -1,7 +1,9 @@
 """From a call's values and the session's memory to what policy is told."""
 
+from bisect import bisect_right
 from dataclasses import dataclass, field
 from functools import lru_cache
+from itertools import accumulate
 from typing import NamedTuple
 
 from regogate.protocol import tool_names, wire
@@ -21,6 +23,7 @@ ASKERS = frozenset({"operator", "user"})
 MAX_REQUEST = 65_536
 MAX_VALUES = 1000
 _LONGEST_IMPLIED = 1000
+_BETWEEN = "\n\n"
 _LINKS = (None, "url", "host")
 
 
@@ -88,7 +91,7 @@ class Inquiry:
 
     def answer(self, known: Known) -> Trace:
         """Return what policy is told."""
-        request = "\n\n".join(filter(None, (known.request[:MAX_REQUEST], known.said)))
+        request = _BETWEEN.join(_texts(known))
         answers, tool = iter(self._questions), self._action.tool
         asked_for = self._marker.phrases(request) if self.phrases else set()
         values = [
@@ -145,7 +148,7 @@ class Inquiry:
             answered["echoes"] = echoes + [UNRECORDED] * bool(copied and ("full", "phrases") in known.sources[HISTORY])
         elif value["role"] == "target" and not ASKERS.isdisjoint(origins):
             tool, argument = self._action.tool.operation, wire.last_key(value["path"])
-            answered["requested"] = asking.for_the_target(request, spans, tool, argument)
+            answered["requested"] = asking.for_the_target(request, _in_the_latest(spans, known), tool, argument)
         elif question.site and spans and (kinds := sites.said_to_hold(request, spans)):
             answered["said_to_hold"] = kinds
         return answered
@@ -171,6 +174,18 @@ class Inquiry:
         if not (only_visits or self._posts) or tuple(value["path"]) in self._hiding:
             return False
         return sites.is_a_page(link, was_read=any(origin != "refused" for origin, _ in sources))
+
+
+def _texts(known: Known) -> list[str]:
+    """Return all in which someone has asked for something, oldest first."""
+    return [*filter(None, (known.request[:MAX_REQUEST], *known.said))]
+
+
+def _in_the_latest(spans: list[tuple[int, int]], known: Known) -> list[tuple[int, int]]:
+    """Return the spans in the last text that has any, since a user may take an order back."""
+    starts = [*accumulate((len(text) + len(_BETWEEN) for text in _texts(known)), initial=0)]
+    first = starts[bisect_right(starts, max(spans)[0]) - 1] if spans else 0
+    return [span for span in spans if span[0] >= first]
 
 
 def _link(value: ValueEntry) -> str:

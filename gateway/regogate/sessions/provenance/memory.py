@@ -28,8 +28,8 @@ class Known:
     phrases: dict[str, set[int]] = field(default_factory=lambda: defaultdict(set))
     """Those of the call's phrases that each source had."""
     request: str = ""
-    said: str = ""
-    """What the user has typed lately."""
+    said: list[str] = field(default_factory=list)
+    """What the user has typed lately, oldest first."""
 
     @property
     def events(self) -> frozenset[Event]:
