@@ -98,6 +98,8 @@ async def test_a_local_tools_command_is_judged_with_its_tokens_restored(site):
         ("run", {"command": ["sh", "-c", "a; b"]}, [(["command"], [["sh", "-c", "a; b"], ["a"], ["b"]], [])]),
         ("run", {"cmd": "a", "args": ["b; c", 1]}, [(["cmd"], [["a", "b; c", None]], [])]),
         ("run", {"cmd": "a b", "args": ["c"]}, [(["cmd"], [["a", "b"]], ["dynamic_command"])]),
+        ("run", {"command": "a", "command_args": ["b"]}, [(["command"], [["a", "b"]], [])]),
+        ("run", {"cmd": "a", "args": ["b"], "arguments": ["c"]}, [(["cmd"], [["a", None]], [])]),
         ("run", {"commands": ["a", "b"]}, [(["commands", 0], [["a"]], []), (["commands", 1], [["b"]], [])]),
         ("run", {"steps": [{"command_line": "a"}]}, [(["steps", 0, "command_line"], [["a"]], [])]),
         ("run", {"script": "a"}, []),

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from regogate.tools.syntax import shell
+from regogate.tools.syntax.shell.findings import budget_for
 from support.shell_scripts import Scripts
 
 
@@ -54,7 +55,19 @@ def test_the_whole_structure():
         ("a | b | c\nd e 2>/dev/null\nf", ["a", "b", "c", "d e", "f"]),
         ("r\\\nm 'a'\"b\"\\c $'\\x2d\\162f' é#x # y", ["rm abc -rf é#x"]),
         ("a >f b === c", ["a b === c"]),
-        ("{a,b{1..2}} x{,y}", ["a b1 b2 x xy"]),
+        ("a{,b{1..2}} x{,y}", ["a ab1 ab2 x xy"]),
+        ("a {b,} ''~ \"\"~/c", ["a b ? ? ?"]),
+        ("a <<E 2>&1 | b\nx\nE", ["a", "b"]),
+        ("a <<E; b <<F &\nx\nE\ny\nF\nc", ["a", "b", "c"]),
+        ("a <<'PY'\nPYTHON = 1\n  PY\nit's\nPY\nb", ["a", "b"]),
+        ("a <<E\nx \\\n  $y\nE", ["a"]),
+        ("a \"$(b <<'E'\n1) x\ny :)\nE\n)\"", ["b", "a ?"]),
+        ("a \"$(b <<'EOF'\nEOF is handled\nEOF\n)\"", ["b", "a ?"]),
+        (f"a <<{'E' * 1010}\n{'E' * 1010}\nb", ["a", "b"]),
+        ('find "$d" -name x', ["find ? -name x"]),
+        ('printf "%s %d" "$a" 1', ["printf %s %d ? 1"]),
+        ('[ -t 1 ] && [ "$n" -gt 1 -a -n "$b" -a "$c" = d ]', ["[ -t 1 ]", "[ ? -gt 1 -a -n ? -a ? = d ]"]),
+        ("gtimeout 1 a; arch", ["gtimeout 1", "a", "arch"]),
         ('a $(b) "`c \\`d\\``" <(e) ${x:-$(f)} $((1+2))', ["b", "d", "c ?", "e", "f", "a ? ? ? ? ?"]),
         ("a <<E | b\n  $(c) `d`\nE\ne", ["c", "d", "a", "b", "e"]),
         ("a <<'E'\n$(c)\nE", ["a"]),
@@ -135,28 +148,37 @@ def test_variables():
 
 
 UNKNOWN = {
-    "syntax_error": ["a 'b", "a $(b", "a &&", "a <<E\nb", "if a"],
+    "syntax_error": ["a 'b", "a $(b", "a &&", "a <<E\nb", "if a", "a;;", "{ a; } b", "()", "a | ;", "fi", "for a b"],
     "control_character": ["a\r\nb", "a\0b", "a\fb", "a\u2003b", "a\xa0b"],
     "dynamic_command": ["$a", "$(a) b", "/bin/r?", "=rm", "nice a$b", "xargs timeout 1 a/*"],
-    "unsupported_syntax": ["coproc a", "time { a; }", "a *(e:b:)", "a @(b)", "a=(1)", "a {$,}x", "env ~/a=b c"],
+    "unsupported_syntax": [
+        *["coproc a", "time { a; }", "a *(e:b:)", "a @(b)", "a=(1)", "a {$,}x", "env ~/a=b c"],
+        *["a &\\\n>f b", "a $(\\\n(b))"],
+    ],
     "unlisted_script": [
         *[". f", "source f", "a | sh", "bash f", "sh <f", 'eval "$a"', 'sh -c "$a"', "sh <<E\na\nb\nE", "./env a"],
         *["ENV a", "strace a", "xargs -I% sh -c 'a %'", "find . -exec sh -c 'a {}' \\;", "eval a *", "su"],
+        *["a | sh <<<b", "gosu a b"],
     ],
     "wrapper_option": ["env --odd a", "sudo -s", "timeout $t a", "bash -i -c a", "find $d", "find *", "env -S 'a\\_b'"],
     "evaluated_variable": [
         *["a $((x))", "((x))", "a $[x]", "a ${x@P}", "a ${!x}", "a ${x[i]}", "a ${x:i}", "a ${(e)x}", "let x"],
         *["[[ -v $x ]]", "[[ x -eq 1 ]]", "[ $x ]", 'test -v "$x"', "printf -v x y", "printf %n x", 'printf "$x"'],
         *["read 'a[$(b)]'", 'unset "$x"', "declare -i x", "for ((;;)); do a; done", "a >&'$(b)'", "a $((1)|(2))"],
-        "LINES='path[$(a)]' b",
+        *["LINES='path[$(a)]' b", "[ -t v ]", "[[ -t v ]]", '[ "$t" -a ]', "printf %d v", "printf '%*s' v a"],
+        *["printf '%s %d' $a 1", "printf '%2$d' 1 v", "read -t v a", "read -n v", "bye v", "logout v", "private a"],
+        "zregexparse a b x /x/ '{c}'",
     ],
     "changes_shell": [
         *["ls() { a; }", "alias ls=a", "hash -p a ls", "shopt -s dotglob", "set -k", "IFS=/", "HOME=/ cd"],
         *["BASH_ENV=f bash -c a", "env PS4=x a", "for path in .; do a; done", "trap 'cd /' DEBUG", "RANDOM=x"],
+        *["for manpath in a; do b; done", "for dirstack in a; do b; done"],
     ],
     "shell_dependent": [
         *["a &>f b", "a $'\\'; b #'", "[[ a || b ]]", "[[ a > f ]]", 'a $"b"', "a $~x", "a $x[1]", "a >! f"],
         *["sh -c 'a {b,c}'", "env {A=1,a} b", "sh -c $'a b'", "a {x}>f", "a \"${x:-'$(b)'}\"", "a <<E\nE\\\n\nE"],
+        *["a $#x[v]", "a $x:F:v:h", "a $x:h:s/b/c/:F:v:h", "{a,b}", "{ a b}\n}", "a &! b", "if(a); then b; fi"],
+        *["a <<EF\nE\\\nF\nb\nEF", "a \"$(b <<'E'\n) `c`\nE\n)\"", "a $(b <<'E'\n) c\nE\n)", "a $(b <<E\nE ()\nE\n)"],
     ],
 }  # fmt: skip
 
@@ -168,7 +190,16 @@ def test_what_cannot_be_known_says_so(reason):
 
 @pytest.mark.parametrize(
     "text",
-    ["f() { x y; }", "a $(( $(x y) + i ))", "a[$(x y)]=1", "a=($(x y))", "x y; 'a", "a ${b[$(x y)]}", "(($(x y)))"],
+    [
+        *["f() { x y; }", "a $(( $(x y) + i ))", "a[$(x y)]=1", "a=($(x y))", "x y; 'a", "a ${b[$(x y)]}"],
+        *["(($(x y)))", "((x y) )", "a $((x y) )", "f() x y", "for a in b; { x y; }", "a; fi; x y", "! ! x y"],
+        *["time { x y; }", "time A=1 x y", "coproc x y", "repeat 2 x y", "$SUDO x y", "a[1]=2 x y"],
+        *["sudo -i x y", "timeout $t x y", "strace -f -o f x y", "chroot / x y", "xargs --odd x y", "env -S'x y'"],
+        *["bash -i -c 'x y'", 'bash -c "x y; $a"', "eval x y\\; $a", "su -s sh a -c 'x y'"],
+        *["find $d -exec x y \\;", "find . -exec sh -c 'x y; a {}' \\;"],
+        *["x y; a " + "b" * 200_000, "x y;" + "a;" * 20_000, "x y; " + "$(" * 50],
+    ],
+    ids=lambda text: text[:30],
 )
 def test_commands_are_listed_beside_what_is_unknown(text):
     script = shell.read(text, [])
@@ -178,8 +209,8 @@ def test_commands_are_listed_beside_what_is_unknown(text):
 
 @pytest.mark.parametrize(
     "text",
-    ["a" * 200_001, "a;" * 501, "$(" * 50 + ")" * 50, "eval " * 50, "a|" * 9000, ")" * 50_000, "a <<" + "E" * 1010],
-    ids=["length", "commands", "depth", "wrappers", "pipes", "errors", "delimiter"],
+    ["a" * 200_001, "a;" * 501, "$(" * 50 + ")" * 50, "eval " * 50, "a|" * 9000, ")" * 100_000, "cd a/..;" * 499],
+    ids=["length", "commands", "depth", "wrappers", "pipes", "errors", "folders"],
 )
 def test_bounds(text):
     assert "too_large" in shell.read(text, [])["unknown"]
@@ -195,6 +226,15 @@ def test_a_long_here_document_is_given_once():
 def test_a_loop_with_too_many_turns_is_listed_once():
     loops = "".join(f"for {name} in {{1..9}}; do " for name in "abc")
     assert lines(known(f"{loops} x $a; done; done; done")) == ["x ?"]
+
+
+def test_a_calls_scripts_are_not_all_read_twice():
+    budget, loops = (
+        budget_for(4096),
+        "for a in {1..16}; do for b in {1..16}; do for c in {1..16}; do x; done; done; done",
+    )
+    shell.read(loops, [], budget=budget)
+    assert lines(shell.read("for a in b c; do x $a; done", [], budget=budget)) == ["x ?"]
 
 
 def test_threads_get_the_same_results():

@@ -1,6 +1,7 @@
 """Runs a script in a real shell, and compares what happened with what was read from it.
 
-For a long run: `PYTHONPATH=tests python -m support.shell_oracle FIRST_SEED COUNT`.
+For a long run: `PYTHONPATH=tests python -m support.shell_oracle FIRST_SEED COUNT`. zsh and BusyBox's `ash` are
+compared too if they are on the PATH.
 """
 
 import os
@@ -19,6 +20,7 @@ from regogate.tools.syntax import shell
 from support.shell_scripts import Scripts
 
 WRAPPERS = "bash dash sh env nohup nice timeout setsid stdbuf xargs find flock"
+SHELLS = ["bash", "dash", *filter(shutil.which, ["zsh", "ash"])]
 STAND_IN = """#!/bin/sh
 cd -P . && printf '%s\\0' "${{0##*/}}" "$PWD" "$@" > {log}/$$
 exit {status}
@@ -38,7 +40,7 @@ class Oracle:
         for name in ("x.txt", "y.txt", "a/z.txt"):
             (self.work / name).write_text("a\nb\n")
         (self.work / "link").symlink_to("a/b")
-        for name in WRAPPERS.split():
+        for name in {*WRAPPERS.split(), *SHELLS}:
             (self.programs / name).symlink_to(shutil.which(name))
         for name, status in (("p", 0), ("q", 1), ("s", 0)):
             (self.programs / name).write_text(STAND_IN.format(log=self.log, status=status))
@@ -127,10 +129,10 @@ def compare(oracle, seeds):
         if script["unknown"]:
             continue
         counts["known"] += 1
-        for program in ("bash", "dash"):
+        for program in SHELLS:
             ran, made = oracle.run(program, text)
             counts.update({"programs": len(ran), "files": len(made)})
-            if program == "dash" and shell.read(text, [], posix=True)["unknown"]:
+            if program in ("dash", "ash") and shell.read(text, [], posix=True)["unknown"]:
                 # dash expands no braces, so only the names of the programs must agree.
                 missed = {each[0] for each in ran} - {each["name"] for each in script["commands"]}
             else:

@@ -88,7 +88,7 @@ class Scripts:
     def block(self, inner):
         after = self.pick(["", "", "", " " + self.pick(REDIRECTS)])
         end, delimiter = self.pick(["+", "\\;"]), self.pick(["EOF", "-EOF", "\\EOF", '"EOF"'])
-        rest = self.pick(["", " | q", " && s x", after])
+        rest = self.pick(["", " | q", " && s x", " 2>&1 | q", "; s y", " & s", after])
         quoted = lambda: shlex.quote(inner())  # noqa: E731
         backticks = lambda: inner().replace("\\", "\\\\").replace("`", "\\`")  # noqa: E731
         document = lambda: self.pick(["x", f"$({inner()})", f"  $({inner()}) y", f"`{backticks()}`", "\\$(p)", "p"])  # noqa: E731

@@ -44,12 +44,13 @@ class _Found(NamedTuple):
 def read(tool: Tool, arguments: JsonObject) -> Syntax:
     """Return the structure of a call's commands and statements. It never raises: what can't be read says so."""
     scripts, queries, budget = [], [], None
-    for found in _found_in(arguments, tool.arguments, (), "", tool.name):
+    every = [*_found_in(arguments, tool.arguments, (), "", tool.name)]
+    for found in every:
         if found.syntax == "shell":
             from regogate.tools.syntax import shell
-            from regogate.tools.syntax.shell.findings import full_budget
+            from regogate.tools.syntax.shell.findings import budget_for
 
-            budget = budget or full_budget()
+            budget = budget or budget_for(sum(len(str(each.value)) + len(str(each.more)) for each in every))
             is_bash = is_from_a_hook(tool.name) or not {"bash", "zsh"}.isdisjoint(tool_names.words(tool.name))
             scripts.append(shell.read(found.value, [*found.path], found.more, posix=not is_bash, budget=budget))
         elif found.syntax == "sql" and isinstance(found.value, str):
@@ -68,19 +69,28 @@ def _found_in(value: Json, shape: Shape, path: Path, name: str, tool: str) -> It
             yield _Found(path, syntax, value, is_certain)
             return
     if isinstance(value, dict | list) and (form := shape.form_for(value)):
+        more = _arguments_in(value) if isinstance(value, dict) else None
         for key, member in value.items() if isinstance(value, dict) else enumerate(value):
             inner = form.member(key) if isinstance(key, str) else form.item(key)
             if inner and isinstance(member, str | dict | list):
                 for found in _found_in(member, inner, (*path, key), key[-100:] if isinstance(key, str) else name, tool):
-                    if isinstance(value, dict) and len(found.path) == len(path) + 1 and key not in _ARGUMENT_LISTS:
-                        yield found._replace(more=next(filter(None, map(value.get, _ARGUMENT_LISTS)), None))
-                    else:
-                        yield found
+                    is_member = isinstance(value, dict) and len(found.path) == len(path) + 1
+                    yield found._replace(more=more) if is_member and not _is_argument_list(str(key)) else found
+
+
+def _arguments_in(value: JsonObject) -> Json:
+    """Return the `args` of an object. If it has several, their order is not known."""
+    given = [member for name, member in value.items() if member and _is_argument_list(name)]
+    return True if given[1:] else next(iter(given), None)
+
+
+def _is_argument_list(name: str) -> bool:
+    return name.lower().endswith(_ARGUMENT_LISTS) and not name.lower().endswith("kwargs")
 
 
 def _is_argv(name: str, value: list[Json]) -> bool:
     """`command: [...]` is one program with its arguments, and `commands: [...]` is several scripts."""
-    is_plural = name.lower().endswith("s") and not name.lower().endswith(_ARGUMENT_LISTS)
+    is_plural = name.lower().endswith("s") and not _is_argument_list(name)
     return not is_plural and any(isinstance(each, str) for each in value)
 
 

@@ -11,7 +11,7 @@ class Word(TypedDict):
     value: str | None
     """Without quotes and escapes. None if it can't be known without running something, as with `$X` or `$(…)`."""
     text: NotRequired[str]
-    """As it is written, if `value` is None."""
+    """As it is written, if `value` is None. In a script that is only partly known, `${_}` stands for each gap."""
     glob: NotRequired[str]
     """If the shell would match it against files: the pattern, in which `[*]` stands for a quoted `*`.
 
@@ -56,7 +56,10 @@ class Script(TypedDict):
 
     path: JsonPath
     commands: list[Command]
-    """Every one, in lists, pipes, blocks, functions, substitutions and wrappers, whether or not it would be reached."""
+    """Every one, in lists, pipes, blocks, functions, substitutions and wrappers, whether or not it would be reached.
+
+    If something is `unknown`, it also has those that only seem to be run.
+    """
     variables: list[str]
     """Those that it sets for the commands after, as `PATH=. ; ls`, `read` and `for` do."""
     unknown: list[str]

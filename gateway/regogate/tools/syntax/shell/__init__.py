@@ -1,6 +1,6 @@
 """Reads a shell command, without running anything.
 
-`parser` turns the text into `nodes`, with tree-sitter for the blocks and `scanner` for the words. `listing` expands
+`parser` turns the text into `nodes`, with `simple` for each command and `scanner` for its words. `listing` expands
 those and follows `cd` and wrappers. Whatever a stage does not recognise, it notes in `unknown`, and goes on.
 """
 
@@ -8,7 +8,7 @@ import re
 
 from regogate.protocol.wire import Json
 from regogate.tools.syntax.shell.directories import START
-from regogate.tools.syntax.shell.findings import MAX_LENGTH, Budget, Findings, TooLarge, full_budget
+from regogate.tools.syntax.shell.findings import MAX_LENGTH, Budget, Findings, TooLarge, budget_for
 from regogate.tools.syntax.shell.flow import Context
 from regogate.tools.syntax.shell.listing import Listing
 from regogate.tools.syntax.shell.parser import parse
@@ -27,13 +27,14 @@ def read(
 
     With `posix`, the shell may be `sh`. What is used is taken from `budget`, which a call's scripts share.
     """
-    budget = budget or full_budget()
+    budget = budget or budget_for(len(str(command)))
     is_script = isinstance(command, str) and not (more and _PROGRAM.fullmatch(command))
     source = command if isinstance(command, str) and is_script else _argv(command, more)
-    listing = _listed(source, budget, posix=posix, unrolls=True)
+    listing = _listed(source, budget, posix=posix, unrolls=budget["discarded"] > 0)
     found = listing.findings
     # A loop is listed once, with no value, if its variable is also set in another way or its turns are too many.
     if listing.loop_variables & found.variables or (listing.loop_variables and "too_large" in found.unknown):
+        budget["discarded"] = max(0, budget["discarded"] - (budget["steps"] - found.left["steps"]))
         listing = _listed(source, budget, posix=posix, unrolls=False)
         found = listing.findings
     budget |= found.left
@@ -53,12 +54,15 @@ def _listed(source: str | list[Argument], budget: Budget, *, posix: bool, unroll
     listing = Listing(Findings(budget), unrolls=unrolls)
     text = source if isinstance(source, str) else " ".join(each.value or "" for each in source)
     try:
-        if len(text) > MAX_LENGTH or min(budget.values()) < 0:
+        if min(budget.values()) < 0:
             raise TooLarge
+        if len(text) > MAX_LENGTH:
+            listing.findings.unknown.add("too_large")
+            text = text[: max(text.rfind(each, 0, MAX_LENGTH) for each in "\n; ") + 1]
         if _CONTROL.search(text):
             listing.findings.unknown.add("control_character")
         if isinstance(source, str):
-            listing.visit(parse(source, listing.findings, posix=posix), Context(posix=posix), START)
+            listing.visit(parse(text, listing.findings, posix=posix), Context(posix=posix), START)
         else:
             listing.findings.spend("steps", len(source))
             listing.run(source, Context(), START)

@@ -5,7 +5,7 @@ variable that holds such a name.
 """
 
 import re
-from itertools import pairwise
+from itertools import cycle, pairwise
 
 from regogate.protocol.words import wordset
 from regogate.tools.syntax.shell.findings import Findings, Reason
@@ -19,7 +19,8 @@ KEEP_ASSIGNMENTS = wordset(": . break continue eval exec exit export readonly re
 _ALWAYS: dict[str, Reason] = {
     **dict.fromkeys(wordset("source . fc r sched"), "unlisted_script"),
     **dict.fromkeys(
-        wordset("let mapfile readarray getopts compgen integer float print getln vared zparseopts zstyle zformat"),
+        wordset("let mapfile readarray getopts compgen integer float print getln vared zparseopts zstyle zformat")
+        | wordset("zregexparse private"),
         "evaluated_variable",
     ),
     **dict.fromkeys(
@@ -34,7 +35,9 @@ _NAMING = {
 }
 _SETTINGS = re.compile(r"(?:[-+][euvx]+ |[-+][euvx]*o (?:pipefail|errexit|nounset|xtrace) )*(?:[-+]o )?")
 _COMPARISONS = wordset("-eq -ne -lt -le -gt -ge")
-_CONVERSION = re.compile(r"%(?=[^A-Za-z%]*+[hjlLtz]*+(.))", re.DOTALL)
+_CONVERSION = re.compile(r"%([^A-Za-z%]*+)[hjlLtz]*+(.)", re.DOTALL)
+_TAKES_OPERAND = re.compile(r"-[b-np-zA-Z]|[!=]?=|-(?:eq|ne|lt|le|gt|ge)")
+_CLOSE = Argument("]", "]")
 
 
 def check(name: str, arguments: list[Argument], findings: Findings, *, direct: bool) -> None:
@@ -48,8 +51,12 @@ def check(name: str, arguments: list[Argument], findings: Findings, *, direct: b
             findings.unknown.add("changes_shell")
     elif name in _NAMING:
         try:
-            for each in split(arguments, _NAMING[name])[1]:
+            options, names = split(arguments, _NAMING[name])
+            for each in names:
                 _named(name, each, findings, direct=direct)
+            # zsh takes arithmetic or a variable's name after these.
+            if not all(_is_number(options[each]) for each in options.keys() & {"-n", "-N", "-t", "-u"}):
+                raise UnknownOption
         except UnknownOption:
             findings.unknown.add("evaluated_variable")
     elif _evaluates(name, arguments):
@@ -73,22 +80,34 @@ def _named(builtin: str, argument: Argument, findings: Findings, *, direct: bool
 def _evaluates(name: str, arguments: list[Argument]) -> bool:
     match name:
         case "test" | "[":
-            return any(not each.single and each.may_be("-v") for each in arguments) or any(
-                each.may_be("-v") and (then.literal is None or "[" in then.literal)
-                for each, then in pairwise(arguments)
-            )
+            return _test_evaluates(arguments[:-1] if name == "[" and arguments[-1:] == [_CLOSE] else arguments)
         case "[[":
             return any(each.literal == "-v" for each in arguments) or any(
-                (each.literal in _COMPARISONS and not _is_number(then))
+                (each.literal in _COMPARISONS | {"-t"} and not _is_number(then))
                 or (then.literal in _COMPARISONS and not _is_number(each))
                 for each, then in pairwise(arguments)
             )
         case "printf":
             return _printf_evaluates(arguments[1:] if arguments and arguments[0].literal == "--" else arguments)
-        case "exit" | "return" | "shift" | "break" | "continue":  # zsh takes arithmetic here.
+        case "exit" | "bye" | "logout" | "return" | "shift" | "break" | "continue":  # zsh takes arithmetic here.
             return not all(map(_is_number, arguments))
         case "wait" | "jobs":
             return not all(_is_number(each) or re.fullmatch(r"-l|%\d+", each.literal or "") for each in arguments)
+    return False
+
+
+def _test_evaluates(arguments: list[Argument]) -> bool:
+    """`-v` evaluates a subscript, and zsh's `-t` its whole operand. A word that is not known may be either."""
+    if any(not each.single and each.may_be("-v", "-t") for each in arguments):
+        return True
+    for at, (each, then) in enumerate(pairwise(arguments)):
+        if each.may_be("-v") and (then.literal is None or "[" in then.literal):
+            return True
+        is_operand = (at > 0 and _TAKES_OPERAND.fullmatch(arguments[at - 1].literal or "")) or (
+            then.literal in _COMPARISONS and at + 2 < len(arguments)
+        )
+        if each.may_be("-t") and _names_a_variable(then) and (each.literal or not is_operand):
+            return True
     return False
 
 
@@ -99,10 +118,21 @@ def _printf_evaluates(arguments: list[Argument]) -> bool:
     form, *values = arguments
     if form.literal is None or form.literal.startswith("-v"):
         return True
-    conversions = set(_CONVERSION.findall(form.literal))
-    takes_numbers = bool(conversions - set("sbqc%")) or "*" in form.literal
-    are_plain = all(each.literal is not None and not re.search(r"[\[=]", each.literal) for each in values)
-    return "n" in conversions or (takes_numbers and not are_plain)
+    found = _CONVERSION.findall(form.literal)
+    conversions = [letter for _, letter in found if letter != "%"]
+    if "n" in conversions:
+        return True
+    is_irregular = any(re.search(r"[*$\\]", flags) or (flags and letter == "%") for flags, letter in found)
+    if set(conversions) <= set("sbqc") and not is_irregular:
+        return False
+    if is_irregular or not all(each.single for each in values):
+        conversions = ["d"]
+    return any(letter not in "sbqc" and _names_a_variable(each) for letter, each in zip(cycle(conversions), values))
+
+
+def _names_a_variable(argument: Argument) -> bool:
+    """Whether it might, if it is taken for arithmetic."""
+    return not _is_number(argument) and (argument.literal is None or bool(re.search(r"[^\W\d]|\[", argument.literal)))
 
 
 def _is_number(argument: Argument) -> bool:

@@ -1,8 +1,11 @@
 """The commands in the arguments of `find`."""
 
+from collections.abc import Iterator
+from itertools import takewhile
+
 from regogate.protocol.words import wordset
 from regogate.tools.syntax.shell.options import UnknownOption
-from regogate.tools.syntax.shell.words import Argument
+from regogate.tools.syntax.shell.words import UNKNOWN, Argument
 
 _RUNS = ("-exec", "-execdir", "-ok", "-okdir")
 _TAKE_NONE = wordset(
@@ -20,7 +23,9 @@ _KNOWN = _TAKE_NONE | _TAKE_ONE
 
 def split(arguments: list[Argument]) -> tuple[list[Argument], list[list[Argument]]]:
     """Return the arguments that are its own, and the commands. Raises `UnknownOption`."""
-    if not any(each.may_be(*_RUNS) for each in arguments):
+    # Without an end, `-exec` is an error.
+    last_end = max((at for at, each in enumerate(arguments) if each.may_be(";", "+")), default=-1)
+    if not any(each.may_be(*_RUNS) and (at < last_end or not each.single) for at, each in enumerate(arguments)):
         return arguments, []
     own, commands, at = [], [], 0
     # What is not known may be a test that takes the `-exec` after it as its value, or may be `-exec` itself.
@@ -40,12 +45,26 @@ def split(arguments: list[Argument]) -> tuple[list[Argument], list[list[Argument
     return own, commands
 
 
+def likely_commands(arguments: list[Argument]) -> Iterator[list[Argument]]:
+    """Yield what follows each `-exec`, whatever the other arguments are."""
+    for at, argument in enumerate(arguments):
+        if argument.literal in _RUNS:
+            command = [*takewhile(lambda each: each.literal not in (";", "+"), arguments[at + 1 :])]
+            if command:
+                yield filled(command, "{}", single=False)
+
+
 def filled(command: list[Argument], mark: str, *, single: bool) -> list[Argument]:
     """Return a command with no value for each argument in which `mark` may be replaced."""
     return [
         each
         if each.literal is not None and mark not in each.literal
-        else Argument(None, each.text or each.value or "", single=single and each.single)
+        else Argument(
+            None,
+            each.text or each.value or "",
+            single=single and each.single,
+            outline=each.written.replace(mark, UNKNOWN),
+        )
         for each in command
     ]
 

@@ -21,15 +21,19 @@ Reason = Literal[
 
 MAX_LENGTH = 200_000
 _MAX_DEPTH = 40
-Measure = Literal["steps", "commands", "parsed", "expanded", "output"]
+Measure = Literal["steps", "discarded", "commands", "parsed", "expanded", "output"]
 Budget = dict[Measure, int]
-"""What is left for the scripts of one call. The last three measures count characters."""
+"""What is left for the scripts of one call. The last three measures count characters.
+
+`discarded` is for the steps of a reading that is started again.
+"""
 
 # Setting one of these runs its value, or changes what the words after it mean. The lower-case ones are zsh's.
 _SPECIAL = wordset(
     "HOME CDPATH PWD OLDPWD DIRSTACK ENV SHELL SHELLOPTS GLOBIGNORE EXECIGNORE POSIXLY_CORRECT PROMPT_COMMAND PS0 PS1 "
     "PS2 PS4 RANDOM SRANDOM SECONDS OPTIND HISTCMD LINENO MAILCHECK PIPESTATUS FUNCNAME GROUPS ZDOTDIR NULLCMD "
-    "READNULLCMD ARGV0 STTY path cdpath fpath module_path aliases galiases saliases functions commands options"
+    "READNULLCMD ARGV0 STTY path cdpath fpath module_path aliases galiases saliases functions commands options "
+    "histchars manpath mailpath fignore psvar dirstack pipestatus"
 )
 # zsh evaluates what is assigned to one of these as arithmetic.
 _NUMERIC = wordset(
@@ -42,10 +46,11 @@ class TooLarge(Exception):
     """The script is past one of the bounds."""
 
 
-def full_budget() -> Budget:
-    """Return what one call may use."""
-    size = 3 * MAX_LENGTH
-    return {"steps": 30_000, "commands": 500, "parsed": 2 * size, "expanded": size, "output": size}
+def budget_for(length: int) -> Budget:
+    """Return what a call with so many characters of script may use. A short one is read on the event loop."""
+    size = 100_000 + 3 * min(length, MAX_LENGTH)
+    steps = min(8_000 + length, 60_000)
+    return {"steps": steps, "discarded": 2_000, "commands": 500, "parsed": 2 * size, "expanded": size, "output": size}
 
 
 class Findings:

@@ -75,13 +75,18 @@ class Listing(Flow):
     ) -> Outcome:
         """List a program with its arguments. `text` is its input, if that is known."""
         program, *arguments = command
+        self.findings.spend("steps", 3 + len(command) // 2)
         if program.value is None or program.glob or (program.home and program.value == "~"):
             self.findings.unknown.add("dynamic_command")
             self._add(None, program, arguments, context, here)
+            if arguments and arguments[0].literal and not program.single:  # As in `$SUDO rm`.
+                self._guess([arguments], context, here)
             return Outcome(here, here)
         folder, slash, name = program.value.rpartition("/")
         if program.value in _RESERVED or _NO_PROGRAM.match(program.value):
             self.findings.unknown.add("unsupported_syntax")
+            if arguments:  # As in `time A=1 rm`.
+                self._guess([arguments], context, here)
         # The disks of macOS and Windows ignore case.
         if started := wrappers.started(name.lower(), arguments):
             listed = self._add(name, program, started.own, context, here)
@@ -89,6 +94,7 @@ class Listing(Flow):
                 listed["redirections"].append({"mode": "write", "target": started.creates.as_word()})
             if started.doubt:
                 self.findings.unknown.add(started.doubt)
+                self._guess(started.guesses, context._replace(wrappers=(*context.wrappers, name)), here | ANYWHERE)
             if not (started.commands or started.script):
                 return Outcome(here, here)
             if name != name.lower() or (slash and folder not in _SYSTEM_FOLDERS):
@@ -104,7 +110,16 @@ class Listing(Flow):
             return Outcome(here, here)
         self.moves += 1
         there = directories.after(name, arguments, here or directories.START, context.bindings.get("HOME"))
+        self.findings.spend("steps", len(here) + sum(len(each.value or "") // 8 + 1 for each in there))
         return Outcome(there, here)
+
+    def _guess(self, guesses: list[list[Argument] | str], context: Context, here: Directories) -> None:
+        for guess in guesses:
+            with self.findings.nested():
+                if isinstance(guess, str):
+                    self.apart(parse(guess, self.findings), context, here)
+                elif not (guess[0].literal or "").startswith("-"):
+                    self.run(guess, context, here, direct=False)
 
     def _start(
         self, name: str, started: wrappers.Started, context: Context, here: Directories, text: str | None
@@ -130,9 +145,10 @@ class Listing(Flow):
         if started.script:
             script = text if started.script is wrappers.STDIN else started.script.literal
             # A command that reads its input takes a part of the script away, and so changes the lines after it.
-            if script is None or (started.script is wrappers.STDIN and "\n" in script.strip("\n")):
+            # zsh gives it a pipe's text as well as the here-document.
+            if script is None or (started.script is wrappers.STDIN and (context.piped or "\n" in script.strip("\n"))):
                 self.findings.unknown.add("unlisted_script")
-            if script:
+            if (script := script or started.script.written) and script != words.UNKNOWN:
                 reached |= self.visit(parse(script, self.findings, posix=context.posix), context, start).either
         if name == "trap" and self.moves > moves:
             self.findings.unknown.add("changes_shell")
@@ -175,7 +191,8 @@ class Listing(Flow):
         every: list[Word] = [command["program"], *command["arguments"], *command["environment"].values()]
         every += [*command["directories"], *(each["target"] for each in command["redirections"])]
         size = sum(30 + len(each["value"] or each.get("text", "")) + len(each.get("glob", "")) for each in every)
-        self.findings.spend("output", size + sum(map(len, context.environment)))
+        self.findings.spend("output", size + sum(map(len, (*context.environment, *context.wrappers))))
+        self.findings.spend("steps", len(every) // 4)
         self.findings.spend("commands")
         self.commands.append(command)
         return command

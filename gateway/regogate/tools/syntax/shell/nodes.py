@@ -1,5 +1,6 @@
 """A script as it is written, before anything is expanded."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
@@ -45,9 +46,9 @@ class Simple:
 
 
 class Sequence(NamedTuple):
-    """`a; b`."""
+    """`a; b`. A whole script is read while it is listed, so that its start is listed even if it is too large."""
 
-    items: list["Node"]
+    items: Iterable["Node"]
 
 
 class Chain(NamedTuple):

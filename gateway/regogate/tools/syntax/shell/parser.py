@@ -1,18 +1,12 @@
-"""Turns tree-sitter's tree into `nodes`.
+"""Reads lists, pipelines and blocks by recursive descent, following the POSIX grammar.
 
-tree-sitter is not bash: it accepts some scripts and reads them otherwise. So its tree gives only the blocks and where
-each command starts. The text of a command is read again by bash's rules, and the two readings must meet at every
-operator and keyword. Text that is left between them makes the script unknown.
+After an error it notes `syntax_error` and reads on, so that the commands around the error are still listed.
 """
 
 import re
-from collections import deque
-from collections.abc import Iterable, Iterator
-
-import tree_sitter
+from collections.abc import Iterator
 
 from regogate.protocol.words import wordset
-from regogate.tools.syntax.shell import grammar
 from regogate.tools.syntax.shell.findings import Findings
 from regogate.tools.syntax.shell.nodes import (
     Chain,
@@ -27,244 +21,231 @@ from regogate.tools.syntax.shell.nodes import (
     Subshell,
 )
 from regogate.tools.syntax.shell.scanner import NAME
-from regogate.tools.syntax.shell.simple import BLANKS, SimpleReader
+from regogate.tools.syntax.shell.simple import SimpleReader
 
-# tree-sitter's grouping of these is not bash's: it gives the `>f` of `a && b >f` to both commands.
-_FLATTENED = wordset(
-    "program list pipeline redirected_statement negated_command heredoc_redirect elif_clause else_clause do_group ERROR"
+_SYMBOL = re.compile(r";;&|;;|;&|&&|&>|\|\||\|&|\(\(|[;&|()<>\n#]|[^ \t\n;&|()<>]{0,9}")
+_CASE_ENDS = (";;", ";&", ";;&")
+_NO_COMMAND = wordset("then elif else fi do done esac } ) ;; ;& ;;& ; & && || | |&")
+_FUNCTION = re.compile(r"function[ \t]+[^\s;&|()<>]+(?:[ \t]*\([ \t]*\))?|[\w.:-]++[ \t]*+\([ \t]*\)")
+# Keywords that only some shells have. Before a simple command, `time` is read as a wrapper.
+_PREFIX = re.compile(
+    r"(?:time(?:[ \t]+-p)?(?=[ \t]++(?:\(|(?:[!{]|if|for|while|until|case)\s))|coproc|repeat[ \t]+\w+)[ \t]+"
 )
-_IGNORED = wordset("comment heredoc_body heredoc_end")
-_SIMPLE = wordset(
-    "command declaration_command unset_command test_command variable_assignment variable_assignments file_redirect "
-    "herestring_redirect file_descriptor << <<-"
-)
-_KEYWORDS = wordset("if then elif else fi while until do done esac { } ( ) ;; ;& ;;&")
-_TOKEN = re.compile(r";;&|;;|;&|&&|&>|\|\||\|&|\(\(|[;&|()]|[^ \t\n;&|()<>]+")
-_FOR = re.compile(rf"for[ \t]+({NAME})(?:[ \t]+(in))?(?=[ \t\n;])")
-_NO_BLANK = re.compile(r"[^ \t\n]")
-_PATTERN_START = re.compile(r"\(")
-_PATTERN_END = re.compile(r"[|)]")
-
-_Queue = deque[tree_sitter.Node]
+_FOR = re.compile(rf"[ \t]+({NAME})(?=[ \t\n;])")
+_PARENTHESES = re.compile(r"""\\.|'[^']*'|"(?:\\.|[^"\\])*+"|[()]""", re.DOTALL)
+_ACTIVE_IN_QUOTES = re.compile(r'["$`]')
 
 
 def parse(text: str, findings: Findings, *, posix: bool = False) -> Node:
-    """Return a script's structure. With `posix`, syntax that only bash has is noted as unknown."""
-    with findings.nested():
-        return _Parser(text, findings, posix=posix).script()
+    """Return a script, to be visited once. With `posix`, syntax that only bash has is noted as unknown."""
+    return Sequence(_Parser(text, findings, posix=posix).script())
 
 
 class _Parser(SimpleReader):
-    def __init__(self, text: str, findings: Findings, *, posix: bool) -> None:
-        super().__init__(text, findings, posix=posix)
-        self._root: tree_sitter.Node | None = None
-        self._strays: list[Node] = []
+    _peeked = (-1, "")
 
-    def script(self) -> Node:
-        self._root = grammar.tree_of(self.text, self.findings)
-        if self._root.has_error:
-            self.doubt("syntax_error")
-        body = self._body([self._root])
-        self._reach(len(self.text))
+    def script(self) -> Iterator[Node]:
+        self.findings.spend("parsed", len(self.text))
+        self.findings.spend("steps", 4)
+        waiting: list[Node] = []
+        for statement in self._statements(()):
+            waiting.append(statement)
+            if not self.awaited:
+                yield from waiting
+                waiting = []
         if self.awaited:
             self.doubt("syntax_error")
-        return Sequence([body, *self._strays])
+        yield from waiting
 
     def script_in(self, text: str) -> Node:
-        return parse(text, self.findings, posix=self.posix)
+        with self.findings.nested():
+            return Sequence([*self.reader_of(text).script()])
 
     def reader_of(self, text: str) -> "_Parser":
         return _Parser(text, self.findings, posix=self.posix)
 
-    def substitution(self) -> Node:
-        if node := self._root and grammar.substitution_at(self._root, self.at):
-            return self._substitution(node)
-        # tree-sitter overlooks some, above all in here-documents.
-        rest = self.reader_of(self.text[self.at :])
-        rest._root = grammar.tree_of(rest.text, self.findings)
-        if node := grammar.substitution_at(rest._root, 0):
-            body = rest._substitution(node)
-            self.at += rest.at
-            return Sequence([body, *rest._strays])
-        self.doubt("syntax_error")
-        start = self.at = self.at + 1
-        self.enclosed(RawWord(), "()", quoted=False)
-        return self.script_in(self.text[start + 1 : self.at - 1])
-
-    def _substitution(self, node: tree_sitter.Node) -> Node:
-        if node.has_error:
-            self.doubt("syntax_error")
-        outer, start = (self.awaited, self.in_substitution), self.at
-        self.awaited, self.in_substitution = [], True
-        self.at += 2
+    def substitution(self, *, quoted: bool) -> Node:
+        outer = (self.awaited, self.in_substitution, self.has_prose)
+        self.awaited, self.in_substitution, self.has_prose = [], True, False
+        start = self.at = self.at + 2
         with self.findings.nested():
-            body = self._body(node.children[1:-1])
-        self._reach(node.end_byte - 1)
-        if self.at != node.end_byte - 1 or not self.sees(")"):
-            self.doubt("unsupported_syntax")
-        self.at = max(self.at, node.end_byte)
+            body = Sequence([*self._statements((")",))])
+        if self.has_prose:
+            self._check_parentheses(start, quoted=quoted)
+        self._expect(")")
         if self.awaited or (outer[0] and "\n" in self.text[start : self.at]):
             self.doubt("shell_dependent")
-        self.awaited, self.in_substitution = outer
+        self.awaited, self.in_substitution, self.has_prose = outer
         return body
 
-    def _reach(self, position: int) -> None:
-        """Move to where tree-sitter has its next node. Commands in any text before that are still listed."""
-        self.skip_lines()
-        if self.at < position:
-            self.doubt("unsupported_syntax")
-            stray = self.text[self.at : position]
-            self.at = position
-            if len(stray) < len(self.text):
-                self._strays.append(self.script_in(stray))
+    def _check_parentheses(self, start: int, *, quoted: bool) -> None:
+        """The bash 3.2 of macOS ends a substitution at a spare `)`, even in a comment or here-document."""
+        self.findings.spend("parsed", self.at - start)
+        depth = 0
+        for match in _PARENTHESES.finditer(self.text, start, self.at):
+            depth += (match[0] == "(") - (match[0] == ")")
+            if depth < 0:
+                if not quoted or _ACTIVE_IN_QUOTES.search(self.text, match.end(), self.at):
+                    self.doubt("shell_dependent")
+                return
 
-    def _next(self, queue: _Queue) -> str:
-        """Return the type of the first node that has not been read as a part of something else."""
-        self.skip_lines()
-        while queue:
-            node = queue[0]
-            # A node may start with the blanks before it, and tree-sitter lets some commands run on into the next line.
-            runs_on = node.type in _SIMPLE and not self.sees(*";&|()")
-            if node.end_byte > self.at and (runs_on or not _NO_BLANK.search(self.text, node.start_byte, self.at)):
-                self._reach(node.start_byte)
-                return node.type
-            queue.popleft()
-        return ""
+    def _peek(self) -> str:
+        """Return the next operator or the start of the next word, which is empty at the end."""
+        if self._peeked[0] != self.at:
+            self.skip_blanks()
+            symbol = _SYMBOL.match(self.text, self.at)
+            self._peeked = (self.at, symbol[0] if symbol else "")
+        return self._peeked[1]
 
-    def _token(self, queue: _Queue) -> str:
-        node = queue.popleft()
-        token = self.take(_TOKEN)
-        if not token or token[0] != node.type:
-            self.doubt("unsupported_syntax")
-        if node.type in ("|&", ";&", ";;&"):
+    def _accept(self, *symbols: str) -> str:
+        """Move past one of the operators or keywords, and return it."""
+        if (symbol := self._peek()) not in symbols:
+            return ""
+        self.findings.spend("steps")
+        self.at += len(symbol)
+        if symbol in ("|&", ";&", ";;&"):
             self.bash_only()
-        self.at = max(node.end_byte, token.start() if token else self.at)
-        return node.type
+        # To zsh, `&!` is an operator, and `if(a)` a pattern.
+        if (symbol == "&" and self.sees("!")) or (symbol[-1] not in ";&|()" and self.sees("(")):
+            self.doubt("shell_dependent")
+        return symbol
 
-    def _flattened(self, nodes: Iterable[tree_sitter.Node]) -> Iterator[tree_sitter.Node]:
-        stack = [*nodes][::-1]
-        while stack:
-            node = stack.pop()
-            self.findings.spend("steps")
-            if node.type in _FLATTENED:
-                stack += reversed(node.children)
-            elif node.type not in _IGNORED and node.end_byte > node.start_byte:
-                yield node
+    def _expect(self, symbol: str) -> None:
+        if not self._accept(symbol):
+            self.doubt("syntax_error")
 
-    def _sections(self, nodes: Iterable[tree_sitter.Node]) -> list[tuple[str, Sequence]]:
-        """Return the statements before the first keyword, and those after each."""
-        queue, sections = deque(self._flattened(nodes)), [("", Sequence([]))]
-        while kind := self._next(queue):
-            items = sections[-1][1].items
-            if kind in _KEYWORDS:
-                sections.append((self._token(queue), Sequence([])))
-            elif kind in (";", "&"):
-                if self._token(queue) == "&" and items:
-                    items[-1] = Subshell(items[-1], background=True)
-            else:
-                items.append(self._chain(queue))
-        return sections
+    def _statements(self, ends: tuple[str, ...]) -> Iterator[Node]:
+        self.skip_lines()
+        while (symbol := self._peek()) and symbol not in ends:
+            if symbol in _NO_COMMAND:
+                self.doubt("syntax_error")
+                self._accept(symbol)
+                self.skip_lines()
+                continue
+            statement = self._chain()
+            separator = self._accept(";", "&")
+            if not separator and self._peek() not in ("", "\n", "#", *ends):
+                self.doubt("syntax_error")
+            self.skip_lines()
+            yield Subshell(statement, background=True) if separator == "&" else statement
 
-    def _body(self, nodes: Iterable[tree_sitter.Node]) -> Node:
-        return Sequence([item for _, section in self._sections(nodes) for item in section.items])
+    def _body(self, *ends: str) -> Node:
+        items = [*self._statements(ends)]
+        if not items:
+            self.doubt("syntax_error")
+        return Sequence(items)
 
-    def _chain(self, queue: _Queue) -> Node:
+    def _until(self, end: str) -> Node:
+        body = self._body(end)
+        self._expect(end)
+        return body
+
+    def _chain(self) -> Node:
         before = self.joint_redirects
-        links = [("", self._pipeline(queue))]
-        while self._next(queue) in ("&&", "||"):
-            links.append((self._token(queue), self._pipeline(queue)))
-        return Chain(links, self.joint_redirects > before)
+        links = [("", self._pipeline())]
+        while operator := self._accept("&&", "||"):
+            self.skip_lines()
+            links.append((operator, self._pipeline()))
+        may_split = self.joint_redirects > before
+        return Chain(links, may_split) if may_split or links[1:] else links[0][1]
 
-    def _pipeline(self, queue: _Queue) -> Node:
-        negated = False
-        while self._next(queue) == "!":
-            self._token(queue)
-            negated = not negated
-        stages = [self._command(queue)]
-        while self._next(queue) in ("|", "|&"):
-            self._token(queue)
-            stages.append(self._command(queue))
+    def _pipeline(self) -> Node:
+        negated = bool(self._accept("!"))
+        stages = [self._command()]
+        while self._accept("|", "|&"):
+            self.skip_lines()
+            stages.append(self._command())
         return Pipeline(stages, negated) if negated or stages[1:] else stages[0]
 
-    def _command(self, queue: _Queue) -> Node:
-        if not self._next(queue):
+    def _command(self) -> Node:
+        symbol = self._peek()
+        if symbol in _NO_COMMAND or symbol in ("", "\n", "#"):
             self.doubt("syntax_error")
             return Sequence([])
-        node, start = queue.popleft(), self.at
         with self.findings.nested():
-            block = self._block(node)
-        if block is not None:
-            redirects = self.redirects()
-            return Redirected(block, redirects) if redirects else block
-        command = self.simple()
-        if node.type not in _SIMPLE or self.at == start or self.sees("("):
-            self.doubt("unsupported_syntax")
-        if start < self.at < node.end_byte:
-            queue.appendleft(node)
-        elif self.at == start and not node.is_named:
-            self.at = node.end_byte
-        return command
+            block = self._block(symbol)
+            if block is None:
+                return self.simple()
+        redirects = self.redirects()
+        return Redirected(block, redirects) if redirects else block
 
-    def _block(self, node: tree_sitter.Node) -> Node | None:
-        if self.sees("((") or node.type == "c_style_for_statement":
-            self.doubt("evaluated_variable")
-            self.at = max(self.at, self.text.find("((", self.at))
-            self.enclosed(word := RawWord(), "()", quoted=True)
-            return Repeated([self._body(node.children)], [word])
-        match node.type:
-            case "subshell":
-                return Subshell(self._body(node.children))
-            case "compound_statement":
-                return self._body(node.children)
-            case "if_statement":
-                sections = self._sections(node.children)
-                conditions = [body for keyword, body in sections if keyword in ("if", "elif")]
-                branches = [body for keyword, body in sections if keyword == "then"]
-                others: list[Node] = [body for keyword, body in sections if keyword not in ("if", "elif", "then")]
-                branches += [Sequence([])] * len(conditions)
-                return If([*zip(conditions, branches, strict=False)], Sequence(others))
-            case "while_statement":
-                return Repeated([body for _, body in self._sections(node.children)], [])
-            case "for_statement":
-                return self._for(node)
-            case "case_statement":
-                return self._case(node)
-            case "function_definition":
-                self.doubt("changes_shell")
-                body = node.child_by_field_name("body") or node
-                self.at = max(self.at, body.start_byte)
-                return Repeated([self._body(node.children)], [])
+    def _block(self, symbol: str) -> Node | None:
+        if symbol == "((":
+            return Repeated([], [self._arithmetic()])
+        if self.take(_FUNCTION):
+            self.doubt("changes_shell")
+            self.skip_lines()
+            return Repeated([self._command()], [])
+        if self.take(_PREFIX) or self._accept("!"):
+            self.doubt("unsupported_syntax")
+            return self._command()
+        match self._accept("(", "{", "if", "while", "until", "for", "select", "case"):
+            case "(":
+                return Subshell(self._until(")"))
+            case "{":
+                self.open_braces += 1
+                body = self._until("}")
+                self.open_braces -= 1
+                return body
+            case "if":
+                return self._if()
+            case "while" | "until":
+                return Repeated([self._until("do"), self._until("done")], [])
+            case "for":
+                return self._for()
+            case "select":
+                self.doubt("unsupported_syntax")
+                return self._for()
+            case "case":
+                return self._case()
         return None
 
-    def _for(self, node: tree_sitter.Node) -> Node:
-        head = self.take(_FOR)
-        if not head:
-            self.doubt("unsupported_syntax")
-        words = [*iter(self.next_word, None)] if not head or head[2] else []
-        return Repeated([self._body(node.children)], words, head[1] if head else None)
+    def _arithmetic(self) -> RawWord:
+        self.doubt("evaluated_variable")
+        self.arithmetic(word := RawWord())
+        return word
 
-    def _case(self, node: tree_sitter.Node) -> Node:
-        keyword, subject = self.next_word(), self.next_word()
-        self.skip_lines()
-        then = self.next_word()
-        if not (keyword and then and (keyword.source, then.source) == ("case", "in")):
+    def _if(self) -> Node:
+        branches = [(self._until("then"), self._body("elif", "else", "fi"))]
+        while self._accept("elif"):
+            branches.append((self._until("then"), self._body("elif", "else", "fi")))
+        otherwise = self._body("fi") if self._accept("else") else Sequence([])
+        self._expect("fi")
+        return If(branches, otherwise)
+
+    def _for(self) -> Node:
+        head, words = self.take(_FOR), []
+        if self._peek() == "((":
+            words = [self._arithmetic()]
+        elif not head:
             self.doubt("unsupported_syntax")
-        words, parts = [subject or RawWord()], []
-        for item in node.children:
-            if item.type == "case_item":
-                self._reach(item.start_byte)
-                words += self._patterns()
-                parts.append(self._body(item.children))
-        parts.append(self._body(node.children[-1:]))
+        self.skip_lines()
+        if self._accept("in"):
+            words = [*iter(self.next_word, None)]
+        self._accept(";")
+        self.skip_lines()
+        self._expect("do")
+        return Repeated([self._until("done")], words, head[1] if head else None)
+
+    def _case(self) -> Node:
+        words, parts = [self._pattern()], []
+        self.skip_lines()
+        self._expect("in")
+        self.skip_lines()
+        while self._peek() not in ("", "esac"):
+            self._accept("(")
+            words.append(self._pattern())
+            while self._accept("|"):
+                words.append(self._pattern())
+            self._expect(")")
+            parts.append(Sequence([*self._statements((*_CASE_ENDS, "esac"))]))
+            self._accept(*_CASE_ENDS)
+            self.skip_lines()
+        self._expect("esac")
         return Repeated([*parts, Simple()], words)
 
-    def _patterns(self) -> Iterator[RawWord]:
-        self.take(_PATTERN_START)
-        while (word := self.next_word()) and word.source != "esac":
-            yield word
-            self.take(BLANKS)
-            if not (end := self.take(_PATTERN_END)):
-                break
-            if end[0] == ")":
-                return
-        self.doubt("unsupported_syntax")
+    def _pattern(self) -> RawWord:
+        word = self.next_word()
+        if not word or word.source.replace("\\\n", "") == "esac":
+            self.doubt("syntax_error")
+        return word or RawWord()

@@ -1,4 +1,4 @@
-"""Reads words by bash's rules for quotes and expansions, which tree-sitter follows only roughly."""
+"""Reads words by bash's rules for quotes and expansions."""
 
 import re
 from abc import ABC, abstractmethod
@@ -16,7 +16,9 @@ _ANSI = re.compile(r"\$'((?:[^'\\]|\\.)*+)'", re.DOTALL)
 _BACKTICKS = re.compile(r"`((?:[^`\\]|\\.)*+)`", re.DOTALL)
 _VARIABLE = re.compile(rf"\$({NAME})|\$\{{({NAME})\}}")
 _PARAMETER = re.compile(r"\$[0-9@*#?$!-]")
-_ZSH_SUFFIX = re.compile(r"\[|\\\n|[^\W\x00-\x7f]")
+# zsh evaluates a subscript, and the count of the modifier `:F`. `$#x` is a length there.
+_ZSH_SUFFIX = re.compile(r"[0-9]*+(?:\[|\\\n|[^\W\x00-\x7f]|(?::[A-Za-z&][a-z0-9]*+)*?:[fgw]*+(?:F|[sW]\W))")
+_ZSH_LENGTH = re.compile(r"[\w\[@*#?$!-]|:\w|\\\n")
 _ZSH_MODIFIER = re.compile(r":[A-Za-z&]")
 # The forms of `${…}` that evaluate nothing, up to their operand.
 _PLAIN_EXPANSION = re.compile(
@@ -38,7 +40,7 @@ class Scanner(ABC):
         self.posix = posix
 
     @abstractmethod
-    def substitution(self) -> Node:
+    def substitution(self, *, quoted: bool) -> Node:
         """Read the `$(…)`, `<(…)` or `>(…)` that starts here."""
 
     @abstractmethod
@@ -76,7 +78,7 @@ class Scanner(ABC):
             elif self.sees("<(", ">("):
                 self.bash_only()
                 piped = self.sees(">")
-                word.scripts.append(Subshell(self.substitution(), piped=piped))
+                word.scripts.append(Subshell(self.substitution(quoted=False), piped=piped))
                 word.parts.append(Part("other", "", True))
             elif not self._special(word, quoted=False):
                 break
@@ -116,6 +118,13 @@ class Scanner(ABC):
                 if character == "'" or (pair == "{}" and (depth > 1 or character == "(")):
                     self.doubt("shell_dependent")
         self.doubt("syntax_error")
+
+    def arithmetic(self, word: RawWord) -> None:
+        """Read the `((…))` that starts here. If it does not end so, as in `((a) )`, it is commands."""
+        start, before = self.at, len(word.scripts)
+        self.enclosed(word, "()", quoted=True)
+        if not self.text.endswith("))", start, self.at):
+            word.scripts[before:] = [Subshell(self.script_in(self.text[start + 1 : self.at - 1]))]
 
     def _special(self, word: RawWord, *, quoted: bool) -> bool:
         """Read one quotation, escape or expansion, if one starts here."""
@@ -163,7 +172,8 @@ class Scanner(ABC):
         start = self.at
         if match := self.take(_VARIABLE) or self.take(_PARAMETER):
             is_open = not match[0].endswith("}")
-            if is_open and (_ZSH_SUFFIX.match(self.text, self.at) or (match[0] == "$$" and self.sees("(", "{", "'"))):
+            suffix = _ZSH_LENGTH if match[0] == "$#" else _ZSH_SUFFIX
+            if is_open and (suffix.match(self.text, self.at) or (match[0] == "$$" and self.sees("(", "{", "'"))):
                 self.doubt("shell_dependent")
             if match.lastindex and not (is_open and _ZSH_MODIFIER.match(self.text, self.at)):
                 word.parts.append(Part("variable", match[match.lastindex], quoted))
@@ -171,12 +181,15 @@ class Scanner(ABC):
                 word.parts.append(Part("other", "", match[0] in ("$?", "$#", "$$") or (quoted and match[0] != "$@")))
         elif self.sees("$((", "$["):
             self.at += 1
-            self.enclosed(word, "()" if self.sees("(") else "[]", quoted=True)
+            if self.sees("("):
+                self.arithmetic(word)
+            else:
+                self.enclosed(word, "[]", quoted=True)
             if not _is_constant(self.text[start + 1 : self.at]):
                 self.doubt("evaluated_variable")
             word.parts.append(Part("other", "", True))
         elif self.sees("$("):
-            word.scripts.append(Subshell(self.substitution()))
+            word.scripts.append(Subshell(self.substitution(quoted=quoted)))
             word.parts.append(Part("other", "", quoted))
         elif self.sees("${"):
             self._expansion(word, quoted=quoted)
@@ -219,9 +232,11 @@ def _unescaped(match: re.Match[str]) -> str:
 
 def _is_constant(arithmetic: str) -> bool:
     """Whether it names no variable. `$((1) )` and `$((1)|(2))` are no arithmetic, but commands."""
+    if not _CONSTANT.fullmatch(arithmetic):
+        return False
     depth = 0
     for character in arithmetic[2:-2]:
         depth += (character == "(") - (character == ")")
         if depth < 0:
             return False
-    return bool(_CONSTANT.fullmatch(arithmetic))
+    return True

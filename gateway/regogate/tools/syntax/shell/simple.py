@@ -2,13 +2,15 @@
 
 import re
 from abc import abstractmethod
-from itertools import accumulate
+from collections.abc import Iterator
 
 from regogate.tools.syntax.shell.findings import Findings
 from regogate.tools.syntax.shell.nodes import Part, RawWord, Redirect, Simple
 from regogate.tools.syntax.shell.scanner import NAME, Scanner
 
-BLANKS = re.compile(r"(?:[ \t]|\\\n)++")
+_BLANKS = re.compile(r"(?:[ \t]|\\\n)++")
+_SPLIT_OPERATOR = re.compile(r"(?<=[;&|(<>])(?:\\\n)++[-!;&|(<>]")
+_CONTINUATION = re.compile(r"(\\\\)|\\\n")
 _COMMENT = re.compile(r"#[^\n]*")
 _NEWLINE = re.compile(r"\n")
 _ASSIGNMENT = re.compile(rf"({NAME})(\+?)=")
@@ -29,18 +31,28 @@ class SimpleReader(Scanner):
         self.awaited: list[Redirect] = []
         """The here-documents whose text starts on the next line."""
         self.in_substitution = False
+        self.has_prose = False
+        """Whether a comment or here-document has been read."""
+        self.open_braces = 0
         self.joint_redirects = 0
 
     @abstractmethod
     def reader_of(self, text: str) -> "SimpleReader":
         """Return a reader like this one for another text."""
 
+    def skip_blanks(self) -> None:
+        """Move past blanks and escaped line ends."""
+        if blanks := _BLANKS.match(self.text, self.at):
+            if _SPLIT_OPERATOR.match(self.text, self.at):
+                self.doubt("unsupported_syntax")
+            self.at = blanks.end()
+
     def skip_lines(self) -> None:
         """Move past blanks, comments, line ends and here-documents."""
         while True:
-            self.take(BLANKS)
-            if (comment := self.take(_COMMENT)) and self.in_substitution:
-                self._check_parentheses(comment[0])
+            self.skip_blanks()
+            if self.take(_COMMENT):
+                self.has_prose = True
             if not self.take(_NEWLINE):
                 return
             awaited, self.awaited = self.awaited, []
@@ -49,8 +61,17 @@ class SimpleReader(Scanner):
 
     def next_word(self) -> RawWord | None:
         """Read the next word on this line."""
-        self.take(BLANKS)
-        return None if self.sees("#") else self.word()
+        self.skip_blanks()
+        word = None if self.sees("#") else self.word()
+        return word and self._checked(word)
+
+    def _checked(self, word: RawWord) -> RawWord:
+        """In zsh, a spare `}` at the end of any word closes a block."""
+        if self.open_braces and word.source.replace("\\\n", "").endswith("}"):
+            bare = "".join(part.text for part in word.parts if part.kind == "text" and not part.quoted)
+            if bare.count("}") > bare.count("{"):
+                self.doubt("shell_dependent")
+        return word
 
     def simple(self) -> Simple:
         """Read a simple command."""
@@ -62,9 +83,11 @@ class SimpleReader(Scanner):
             if not command.words and (assignment := self.take(_ASSIGNMENT)):
                 if assignment[2]:
                     self.doubt("shell_dependent")
-                word = self.word() or RawWord()
+                word = self._checked(self.word() or RawWord())
                 command.assignments.append((assignment[1], word))
             elif found := self.next_word():
+                if not command.words and found.source.startswith("{"):  # zsh opens a block.
+                    self.doubt("shell_dependent")
                 command.words.append(word := found)
             else:
                 return command
@@ -82,7 +105,7 @@ class SimpleReader(Scanner):
         """Read the redirections that are next."""
         found: list[Redirect] = []
         while True:
-            self.take(BLANKS)
+            self.skip_blanks()
             if _ZSH_RANGE.match(self.text, self.at):
                 self.doubt("shell_dependent")
             if not (match := self.take(_REDIRECT)):
@@ -121,27 +144,30 @@ class SimpleReader(Scanner):
         if not _DELIMITER.fullmatch(written):
             self.doubt("unsupported_syntax")
         delimiter = "".join(part.text for part in redirect.target.parts)
-        tabs = "\t*+" if redirect.operator == "<<-" else ""
-        end = re.compile(f"^{tabs}{re.escape(delimiter[:200])}$", re.MULTILINE).search(self.text, self.at)
-        if not end:
-            self.doubt("syntax_error")
-        body = self.text[self.at : end.start() if end else None]
-        self.at = end.end() + self.text.startswith("\n", end.end()) if end else len(self.text)
-        if tabs:
-            body = re.sub(r"(?m)^\t+", "", body)
-        if self.in_substitution:
-            self._check_parentheses(body)
-            if f"\n{delimiter}" in f"\n{body}":  # bash ends it at a line such as `EOF)`.
-                self.doubt("shell_dependent")
+        tabs = "\t" if redirect.operator == "<<-" else ""
+        body, self.has_prose = "".join(self._lines_before(delimiter, tabs)), True
+        joined = _CONTINUATION.sub(r"\1", body) if "\\\n" in body else body
+        if self.in_substitution and any(  # bash ends it at a line such as `EOF)`.
+            line.startswith(delimiter) and ")" in line for text in {body, joined} for line in text.split("\n")
+        ):
+            self.doubt("shell_dependent")
         redirect.target = RawWord(redirect.operator + written)
         if any(part_of_quote in written for part_of_quote in "'\"\\"):
             redirect.target.parts.append(Part("text", body, True))
             return
-        if "\\\n" in body:  # A joined line can hide the delimiter, or make it.
-            self.doubt("shell_dependent")
         self.reader_of(body).quoted_text(redirect.target, closed=False)
-
-    def _check_parentheses(self, text: str) -> None:
-        """The bash 3.2 of macOS ends a substitution at the first spare `)`, wherever that is."""
-        if min(accumulate(1 if each == "(" else -1 for each in re.findall(r"[()]", text)), default=0) < 0:
+        # A joined line can hide the delimiter, make it, or change a substitution.
+        if joined != body and (
+            tabs or redirect.target.scripts or body.endswith("\\\n") or f"\n{delimiter}\n" in f"\n{joined}"
+        ):
             self.doubt("shell_dependent")
+
+    def _lines_before(self, delimiter: str, tabs: str) -> Iterator[str]:
+        while self.at < len(self.text):
+            end = self.text.find("\n", self.at) + 1 or len(self.text)
+            self.findings.spend("steps")
+            line, self.at = self.text[self.at : end].lstrip(tabs), end
+            if line.removesuffix("\n") == delimiter:
+                return
+            yield line
+        self.doubt("syntax_error")

@@ -10,6 +10,8 @@ from regogate.tools.syntax.shell.findings import Findings
 from regogate.tools.syntax.shell.nodes import Part, RawWord
 from regogate.tools.syntax.shell_types import Word
 
+UNKNOWN = "${_}"
+_PLAIN = re.compile(r"[\w./@%+,-][\w./@%+,:=-]*")
 _WILDCARD = re.compile(r"[*?\[\]]")
 _BRACKETS = re.compile(r"\[!?[A-Za-z0-9_.-]+\]")
 _UNSPLIT = re.compile(r"[^\s*?\[\\]+")
@@ -27,6 +29,8 @@ class Argument(NamedTuple):
     """Whether it is sure to be exactly one argument."""
     prefix: str = ""
     """What it starts with, if it has no `value`."""
+    outline: str = ""
+    """If it has no `value`: its text, with `UNKNOWN` for each part that is not known."""
     bash_only: bool = False
     """Whether it comes of braces or `$'…'`, which a POSIX shell leaves as they are."""
 
@@ -34,6 +38,11 @@ class Argument(NamedTuple):
     def literal(self) -> str | None:
         """Exactly what the program gets, if that is known."""
         return None if self.glob or self.home else self.value
+
+    @property
+    def written(self) -> str:
+        """As much of it as is known."""
+        return self.outline if self.value is None else self.value
 
     def may_be(self, *texts: str) -> bool:
         """Whether the program might get one of `texts` here. None of them may be an absolute path."""
@@ -65,6 +74,9 @@ Bindings = Mapping[str, Argument]
 
 def expanded(word: RawWord, bindings: Bindings, findings: Findings, *, posix: bool) -> list[Argument]:
     """Return the arguments that a word becomes."""
+    if _PLAIN.fullmatch(word.source):
+        findings.spend("expanded", len(word.source))
+        return [Argument(word.source, word.source)]
     parts = _joined(word.parts)
     choices = braces.expanded(parts, findings)
     if choices is None:
@@ -72,14 +84,17 @@ def expanded(word: RawWord, bindings: Bindings, findings: Findings, *, posix: bo
         return [Argument(None, word.source, single=False)]
     if posix and choices != [parts]:
         findings.unknown.add("shell_dependent")
-    findings.spend("steps", len(choices) * len(parts))
-    arguments = [_argument(_joined(each), word.source, bindings, findings, splits=True) for each in choices if each]
+    findings.spend("steps", len(choices) * (len(parts) + 2))
+    nothing = Argument(None, word.source, single=False)  # zsh keeps the empty word of `{a,}`, and bash drops it.
+    arguments = [
+        _argument(_joined(each), word.source, bindings, findings, splits=True) if each else nothing for each in choices
+    ]
     return [each._replace(bash_only=True) for each in arguments] if choices != [parts] or word.is_ansi else arguments
 
 
 def unsplit(word: RawWord, bindings: Bindings, findings: Findings) -> Argument:
     """Return the value of an assignment or a here-document, where braces and wildcards are plain text."""
-    findings.spend("steps", len(word.parts))
+    findings.spend("steps", len(word.parts) + 2)
     return _argument(_joined(word.parts), word.source, bindings, findings, splits=False)
 
 
@@ -105,7 +120,7 @@ def _argument(parts: list[Part], source: str, bindings: Bindings, findings: Find
     elif parts[0] == Part("text", first.text, False) and first.text.startswith("~"):
         home = "HOME" in bindings and (first.text.startswith("~/") or parts == [Part("text", "~", False)])
         filled[:1] = [Part("text" if home else "other", "~", True), Part("text", first.text[1:], False)]
-    filled = [_resolved(part, bindings) for part in filled]
+    filled = [part for part in (_resolved(each, bindings) for each in filled) if part.kind != "text" or part.text]
     findings.spend("expanded", sum(len(part.text) for part in filled))
     # Quoted text is masked, so that what is left is what the shell acts on.
     bare = "".join(part.text if part.kind == "text" and not part.quoted else "\0" for part in filled)
@@ -114,7 +129,8 @@ def _argument(parts: list[Part], source: str, bindings: Bindings, findings: Find
     if any(part.kind != "text" for part in filled):
         single = not splits or not (is_glob or any(part.kind != "text" and not part.quoted for part in filled))
         prefix = filled[0].text if filled[0].kind == "text" and not home else ""
-        return Argument(None, source, single=single, prefix=prefix)
+        outline = "".join(part.text if part.kind == "text" else UNKNOWN for part in filled)
+        return Argument(None, source, single=single, prefix=prefix, outline=outline)
     if _expands_further(bare, is_glob=is_glob, is_assigned=not splits) or (home and value[1:2] not in ("", "/")):
         return Argument(None, source, single=not is_glob)
     glob = "".join(re.sub(r"[*?\[]", r"[\g<0>]", part.text) if part.quoted else part.text for part in filled)
@@ -129,9 +145,9 @@ def _resolved(part: Part, bindings: Bindings) -> Part:
 
 
 def _expands_further(bare: str, *, is_glob: bool, is_assigned: bool) -> bool:
-    """Whether there is a `~` after `=` or `:`, zsh's `=program`, or a pattern that shells read differently."""
+    """Whether there is a `~` after `=` or `:`, zsh's `=program` or `""~`, or a pattern that shells read differently."""
     if ("=~" in bare or ":~" in bare) and (is_assigned or _LIKE_AN_ASSIGNMENT.match(bare)):
         return True
-    if bare.startswith("=") and bare.strip("=") and bare != "=~":
+    if bare.startswith("~") or (bare.startswith("=") and bare.strip("=") and bare != "=~"):
         return True
     return is_glob and ("***" in bare or "[" in _BRACKETS.sub("", bare))

@@ -7,14 +7,14 @@ from functools import partial
 from typing import NamedTuple
 
 from regogate.protocol.words import wordset
-from regogate.tools.syntax.shell import find
+from regogate.tools.syntax.shell import find, guesses
 from regogate.tools.syntax.shell.findings import Reason
 from regogate.tools.syntax.shell.options import UnknownOption, first, split
 from regogate.tools.syntax.shell.scanner import NAME
-from regogate.tools.syntax.shell.words import Argument
+from regogate.tools.syntax.shell.words import UNKNOWN, Argument
 
 IN_THE_SAME_SHELL = wordset("command builtin time noglob nocorrect eval trap")
-CHANGE_HOME = wordset("sudo doas su runuser env exec")
+CHANGE_HOME = wordset("sudo doas su runuser env genv exec")
 STDIN = Argument(None, "standard input")
 _MORE = Argument(None, "…", single=False)
 _SHELL_OPTIONS = re.compile(r"-[celuvxs]*o?|--(?:login|norc|noprofile)")
@@ -34,6 +34,8 @@ class Started:
     directory: Argument | None = None
     creates: Argument | None = None
     doubt: Reason | None = None
+    guesses: list[list[Argument] | str] = field(default_factory=list)
+    """The commands and scripts that it seems to start, if there is doubt."""
 
 
 class _Prefix(NamedTuple):
@@ -48,6 +50,7 @@ class _Prefix(NamedTuple):
 
 
 _PREFIXES = {
+    "arch": _Prefix(),
     "builtin": _Prefix(),
     "busybox": _Prefix(inert="--list"),
     "caffeinate": _Prefix("-d -i -m -s -u -t= -w="),
@@ -79,20 +82,27 @@ _PREFIXES = {
 }
 _UNREAD = wordset(
     "chroot chrt nsenter unshare strace ltrace script parallel pkexec setpriv prlimit sg systemd-run fakeroot bwrap "
-    "firejail xvfb-run fish csh tcsh pwsh powershell"
+    "firejail xvfb-run fish csh tcsh pwsh powershell rbash yash setarch linux32 linux64 run0 gosu su-exec tini "
+    "dumb-init sandbox-exec numactl faketime eatmydata proxychains proxychains4 torsocks runcon valgrind"
 )
+_FROM_HOMEBREW = wordset("genv gfind gnice gnohup gstdbuf gtime gtimeout gxargs gchroot")
 
 
 def started(name: str, arguments: list[Argument]) -> Started | None:
     """Return what a program starts, or None if it is no wrapper."""
-    if not (reader := _READERS.get(name)):
-        return Started(arguments, doubt="unlisted_script") if name in _UNREAD else None
+    if name in _FROM_HOMEBREW:
+        name = name[1:]
+    if name not in _READERS and name not in _UNREAD:
+        return None
     if name not in ("eval", "trap") and [each.literal for each in arguments] in (["--version"], ["--help"]):
         return Started(arguments)
     try:
-        return reader(arguments)
+        if name in _READERS:
+            return _READERS[name](arguments)
+        doubt: Reason = "unlisted_script"
     except UnknownOption:
-        return Started(arguments, doubt="wrapper_option")
+        doubt = "wrapper_option"
+    return Started(arguments, doubt=doubt, guesses=guesses.behind(name, arguments))
 
 
 def _prefix(wrapper: _Prefix, arguments: list[Argument]) -> Started:
@@ -206,8 +216,8 @@ def _find(arguments: list[Argument]) -> Started:
 
 
 def _joined(arguments: list[Argument]) -> Argument:
-    texts = [each.literal for each in arguments if each.literal is not None]
-    return Argument(" ".join(texts)) if len(texts) == len(arguments) else _MORE
+    text = " ".join(each.written or UNKNOWN * (each.value is None) for each in arguments)
+    return Argument(text) if all(each.literal is not None for each in arguments) else _MORE._replace(outline=text)
 
 
 _READERS: dict[str, Callable[[list[Argument]], Started]] = {
