@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from sqlglot.parser import Parser
 
+from regogate.tools import local, syntax
 from regogate.tools.syntax import sql
 from regogate.tools.syntax.sql import parser
 from regogate.tools.syntax.sql.budget import Budget
@@ -160,6 +161,11 @@ def test_what_cannot_be_known(text, reason):
 def test_texts_share_a_budget(text):
     budget = Budget()
     assert [sql.read(text, [], budget=budget)["unknown"] for _ in range(2)] == [[], ["too_long"]]
+
+
+def test_a_calls_texts_share_one():
+    found = syntax.read(local.unpinned("local.run"), {"sql": ["SELECT 1;" * 30] * 2}).sql
+    assert [each["unknown"] for each in found] == [[], ["too_long"]]
 
 
 def test_grammars_share_their_steps(monkeypatch):

@@ -43,7 +43,7 @@ class _Found(NamedTuple):
 
 def read(tool: Tool, arguments: JsonObject) -> Syntax:
     """Return the structure of a call's commands and statements. It never raises: what can't be read says so."""
-    scripts, queries, budget = [], [], None
+    scripts, queries, budget, sql_budget = [], [], None, None
     every = [*_found_in(arguments, tool.arguments, (), "", tool.name)]
     for found in every:
         if found.syntax == "shell":
@@ -55,8 +55,10 @@ def read(tool: Tool, arguments: JsonObject) -> Syntax:
             scripts.append(shell.read(found.value, [*found.path], found.more, posix=not is_bash, budget=budget))
         elif found.syntax == "sql" and isinstance(found.value, str):
             from regogate.tools.syntax import sql
+            from regogate.tools.syntax.sql.budget import Budget
 
-            if query := sql.read(found.value, [*found.path], is_certain=found.is_certain):
+            sql_budget = sql_budget or Budget()
+            if query := sql.read(found.value, [*found.path], is_certain=found.is_certain, budget=sql_budget):
                 queries.append(query)
     return Syntax(tuple(scripts), tuple(queries))
 

@@ -142,3 +142,8 @@ test_a_slip_fails_the_build_and_denies[name] if {
 	count(budgets.miswritten) == 1 with data.regogate.settings.budgets as settings
 	"policy_error" in {reason.code | some reason in _decide(_buy(1, 1), settings).reasons}
 }
+
+test_a_budget_can_name_local_tools if {
+	tools := {"local.buy": 1, "codex.Bash": 0}
+	count(budgets.miswritten) == 0 with data.regogate.settings.budgets as {"a": {"max": 5, "tools": tools}}
+}

@@ -37,7 +37,7 @@ miswritten contains sprintf("budgets.%s.tools: `%s` is not one tool's whole name
 	some name, budget in _budgets
 	is_object(budget.tools)
 	some tool, _ in budget.tools
-	not regex.match(`^[A-Za-z0-9_-]{1,64}$`, tool)
+	not regex.match(`^([\w-]{1,64}|(local|claude-code|codex|gemini)\.[\w.:-]{1,128})$`, tool)
 }
 
 miswritten contains sprintf("budgets.%s.tools.%s %s", [name, tool, _forms_of_cost]) if {
