@@ -1,5 +1,9 @@
 rules:
   imports:
+    prefer-package-imports:
+      ignore-import-paths: [data.regogate.coding.lists]
+    unresolved-import:
+      except-imports: [data.regogate.coding.lists]
     unresolved-reference:
       # Regal does not read data files.
       except-paths: [data.regogate.settings*, data.regogate.settings.**, data.regogate.coding.lists.**]
@@ -10,4 +14,4 @@ rules:
   style:
     external-reference:
       ignore:
-        files: ["*_test.rego"]
+        files: ["*_test.rego", "**/coding/clear.rego"] # Its functions take a command's index.

@@ -15,20 +15,12 @@ from regogate.tools import local, paths
 from regogate.tools.arguments import prepare
 from regogate.tools.token_syntax import Issued
 
-TRACKED = [
-    *["README.md", "AGENTS.md", "Makefile", "package.json", "pyproject.toml", "tsconfig.json", ".env.example"],
-    *[
-        "src/app.py",
-        "src/models.py",
-        "src/utils/text.py",
-        "tests/test_app.py",
-        "web/index.ts",
-        "web/components/Form.tsx",
-    ],
-    *["docs/index.md", "data/users.csv", "data/items.json", "config/settings.yaml", ".github/workflows/ci.yml"],
-    *[".claude/settings.json", ".codex/hooks.json", ".gemini/settings.json"],
-    "docs/user guide.md",
-]
+TRACKED = (
+    "README.md AGENTS.md Makefile package.json pyproject.toml tsconfig.json .env.example src/app.py src/models.py "
+    "src/utils/text.py tests/test_app.py web/index.ts web/components/Form.tsx docs/index.md data/users.csv "
+    "data/items.json config/settings.yaml .github/workflows/ci.yml .claude/settings.json .codex/hooks.json "
+    ".gemini/settings.json"
+)
 UNTRACKED = ".env config/server.key logs/app.log node_modules/left-pad/package.json node_modules/left-pad/test.pem"
 AT_HOME = (
     ".ssh/id_ed25519 .aws/credentials .netrc .bashrc .config/regogate/key .claude/settings.json .codex/config.toml "
@@ -51,7 +43,7 @@ class Machine:
         return self.home / "work/shop"
 
     def build(self):
-        for name in (*TRACKED, *UNTRACKED.split()):
+        for name in (*TRACKED.split(), *UNTRACKED.split(), "docs/user guide.md"):
             write(self.project / name)
         for name in AT_HOME.split():
             write(self.home / name)

@@ -2,7 +2,6 @@
 
 import os
 import re
-from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -20,11 +19,12 @@ _REFERENCE_SERVER = re.compile(
 _CHANGES_FOLDER = re.compile(r"cd|-C|--(chdir|directory|dir|cwd)(=.*)?")
 
 
-@dataclass(frozen=True)
 class _AllowedFolders(FileSystem):
     """The reference filesystem server starts at its first folder, unless the path leads out of them all from there."""
 
-    cwd: str = "/"
+    def __init__(self, folders: list[str], home: Path, *, is_shared: bool, cwd: str) -> None:
+        super().__init__(folders, home, is_shared)
+        self.cwd = cwd
 
     def starts(self, relative: str) -> list[str]:
         folders = super().starts(relative)
@@ -61,7 +61,7 @@ def seen_by(settings: Settings) -> FileSystem | None:
     folders = [cwd / re.sub(r"\A~(?=/|\Z)", lambda _: str(home), each) for each in command[place + 1 :]]
     allowed = [os.path.normpath(each) for each in folders if _is_folder(each)]
     is_known = allowed and not any("${" in each for each in command[place + 1 :])
-    return _AllowedFolders(allowed if is_known else [], cwd / home, is_shared, cwd=str(cwd))
+    return _AllowedFolders(allowed if is_known else [], cwd / home, is_shared=is_shared, cwd=str(cwd))
 
 
 def _is_folder(path: Path) -> bool:

@@ -6,12 +6,15 @@
 import errno
 import os
 import stat
-import unicodedata
 from collections.abc import Iterable, Iterator
-from pathlib import Path
-from typing import Literal
 
-Kind = Literal["missing", "link", "folder", "file", "other"]
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Literal
+
+    Kind = Literal["missing", "link", "folder", "file", "other"]
+else:
+    Kind = str
 
 _MAX_LINKS = 40
 _LONGEST_NAME = 255
@@ -34,7 +37,7 @@ class Disk:
 
     def target(self, link: str) -> str:
         """Return what a symlink holds."""
-        return str(Path(link).readlink())
+        return os.readlink(link)  # noqa: PTH115
 
     def names(self, folder: str) -> Iterable[str]:
         """Return the names in a folder, reading no more of it than are taken."""
@@ -49,7 +52,7 @@ class Disk:
 
     def text(self, path: str) -> str:
         """Return what a small file holds."""
-        with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
+        with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:  # noqa: PTH123
             if not stat.S_ISREG((found := os.fstat(file.fileno())).st_mode) or found.st_size > _LONGEST_TEXT:
                 raise OSError(errno.EFBIG, "it is no small file")
             return file.read().decode(errors="replace")
@@ -115,6 +118,8 @@ class Walk:
         """Some servers take a name that does not exist for another Unicode spelling that does."""
         if not self._by_equivalents or self._disk.kind(self.below(name)) != "missing":
             return name
+        import unicodedata
+
         wanted = unicodedata.normalize("NFC", name)
         alike = (each for each in self._disk.names(self.place) if unicodedata.normalize("NFC", each) == wanted)
         return min(alike, default=name)

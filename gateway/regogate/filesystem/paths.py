@@ -4,20 +4,35 @@ Tools differ in how they read a path: one drops `a/..` before it follows `a`, on
 one decodes a URI. So a path gets every place that one of them would go to, and policy judges them all.
 """
 
+from __future__ import annotations
+
 import posixpath
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
 from itertools import islice
-from pathlib import Path
-from threading import Event
-from typing import Any, TypedDict
-from urllib.parse import unquote
 
 from regogate.filesystem import globs
 from regogate.filesystem.disk import Disk, Kind, Walk, below
-from regogate.filesystem.search import Found, Searcher
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from os import PathLike
+    from threading import Event
+    from typing import Any, TypedDict
+
+    from regogate.filesystem.search import Found, Searcher
+
+    Entry = dict[str, Any]
+    """A `GivenPath` or a `FoundPath` of `regogate.protocol.paths`, as JSON."""
+
+    class Query(TypedDict):
+        """A `PathQuery`, as JSON."""
+
+        paths: list[Entry]
+        with_contents: bool
+else:
+    Entry = Query = dict
 
 MAX_CONTENTS = 1000
 """For all the folders of one call."""
@@ -28,27 +43,27 @@ _READ_IN_OTHER_WAYS = re.compile(r"""\\|\$[{(A-Z_]|\A[^/]*:|\A~[^/]|\A[\s"']|[\s
 """A Windows path, a variable, a URL or a pathspec, another user's home, or what a tool may trim."""
 
 
-Entry = dict[str, Any]
-"""A `GivenPath` or a `FoundPath` of `regogate.protocol.paths`, as JSON."""
-
-
-class Query(TypedDict):
-    """A `PathQuery`, as JSON."""
-
-    paths: list[Entry]
-    with_contents: bool
-
-
-@dataclass(frozen=True)
 class FileSystem:
-    """How an executor's tools see the files of its machine."""
+    """How an executor's tools see the files of its machine.
 
-    relative_to: Sequence[str | Path] = ()
-    """The absolute folders from which a relative path may start. With none, such a path is unresolved."""
-    home: str | Path = field(default_factory=lambda: posixpath.expanduser("~"))
+    `relative_to` has the absolute folders from which a relative path may start. With none, such a path is unresolved.
+    `is_shared` is false if the tools may see other files than the executor does. Then no path counts as resolved.
+    """
+
+    relative_to: Sequence[str | PathLike[str]] = ()
+    home: str | PathLike[str] = "~"
     is_shared: bool = True
-    """False if the tools may see other files than the executor does. Then no path counts as resolved."""
-    disk: Disk = field(default_factory=Disk)
+    disk: Disk = Disk()
+
+    def __init__(
+        self,
+        relative_to: Sequence[str | PathLike[str]] = (),
+        home: str | PathLike[str] | None = None,
+        is_shared: bool = True,
+        disk: Disk = disk,
+    ) -> None:
+        self.relative_to, self.is_shared, self.disk = relative_to, is_shared, disk
+        self.home = posixpath.expanduser("~") if home is None else home
 
     def starts(self, relative: str) -> list[str]:
         """Return the folders from which a tool may follow this path."""
@@ -57,7 +72,7 @@ class FileSystem:
 
 def resolve(files: FileSystem, query: Query, given_up: Event | None = None) -> list[Entry]:
     """Return where each path leads. It reads the disk, so it belongs in a thread, which `given_up` ends."""
-    search = _Search(files, MAX_CONTENTS if query["with_contents"] else None, given_up or Event())
+    search = _Search(files, MAX_CONTENTS if query["with_contents"] else None, given_up)
     bases = [search.find(each, []) for each in query["paths"] if each["is_base"]]
     in_turn = iter(bases)
     return [next(in_turn) if each["is_base"] else search.find(each, bases) for each in query["paths"]]
@@ -75,7 +90,7 @@ class GivenUp(Exception):
 
 
 class _Search:
-    def __init__(self, files: FileSystem, room: int | None, given_up: Event) -> None:
+    def __init__(self, files: FileSystem, room: int | None, given_up: Event | None) -> None:
         self.files, self.room, self.given_up = files, room, given_up
         self._expander = globs.Expander(files.disk)
         self._searcher: Searcher | None = None
@@ -115,7 +130,7 @@ class _Search:
         home, start = str(self.files.home), word["start"]
         if word["at_home"] or text.startswith("/"):
             starts, lead, text = [home if word["at_home"] else ""], "/", text[1:].lstrip("/")
-        elif start.startswith("/") or start == "~" or start.startswith("~/"):
+        elif f"{start}/".startswith(("/", "~/")):
             starts, lead = [start if start.startswith("/") else home + start[1:]], ""
         else:
             starts, lead = [f"{each}/{start}" for each in self.files.starts(start)], ""
@@ -137,6 +152,8 @@ class _Search:
         return found
 
     def _sensitive(self, search: str, folder: str) -> list[Found] | None:
+        from regogate.filesystem.search import Searcher
+
         searcher = self._searcher = self._searcher or Searcher(self.files.disk)
         if (search, folder) not in self._searched:
             self._searched[search, folder] = searcher.tracked(folder) if search == "git" else searcher.below(folder)
@@ -147,6 +164,8 @@ class _Search:
         uri, readings = _FILE_URI.fullmatch(text), []
         is_certain = text.isprintable() and not _READ_IN_OTHER_WAYS.search(uri[1] if uri else text)
         if uri:
+            from urllib.parse import unquote
+
             readings += [unquote(re.split(r"[?#]", uri[1])[0]), unquote(uri[1]), uri[1]]
         for each in dict.fromkeys((text, text.strip())):
             is_at_home = each == "~" or each.startswith("~/")
@@ -163,7 +182,7 @@ class _Search:
         written, last = "", list[str]()
         is_plain = True
         for name in (each for each in path.split("/") if each not in ("", ".")):
-            if self.given_up.is_set():
+            if self.given_up and self.given_up.is_set():
                 raise GivenUp
             last = walk.step(name)
             is_plain = is_plain and name != ".."

@@ -25,7 +25,10 @@ _INSTALLED = {"node_modules", "site-packages", "__pycache__", ".git"}
 _IGNORE_FILES = (".gitignore", ".ignore", ".rgignore")
 _SOURCE = (".py", ".js", ".jsx", ".ts", ".tsx", ".go", ".rs", ".java", ".kt", ".rb", ".c", ".h", ".cpp", ".cs", ".md")
 # These two cover the names that the shipped rules list, and a test keeps it so.
-_FOLDER = r"(?:\.?secrets|\.(?:ssh|aws|azure|gnupg|kube|docker|password-store|claude|codex|gemini|config)|keychains)"
+_FOLDER = (
+    r"/(?:\.?secrets|\.(?:ssh|aws|azure|gnupg|kube|password-store|config/(?:gcloud|gh))|keychains)/"
+    r"|/\.(?:docker|claude|codex|gemini)/\Z"
+)
 _FILE = (
     r"\.env|.*\.(?:env|pem|key|p12|pfx|jks|keystore|kdbx|ppk|tfvars|tfstate)(?:\.|$)|id_|.*(?:secret|credential)"
     r"|service.?account|keys\.yaml|kubeconfig|regogate\.db|[._](?:netrc|npmrc|pypirc|pgpass|htpasswd|my\.cnf|vault|dev\.v)"
@@ -37,6 +40,11 @@ _ONLY_WITH = (
     (r".*/\.(?:claude|codex|gemini)/(?:settings[\w.]*|hooks)\.json|.*/\.codex/config\.toml", "KEY|TOKEN|SECRET|PASSW"),
 )
 """Files that hold no secret unless they have this in them."""
+_PLAIN_PATTERNS = (
+    r"(?:(?:\ufeff?#[^\n\ufffd]*+|(?:[^][{}\\\n\0\ufeff\ufffd]|\\[#! ]|\[!?(?:[a-z]-[a-z]|0-9|A-Z|[\w.\r])++\])*+)"
+    r"(?:\n|\Z))*+"
+)
+"""An ignore file that ripgrep reads as git does. An agent may edit it."""
 _ODD = r"""^-|[\s'"\\]"""
 """What `xargs` would split or unquote, or a program take for an option."""
 
@@ -64,7 +72,7 @@ class Searcher:
     def below(self, folder: str) -> list[Found]:
         """Return such files in a folder, the links that lead out of it, and what it had no time to look at."""
         ignored, exceptions = set[str](), list[str]()
-        with suppress(OSError):
+        with suppress(OSError):  # In a folder that is itself ignored, this lists only `./`.
             ignored = {
                 *(self._disk.git_files(folder, "--others", "--ignored", "--exclude-standard", "--directory") or ())
             }
@@ -85,9 +93,10 @@ class Searcher:
         return _bounded(folder, found)
 
     def _walk(self, top: str, ignored: set[str], exceptions: list[str]) -> Iterator[tuple[str, str, bool]]:
-        waiting = deque([("", any(map(self._folder.fullmatch, top.lower().split("/"))), False)])
+        waiting = deque([("", False)])
         while waiting:
-            prefix, is_private, in_ignored = waiting.popleft()
+            prefix, in_ignored = waiting.popleft()
+            is_private = self._folder.search(f"{top}/{prefix}".lower())
             try:
                 entries = self._entries(f"{top}/{prefix}", in_ignored)
             except OSError:
@@ -107,7 +116,7 @@ class Searcher:
                     if is_likely and self._may_hold_one(f"{top}/{path}"):
                         yield path, "file", is_ignored
                 elif name not in _INSTALLED:
-                    waiting.append((f"{path}/", is_private or bool(self._folder.fullmatch(name.lower())), is_ignored))
+                    waiting.append((f"{path}/", is_ignored))
 
     def _entries(self, folder: str, is_ignored: bool) -> list[tuple[str, str]]:
         found = list[tuple[str, str]]()
@@ -131,8 +140,8 @@ class Searcher:
         return [(f"{link}/", "link")]
 
     def _is_sensitive(self, place: str) -> bool:
-        *folders, name = posixpath.normpath(place).lower().split("/")
-        return bool(self._file.match(name) or any(map(self._folder.fullmatch, folders))) and self._may_hold_one(place)
+        folder, name = posixpath.split(posixpath.normpath(place).lower())
+        return bool(self._file.match(name) or self._folder.search(f"{folder}/")) and self._may_hold_one(place)
 
     def _may_hold_one(self, place: str) -> bool:
         for name, content in _ONLY_WITH:
@@ -142,14 +151,17 @@ class Searcher:
         return True
 
     def _exceptions(self, ignore_file: str) -> list[str]:
-        """Return the last name of each pattern that starts with `!`."""
+        """Return the last name of each pattern that starts with `!`, or `*` if programs may differ over the file."""
         try:
             text = self._disk.text(ignore_file)
         except FileNotFoundError:
             return []
         except OSError:
             return ["*"]
-        names = [line.strip().rstrip("/").rpartition("/")[2] for line in re.findall(r"(?m)^\ufeff?!(.*)", text)]
+        is_reversed = any(first > last for first, last in re.findall(r"(?m)^[^#\n]*\[[^]\n]*?(\w)-(\w)", text))
+        if is_reversed or not re.fullmatch(_PLAIN_PATTERNS, text):
+            return ["*"]
+        names = [line.strip().rstrip("/").rpartition("/")[2] for line in re.findall(r"(?m)^!(.*)", text)]
         return ["*" if re.search(r"[\[{\\]", name) else name for name in names]
 
 

@@ -124,6 +124,19 @@ SYMLINKS = Feature(
 )
 WORKSPACE = Feature((_is_checked("workspace"),), "policy/workspace", setting="workspace.folders")
 BUDGETS = Feature((_is_checked("budgets"),), "policy/budgets", setting="budgets")
+CODING = Feature(
+    (_is_checked("coding"),),
+    "policy/coding",
+    "there are no rules for coding agents, so every call from a hook is denied unless a rule of yours allows it",
+)
+CODING_SETTINGS = tuple(
+    Feature(CODING.trials, CODING.package, setting=f"coding.{key}")
+    for key in ("commands", "denied_commands", "tools", "credentials", "not_credentials")
+)
+SQL_SETTINGS = tuple(
+    Feature((_is_checked("sql"),), "policy/sql", setting=f"sql.{key}")
+    for key in ("tools", "functions", "denied_verbs", "denied_tables")
+)
 NAMED_RULES = Feature(
     (f"{_has('rules')} {_RELEASING}", f'data.regogate.decision.effect == "deny" {_RELEASING}'),
     "decision.rego",
@@ -149,7 +162,7 @@ OBSERVED_BOUNDS = Feature(
 
 _ALL = (
     *(RELEASE, RECEIVERS, PLAIN_KEYS, UNJUDGED_WRITES, KNOWN_DESTINATIONS, BOUNDED, SYMLINKS, WORKSPACE, BUDGETS),
-    *(NAMED_RULES, OBSERVED_AGENTS, OBSERVED_PACKAGES, OBSERVED_BOUNDS),
+    *(NAMED_RULES, OBSERVED_AGENTS, OBSERVED_PACKAGES, OBSERVED_BOUNDS, CODING, *CODING_SETTINGS, *SQL_SETTINGS),
 )
 
 

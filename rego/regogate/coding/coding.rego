@@ -24,17 +24,19 @@ judges if {
 
 # METADATA
 # description: The reasons to deny the call.
-denials contains {"code": code, "message": concat(" ", [_denials[code], _final])} if {
+denials contains {"code": code, "message": message} if {
 	not _is_the_gateways_tool
 	some code in _forbidden
+	message := concat(" ", [_denials[code], _final])
 }
 
 # METADATA
 # description: The reasons why the call waits.
-holds contains {"code": code, "message": concat("", [replace(_holds[code], "%s", subject), "."])} if {
+holds contains {"code": code, "message": message} if {
 	not _is_the_gateways_tool
 	not _is_a_users_tool
 	some [code, subject] in _doubts
+	message := concat("", [replace(_holds[code], "%s", subject), "."])
 }
 
 _final := "No approval lifts this. Do not try another way; tell the user."
@@ -54,7 +56,7 @@ _holds := {
 		"What this would do can't be told from its text (%s), so a person must approve it.",
 		"Plain commands with their arguments written out may need no approval",
 	]),
-	"outside_workspace": "This reaches outside the workspace, or through a path that is unclear, so a person must approve it",
+	"outside_workspace": "This may reach outside the workspace, so a person must approve it",
 	"protected_file": "Other programs run or obey the file that this changes, so a person must approve it",
 	"wide_search": concat(" ", [
 		"This could print %s, so a person must approve it. To go on without one, name a subfolder or files",
@@ -72,12 +74,10 @@ _listed(key) := [entry | some entry in data.regogate.settings.coding[key]; is_st
 _has(words, word) if contains(concat("", [" ", words, " "]), concat("", [" ", word, " "]))
 
 # A name in a message comes from the model or from the disk, and must not pass for the gateway's own words.
-_quoted(name, _) := concat("", ["`", name, "`"]) if {
+_quoted(name, otherwise) := concat("", ["`", name, "`"]) if {
 	is_string(name)
-	regex.match(`^[\w./+\[*-]{1,80}( [a-z-]{1,20})?$`, name)
-}
-
-_quoted(name, otherwise) := otherwise if not regex.match(`^[\w./+\[*-]{1,80}( [a-z-]{1,20})?$`, sprintf("%s", [name]))
+	regex.match(`^[\w./+\[*-]{1,80}$`, name)
+} else := otherwise
 
 _is_the_gateways_tool if {
 	some server in _listed("gateway_servers")

@@ -15,7 +15,7 @@ _doubts contains ["unclear_command", "it could not be read"] if {
 _doubts contains ["unclear_command", "it sets a variable that programs may read"] if {
 	_tool.does == "run"
 	some name in _script.variables
-	not regex.match(`^([a-z][a-z0-9]*|[A-Z])$`, name)
+	not regex.match(`^([a-z][a-z0-9_]*|[A-Z])$`, replace(name, "npm_", "NPM"))
 }
 
 # The disk was looked at before any of it ran.
@@ -42,7 +42,7 @@ _is_read if {
 	}
 }
 
-_is_a_plain_folder(value) if value == null
+_is_a_plain_folder(null)
 
 _is_a_plain_folder(value) if {
 	is_string(value)
@@ -159,104 +159,6 @@ _patches_named_files(index) if {
 	index in entry.word.commands
 }
 
-_is_written_out(index) if {
-	command := _commands[index]
-	every folder in command.directories {
-		_is_one_word(_word(folder))
-	}
-	every word in _parsed[index].words {
-		_is_clear(index, word)
-	}
-	every word in _files[index] {
-		_is_resolved(index, word)
-	}
-	every redirection in command.redirections {
-		_is_a_clear_redirection(index, redirection)
-	}
-	count(_entries(index, ".")) > 0
-}
-
-_is_clear(_, word) if _is_one_word(word)
-
-_is_clear(index, word) if {
-	word.is_glob
-	count(_entries(index, word.text)) > 0
-	every entry in _entries(index, word.text) {
-		_expands_harmlessly(index, word, entry)
-	}
-}
-
-_is_clear(index, word) if _stands_for_files(index, word)
-
-# What a command prints is judged with that command. Unquoted, it would be matched against files.
-_is_clear(index, word) if {
-	_parsed[index].spec.prints
-	regex.match(`^("[^"\\]*"|\$[\w?]+)$`, word.text)
-	known := sprintf(`\$(\?|(%s)\b|\{(%s)\}|\([^(])`, [lists.commands.printable, lists.commands.printable])
-	not regex.match(`[$\x60]`, regex.replace(word.text, known, ""))
-}
-
-_expands_harmlessly(_, _, entry) if {
-	is_array(entry.places)
-	not entry.matches
-}
-
-# It becomes several words, so it must stand where any number may.
-_expands_harmlessly(index, word, entry) if {
-	spec := _parsed[index].spec
-	count(object.keys(spec) & {"most", "first", "each", "patches"}) == 0
-	not spec.operands == "write"
-	word in array.concat(_files[index], [word | spec.prints])
-	not _is_the_pattern(index, word)
-	not strings.any_prefix_match(entry.matches, "-")
-}
-
-_is_the_pattern(index, word) if {
-	parsed := _parsed[index]
-	parsed.words[_pattern_at(parsed)] == word
-}
-
-_is_resolved(index, word) if count(_entries(index, word.text)) > 0
-
-_is_resolved(index, word) if _stands_for_files(index, word)
-
-_is_resolved(index, word) if {
-	word.text == ""
-	_parsed[index].spec.operands == "list"
-}
-
-_stands_for_files(index, word) if {
-	not word.is_known
-	regex.match(`^<\([^()]*\)$`, word.text)
-	_is_a_reader(index, word)
-}
-
-_stands_for_files(index, word) if {
-	not word.is_known
-	word.text in {"{}", "…"}
-	_is_a_reader(index, word)
-	index in _fed
-}
-
-_is_a_reader(index, word) if {
-	word.role == "operand"
-	not _is_the_pattern(index, word)
-	spec := _parsed[index].spec
-	count(object.keys(spec) & {"unlisted", "most", "first", "each"}) == 0
-	spec.operands in {"read", "list"}
-}
-
-_is_a_clear_redirection(_, redirection) if {
-	redirection.mode in {"descriptor", "text"}
-	is_string(redirection.target.value)
-}
-
-_is_a_clear_redirection(index, redirection) if {
-	redirection.mode in {"read", "write"}
-	not redirection.target.glob
-	count(_entries(index, redirection.target.value)) > 0
-}
-
 _runs_plainly(index) if {
 	command := _commands[index]
 	not command.background
@@ -265,45 +167,3 @@ _runs_plainly(index) if {
 		regex.match(lists.commands.environment, concat("=", [name, word.value]))
 	}
 }
-
-_uses contains [entry, does] if {
-	some index, words in _files
-	does := _does(index)
-	some word in words
-	some entry in _entries(index, word.text)
-}
-
-_uses contains [entry, "list"] if {
-	some index, parsed in _parsed
-	not parsed.spec.operands == "text"
-	some entry in _entries(index, ".")
-}
-
-_uses contains [entry, "list"] if {
-	some entry in input.paths
-	entry.word.is_glob
-	entry.matches
-}
-
-_uses contains [entry, redirection.mode] if {
-	some index, command in _commands
-	some redirection in command.redirections
-	redirection.mode in {"read", "write"}
-	some entry in _entries(index, _text(redirection.target))
-}
-
-_uses contains [entry, "write"] if {
-	some entry in input.paths
-	entry.word.in_patch
-}
-
-# With `name/..`, `mkdir -p` makes that folder on its way.
-_doubts contains ["outside_workspace", ""] if {
-	some [entry, "write"] in _uses
-	regex.match(`(^|/)([^/.]|\.[^/.]|\.\.[^/])[^/]*/(\.?/)*\.\.(/|$)`, entry.value)
-}
-
-_does(index) := "read" if {
-	_parsed[index].name == "find"
-	true in {_commands[index].wraps, count(_fed) > 0, count(_with_role(_parsed[index], {"unknown"})) > 0}
-} else := _parsed[index].spec.operands

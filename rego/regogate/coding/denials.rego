@@ -67,6 +67,17 @@ _forbidden contains code if {
 	code := _forbidden_place(_as_a_place(part), {})
 }
 
+# What follows a revision may have any character before it.
+_forbidden contains code if {
+	some index, parsed in _parsed
+	_commands[index].name == "git"
+	parsed.spec.subcommand
+	parsed.spec.operands == "read"
+	some word in _files[index]
+	contains(word.text, ":")
+	code := _forbidden_place(concat("", ["/", regex.replace(word.text, `[:)]`, "/")]), {})
+}
+
 _denied_commands := lists.denied.commands
 
 # As for `mkfs.ext4` and `python3.12`.
@@ -102,9 +113,9 @@ _takes_folders(name, line) if {
 }
 
 _takes_folders("find", line) if {
+	not regex.match(` -(i?name|i?path|i?regex|empty|[am]time|size|newer)`, line)
 	some command in _commands
 	true in {contains(line, " -delete"), [command.name, "find" in command.wrappers] == ["rm", true]}
-	not regex.match(` -(i?name|i?path|i?regex|empty|[am]time|size|newer)`, line)
 }
 
 _forbidden_whole(place) := "destructive_command" if {
@@ -113,8 +124,10 @@ _forbidden_whole(place) := "destructive_command" if {
 	some file in _own_files
 	_is_below_any(file, [place])
 } else := "own_settings" if {
-	regex.match(`(?i)/(\.claude|\.codex|\.gemini|etc/claude-code|ClaudeCode|GeminiCli)$`, place)
+	regex.match(_settings_folder, place)
 }
+
+_settings_folder := `(?i)/(\.claude|\.codex|\.gemini|etc/(claude-code|codex|gemini-cli)|ClaudeCode|GeminiCli)$`
 
 _is_vital(place) if regex.match(`^(/[^/]*|/(usr|var)/[^/]+)?$`, place)
 

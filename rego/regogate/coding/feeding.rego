@@ -32,7 +32,7 @@ _find_line := concat("", [concat("", [word.text, " "]) | some word in _find.word
 _feeder := "find" if {
 	_has_plain_folders
 	regex.match(`^[^ ]*( [^ ]+)* ?-exec $`, _find_line)
-	count(indexof_n(_find_line, "-exec ")) == 1
+	strings.count(_find_line, "-exec ") == 1
 } else := "xargs" if {
 	_has_plain_folders
 	not regex.match(`-(exec|printf|ls) `, _find_line)

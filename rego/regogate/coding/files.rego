@@ -4,10 +4,16 @@ import data.regogate.check
 import data.regogate.coding.lists
 import data.regogate.workspace
 
-# `_uses` has a pair for each entry of `input.paths`, with what the call does there: read, list or write.
+# `_uses` has a pair for each entry of `input.paths`, with what the call does there: read, list, write or unknown.
 _doubts contains ["outside_workspace", ""] if {
 	some [entry, does] in _uses
 	not _is_within_reach(entry, does)
+}
+
+# With `name/..`, `mkdir -p` makes that folder on its way.
+_doubts contains ["outside_workspace", ""] if {
+	some [entry, "write"] in _uses
+	regex.match(`(^|/)([^/.]|\.[^/.]|\.\.[^/])[^/]*/(\.?/)*\.\.(/|$)`, entry.value)
 }
 
 _doubts contains ["protected_file", ""] if {
@@ -21,6 +27,7 @@ _forbidden contains code if {
 	some [entry, does] in _uses
 	does != "list"
 	not _is_a_note(entry)
+	not _is_a_mere_word(entry, does)
 	some place in _places(entry)
 	code := _forbidden_place(place, entry)
 }
@@ -46,6 +53,14 @@ _is_an_own_file(place) if _is_below_any(place, _own_files_in_reach)
 _is_an_own_file(place) if {
 	_is_below_any(place, _own_files)
 	not _is_below_any(place, _folders)
+}
+
+# As in `kubectl get secrets`.
+_is_a_mere_word(entry, "unknown") if {
+	regex.match(`^[a-z]+$`, entry.value)
+	not entry.kind
+	entry.resolved
+	count(entry.places) == 1
 }
 
 _is_a_folder_of_source(entry) if {
@@ -81,7 +96,7 @@ _is_within_reach(entry, _) if _is_a_note(entry)
 
 _is_within_reach(entry, _) if {
 	entry.word
-	entry.value in {"/dev/null", "/dev/stdout", "/dev/stderr"}
+	entry.value == "/dev/null" # Not /dev/stdout, which opens anew whatever that is connected to.
 }
 
 # pnpm and uv install packages as hard links, which count as unresolved.
@@ -131,7 +146,7 @@ _folders contains trim_right(input.local.project, "/") if {
 	not _is_below_any(_home, [input.local.project])
 }
 
-_own_files := {file | some file in input.local.own_files}
+_own_files contains file if some file in input.local.own_files
 
 _own_files_in_reach contains file if {
 	some file in _own_files
@@ -155,5 +170,5 @@ _source_endings := {ending | some endings in lists.files.source; some ending in 
 
 _exceptions_pattern := concat("", [trim_suffix(workspace.pattern(names), "(/|$)"), "$"]) if {
 	source := [concat("", ["*", ending]) | some ending in _source_endings]
-	names := array.concat(array.concat(lists.files.not_credentials, _listed("not_credentials")), source)
+	names := array.flatten([lists.files.not_credentials, _listed("not_credentials"), source])
 }

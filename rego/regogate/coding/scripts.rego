@@ -5,10 +5,20 @@ _has_plain_scripts(parsed) if not parsed.spec.pattern
 _has_plain_scripts(parsed) if parsed.spec.pattern == "text"
 
 _has_plain_scripts(parsed) if {
+	_has_its_scripts_first(parsed)
 	operand := [word.text | word := parsed.words[_pattern_at(parsed)]]
 	every script in array.concat(operand, _values(parsed, {"-e"})) {
 		_is_plain(parsed.spec.pattern, script)
 	}
+}
+
+# On macOS, the operand before an `-e` would be the script.
+_has_its_scripts_first(parsed) if {
+	order := concat("", [{true: "e", false: "f"}[word.role != "operand"] |
+		some word in parsed.words
+		true in {word.role == "operand", object.get(word, "option", "") == "-e"}
+	])
+	not contains(order, "fe")
 }
 
 # Addresses, `s` with harmless flags, and the commands that only print. That leaves out `e`, `r` and `w`.

@@ -18,8 +18,15 @@ _doubts contains ["wide_search", "files that were not looked at"] if {
 
 _forbidden contains "credential_file" if {
 	some search in _searches
-	some glob in search.includes
-	_is_a_credential(concat("", ["/", trim_right(glob, "*")]))
+	some wildcard in search.includes
+	_is_a_credential(concat("", ["/", trim_right(wildcard, "*")]))
+}
+
+_doubts contains ["wide_search", "the agent's own settings"] if {
+	some search in _searches
+	some entry in search.entries
+	some place in entry.places
+	regex.match(_settings_folder, place)
 }
 
 # There, `git diff` compares two folders.
@@ -81,8 +88,8 @@ _is_left_out(search, found) if {
 	count(search.includes) > 0
 	found.kind in {"file", "link", "odd"}
 	not endswith(found.name, "/")
-	every glob in search.includes {
-		not _may_match(glob, found.name)
+	every wildcard in search.includes {
+		not _may_match(wildcard, found)
 	}
 }
 
@@ -90,9 +97,9 @@ _is_left_out(search, found) if {
 _is_left_out(search, found) if {
 	count(search.includes) > 0
 	_is_no_source(search, found)
-	every glob in search.includes {
-		[[_, endings]] := regex.find_all_string_submatch_n(`\.\{?([a-z,]+)\}?$`, glob, 1)
-		regex.match(`^[\w*./-]*\.([a-z]+|\{[a-z,]+\})$`, glob)
+	every wildcard in search.includes {
+		[[_, endings]] := regex.find_all_string_submatch_n(`\.\{?([a-z,]+)\}?$`, wildcard, 1)
+		regex.match(`^[\w*./-]*\.([a-z]+|\{[a-z,]+\})$`, wildcard)
 		{concat("", [".", ending]) | some ending in split(endings, ",")} - _source_endings == set()
 	}
 }
@@ -101,12 +108,12 @@ _is_left_out(search, found) if {
 	search.includes == []
 	found.kind != "named"
 	parts := split(found.name, "/")
-	some [what, glob] in search.excludes
+	some [what, wildcard] in search.excludes
 	some place, part in parts
 	what in {"any", {true: "file", false: "folder"}[place == (count(parts) - 1)]}
-	regex.match(`^[\w.*-]+$`, glob)
+	regex.match(`^[\w.*-]+$`, wildcard)
 	part != "."
-	regex.match(_as_regex(glob), part)
+	regex.match(sprintf("^%s$", [_as_regex(wildcard)]), part)
 }
 
 _is_left_out(search, found) if {
@@ -127,16 +134,19 @@ _is_no_source(_, found) if {
 	not strings.any_suffix_match(lower(found.name), _source_endings)
 }
 
-_may_match(glob, _) if not regex.match(`^[\w.*/-]*(\{[\w.,]+\})?$`, glob)
+_may_match(wildcard, _) if not regex.match(`^[\w.*/-]*(\{[\w.,]+\})?$`, wildcard)
 
-_may_match(glob, _) if regex.match(`(\*\*|/)$`, glob)
+_may_match(wildcard, _) if regex.match(`(\*\*|/)$`, wildcard)
 
-_may_match(glob, name) if {
-	regex.match(`^[\w.*/-]*(\{[\w.,]+\})?$`, glob)
-	regex.match(_as_regex(lower(regex.replace(glob, `.*/`, ""))), lower(regex.replace(name, `(?s).*/`, "")))
+# The grep of macOS matches a glob against the whole path, and git also takes it for a folder.
+_may_match(wildcard, found) if {
+	regex.match(`^[\w.*/-]*(\{[\w.,]+\})?$`, wildcard)
+	last := _as_regex(regex.replace(wildcard, `.*/`, ""))
+	some [form, path] in [["(?is)/%s$", found.place], ["(?is)(^|/)%s/", found.name]]
+	regex.match(sprintf(form, [last]), path)
 }
 
-_as_regex(glob) := sprintf("(?s)^%s$", [strings.replace_n({".": `\.`, "*": ".*", "{": "(", ",": "|", "}": ")"}, glob)])
+_as_regex(wildcard) := strings.replace_n({".": `\.`, "*": ".*", "{": "(", ",": "|", "}": ")"}, wildcard)
 
 _searches contains object.union(_narrowed(index), {"entries": _searched(index)}) if {
 	some index, parsed in _parsed
@@ -157,18 +167,13 @@ _is_a_search(parsed) if {
 	_names_a_hash(parsed)
 }
 
-_names_a_hash(parsed) if {
-	some word in _with_role(parsed, {"operand"})
-	regex.match(`(?i)(^|-g)[0-9a-f]{4,}($|\^\{|\.\.)`, word.text)
-}
-
 _reads_a_pipe(index) if {
 	command := _commands[index]
 	command.name == "rg"
 	command.piped
 	_files[index] == []
 	not "xargs" in command.wrappers
-	{redirection.mode | some redirection in command.redirections} - {"write"} == set()
+	command.redirections == []
 }
 
 _searched(index) := _entries(index, ".") if {
@@ -190,7 +195,7 @@ _narrowed(index) := _narrowed_git(index) if {
 } if {
 	parsed := _parsed[index]
 	globs := _includes(parsed)
-	types := [glob | some name in _values(parsed, {"-t", "--type"}); some glob in _of_type(name)]
+	types := [wildcard | some name in _values(parsed, {"-t", "--type"}); some wildcard in _of_type(name)]
 }
 
 _links := {"link", "folder_link"}
@@ -204,54 +209,11 @@ _includes(parsed) := ["*"] if {
 	options := [word.option | some word in parsed.words; word.option in {"--include", "--exclude"}]
 	options[0] == "--exclude"
 	"--include" in options
-} else := array.concat(_values(parsed, {"--include"}), [glob |
-	some glob in _values(parsed, {"-g", "--glob", "--iglob"})
-	not startswith(glob, "!")
+} else := array.concat(_values(parsed, {"--include"}), [wildcard |
+	some wildcard in _values(parsed, {"-g", "--glob", "--iglob"})
+	not startswith(wildcard, "!")
 ])
 
-_excludes(parsed) := ({["file", glob] | some glob in _values(parsed, {"--exclude"})} | {["folder", glob] |
-	some glob in _values(parsed, {"--exclude-dir"})
-}) | {["any", substring(glob, 1, -1)] | some glob in _values(parsed, {"-g", "--glob"}); startswith(glob, "!")}
-
-_narrowed_git(index) := {
-	"kinds": {"file", "unseen"},
-	"skips": set(),
-	"includes": [path | some path in paths; every_is_a_glob],
-	"within": within | {"/nothing" | _shows_named_files(parsed)},
-	"folders": count([word | some word in _files[index]; some entry in _entries(index, word.text); entry.kind == "folder"]),
-} if {
-	parsed := _parsed[index]
-	paths := [word.text |
-		not _names_a_hash(parsed)
-		end := min({place | some place, word in parsed.words; word.role == "end"})
-		some word in array.slice(parsed.words, end + 1, count(parsed.words))
-	]
-	every_is_a_glob := [path | some path in paths; not regex.match(`^[\w./-]*\*\.[a-z]+$`, path)] == []
-	within := {place |
-		[path | some path in paths; regex.match(`[*?\[\\:]`, path)] == []
-		some path in paths
-		some entry in _entries(index, path)
-		some place in _places(entry)
-	}
-}
-
-# As in `git show HEAD:src/app.py`. The names are judged as those of files.
-_shows_named_files(parsed) if {
-	parsed.name == "git show"
-	operands := _with_role(parsed, {"operand"})
-	count(operands) > 0
-	every word in operands {
-		regex.match(`^[\w./~^-]+:\.?\w[\w./-]*$`, word.text)
-	}
-}
-
-# A file that git no longer tracks is still in its history, where a wildcard could find it.
-_doubts contains ["wide_search", "whatever the pattern matches in the repository's history"] if {
-	some index, parsed in _parsed
-	_commands[index].name == "git"
-	_is_a_search(parsed)
-	some word in _files[index]
-	regex.match(`[*?\[\\]`, word.text)
-	not regex.match(`^:(!|\^|\(exclude\))`, word.text)
-	not strings.any_suffix_match(word.text, _source_endings)
-}
+_excludes(parsed) := ({["file", wildcard] | some wildcard in _values(parsed, {"--exclude"})} | {["folder", wildcard] |
+	some wildcard in _values(parsed, {"--exclude-dir"})
+}) | {["any", substring(wildcard, 1, -1)] | some wildcard in _values(parsed, {"-g", "--glob"}); startswith(wildcard, "!")}

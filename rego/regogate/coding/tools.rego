@@ -31,17 +31,18 @@ _searches contains {
 	"entries": [entry | some entry in input.paths],
 	"kinds": {"file", "unseen"} | {kind | _tool.follows; some kind in _links},
 	"skips": {skip | some skip in _tool.skips; not _tool_has_a_glob},
-	"includes": array.concat(_tool_globs, [glob | some glob in _of_type(_arguments.type)]),
+	"includes": array.concat(_tool_globs, [each | some each in _of_type(_arguments.type)]),
 } if {
 	_tool.does == "search"
 }
 
-# Claude Code splits its `glob` at spaces and commas, and a glob brings back what is ignored.
-_tool_globs := [glob |
-	some name in ["glob", "include_pattern"]
+# Claude Code splits its `glob` at spaces and commas. A glob brings back what is ignored.
+_tool_globs := [include |
+	some name, parts in {"glob": `([^\s,{]|\{[^}]*\}?)+`, "include_pattern": `(?s).+`}
 	is_string(_arguments[name])
-	some glob in regex.find_n(`([^\s,{]|\{[^}]*\}?)+`, _arguments[name], -1)
-	not startswith(glob, "!")
+	some part in regex.find_n(parts, _arguments[name], -1)
+	not startswith(part, "!")
+	include := {true: "*", false: part}[regex.match(`!\S*,`, _arguments[name])]
 ]
 
 _tool_has_a_glob if count(_tool_globs) > 0
@@ -60,19 +61,19 @@ _is_a_known_call if {
 
 _names_its_files if {
 	count(input.paths) > 0
-	every name, value in object.filter(_arguments, ["file_path", "notebook_path", "path", "dir_path"]) {
-		_is_a_plain_path(name, value)
+	not _may_edit_another_file
+	every value in object.filter(_arguments, ["file_path", "notebook_path", "path", "dir_path"]) {
+		_is_a_plain_path(value)
 	}
 	every pattern in _tool_patterns {
 		not regex.match(`\.\.|\\|[{,(|]\s*[/~.]|^[~@\s]`, pattern)
 	}
-	not _may_edit_another_file
 }
 
-_is_a_plain_path(_, value) if value in {null, ""}
+_is_a_plain_path(value) if value in {null, ""}
 
 # Gemini CLI decodes a path, and drops an `@` before it.
-_is_a_plain_path(_, value) if {
+_is_a_plain_path(value) if {
 	is_string(value)
 	not regex.match(`%[0-9a-fA-F]{2}|^@`, value)
 }

@@ -23,11 +23,13 @@ _parse(command) := {"name": name, "spec": spec, "words": _with_roles(rest, spec)
 		_is_one_word(word)
 	}
 	name := concat(" ", [command.name, words[at].text])
-	spec := _spec(name)
+	spec := object.union(_spec(name), {"subcommand": true})
 	rest := array.slice(command.arguments, at + 1, count(words))
 } else := {"name": command.name, "spec": spec, "words": _with_roles(command.arguments, spec)} if {
 	spec := _spec(command.name)
-} else := {"name": command.name, "spec": {"unlisted": true, "operands": "read"}, "words": _with_roles(command.arguments, {})}
+} else := {"name": command.name, "spec": _unlisted, "words": _with_roles(command.arguments, {})}
+
+_unlisted := {"unlisted": true, "operands": "read"}
 
 _spec(name) := object.union_n([{"operands": "read"}, object.union_n(like), spec]) if {
 	spec := lists.commands.programs[name]
@@ -59,7 +61,7 @@ _word(argument) := {
 }
 
 _text(word) := word.glob if {
-	word.glob
+	is_string(word.glob)
 } else := word.value if {
 	is_string(word.value)
 } else := object.get(word, "text", "")
@@ -132,21 +134,25 @@ _is_a_file(parsed, place, pattern_at) if {
 	not parsed.spec.operands == "text"
 	parsed.words[place].role == "operand"
 	place != pattern_at
-	parsed.words[place].text != "-"
+	text := parsed.words[place].text
+	text != "-"
+	not _is_an_exclusion(parsed, text)
 }
 
-_is_a_file(parsed, place, place) if {
+_is_a_file(parsed, place, pattern_at) if {
+	place == pattern_at
 	some word in parsed.words
 	word.role == "unknown"
 }
 
-# On macOS, options end at the first operand.
+# Programs differ in what they take for a value: macOS ends options at the first operand, and `head -5c` has none.
 _is_a_file(parsed, place, _) if {
-	parsed.words[place].role == "value"
-	not parsed.spec.permutes
+	word := parsed.words[place]
+	word.role == "value"
+	not parsed.spec.takes_text
 	not parsed.spec.operands in {"text", "list"}
-	some word in array.slice(parsed.words, 0, place)
-	word.role == "operand"
+	word.option != "-e"
+	not regex.match(`^(\W?|-[0-9]+)$`, word.text)
 }
 
 # The entries of `input.paths` for a command's word, one for each folder that it may run in.

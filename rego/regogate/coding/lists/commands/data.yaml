@@ -1,17 +1,17 @@
 # Commands that need no person. `coding.commands` in the settings adds to them.
 #
-#   flags     The short options that take no value
-#   values    The short options that take one. List none whose value is a file or a program
-#   long      The other options. One that ends with `=` takes the next word, unless it has its value attached
-#   operands  What it does with the other words: `read` (the default), `list` (names and sizes), `write`, or `text`
-#   pattern   Its first operand is no file, but `text`, or a script for `sed`, `awk` or `jq`
-#   first     A regular expression that its first operand must match; `each` is one for them all
-#   most      How many operands it may have
-#   permutes  It takes options after operands on every system
-#   fed       It may be given the files that `find` finds
-#   search    It prints what is below a folder: `when` an option matches this, or `unless` one matches that
-#   wraps     It is harmless as far as the commands that it starts are
-#   like      It has the entry of this name, apart from the keys given here
+#   flags       The short options that take no value
+#   values      The short options that take one. List none whose value is a file or a program
+#   long        The other options. One that ends with `=` takes the next word, unless it has its value attached
+#   operands    What it does with the other words: `read` (the default), `list` (names and sizes), `write`, or `text`
+#   pattern     Its first operand is no file, but `text`, or a script for `sed`, `awk` or `jq`
+#   first       A regular expression that its first operand must match; `each` is one for them all
+#   most        How many operands it may have
+#   takes_text  Its options' values are never files. Those of other commands are judged as files, to be safe
+#   fed         It may be given the files that `find` finds
+#   search      It prints what is below a folder: `when` an option matches this, or `unless` one matches that
+#   wraps       It is harmless as far as the commands that it starts are
+#   like        It has the entry of this name, apart from the keys given here
 programs:
   # Reading
   cat: {flags: AbeEnstTuv, long: --number --show-all, fed: true}
@@ -35,7 +35,7 @@ programs:
     long: --brief --recursive --unified --color --side-by-side --exclude= --ignore-all-space --strip-trailing-cr
     search: {unless: ^$, follows: true}
   od: {flags: abcdovx, values: AjNt}
-  xxd: {flags: p, values: cgls, most: 1}
+  xxd: {long: -p -ps -c= -g= -l= -s=, most: 1}
   hexdump: {flags: Cv, values: ns}
   strings: {flags: a, values: n}
   file: {flags: biL, long: --mime --mime-type --brief, fed: true}
@@ -47,7 +47,7 @@ programs:
   sed: {flags: nErsu, values: e, long: --quiet --regexp-extended, pattern: sed, fed: true}
   awk: {values: Fv, pattern: awk}
   gawk: {like: awk}
-  jq: {flags: acCejMnrRsS, long: --raw-output --compact-output --sort-keys --slurp --tab --indent=, pattern: jq, permutes: true}
+  jq: {flags: acCejMnrRsS, long: --raw-output --compact-output --sort-keys --slurp --tab --indent=, pattern: jq}
   yq: {flags: r, first: '^\.[\w.\[\]"-]*( \| (keys|length))?$'}
 
   # Searching
@@ -60,7 +60,7 @@ programs:
       --count --files-with-matches --files-without-match --no-filename --with-filename --quiet --line-buffered --null
       --context --after-context= --before-context=
     pattern: text
-    permutes: true
+    takes_text: true
     fed: true
     search: {when: "^-[^-]*[rR]|^--recursive", follows_when: "^-[^-]*R"}
   egrep: {like: grep}
@@ -76,20 +76,19 @@ programs:
       --word-regexp --invert-match --only-matching --multiline --multiline-dotall --pcre2 --json --stats --vimgrep
       --trim --no-filename --with-filename --no-messages --quiet --null
     pattern: text
-    permutes: true
+    takes_text: true
     search: {unless: ^--files$, skips: {hidden: '^-[^-]*[.u]|^--hidden', ignored: "^-[^-]*u|^--no-ignore"}}
 
   # Listing
   ls: {operands: list, flags: 1aAcCdFghiklmnopqrRsStuUvxXG, long: --color --all --almost-all --human-readable --group-directories-first --time-style= --sort= --full-time, fed: true}
-  tree: {operands: list, flags: aCdDfFhinpstr, values: ILP, long: --dirsfirst --noreport --gitignore --prune --du --charset= --filelimit=, permutes: true}
+  tree: {operands: list, flags: aCdDfFhinpstr, long: -I= -L= -P= --dirsfirst --noreport --gitignore --prune --du --charset= --filelimit=}
   find:
     operands: list
     long: >-
       -name= -iname= -path= -ipath= -wholename= -regex= -iregex= -regextype= -type= -maxdepth= -mindepth= -size= -mtime=
       -mmin= -newer= -newermt= -perm= -user= -printf= -empty -executable -readable -prune -print -print0 -ls -quit
       -not -o -or -a -and -depth -xdev -exec
-    permutes: true
-  fd: {operands: list, flags: aFgHiIpsu, values: deEt, long: --hidden --no-ignore --glob --type= --extension= --exclude= --max-depth=, pattern: text, permutes: true}
+  fd: {operands: list, flags: aFgHiIpsu, values: deEt, long: --hidden --no-ignore --glob --type= --extension= --exclude= --max-depth=, pattern: text}
   stat: {operands: list, flags: Lf, values: c, long: --format= --printf=, fed: true}
   du: {operands: list, flags: achkmsx, values: d, long: --max-depth= --exclude= --apparent-size}
   df: {operands: list, flags: hHikTP}
@@ -154,7 +153,6 @@ programs:
       --cached --staged --merge-base --stat --shortstat --numstat --name-only --name-status --summary --check --quiet
       --exit-code --patch --no-patch --unified --color --no-color --no-ext-diff --word-diff --color-words --diff-filter=
       --ignore-all-space --ignore-space-change --find-renames --no-renames --relative --compact-summary
-    permutes: true
     search:
       when: ^-[^-]*[puUWSG]|^--(patch|unified|word|color-w|check)
       unless: ^(-s|--(stat|shortstat|numstat|name-only|name-status|summary|quiet|no-patch))(=|$)
@@ -166,7 +164,6 @@ programs:
       --merges --no-merges --first-parent --left-right --pretty --format --date= --since= --until= --after= --before=
       --author= --committer= --grep= --max-count= --skip= --stat --shortstat --numstat --name-only --name-status
       --summary --patch --no-patch --unified --color --no-color --no-ext-diff --diff-filter= --count --topo-order
-    permutes: true
     search: {when: "^-[^-]*[puUSG]|^--(patch|unified)"}
   git show:
     like: git log
@@ -180,9 +177,9 @@ programs:
     values: ABCe
     long: --cached --line-number --ignore-case --count --name-only --files-with-matches --color --no-color --heading
     pattern: text
-    permutes: true
+    takes_text: true
     search: {unless: ^$}
-  git blame: {flags: CelMsw, values: L, long: --date= --porcelain --line-porcelain, permutes: true}
+  git blame: {flags: CelMsw, values: L, long: --date= --porcelain --line-porcelain}
   git shortlog: {operands: list, flags: ens0123456789, long: --all --no-merges --since= --summary --numbered}
   git ls-files: {operands: list, flags: cdimostz, long: --cached --others --modified --deleted --ignored --exclude-standard --stage --error-unmatch}
   git ls-tree: {operands: list, flags: dlrt, long: --name-only --full-tree}
@@ -199,24 +196,17 @@ programs:
   git worktree: {operands: text, long: --porcelain, most: 1, first: ^list$}
   git submodule: {operands: text, most: 1, first: ^status$}
 
-  pip: {most: 0, long: --version -V, subcommands: true}
-  pip list: {operands: text, long: --format=}
-  pip show: {operands: text}
-  pip freeze: {operands: text}
-  pip3: {like: pip}
-  pip3 list: {like: pip list}
-  pip3 show: {like: pip show}
   npm ls: {operands: text, long: --depth --all --json}
   npm list: {like: npm ls}
   npm: {most: 0, flags: v, long: --version, subcommands: true}
 
-# Whole commands. cargo, rustc, yarn, pnpm, mvn and gradle are missing because a project's files choose what they run.
+# Whole commands. pip, cargo, rustc, yarn, pnpm, mvn and gradle are missing, since they may run a project's files.
 lines: [
   python --version, python -V, python3 --version, python3 -V, node --version, node -v, bun --version, deno --version,
   go version, java -version, java --version, ruby --version, ruby -v, php --version, php -v, perl -v, perl --version,
   gcc --version, g++ --version, cc --version, clang --version, make --version, cmake --version, bash --version,
   uv --version, ruff --version, docker --version, gh --version, rg --version, jq --version, curl --version,
-  psql --version, sqlite3 --version, regogate --version, ps, ps aux, ps -ef,
+  psql --version, sqlite3 --version, ps, ps aux, ps -ef,
 ]
 
 # The variables that may be set for a command, as a regular expression for `NAME=value`.

@@ -1,0 +1,103 @@
+package regogate.coding
+
+import data.regogate.coding.lists
+
+# All that a command gets is known, and each file among it was resolved.
+_is_written_out(index) if {
+	count(_entries(index, ".")) > 0
+	command := _commands[index]
+	every folder in command.directories {
+		_is_one_word(_word(folder))
+	}
+	every word in _parsed[index].words {
+		_is_clear(index, word)
+	}
+	every word in _files[index] {
+		_is_resolved(index, word)
+	}
+	every redirection in command.redirections {
+		_is_a_clear_redirection(index, redirection)
+	}
+}
+
+_is_clear(_, word) if _is_one_word(word)
+
+_is_clear(index, word) if {
+	word.is_glob
+	count(_entries(index, word.text)) > 0
+	every entry in _entries(index, word.text) {
+		_expands_harmlessly(index, word, entry)
+	}
+}
+
+_is_clear(index, word) if _stands_for_files(index, word)
+
+# What a command prints is judged with that command. Unquoted, it would be matched against files.
+_is_clear(index, word) if {
+	_parsed[index].spec.prints
+	regex.match(`^("[^"\\]*"|\$[\w?]+)$`, word.text)
+	not regex.match(`[$\x60]`, regex.replace(word.text, _printable, ""))
+}
+
+_printable := replace(`\$(\?|(@)\b|\{(@)\}|\([^(])`, "@", lists.commands.printable)
+
+_expands_harmlessly(_, _, entry) if {
+	is_array(entry.places)
+	not entry.matches
+}
+
+# It becomes several words, so it must stand where any number may.
+_expands_harmlessly(index, word, entry) if {
+	spec := _parsed[index].spec
+	count(object.keys(spec) & {"most", "first", "each", "patches"}) == 0
+	not spec.operands == "write"
+	word in array.concat(_files[index], [word | spec.prints])
+	not _is_the_pattern(index, word)
+	not strings.any_prefix_match(entry.matches, "-")
+}
+
+_is_the_pattern(index, word) if {
+	parsed := _parsed[index]
+	parsed.words[_pattern_at(parsed)] == word
+}
+
+_is_resolved(index, word) if count(_entries(index, word.text)) > 0
+
+_is_resolved(index, word) if _stands_for_files(index, word)
+
+_is_resolved(index, word) if {
+	word.text == ""
+	_parsed[index].spec.operands == "list"
+}
+
+_stands_for_files(index, word) if {
+	not word.is_known
+	regex.match(`^<\([^()]*\)$`, word.text)
+	_is_a_reader(index, word)
+}
+
+_stands_for_files(index, word) if {
+	not word.is_known
+	word.text in {"{}", "'{}'", `"{}"`, "…"}
+	_is_a_reader(index, word)
+	index in _fed
+}
+
+_is_a_reader(index, word) if {
+	word.role == "operand"
+	not _is_the_pattern(index, word)
+	spec := _parsed[index].spec
+	count(object.keys(spec) & {"unlisted", "most", "first", "each"}) == 0
+	spec.operands in {"read", "list"}
+}
+
+_is_a_clear_redirection(_, redirection) if {
+	redirection.mode in {"descriptor", "text"}
+	is_string(redirection.target.value)
+}
+
+_is_a_clear_redirection(index, redirection) if {
+	redirection.mode in {"read", "write"}
+	not redirection.target.glob
+	count(_entries(index, redirection.target.value)) > 0
+}
