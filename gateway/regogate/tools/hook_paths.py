@@ -3,7 +3,7 @@
 import posixpath
 import re
 from collections.abc import Iterable, Iterator
-from itertools import takewhile
+from itertools import pairwise, takewhile
 from typing import Literal, NamedTuple
 
 from regogate.protocol.paths import GivenPath, ShellWord
@@ -20,6 +20,7 @@ _SEARCHING_TOOLS = ("Grep", "grep_search", "search_file_content", "read_many_fil
 """The last looks elsewhere for a file that is missing."""
 _PATCH_FILE = re.compile(r"^[^\S\n]*\*\*\* (?:Add File|Update File|Delete File|Move to):(.*)", re.MULTILINE)
 _PATCHERS = ("apply_patch", "applypatch")
+_MAY_TAKE_A_VALUE = re.compile(r"-\w*[ABCMTdegjmt]|--[^=]+")
 _LONGEST = 4096
 _HERE: Word = {"value": "."}
 
@@ -77,7 +78,12 @@ def _uses(script: Script, base: str) -> Iterator[tuple[int, _Use]]:
         if command["name"] == "git":
             folders, words = _after_git_options(folders, words)
         search = _search(command, words, is_fed=is_fed)
-        uses = [*_in(folders, _HERE, search), *(each for word in words for each in _in(folders, word, search))]
+        uses = [
+            each for word in words if word != _HERE for each in _in(folders, word, None if search == "git" else search)
+        ]
+        # This comes last, since the folders of one call share a bound.
+        is_searched = search == "git" or _HERE in words or not _names_what_it_searches(command)
+        uses += _in(folders, _HERE, search if is_searched else None)
         for redirection in command["redirections"]:
             if redirection["mode"] in ("read", "write"):  # A block's is opened before any `cd` inside the block.
                 uses += _in(everywhere, redirection["target"], None)
@@ -102,6 +108,13 @@ def _search(command: Command, words: list[Word], *, is_fed: bool) -> _Search:
                 "git" if re.match(r" (diff|show|grep)\b| log\b.* (-[^- ]*[puUSG]|--(pat|uni|wor|col))", line) else None
             )
     return "disk" if command["name"] == "diff" else None
+
+
+def _names_what_it_searches(command: Command) -> bool:
+    """Whether two of its words are surely operands. Then it would be a waste to look through its own folder."""
+    words = ["", *(each["value"] or "" for each in command["arguments"])]
+    operands = [word for before, word in pairwise(words) if word[:1] != "-" and not _MAY_TAKE_A_VALUE.fullmatch(before)]
+    return command["name"] != "find" and len(operands) > 1
 
 
 def _after_git_options(folders: list[str], words: list[Word]) -> tuple[list[str], list[Word]]:

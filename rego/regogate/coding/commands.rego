@@ -61,6 +61,7 @@ _is_listed(index) if _is_a_line(index)
 
 _is_listed(index) if {
 	command := _commands[index]
+	is_string(command.program.value)
 	regex.replace(command.program.value, `^/(usr/(local/)?|opt/homebrew/)?bin/`, "") == command.name
 	not command.program.glob
 	parsed := _parsed[index]
@@ -137,6 +138,7 @@ _copies_one_file(index) if not _parsed[index].spec.copies
 # A link that is moved can come to lead anywhere, and a folder takes names that the command does not show.
 _copies_one_file(index) if {
 	[source, target] := _files[index]
+	not endswith(target.text, "/")
 	every entry in _entries(index, source.text) {
 		entry.kind == "file"
 	}
@@ -145,7 +147,6 @@ _copies_one_file(index) if {
 		count(entry.places) == 1
 		not entry.kind == "folder"
 	}
-	not endswith(target.text, "/")
 }
 
 _patches_named_files(index) if not _parsed[index].spec.patches

@@ -23,13 +23,15 @@ _forbidden contains "denied_command" if {
 # A harmless command may search for its name.
 _forbidden contains "gateway_key" if {
 	count(_commands) > 0
-	regex.match(`REGOGATE_(OPERATOR_)?KEY`, _arguments.command)
+	is_string(_arguments.command)
+	regex.match(`REGOGATE_(OPERATOR_)?KEY`, regex.replace(_arguments.command, `["'\\]`, ""))
 	some [code, _] in _doubts
 	code in {"unlisted_command", "unclear_command", "unlisted_tool"}
 }
 
 _forbidden contains "destructive_command" if {
 	count(_commands) > 0
+	is_string(_arguments.command)
 	some match in regex.find_all_string_submatch_n(`([\w:.]+)\s*\|\s*([\w:.]+)\s*&\s*;?\s*\}`, _arguments.command, 10)
 	match[1] == match[2]
 }
@@ -83,7 +85,7 @@ _denied_commands := lists.denied.commands
 # As for `mkfs.ext4` and `python3.12`.
 _program(command) := lower(regex.replace(command.name, `(.)\..*`, "$1")) if is_string(command.name)
 
-_line(command) := concat(" ", array.concat([command.name], [regex.replace(_text(word), `\s`, "_") |
+_line(command) := concat(" ", array.concat([command.name | is_string(command.name)], [regex.replace(_text(word), `\s`, "_") |
 	some word in command.arguments
 ]))
 

@@ -166,7 +166,10 @@ _credentials_pattern := workspace.pattern(lists.files.credentials)
 
 _settings_pattern := workspace.pattern(lists.files.settings)
 
-_source_endings := {ending | some endings in lists.files.source; some ending in split(endings, " ")}
+_source_endings contains ending if {
+	some endings in lists.files.source
+	some ending in split(endings, " ")
+}
 
 _exceptions_pattern := concat("", [trim_suffix(workspace.pattern(names), "(/|$)"), "$"]) if {
 	source := [concat("", ["*", ending]) | some ending in _source_endings]

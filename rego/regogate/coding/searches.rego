@@ -16,17 +16,17 @@ _doubts contains ["wide_search", "files that were not looked at"] if {
 	not _is_in_no_repository(search, entry)
 }
 
-_forbidden contains "credential_file" if {
-	some search in _searches
-	some wildcard in search.includes
-	_is_a_credential(concat("", ["/", trim_right(wildcard, "*")]))
-}
-
 _doubts contains ["wide_search", "the agent's own settings"] if {
 	some search in _searches
 	some entry in search.entries
 	some place in entry.places
 	regex.match(_settings_folder, place)
+}
+
+_forbidden contains "credential_file" if {
+	some search in _searches
+	some wildcard in search.includes
+	_is_a_credential(concat("", ["/", trim_right(wildcard, "*")]))
 }
 
 # There, `git diff` compares two folders.
@@ -216,4 +216,4 @@ _includes(parsed) := ["*"] if {
 
 _excludes(parsed) := ({["file", wildcard] | some wildcard in _values(parsed, {"--exclude"})} | {["folder", wildcard] |
 	some wildcard in _values(parsed, {"--exclude-dir"})
-}) | {["any", substring(wildcard, 1, -1)] | some wildcard in _values(parsed, {"-g", "--glob"}); startswith(wildcard, "!")}
+}) | {["any", substring(each, 1, -1)] | some each in _values(parsed, {"-g", "--glob"}); startswith(each, "!")}

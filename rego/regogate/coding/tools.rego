@@ -53,6 +53,7 @@ _is_a_known_call if {
 }
 
 _is_a_known_call if {
+	is_string(_tool.arguments)
 	known := {name | some name in split(_tool.arguments, " ")} | {"wait_for_previous"}
 	every value in object.remove(_arguments, known) {
 		value in {false, null, ""}
@@ -66,6 +67,7 @@ _names_its_files if {
 		_is_a_plain_path(value)
 	}
 	every pattern in _tool_patterns {
+		is_string(pattern)
 		not regex.match(`\.\.|\\|[{,(|]\s*[/~.]|^[~@\s]`, pattern)
 	}
 }
@@ -91,7 +93,7 @@ _may_edit_another_file if {
 }
 
 _fetches_the_users_links if {
-	links := {link | some link in regex.find_n(`\S*://\S*`, object.get(_arguments, "prompt", ""), -1)}
+	links := {link | is_string(_arguments.prompt); some link in regex.find_n(`\S*://\S*`, _arguments.prompt, -1)}
 	fetched := {_arguments.url | _arguments.url} | {trim_right(link, ".,;:!?") | some link in links; not _arguments.url}
 	count(fetched) > 0
 	fetched - {value.value | some value in input.implied; "user" in value.origins} == set()
