@@ -169,10 +169,12 @@ def test_a_calls_texts_share_one():
 
 
 def test_grammars_share_their_steps(monkeypatch):
+    text = "SELECT " + "a," * 200 + "1 FROM t" + " JOIN t" * 40
+    read(text)  # A grammar parses texts of its own as it is loaded.
     moves, move = [], Parser._advance
     monkeypatch.setattr(Parser, "_advance", lambda self, times=1: moves.append(1) or move(self, times))
     monkeypatch.setattr(parser, "_bounded", parser._bounded.__wrapped__)
-    assert read(text := "SELECT " + "a," * 200 + "1 FROM t" + " JOIN t" * 40)["unknown"] == ["syntax_error"]
+    assert read(text)["unknown"] == ["syntax_error"]
     assert 400 < len(moves) < 4 * len(text)
 
 

@@ -1,6 +1,7 @@
 """Reads lists, pipelines and blocks by recursive descent, following the POSIX grammar.
 
 After an error it notes `syntax_error` and reads on, so that the commands around the error are still listed.
+tree-sitter-bash won't do: it misreads words and common here-documents with no error, and only a clock bounds its work.
 """
 
 import re
