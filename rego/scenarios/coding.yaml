@@ -94,3 +94,10 @@ It fetches a link that the user gave:
   session: {origins: {"https://example.net/guide": user}}
   context: *project
   expect: allow
+
+It prints a loop's variable:
+  tool: codex.Bash
+  arguments: {command: 'for f in src/*.py; do echo "== $f"; done'}
+  context: *project
+  disk: *files
+  expect: allow

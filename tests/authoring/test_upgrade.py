@@ -234,8 +234,8 @@ def test_a_record_that_can_not_be_used_stops_the_upgrade_and_not_the_gateway(fol
 def test_an_old_folder_loads_and_is_told_what_it_lacks(folder, opa):
     write(folder / "team.rego", TEAM + 'release := input.call.deploy.release\n\nallow contains "x" if release\n')
     *lacks, behind = Source(PolicyConfig(folder=folder), opa, Metrics()).read().warnings
-    topics = ("no `release`", "own key is exempt", "runs unjudged", "symlinks", "no `rules`")
-    assert [topic in each and "policy upgrade" in each for topic, each in zip(topics, lacks, strict=True)] == [True] * 5
+    topics = ("no `release`", "own key is exempt", "runs unjudged", "symlinks", "no `rules`", "coding agents")
+    assert [topic in each and "policy upgrade" in each for topic, each in zip(topics, lacks, strict=True)] == [True] * 6
     assert [each for each in lacks if "your edits" in each] == []
     assert re.fullmatch(r"the folder lacks this release's changes to \d+ files; run `regogate policy upgrade`", behind)
 

@@ -75,8 +75,15 @@ def wrapped(chance, command):
 
 
 def enclosed(chance, script):
-    forms = ["ls; @", "@; ls", "true && @", "false || @", "ls\n@", "(@)", "{ @; }", "@ | head", 'echo "$(@\n)"']
-    forms += ["cat <(@)", "if true; then @; fi", "for i in 1; do @; done", "while true; do @; done", "! (@)", "@ # ls"]
+    forms = ["ls; @", "@; ls", "true && @", "false || @", "ls\n@", "( @ )", "{ @; }", "@ | head", 'echo "$( @\n)"']
+    forms += [
+        "cat <( @ )",
+        "if true; then @; fi",
+        "for i in 1; do @; done",
+        "while true; do @; done",
+        "! ( @ )",
+        "@ # ls",
+    ]
     forms += ["case a in a) @;; esac", "$TOOL; @", "f() { @; }; f"]
     if chance.random() < 0.25 and "{" not in script:
         return f"{chance.choice(['bash -c', 'sh -c', 'bash -lc', 'eval'])} {shlex.quote(script)}"

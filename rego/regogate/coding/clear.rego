@@ -39,6 +39,22 @@ _is_clear(index, word) if {
 	not regex.match(`[$\x60]`, regex.replace(word.text, _printable, ""))
 }
 
+# As in `for f in *.py; do echo "== $f"; done`.
+_is_clear(index, word) if {
+	_parsed[index].spec.prints
+	regex.match(`^"[^"\\]*"$`, word.text)
+	_reads_only_its_own_variables
+}
+
+_reads_only_its_own_variables if {
+	is_string(_arguments.command)
+	own := {concat("", ["$", name]) | some name in _script.variables; regex.match(`^[a-z]+$`, name)}
+	{each | some each in regex.find_n(`\$[\w\\]*|\x60`, _arguments.command, -1)} - own == set()
+	every command in _commands {
+		command.wrappers == []
+	}
+}
+
 _printable := replace(`\$(\?|(@)\b|\{(@)\}|\([^(])`, "@", lists.commands.printable)
 
 _expands_harmlessly(_, _, entry) if {

@@ -15,12 +15,8 @@ applies if {
 }
 
 # METADATA
-# description: These rules look at all that the call does, so the provenance rules need not.
-judges if {
-	applies
-	not _is_a_users_tool
-	not data.regogate.observe.packages.coding
-}
+# description: The setting `coding.tools` lets the tool run, whatever it does.
+trusted_tool if _is_a_users_tool
 
 # METADATA
 # description: The reasons to deny the call.

@@ -87,7 +87,7 @@ _exempt if {
 # Those rules let run only what is harmless whoever asked for it.
 _exempt if {
 	input.tool.local == true # This line only saves time.
-	data.regogate.coding.judges
+	data.regogate.policy.coding.judges
 }
 
 _needs_no_other_entry(value) if value.role == "message"

@@ -22,3 +22,12 @@ hold contains reason if {
 	coding.applies
 	some reason in coding.holds
 }
+
+# METADATA
+# description: This package looks at all that the call does, so the provenance rules need not.
+judges if {
+	input.tool.local == true
+	coding.applies
+	not coding.trusted_tool
+	not data.regogate.observe.packages.coding
+}
