@@ -47,7 +47,7 @@ measure = status=0; for name in $(1); do PYTHONPATH=tests $(BIN)/python -m bench
 
 # For a quick figure: make bench ONLY=whole_path OPTIONS="--only http fastmcp --rounds 3 --seconds 1"
 bench: opa
-	@$(call measure,$(or $(ONLY),whole_path store_traffic scaling large_session many_tools))
+	@$(call measure,$(or $(ONLY),whole_path store_traffic scaling large_session many_tools hook))
 
 bench-endurance: opa
 	@$(call measure,endurance)

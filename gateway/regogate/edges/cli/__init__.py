@@ -13,6 +13,7 @@ from regogate.edges.cli import (
     backup,
     bridge,
     calls,
+    hook,
     importing,
     keys,
     move,
@@ -50,6 +51,7 @@ def application() -> typer.Typer:
     for name, subcommands in {
         "tools": tools.app,
         "policy": policy.app,
+        "hook": hook.app,
         "keys": keys.app,
         "approvals": approvals.app,
         "allowlist": allowlist.app,

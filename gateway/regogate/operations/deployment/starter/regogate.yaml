@@ -13,6 +13,9 @@ principals:
   agent:
     tenant: default
     permissions: [credits.balance, credits.grant]
+  coder:  # For `regogate hook install claude-code`, `codex` or `gemini`.
+    tenant: default
+    permissions: [local.call]
 
 # People and systems that use the operator port.
 operators:
