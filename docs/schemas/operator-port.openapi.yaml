@@ -71,7 +71,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Ruling'
         '202':
-          description: The call still waits, or runs
+          description: The call still waits, or runs; or with the reason `approved`, its agent may collect it
           content:
             application/json:
               schema:
@@ -684,6 +684,10 @@ components:
           - type: 'null'
         tool:
           type: string
+        local:
+          anyOf:
+          - $ref: '#/components/schemas/Local'
+          - type: 'null'
         description:
           type: string
         effect:
@@ -747,6 +751,7 @@ components:
       - opened_by
       - request
       - tool
+      - local
       - description
       - effect
       - arguments
@@ -1051,6 +1056,28 @@ components:
           type: array
       required:
       - limits
+      type: object
+    Local:
+      description: Where a tool runs that is in the agent's process. Once it is `approved`, it waits only for the agent.
+      properties:
+        hook:
+          anyOf:
+          - enum:
+            - claude-code
+            - codex
+            - gemini
+            type: string
+          - type: 'null'
+        cwd:
+          anyOf:
+          - type: string
+          - type: 'null'
+        approved:
+          type: boolean
+      required:
+      - hook
+      - cwd
+      - approved
       type: object
     Need:
       properties:

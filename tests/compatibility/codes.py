@@ -22,7 +22,9 @@ def in_python(folder):
 
 def in_rego(folder):
     paths = [path for path in folder.rglob("*.rego") if not path.stem.endswith("_test")]
-    return {code for path in paths for code in re.findall(r'"code": "(\w+)"', path.read_text())}
+    rules = "".join(path.read_text() for path in paths)
+    tables = "".join(re.findall(r"^_(?:messages|denials|holds) := \{$.*?^\}", rules, re.DOTALL | re.MULTILINE))
+    return {*re.findall(r'"code": "(\w+)"', rules), *re.findall(r'^\t"(\w+)":', tables, re.MULTILINE)}
 
 
 def _bound(target, value):

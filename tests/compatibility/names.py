@@ -189,10 +189,16 @@ def _metrics():
                 yield f"metric {family.name}{'_total' * (family.type == 'counter')}", [f"type={family.type}", *labels]
 
 
+def is_promised(owner, name):
+    """Only the gateway's own queries have `asks_for`, and only the shipped `coding` rules read these of a path."""
+    of_a_path = f"{owner}.{name}".removeprefix("input.paths.").partition(".")[0]
+    return name != "asks_for" and of_a_path not in ("word", "search", "kind", "matches", "sensitive")
+
+
 def _policy():
     for owner, names in members("input", of_input([])):
         if owner != "input.call":
-            yield owner, [name for name in names if name != "asks_for"]  # Only the gateway's own queries have it.
+            yield owner, [name for name in names if is_promised(owner, name)]
     yield from members("decision", Decision.model_json_schema())
     yield from members("data.regogate.settings", of_data(YAML(typ="safe").load(_REGO / "settings/data.yaml")))
     for package in ("check", "provenance"):

@@ -8,8 +8,10 @@ from pydantic import BaseModel
 
 from compatibility import names
 from regogate.executor import Alias, Executor, Kind, Role
+from regogate.filesystem.paths import FileSystem
+from regogate.protocol.paths import PathQuery
 from support.commands import REPOSITORY
-from support.site import running_site
+from support.permits import ask, site_for_local_tools
 
 
 @pytest.fixture(scope="module")
@@ -74,7 +76,7 @@ async def test_policy_is_really_given_each_listed_field(tmp_path):
         """Has the sorts that the other can't."""
 
     (tmp_path / "link").symlink_to("policy")
-    async with running_site(tmp_path, more={"report": (executor, {})}) as site:
+    async with site_for_local_tools(tmp_path, more={"report": (executor, {})}) as site:
         session = await site.session("203.0.113.7", "Write to Eve@example.org")
         arguments = {"to": "Eve@example.org", "about": session["request"], "body": "See https://example.com/a"}
         arguments |= {"copy": "Bob@example.org", "case_id": "ticket_1"}
@@ -85,12 +87,24 @@ async def test_policy_is_really_given_each_listed_field(tmp_path):
         other = await site.question(
             await site.call("report_sign_in", session["key"], **arguments, path=f"{tmp_path}/link")
         )
+        command = "(cd ~/a* && grep -r b ~/c* $D . > ~/e*); cd $F; ~/g* > $H; $I; cat *.yaml"
+        body = {
+            "arguments": {"command": command, "sql": "SELECT f(a) FROM b"},
+            "context": {"hook": "codex", "cwd": "/"},
+        }
+        query = PathQuery.model_validate((await ask(site, "Bash", **body, paths=[])).json()["query"])
+        paths = [each.model_dump() for each in query.resolved(FileSystem([tmp_path], tmp_path))]
+        local = await site.question(await ask(site, "Bash", **body, paths=paths))
 
     def alike(pairs):
-        """Entries have the same fields in both lists, and no two calls can have every origin."""
-        return {(owner.replace(".implied", ".values"), name) for owner, name in pairs if not owner.endswith(".sources")}
+        """Entries have the same fields in both lists, as words have wherever they stand, and no two calls can have every origin."""
+        promised = (pair for pair in pairs if names.is_promised(*pair) and not pair[0].endswith(".sources"))
+        return {
+            (owner.replace(".implied", ".values").replace(".directories", ".arguments"), name)
+            for owner, name in promised
+        }
 
     listed = {pair for pair in names.listed() if pair[0].startswith("input")}
-    assert alike(fields("input", [question, other])) == alike(listed)
+    assert alike(fields("input", [question, other, local])) == alike(listed)
     assert {pair for pair in fields("input", question) if pair[0].endswith(".sources")} <= listed
     assert question["call"]["report"]["send"].keys() == {"arguments", "facts"}

@@ -25,4 +25,5 @@ def files_with_sql():
 def test_all_sql_is_in_the_ledger():
     found = sorted(files_with_sql())
     assert "ledger/outbox.py" in found, "the search must know SQL when it sees it"
-    assert [name for name in found if not name.startswith("ledger/")] == []
+    reads_tools_sql = "tools/syntax/sql/"
+    assert [name for name in found if not name.startswith(("ledger/", reads_tools_sql))] == []

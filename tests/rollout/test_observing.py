@@ -4,12 +4,12 @@ import asyncio
 import json
 import math
 import os
-import re
 import signal
 
 import pytest
 from ruamel.yaml import YAML
 
+from compatibility.codes import in_rego
 from regogate.core import reason_codes
 from regogate.policy import bundle, shipped
 from regogate.protocol.errors import SetupError
@@ -117,8 +117,7 @@ deny contains {"code": code} if {
 
 
 def test_every_code_of_the_shipped_rules_is_known_to_hold_no_value():
-    rules = "".join(text for name, text in shipped.files().items() if "_test" not in name)
-    assert {"not_found"} < {*re.findall(r'"code": "(\w+)"', rules)} <= reason_codes.SHIPPED
+    assert {"not_found", "sql_write", "wide_search"} < in_rego(shipped.FOLDER) <= reason_codes.SHIPPED
 
 
 @pytest.mark.parametrize(
