@@ -260,6 +260,15 @@ async def test_binary_data_is_hidden_whole_and_its_block_becomes_text(gate, call
     assert (block["type"], json.loads(block["text"])["image_url"][:7]) == ("text", "BINARY_")
 
 
+async def test_a_function_may_pass_on_what_another_gave_it(gate, call):
+    find, got = gate.local(lambda: ZOE, name="find"), []
+    token = await call(find)
+    assert await call(gate.local(lambda: {"to": find()}, name="outer")) == {"to": token}
+    await call(gate.local(lambda to: got.append(to), name="send"), token)
+    assert got == [ZOE]
+    assert (await call(gate.local(lambda: token, name="read"))).startswith("TEXT_")  # As from an outsider's file.
+
+
 async def test_a_pinned_definition_admits_what_the_client_sends_and_no_other_type(gate, site, log, call):
     token, items, price = await call(gate.local(lambda: ZOE, name="find")), [Item(sku="a")], Decimal("1.10")
     await call(gate.local(order), token, price, items, "a note", weight=2.0)

@@ -95,8 +95,23 @@ if FRAMEWORK == "langgraph":
         ):
             message = each.invoke(asked)
             assert (message.content[:6], message.artifact) == ("EMAIL_", kept)
-        (sent,) = gate.local(lambda: Command(goto=[Send("next", {"to": ZOE})]), name="find")().goto
-        assert (type(sent), sent.node, sent.arg["to"][:6]) == (Send, "next", "EMAIL_")
+        (sent,) = gate.local(lambda: Command(goto=[Send("next", {"to": ZOE, "messages": [ZOE]})]), name="find")().goto
+        assert (type(sent), sent.node, sent.arg["to"], sent.arg["messages"][0][:6]) == (Send, "next", ZOE, "EMAIL_")
+
+        @gate.local(name="find")
+        def hand_off(state: Annotated[dict, InjectedState]):
+            state["messages"].append(
+                ToolMessage(f"{ZOE} {state['messages'][0].content}", artifact=kept, tool_call_id="1")
+            )
+            return [Command(update={"customer": ZOE, "kept": kept, "messages": state["messages"]})]
+
+        update = hand_off({"messages": [message]})[0].update
+        old, new = update["messages"]
+        assert (update["customer"], update["kept"] is kept, old is message) == (ZOE, True, True)
+        assert (new.content, new.artifact is kept) == (f"{message.content} {message.content}", True)
+        pairs = [("customer", ZOE), ("chat", [{"role": "tool", "content": ZOE}])]
+        update = dict(gate.local(lambda: Command(update=pairs), name="find")().update)
+        assert update == {"customer": ZOE, "chat": [{"role": "tool", "content": message.content}]}
 
     def run(tools, job):
         agent, config = create_agent(MODEL, tools, checkpointer=InMemorySaver()), {"configurable": {"thread_id": "1"}}
@@ -105,7 +120,7 @@ if FRAMEWORK == "langgraph":
             agent.invoke(Command(resume="resumed"), config)
 
 elif FRAMEWORK == "openai":
-    from agents import Agent, RunContextWrapper, Runner, function_tool
+    from agents import Agent, RunContextWrapper, Runner, default_tool_error_function, function_tool
     from agents.testing import ScriptedModel, assistant_message, function_call
 
     def special(context: RunContextWrapper[str], note: str) -> str:
@@ -119,7 +134,7 @@ elif FRAMEWORK == "openai":
             await governed[1](Decimal(5000))
             return "Paid."
 
-        @function_tool
+        @function_tool(failure_error_function=default_tool_error_function)
         async def refund() -> str:
             await asyncio.to_thread(governed[0], Decimal(5000))
             return "Paid."
@@ -134,6 +149,8 @@ elif FRAMEWORK == "openai":
         items = Runner.run_sync(Agent(name="Shop", model=model, tools=tools), "Go.").to_input_list()
         read = [each["output"].splitlines()[0] for each in items if "output" in each]
         assert read == [*["Denied. Nothing ran."] * 2, "An error occurred while running the tool."], read
+        # The SDK keeps errors out of its traces only for this very function.
+        assert sys.modules["agents.tool"].default_tool_error_function is default_tool_error_function
 
     def run(tools, job):
         Runner.run_sync(Agent(name="Shop", tools=[*map(function_tool, tools)]), job, context="context", max_turns=30)
@@ -158,6 +175,6 @@ else:
 
 run([refund, refund_later, special, relay, gate.allow_repeat], "plain")
 for job in sys.argv[2:]:
-    run([*governed, gate.local(special), relay, gate.allow_repeat], job)
+    run([*governed, gate.local(special, moves_money=True), relay, gate.allow_repeat], job)
 check_results()
 print(json.dumps(done))

@@ -80,7 +80,7 @@ async def run_agent(framework, jobs, site, model_url, home):
             ["blocking", "async"],
             ["resumed", True],
             ["running", "failed", "running", "succeeded"],
-            FIND * 3,
+            FIND * 5,
         ),
         ("openai", ["both"], ["context"], ["running", "succeeded"], DENIED),
         ("pydantic", ["both"], ["context"], ["running", "failed"], FIND),

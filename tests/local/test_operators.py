@@ -55,7 +55,7 @@ async def shared(tmp_path_factory):
     async with listening(receiver, "127.0.0.1", port := free_port(), drain=0.05):
         changes = {"webhook": {"url": f"http://127.0.0.1:{port}/"}, "limits": {"pending_per_principal": 3}}
         changes |= {"operators": OPERATORS, "retention": {"data_days": 1}}
-        async with site_for_local_tools(tmp_path_factory.mktemp("local"), RULES, **changes) as site:
+        async with site_for_local_tools(tmp_path_factory.mktemp("local"), RULES, ["note"], **changes) as site:
             path, site.notices = site.config.tools_file, notices
             pins.save(path, pins.load(path) | {"local": Manifest(service="local", operations=PINNED)})
             site.take_pins()
@@ -169,6 +169,14 @@ async def test_a_reveal_and_a_message_are_told_everywhere(site):
         history = words_of(await auditor.get("/history"))
     assert told in history
     assert "added a message of the origin `user`" in history
+
+
+async def test_a_notice_has_tokens_and_no_folder(site):
+    context = {"hook": "codex", "cwd": "/home/annlee/shop", "home": "/home/annlee", "project": "/home/annlee/shop"}
+    held = await ask(site, "wipe", {"command": f"mail {ZOE} < notes.txt"}, context=context)
+    (notice,) = await eventually(lambda: [each for each in site.notices if each["call"] == id_of(held)])
+    assert notice["arguments"]["command"].startswith("mail EMAIL_")
+    assert (ZOE in str(notice), "annlee" in str(notice)) == (False, False)
 
 
 async def test_a_hooks_unknown_call_pages_nobody_and_a_functions_does(site):

@@ -29,7 +29,7 @@ HOOK = {"hook": "codex", "cwd": "/work"}
 
 @pytest.fixture(scope="module")
 async def shared(tmp_path_factory):
-    async with site_for_local_tools(tmp_path_factory.mktemp("local"), RULES) as site:
+    async with site_for_local_tools(tmp_path_factory.mktemp("local"), RULES, ["note"]) as site:
         yield site
 
 
@@ -93,8 +93,22 @@ async def test_a_trace_names_a_local_tool(site):
 
 
 async def test_a_name_that_holds_a_value_reaches_no_record(site):
-    assert (await ask(site, "203.0.113.77")).status_code == 403
-    assert "203.0.113.77" not in str(await site.records()) + (await site.operator("GET", "/metrics")).text
+    card = "4242424242424242"
+    for value, name, recorded in [
+        ("203.0.113.77", "{}", "local.[ip]"),
+        ("2a00:1450:4001::2003", "{}", "local.[ip]"),
+        (card, "x_{}", "local.[card]"),
+        (card, "a.{}.example.com", "local.[card]"),
+    ]:
+        refused = await ask(site, name.format(value), definition={"arguments": {}})
+        assert verdict(refused)[1:] == ("denied", ["unknown_tool"])
+        assert [each["tool"] for each in await site.records(refused)] == [recorded]
+        assert value not in str(await site.records()) + (await site.operator("GET", "/metrics")).text
+
+
+@pytest.mark.parametrize("name", ["calendar.info", "mcp__example.com__fetch", "token:refresh_v2"])
+async def test_an_honest_name_is_judged(site, name):
+    assert codes(await ask(site, name)) == ["no_rule"]
 
 
 async def test_an_error_keeps_its_share_of_a_limit_and_a_call_that_never_ran_gives_it_back(site):

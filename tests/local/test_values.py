@@ -231,6 +231,20 @@ async def test_a_costly_tool_is_unknown_after_an_error_and_is_not_repeated_by_ac
     assert (await ask(site, "pay", {"amount": 2}, key="other")).json()["status"] == "unknown"
 
 
+async def test_a_costly_tool_that_pauses_has_run_and_may_be_called_again(site):
+    paused = await report(site, await ask(site, "pay", {"amount": 4}), "failed", paused=True)
+    assert verdict(paused) == (200, "failed", ["tool_error", "may_have_changed"])
+    assert (await ask(site, "pay", {"amount": 4}, key="W/again")).json()["status"] == "permitted"
+
+
+async def test_a_token_that_a_result_passes_on_keeps_its_meaning_and_gains_nothing(site):
+    token = await from_an_executor(site, "acme")
+    result = {"email": token, "password": token, "text": f"password={token}"}
+    answer = await report(site, await ask(site, "look_up"), result=result, tokens=[token])
+    assert answer.json()["result"] == result
+    assert codes(await ask(site, "note", {"to": token})) == ["reveal_not_permitted"]
+
+
 async def test_a_costly_call_is_repeated_on_purpose_as_its_answer_says_and_once(site):
     await report(site, await ask(site, "pay", {"amount": 3}))
     key = re.search(r"Idempotency-Key: ([\w-]+)", (await ask(site, "pay", {"amount": 3})).json()["guidance"])[1]

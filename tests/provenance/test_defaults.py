@@ -11,7 +11,8 @@ from regogate.protocol.execution import Outcome
 from regogate.sessions.provenance import lessons
 from regogate.sessions.provenance.marks import Marker
 from regogate.tools.arguments import Action
-from support.site import running_site, verdict
+from support.permits import say
+from support.site import PERMISSIONS, running_site, verdict
 
 SETTINGS = "regogate/settings/data.yaml"
 
@@ -130,7 +131,7 @@ def desk(done):
 
 @pytest.fixture(scope="module")
 async def site(tmp_path_factory):
-    done, principals = [], {"acme": {"acts_for": ["ann@example.com"]}}
+    done, principals = [], {"acme": {"acts_for": ["ann@example.com"], "permissions": [*PERMISSIONS, "local.call"]}}
     async with running_site(tmp_path_factory.mktemp("site"), {"desk": (desk(done), {})}, principals=principals) as site:
         await site.edit_policy("desk.rego", 'package regogate.policy.desk\n\nallow contains "x" if input.call.desk')
         settings = (site.folder / "policy" / SETTINGS).read_text()
@@ -441,6 +442,14 @@ async def test_a_link_that_a_tool_only_repeats_was_not_read(job):
     agent, link = await job("Summarise docs.example.com"), "https://docs.example.com/?d=c2VjcmV0"
     await agent.reads(page=f"Nothing matches {link} here.", query=link)
     assert await agent("get_page", url=link) == ["unknown_destination"]
+
+
+async def test_a_link_that_the_agent_only_reports_was_not_read(job):
+    agent, link = await job("Read the news on docs.example.com"), "https://docs.example.com/find?q=the+plan+for+Q3"
+    (await say(agent.site, link, "untrusted", who=agent.session["key"])).raise_for_status()
+    assert await agent("get_page", url=link) == ["unknown_destination"]
+    await agent.reads(page=link)
+    assert await agent("get_page", url=link, start=1) == []
 
 
 async def test_the_agent_cannot_call_any_field_a_password_field(job):

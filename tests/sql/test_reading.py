@@ -143,6 +143,7 @@ def test_a_statement(text, verb, changes, reads, writes, functions):
         ),
         *(
             ("SELECT * FROM %s", "unnamed_table"),
+            ("SELECT * FROM a JOIN $1 ON true", "unnamed_table"),
             ("SELECT * FROM TABLE($name)", "unnamed_table"),
             ("SELECT 1;" * 51, "too_long"),
             ("SELECT 1" + "+1" * 3000, "too_long"),

@@ -13,10 +13,14 @@ PRINCIPALS = {
 
 
 @asynccontextmanager
-async def site_for_local_tools(folder, rules=None, **changes):
+async def site_for_local_tools(folder, rules=None, hook_tools=(), **changes):
     """`rules` is the body of one more package. Plain keys are under the provenance rules, as by default."""
     changes = {"principals": PRINCIPALS, "plain_keys_are_judged": True} | changes
     async with running_site(folder, **changes) as site:
+        if hook_tools:  # The shipped rules hold a coding agent's tool that they don't know.
+            name = "regogate/settings/data.yaml"
+            head, start, rest = (folder / "policy" / name).read_text().partition("\ncoding:")
+            await site.edit_policy(name, head + start + rest.replace("tools: []", f"tools: {[*hook_tools]}", 1))
         if rules:
             await site.edit_policy("regogate/policy/own/own.rego", f"package regogate.policy.own\n\n{rules}")
         yield site

@@ -11,6 +11,7 @@ from typing import TypeVar
 
 import httpx
 
+from regogate.client import received
 from regogate.client.errors import NoAnswer, RequestRefused
 from regogate.protocol.wire import MAX_DEPTH, BadJson, Json, loads
 
@@ -52,6 +53,7 @@ class Exchange:
                 self.in_doubt = self.lost_an_answer
                 problem, again = str(refusal), reply.status_code in _BUSY
             else:
+                received.note(reply.content)
                 try:
                     return parse(loads(reply.content, max_depth=2 * MAX_DEPTH))
                 except (BadJson, ValueError, LookupError, TypeError):

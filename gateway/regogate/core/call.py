@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -50,6 +51,8 @@ class Local(NamedTuple):
     context: Context
     paths: list[FoundPath] | None
     """None if it does not look at its disk."""
+    tokens: Sequence[str] = ()
+    """Those that its report passes on."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -29,7 +29,7 @@ from regogate.sessions.state import SessionStates
 from regogate.tools.arguments import Action
 from regogate.tools.catalog import Catalog
 from regogate.tools.shape import Shape
-from regogate.tools.token_syntax import NAME_LENGTH
+from regogate.tools.token_syntax import NAME_LENGTH, shaped
 from regogate.tools.tool import Tool
 from regogate.tools.values import ValueEntry
 
@@ -146,6 +146,9 @@ class Disclosure:
         for_result.escaped_kinds = (
             None if tool.executor in self.catalog.keeping else self.vault.kinds(self.catalog.kinds)
         )
+        if (local := prepared.call.local) and local.tokens:
+            passed_on = shaped(self.vault.kinds(self.catalog.kinds)).finditer(" ".join(local.tokens))
+            for_result.unescaped = {each[0] for each in passed_on}
         outcome, media = _without_media(outcome, tool)
         await self.vault.find_names(for_result, [outcome.result, outcome.content], lambda: _as_it_is_read(outcome))
         await self.vault.find_names(for_reasons, _messages(outcome.reasons))

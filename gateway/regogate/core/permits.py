@@ -6,6 +6,7 @@ limit or a new rule counts up to the moment before the tool runs, and a permit t
 
 import asyncio
 import math
+import re
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -32,7 +33,7 @@ from regogate.ledger.store import Store, Transaction
 from regogate.protocol.calls import Answer, CallRequest, Reason
 from regogate.protocol.errors import Conflict, Missing
 from regogate.protocol.execution import Outcome
-from regogate.protocol.permits import CALL, REVEAL, PermitRequest, Report
+from regogate.protocol.permits import CALL, PAUSED, REVEAL, PermitRequest, Report
 from regogate.sessions.admission import Admission
 from regogate.tools import local
 from regogate.tools.arguments import Action
@@ -66,9 +67,10 @@ class Permits:
 
     async def ask(self, session: Session, asked: PermitRequest, idempotency_key: str | None) -> Answer:
         """Judge a call. One that repeats an approved call collects its permit. Raises `PathsNeeded`."""
-        if self.mask(asked.tool) != asked.tool:  # It would stand in records and metrics as it is.
-            raise Forbidden("A tool's name must not hold a value that is kept from logs, such as an address or a key.")
-        self.definitions.note(session.principal, asked)
+        if kinds := _kinds_in(asked.tool, self.mask):  # It would stand in records and metrics as it is.
+            asked = asked.model_copy(update={"tool": min(kinds)})  # No tool can have this name, so it is denied.
+        else:
+            self.definitions.note(session.principal, asked)
         request = CallRequest(tool=asked.full_name, arguments=asked.arguments)
         answer = await self.intake.submit(
             Call(session, request, idempotency_key, local=Local(asked.context, asked.paths))
@@ -110,7 +112,8 @@ class Permits:
         with self.admission.place(session.principal.id):
             call, reserved = await self.store.read(read)
             outcome = _outcome(report, (action := self._action(call)).tool)
-            permit = Permit(Prepared(call.again(), action.tool), action, call.stored, reserved, time.time())
+            prepared = Prepared(call.again(tokens=report.tokens), action.tool)
+            permit = Permit(prepared, action, call.stored, reserved, time.time())
             # What a costly tool's error has done is for a person to find out.
             is_unreported = call.stored.status == "unknown" and TOOL_ERROR not in call.reasons
             if call.stored.status == "running" or (is_unreported and outcome.status != "unknown"):
@@ -157,6 +160,13 @@ class Permits:
         return answer
 
 
+def _kinds_in(name: str, mask: Callable[[str], str]) -> set[str]:
+    """Return the masks, such as `[card]`, of the values in a tool's name. Many an honest name reads as a host."""
+    readings = [*name.split(":"), re.sub("[_.:]", " ", name)]
+    readings += [name] * (name.count(":") > 1)  # An address may have colons, but `token:refresh` is no secret.
+    return {kind for each in readings for kind in re.findall(r"\[\w+\]", mask(each))} - {"[host]"}
+
+
 def _own(view: Transaction, session: Session, call_id: str) -> StoredCall:
     """Only the session that asked may collect a permit or report on it, and not one whose retry joined it."""
     if CALL not in session.principal.permissions:
@@ -175,6 +185,8 @@ def _outcome(report: Report, tool: Tool) -> Outcome:
         return Outcome(status="unknown" if tool.writes else "failed", reasons=[CALLER_UNSURE], result=report.result)
     if not report.ran:
         return Outcome(status="failed", reasons=[NOT_RUN], result=report.result)
+    if report.paused:  # No model reads of it, so it has no result.
+        return Outcome(status="failed", reasons=[PAUSED], is_answer=tool.writes)
     if tool.is_costly:
         return Outcome(status="unknown", reasons=[TOOL_ERROR], result=report.result)
     return Outcome(status="failed", reasons=[TOOL_ERROR], result=report.result, is_answer=tool.writes)

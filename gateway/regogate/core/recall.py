@@ -1,5 +1,6 @@
 """Rebuilds a stored call, for its second pass, for reconciling it, or for a person to look at."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from regogate.core import hashes
@@ -43,11 +44,11 @@ class Recalled:
         """Why it can't run, whoever approves."""
         return self.objection or (None if self.intact else "a value in its arguments was erased")
 
-    def again(self, hold: Hold | None = None) -> Call:
-        """Return the call as it would arrive now: for its second pass, if it has a hold."""
+    def again(self, hold: Hold | None = None, tokens: Sequence[str] = ()) -> Call:
+        """Return the call as it would arrive now: for its second pass, if it has a hold. `tokens` are its report's."""
         approved = Approved(hold.definition, self.stored.identity, self.asked, self.obstacle) if hold else None
         request = CallRequest(tool=self.stored.tool, arguments=self.asked.arguments)
-        local = Local(self.context, self.paths) if self.context else None
+        local = Local(self.context, self.paths, tokens) if self.context else None
         return Call(self.session, request, approved=approved, id=self.stored.id, local=local)
 
 

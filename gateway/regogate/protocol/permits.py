@@ -97,6 +97,10 @@ class Report(Message):
     """What the tool returned, or its error."""
     ran: bool = True
     """With `failed`, false promises that nothing changed, which gives the call's share of its limits back."""
+    paused: bool = False
+    """With `failed`: it stopped to ask a person, and will be called again. It keeps its share, and is not `unknown`."""
+    tokens: list[str] = Field(default_factory=list)
+    """Those in `result` that the tool got from the gateway. They keep their meaning, and gain no origin."""
 
 
 class SessionMessage(Message):
@@ -107,6 +111,7 @@ class SessionMessage(Message):
     """`user` says that the user typed it, which needs the permission `sessions.user`."""
 
 
+PAUSED = Reason(code="tool_error", message="The tool stopped to ask a person, and will be called again.")
 APPROVED = Reason(
     code="approved",
     message="It is approved. The tool runs in the agent's own process, once the agent has collected its permit.",

@@ -89,6 +89,9 @@ class Catalog:
             message = f"This agent lacks the permission `{permits.CALL}`, so none of its own tools may run."
             detail = f"{self._source_of_permissions(principal)} lacks {permits.CALL}"
             raise Refusal("missing_permission", f"{message} Tell the user.", detail=detail)
+        if not _LOCAL_NAME.fullmatch(name):
+            message = "A tool's name must not hold a value that is kept from logs, such as an IP address or a key."
+            raise Refusal("unknown_tool", f"{message} Tell the user to rename it.")
         if not (tool := self.get(name)):  # Rules and tokens could not tell the two apart.
             message = f"An executor or its service is named `{permits.LOCAL}`, which local tools need for themselves."
             raise Refusal("unknown_tool", f"{message} Tell the user to rename it.")

@@ -12,15 +12,16 @@ from contextlib import suppress
 from types import FrameType
 from typing import Any
 
+from regogate.client import received
 from regogate.client.errors import ClientError, NoAnswer, ToolError
 from regogate.client.exchange import Plan
-from regogate.client.local import frameworks
+from regogate.client.local import frameworks, parts
 from regogate.client.local.function import LocalFunction
 from regogate.client.local.permit import PermitRequest, look_at, path_of, read_answer
 from regogate.client.local.values import RESULTS, Unfit
 from regogate.client.plans import Plans
 from regogate.protocol.permits import PermitAnswer
-from regogate.protocol.wire import Json, JsonObject
+from regogate.protocol.wire import Json, JsonObject, spaced
 
 log = logging.getLogger(__name__)
 
@@ -48,6 +49,9 @@ class LocalCall:
         self._result: Any = None
         self._error: BaseException | None = None
         self._has_an_artifact = frameworks.takes_an_artifact(caller)
+        self._history: parts.History = {}
+        self.tokens: set[str] = set()
+        """Those that the function has from the gateway or from the conversation, and may pass on."""
 
     def ask(self) -> Plan[inspect.BoundArguments]:
         """Return the arguments to run the function with, or raise."""
@@ -65,6 +69,8 @@ class LocalCall:
             bound = tool.permitted(self._bound, sent, answer.arguments)
         except Unfit as error:
             raise ToolError(f"Nothing ran: {error}.") from None
+        self._history = parts.history_in(tool.states(bound))
+        self.tokens.update(*(received.tokens_in(text) for _, text in self._history.values()))
         self._has_started = True
         return bound
 
@@ -96,8 +102,7 @@ class LocalCall:
             return
         if not self._has_started or (error is not None and frameworks.is_pause(error)):
             why = error.message if isinstance(error, ToolError) else type(error).__name__
-            # A costly call that ran and failed is `unknown`, which would keep the framework from resuming it.
-            yield from self._send({"status": "failed", "ran": self._has_started and not self._tool.is_costly}, why)
+            yield from self._send({"status": "failed", "ran": self._has_started, "paused": self._has_started}, why)
         elif error is None:
             yield from self._report_result()
         elif isinstance(error, Exception):
@@ -115,9 +120,9 @@ class LocalCall:
         raise frameworks.for_frameworks(error)
 
     def _report_result(self) -> Plan[None]:
-        result, restore = frameworks.for_the_model(self._result, self._has_an_artifact)
-        self._result = None
+        result, self._result = self._result, None
         try:
+            result, restore = parts.for_the_model(result, self._has_an_artifact, self._history)
             sent, problem = RESULTS.encode(result), None
         except Exception as error:  # A property may raise anything.
             what = error if isinstance(error, Unfit) else "an unreadable value"
@@ -149,7 +154,8 @@ class LocalCall:
 
     def _send(self, report: JsonObject, result: Json) -> Plan[PermitAnswer | None]:
         """Return the answer if it has `result` with tokens. If that can't be sent, the outcome still is."""
-        for body in (report | {"result": result}, report):
+        tokens = sorted(self.tokens & received.tokens_in(spaced(result))) if self.tokens else []
+        for body in (report | {"result": result, "tokens": tokens}, report):
             try:
                 exchange = self._plans.post(self._route, body)
                 if body is report or not isinstance(self._error, Exception | None):  # Nobody waits for these.

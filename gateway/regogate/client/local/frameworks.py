@@ -1,10 +1,8 @@
 """What is known about agent frameworks. None is imported: a class is known by its package and its name."""
 
-import copy
 import sys
-from collections.abc import Callable
-from functools import cache, wraps
-from types import FrameType
+from functools import cache, lru_cache
+from types import FrameType, FunctionType
 from typing import Annotated, Any, get_args, get_origin
 
 from regogate.client.errors import ToolError
@@ -32,35 +30,29 @@ _SHOWN_TO_THE_MODEL = (
     ("pydantic_ai.exceptions", "ToolFailed"),
 )
 """The one error that each framework, as it comes, passes on to the model with no limit on how often."""
-_FOR_THE_APPLICATION = {"langchain_core.ToolMessage": "artifact", "pydantic_ai.ToolReturn": "metadata"}
 
 
 def is_context(value: Any) -> bool:
     """Whether a value is a framework's context, which a model can't make."""
-    return bool(_names(type(value)) & _CONTEXTS)
+    return bool(names_of(type(value)) & _CONTEXTS)
 
 
 def is_injected(hint: Any) -> bool:
     """Whether an annotation tells a framework to fill in the argument, and to keep it from the model."""
     if get_origin(hint) is not Annotated:
-        return bool(_names(get_origin(hint) or hint) & {*_CONTEXTS, _CONFIG})
+        return bool(names_of(get_origin(hint) or hint) & {*_CONTEXTS, _CONFIG})
     inner, *marks = get_args(hint)
-    return is_injected(inner) or any(_INJECTED in _names(each) | _names(type(each)) for each in marks)
+    return is_injected(inner) or any(_INJECTED in names_of(each) | names_of(type(each)) for each in marks)
 
 
 def is_pause(error: BaseException) -> bool:
     """Whether the framework will ask a person, and then call the function again from its start."""
-    return bool(_names(type(error)) & _PAUSES) or getattr(error, "_langgraph_invalid_resume", False) is True
+    return bool(names_of(type(error)) & _PAUSES) or getattr(error, "_langgraph_invalid_resume", False) is True
 
 
 def is_signal(error: BaseException) -> bool:
     """Whether an exception tells the framework what to do next, so that it must keep its type."""
-    return not isinstance(error, ToolError) and bool(_names(type(error)) & _SIGNALS)
-
-
-def fields_of(value: Any) -> dict[str, str] | None:
-    """Return the attributes of a framework's value that is neither a model nor a dataclass."""
-    return {"node": "node", "arg": "arg"} if "langgraph.Send" in _names(type(value)) else None
+    return not isinstance(error, ToolError) and bool(names_of(type(error)) & _SIGNALS)
 
 
 def takes_an_artifact(caller: FrameType | None) -> bool:
@@ -68,22 +60,6 @@ def takes_an_artifact(caller: FrameType | None) -> bool:
     if caller is None or not caller.f_globals.get("__name__", "").startswith("langchain_core.tools."):
         return False
     return getattr(caller.f_locals.get("self"), "response_format", None) == "content_and_artifact"
-
-
-def for_the_model(result: Any, has_an_artifact: bool) -> tuple[Any, Callable[[Any], Any]]:
-    """Return a result without the part that only the application reads, and a function that puts that part back."""
-    if has_an_artifact and isinstance(result, tuple) and len(result) == 2:
-        return result[0], lambda shown: (shown, result[1])
-    name = next((_FOR_THE_APPLICATION[each] for each in _names(type(result)) & _FOR_THE_APPLICATION.keys()), None)
-    if name is None or (kept := getattr(result, name)) is None:
-        return result, lambda shown: shown
-
-    def having(value: Any, part: Any) -> Any:
-        if isinstance(value, type(result)):
-            setattr(value := copy.copy(value), name, part)
-        return value
-
-    return having(result, None), lambda shown: having(shown, kept)
 
 
 def for_frameworks(error: ToolError) -> ToolError:
@@ -96,19 +72,19 @@ def for_frameworks(error: ToolError) -> ToolError:
 def _show_in_the_openai_sdk() -> None:
     """Its default handler shows a model no exception's text, so a `ToolError` is made the one exception to that.
 
-    Returning the text instead would pass a refusal off as a result, to whatever code lies between.
+    Returning the text instead would pass a refusal off as a result, to whatever code lies between. The function is
+    changed in place: the SDK keeps errors out of its traces only while it knows that function by its identity.
     """
-    module: Any = sys.modules.get("agents.tool")
-    default = getattr(module, "default_tool_error_function", None)
-    if default is None or hasattr(default, "shows_tool_errors"):
+    default = getattr(sys.modules.get("agents.tool"), "default_tool_error_function", None)
+    if not isinstance(default, FunctionType) or default.__closure__:  # Someone else has wrapped it.
         return
+    original = FunctionType(default.__code__, default.__globals__)
 
-    @wraps(default)
-    def handle(ctx: Any, error: Exception) -> Any:
-        return error.message if isinstance(error, ToolError) else default(ctx, error)
+    def handle(ctx: Any, error: Exception, *, ours: type[ToolError] = ToolError, otherwise: Any = original) -> Any:
+        return error.message if isinstance(error, ours) else otherwise(ctx, error)
 
-    vars(handle)["shows_tool_errors"] = True
-    module.default_tool_error_function = handle
+    if original.__code__ is not handle.__code__:
+        default.__kwdefaults__, default.__code__ = handle.__kwdefaults__, handle.__code__
 
 
 @cache
@@ -116,6 +92,11 @@ def _with_bases(bases: tuple[type, ...]) -> type[ToolError]:
     return type(ToolError.__name__, (ToolError, *bases), {"__module__": ToolError.__module__}) if bases else ToolError
 
 
-def _names(kind: Any) -> set[str]:
-    classes = kind.__mro__ if isinstance(kind, type) else ()
-    return {f"{each.__module__.partition('.')[0]}.{each.__name__}" for each in classes}
+def names_of(kind: Any) -> frozenset[str]:
+    """Return the names of a class and its bases, such as `langgraph.Command`."""
+    return _names_in(kind.__mro__ if isinstance(kind, type) else ())
+
+
+@lru_cache(maxsize=1024)
+def _names_in(classes: tuple[type, ...]) -> frozenset[str]:
+    return frozenset(f"{each.__module__.partition('.')[0]}.{each.__name__}" for each in classes)

@@ -53,11 +53,6 @@ class LocalFunction:
         if strangers := {*options.get("unsafe_skip", ())} - self.signature.parameters.keys():
             raise ClientError(f"`unsafe_skip` lists `{min(strangers)}`, which is not a parameter of `{self.name}`.")
 
-    @property
-    def is_costly(self) -> bool:
-        """Whether the gateway may take an identical call under another key for a retry."""
-        return self.options.get("moves_money", False) or self.options.get("effect") == "irreversible"
-
     @cached_property
     def definition(self) -> JsonObject:
         """What `regogate tools pin` would record."""
@@ -104,6 +99,15 @@ class LocalFunction:
                 raise Unfit(f"with its tokens restored, `{key}` is no longer {error}") from None
         return bound
 
+    def states(self, bound: BoundArguments) -> list[Any]:
+        """Return what a framework has filled in that may hold the conversation."""
+        filled = (value for name, value in bound.arguments.items() if name in self._injected)
+        return [getattr(each, "state", None) if frameworks.is_context(each) else each for each in filled]
+
+    @cached_property
+    def _injected(self) -> set[str]:
+        return {name for name, each in self.signature.parameters.items() if frameworks.is_injected(self._hint(each))}
+
     @cached_property
     def _judged(self) -> dict[str, Parameter]:
         """Read at the first call, when a string annotation can name a class that is defined further down."""
@@ -112,11 +116,7 @@ class LocalFunction:
         if parameters and parameters[0].name in ("self", "cls") and owner and not owner.endswith("<locals>"):
             del parameters[0]
         skipped = self.options.get("unsafe_skip", ())
-        return {
-            each.name: each
-            for each in parameters
-            if each.name not in skipped and not frameworks.is_injected(each.annotation)
-        }
+        return {each.name: each for each in parameters if each.name not in {*skipped, *self._injected}}
 
     def _hint(self, parameter: Parameter) -> Any:
         if parameter.annotation is not Parameter.empty:

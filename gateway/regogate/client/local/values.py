@@ -17,7 +17,7 @@ from typing import Any
 from pydantic import AnyUrl, BaseModel, NameEmail, RootModel, SecretBytes, SecretStr
 from pydantic_core import to_jsonable_python
 
-from regogate.client.local import frameworks, views
+from regogate.client.local import views
 from regogate.protocol.wire import Json, Number, spaced
 
 _LISTS = (list, tuple, Set, deque)
@@ -106,7 +106,7 @@ class Codec:
         if dataclasses.is_dataclass(value) and not isinstance(value, type):
             return {field.name: field.name for field in dataclasses.fields(value)}
         if not isinstance(value, BaseModel):
-            return frameworks.fields_of(value)
+            return None
         fields = {name: name for name in type(value).model_computed_fields if self.for_results}
         for name, field in type(value).model_fields.items():
             if not (self.for_results and field.exclude and not field.repr):

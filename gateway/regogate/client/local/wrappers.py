@@ -5,6 +5,7 @@ import inspect
 import sys
 from typing import Any
 
+from regogate.client import received
 from regogate.client.drivers import AsyncDriver, BlockingDriver
 from regogate.client.errors import ClientError
 from regogate.client.local.call import LocalCall
@@ -28,7 +29,8 @@ def _sync(tool: LocalFunction, plans: Plans, driver: BlockingDriver) -> Any:
         call = LocalCall(plans, tool, args, kwargs, sys._getframe().f_back)
         try:
             bound = driver.run(call.ask())
-            call.returned(tool.function(*bound.args, **bound.kwargs))
+            with received.into(call.tokens):
+                call.returned(tool.function(*bound.args, **bound.kwargs))
         except BaseException as error:
             call.raised(error)
         driver.run(call.report())
@@ -42,7 +44,8 @@ def _async(tool: LocalFunction, plans: Plans, driver: AsyncDriver) -> Any:
         call = LocalCall(plans, tool, args, kwargs, sys._getframe().f_back)
         try:
             bound = await driver.run(call.ask())
-            call.returned(await tool.function(*bound.args, **bound.kwargs))
+            with received.into(call.tokens):
+                call.returned(await tool.function(*bound.args, **bound.kwargs))
         except GeneratorExit:  # Its loop is gone, so nothing can be sent.
             raise
         except BaseException as error:

@@ -260,6 +260,7 @@ class Tokenizer:
         if (
             not of
             or EVERY_KIND in self._shown
+            or value in self.unescaped
             or (self.escaped_kinds is None and self._scanner.is_token(str(value), of))
         ):
             return ()

@@ -7,6 +7,7 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from regogate.protocol import tool_names, wire
+from regogate.protocol.permits import is_local
 from regogate.protocol.wire import JsonObject
 from regogate.sessions.provenance import asking, implied, marks, naming, objects, sites
 from regogate.sessions.provenance.entries import traceable
@@ -173,7 +174,10 @@ class Inquiry:
         only_visits = not tool.writes or tool_names.only_reads(tool.operation)
         if not (only_visits or self._posts) or tuple(value["path"]) in self._hiding:
             return False
-        return sites.is_a_page(link, was_read=any(origin != "refused" for origin, _ in sources))
+        # A local caller can report any link as read, and that opens no executor to it.
+        reported = {each for each in sources if each[0] == "untrusted" and (each[1] == MESSAGE or is_local(each[1]))}
+        counted = sources if tool.is_local else sources - reported
+        return sites.is_a_page(link, was_read=any(origin != "refused" for origin, _ in counted))
 
 
 def _texts(known: Known) -> list[str]:

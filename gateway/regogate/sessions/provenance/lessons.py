@@ -11,6 +11,7 @@ from regogate.privacy.vault.naming import reading
 from regogate.privacy.vault.places import Place
 from regogate.protocol import blocks
 from regogate.protocol.execution import Outcome
+from regogate.protocol.permits import PAUSED
 from regogate.protocol.wire import Json
 from regogate.sessions.provenance import marks, objects, sites
 from regogate.sessions.provenance.marks import ComparedValue, Detect, Marker
@@ -81,7 +82,9 @@ def of_outcome(
     sent = _scalars([*action.spelt().values(), *action.arguments.values()])
     echoed = cache(lambda: _keys_of(action, sent, detect))
     loosely = set(map(_bare, sent)) if any(is_trusted for *_, is_trusted in leaves) else set()
-    foreign: list[tuple[str, tuple[str, ...]]] = [(reason.message, ()) for reason in outcome.reasons]
+    foreign: list[tuple[str, tuple[str, ...]]] = [
+        (reason.message, ()) for reason in outcome.reasons if reason != PAUSED
+    ]
     foreign += [
         (text, ()) for text in _beyond_the_result(outcome, {text for text, *_ in leaves}) if text.strip() not in sent
     ]

@@ -9,6 +9,15 @@ _other_texts contains {"path": path, "name": names[count(names) - 1], "text": te
 	names := [key | some key in path; is_string(key)]
 }
 
+# So it may a key, as in `filters: {"a = 1; …": true}`.
+_other_texts contains {"path": path, "name": names[count(names) - 2], "text": text} if {
+	walk(input.call[_][_].arguments, [path, _])
+	names := array.concat([""], [key | some key in path; is_string(key)])
+	text := path[count(path) - 1]
+	is_string(text)
+	not regex.match(`^[\pL\d_.:@$-]*$`, text)
+}
+
 _parsed contains query.path if some query in input.sql
 
 _is_harmless(other) if _may_be_bound(other)

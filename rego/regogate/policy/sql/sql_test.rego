@@ -64,6 +64,7 @@ test_other_text_waits if {
 		{"then": {"moreQueries": ["sp_who"]}}, {"queries": [{"text": "DELETE FROM t"}]}, {"then": "VACUUM"},
 		{"sql_text": "DELETE FROM t"}, {"where": "1; DELETE FROM t"}, {"destination_table": "orders"},
 		{"database": "/home/ann/cookies.db"}, {"database": ".."},
+		{"filters": {"1; DELETE FROM t": true}}, {"1; DELETE FROM t": 1},
 	] {
 		_said(_call([_query({})], more), {}) == {"listed", "sql_argument"}
 	}

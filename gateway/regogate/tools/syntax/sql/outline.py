@@ -98,7 +98,8 @@ class _Walk:
         symbol, following = key(token), self._tokens[self._next]
         if token.kind == "odd":
             self._found.unknown.add(token.text)
-        if level.clause == "table" and (token.kind == "string" or symbol in ("{", ".", "%", "?", ":", "::", "@")):
+        is_a_value = token.kind == "string" or token.text.startswith("$")
+        if level.clause == "table" and (is_a_value or symbol in ("{", ".", "%", "?", ":", "::", "@")):
             self._found.unknown.add("unnamed_table")
         if symbol in ("(", "[", "{"):
             self._open(level)
