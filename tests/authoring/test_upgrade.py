@@ -179,7 +179,9 @@ def test_a_later_release_merges_from_the_folders_own_record(next_release):
 
     conflicts = {MAIL: "conflict", "scenarios/network.yaml": "conflict"}
     assert upgraded(mine) == {TOKENS: "replaced", SETTINGS: "merged", "scenarios/mail.yaml": "removed", **conflicts}
-    assert (mine / SETTINGS).read_text().endswith("  receivers: {git: [files]}\n  later: true\n")
+    assert (mine / SETTINGS).read_text() == (new / SETTINGS).read_text().replace(
+        "receivers: {}", "receivers: {git: [files]}"
+    )
     assert ((mine / MAIL).read_text(), (mine / "scenarios/mail.yaml").exists()) == (mail, False)
     assert upgraded(mine) == conflicts
     assert upgraded(mine, keep=conflicts) == {MAIL: "merged"}

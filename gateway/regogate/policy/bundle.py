@@ -60,7 +60,7 @@ class Bundle:
             if path.suffix == ".rego":
                 files[name] = utf8.read(path)
             elif path.name in _DATA_FILES:
-                data = settings.read(path)
+                data = settings.read_unless_shipped(path, name)
                 files[name] = json.dumps(data, ensure_ascii=False)
                 warnings += [f"{name}: {slip}" for slip in settings.slips(data)]
             else:
@@ -150,12 +150,12 @@ class Bundle:
         return replace(self, files={**self.files, **observing.switched_off(data_files)}, signatures=None)
 
     @contextmanager
-    def on_disk(self) -> Iterator[Path]:
-        """Yield a private folder that holds the archive as `policy.tar.gz`, and the files under `policy/`."""
+    def on_disk(self, *, unpacked: bool = True) -> Iterator[Path]:
+        """Yield a private folder with the archive as `policy.tar.gz`, and if `unpacked`, the files under `policy/`."""
         with tempfile.TemporaryDirectory(prefix="regogate-") as name:
             scratch = Path(name)
             (scratch / "policy.tar.gz").write_bytes(self.archive)
-            for member, text in self._members().items():
+            for member, text in self._members().items() if unpacked else ():
                 (scratch / "policy" / member).parent.mkdir(parents=True, exist_ok=True)
                 (scratch / "policy" / member).write_bytes(text.encode())
             yield scratch
@@ -163,7 +163,7 @@ class Bundle:
     def checked(self, opa: Path) -> Self:
         """Return the bundle with its warnings, or raise `SetupError` with the file and line of each error."""
         miswritten, lacks = _tried(self, opa)
-        described = lint.describe(self.modules, opa)  # Not meanwhile: each OPA takes some 50 MB.
+        described = lint.describe_edited(self.modules, opa)  # Not meanwhile: each OPA takes some 50 MB.
         errors, warnings = lint.findings(self.modules, described, releases=features.RELEASE not in lacks)
         mistakes = [*miswritten, *features.unread_settings(lacks, self.modules, self.settings)]
         if (tried := replace(self, lacks=lacks)).can_observe:
@@ -175,12 +175,12 @@ class Bundle:
 
     def missing_features(self, opa: Path) -> tuple[features.Feature, ...]:
         """Return what `checked` gives as `lacks`, also if the rules would not pass it."""
-        with self.on_disk() as scratch:
-            return features.missing(self.modules, _evaluator(opa, scratch))
+        with self.on_disk(unpacked=False) as scratch:
+            return features.missing(self.modules, features.answer(_evaluator(opa, scratch)))
 
     def value_of(self, query: str, opa: Path) -> Json:
         """Return what a Rego expression comes to under this bundle, or raise `SetupError`."""
-        with replace(self, signatures=None).on_disk() as scratch:
+        with replace(self, signatures=None).on_disk(unpacked=False) as scratch:
             return json.loads(_evaluator(opa, scratch)(query))
 
     def _members(self) -> dict[str, str]:
@@ -192,14 +192,14 @@ def _tried(bundle: Bundle, opa: Path) -> _Trial:
     """Compile a bundle, and return the mistakes in its settings and the features that it lacks."""
     if found := _trials.get(key := (bundle.revision, opa)):
         return found
-    with bundle.on_disk() as scratch:
+    with bundle.on_disk(unpacked=False) as scratch:
         evaluate = _evaluator(opa, scratch)
         try:
-            miswritten = json.loads(evaluate(_MISWRITTEN))
-        except SetupError:
+            miswritten, answered = json.loads(evaluate(f"[{_MISWRITTEN}, {features.query()}]"))
+        except (SetupError, ValueError):
             run(opa, "check", *_OPTIONS, cwd=scratch)  # It words the compiler's errors better.
-            raise
-        found = miswritten, features.missing(bundle.modules, evaluate)
+            miswritten, answered = json.loads(evaluate(_MISWRITTEN)), features.answer(evaluate)
+    found = miswritten, features.missing(bundle.modules, answered)
     if len(_trials) >= _MOST_TRIALS:
         _trials.clear()
     return _trials.setdefault(key, found)

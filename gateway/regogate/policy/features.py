@@ -166,21 +166,29 @@ _ALL = (
 )
 
 
-def missing(modules: Mapping[str, str], evaluate: Callable[[str], bytes]) -> tuple[Feature, ...]:
-    """Return the features that the rules lack. `evaluate` gives a query's value as JSON, or raises `SetupError`."""
+def query(features: Sequence[Feature] = _ALL) -> str:
+    """Return the query that tries them out."""
+    lists = (", ".join(f"[1 | {trial}]" for trial in each.trials) for each in features)
+    return f"[{', '.join(f'[{each}]' for each in lists)}]"
 
-    def passed(features: Sequence[Feature]) -> list[bool]:
-        lists = (", ".join(f"[1 | {trial}]" for trial in each.trials) for each in features)
-        try:
-            return [any(each) for each in json.loads(evaluate(f"[{', '.join(f'[{each}]' for each in lists)}]"))]
-        except (SetupError, ValueError):  # A user's own rule can fail on a made-up call, which shows nothing.
-            return [passed([each])[0] for each in features] if len(features) > 1 else [True]
 
+def answer(evaluate: Callable[[str], bytes], features: Sequence[Feature] = _ALL) -> list[Json]:
+    """Return the value of `query`. `evaluate` gives a query's value as JSON, or raises `SetupError`."""
+    try:
+        return list(json.loads(evaluate(query(features))))
+    except (SetupError, ValueError):  # A user's own rule can fail on a made-up call, which shows nothing.
+        if not (half := len(features) // 2):
+            return [[True]]
+        return answer(evaluate, features[:half]) + answer(evaluate, features[half:])
+
+
+def missing(modules: Mapping[str, str], answered: Sequence[Json]) -> tuple[Feature, ...]:
+    """Return the features that the rules lack, from the value of `query`."""
     deciding = "\n".join(text for text in modules.values() if package_of(text) == ["regogate"])
     return tuple(
         feature
-        for feature, has_passed in zip(_ALL, passed(_ALL), strict=True)
-        if not has_passed or (feature.mentioned and not _mentions(deciding, feature.mentioned))
+        for feature, trials in zip(_ALL, answered, strict=True)
+        if not any(trials) or (feature.mentioned and not _mentions(deciding, feature.mentioned))
     )
 
 

@@ -11,6 +11,7 @@ from pathlib import Path
 from regogate.policy import shipped
 from regogate.policy.features import UPGRADE
 from regogate.policy.opa import run
+from regogate.policy.syntax import package_of
 from regogate.protocol import wire
 from regogate.protocol.wire import JsonObject
 
@@ -39,6 +40,14 @@ def describe(modules: Mapping[str, str], opa: Path) -> JsonObject:
         _described.clear()
         _described.update((keys[file], found) for file, found in known.items())
     return dict(sorted(known.items()))
+
+
+def describe_edited(modules: Mapping[str, str], opa: Path) -> JsonObject:
+    """Return the same, without the packages that are just as this release ships them."""
+    ours = shipped.unchanged(modules)
+    edited = {file: text for file, text in modules.items() if file not in ours}
+    packages = [each["package"] for each in describe(edited, opa).values()]
+    return describe(edited | {file: text for file, text in ours.items() if package_of(text) in packages}, opa)
 
 
 def findings(modules: Mapping[str, str], described: JsonObject, *, releases: bool) -> tuple[list[str], list[str]]:

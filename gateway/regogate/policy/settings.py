@@ -2,12 +2,15 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import date
+from functools import cache
 from pathlib import Path
 
 from ruamel.yaml.scalarbool import ScalarBoolean
 
 from regogate.config import YamlFile
+from regogate.policy import shipped
 from regogate.protocol.errors import SetupError
 from regogate.protocol.wire import Json
 
@@ -23,6 +26,20 @@ def read(path: Path) -> Json:
         return plain(data)
     except ValueError as error:
         raise SetupError(f"{path}: {error}") from None
+
+
+def read_unless_shipped(path: Path, name: str) -> Json:
+    """Return what `read` does. The long lists that most folders keep as they are shipped are parsed only once."""
+    ours = shipped.FOLDER / name
+    with suppress(OSError):
+        if path.stat().st_size == ours.stat().st_size and path.read_bytes() == (content := ours.read_bytes()):
+            return plain(_read_once(ours, content))
+    return read(path)
+
+
+@cache
+def _read_once(path: Path, _content: bytes) -> Json:
+    return read(path)
 
 
 def slips(value: Json) -> Iterator[str]:

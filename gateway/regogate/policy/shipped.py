@@ -37,6 +37,12 @@ def files() -> dict[str, str]:
     return {path.relative_to(FOLDER).as_posix(): path.read_text("utf-8") for path in sorted(paths)}
 
 
+def unchanged(texts: Mapping[str, str]) -> dict[str, str]:
+    """Return those of these files that this release ships just as they are."""
+    ours = files()
+    return {name: text for name, text in texts.items() if text == ours.get(name)}
+
+
 def first_files() -> dict[str, str]:
     """Return the same for 0.1.0."""
     return _read(_UNRECORDED).files

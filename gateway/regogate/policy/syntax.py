@@ -3,9 +3,11 @@
 import json
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from pathlib import Path
 
 from regogate.policy.opa import run
+from regogate.protocol import wire
 from regogate.protocol.wire import Json, JsonObject
 
 
@@ -14,6 +16,13 @@ def parsed(name: str, folder: Path, opa: Path, *, is_v0: bool = False) -> JsonOb
     options = ["--format=json", "--json-include=locations,-comments", *["--v0-compatible"] * is_v0]
     module: JsonObject = json.loads(run(opa, "parse", *options, f"./{name}", cwd=folder))
     return module
+
+
+@lru_cache(maxsize=1)
+def without_lines(modules: tuple[tuple[str, str], ...], opa: Path) -> dict[str, JsonObject]:
+    """Return the tree of each name and text, from one run of OPA. Do not change them."""
+    query = "{name: rego.parse_module(name, text) | some name, text in input}"
+    return dict(json.loads(run(opa, "eval", "--format=raw", "--stdin-input", query, stdin=wire.dumps(dict(modules)))))
 
 
 def package_of(text: str) -> list[str]:

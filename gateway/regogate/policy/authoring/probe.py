@@ -15,14 +15,19 @@ from regogate.core.question import Limit
 from regogate.policy import shipped
 from regogate.policy.authoring import any_tool, scenarios
 from regogate.policy.authoring.judge import Judge, Ruling, judging
-from regogate.policy.authoring.scenarios import Case
+from regogate.policy.authoring.scenarios import Case, Trial
 from regogate.policy.authoring.workspace import Workspace
 from regogate.policy.syntax import package_of
+from regogate.protocol import wire
 from regogate.protocol.calls import Refusal
+from regogate.protocol.permits import is_from_a_hook
 from regogate.protocol.wire import Json, JsonObject
+from regogate.tools.syntax import Syntax
 
 _BATCH = 250
 _DROPPED = object()
+_DERIVED = ("input.shell", "input.sql", "input.paths", "input.local")
+"""No model writes these. It can only change the arguments from which they are made."""
 _SIZES = """
 found := [[name, head, count(entries)] |
 	some head in ["deny", "hold", "limit", "release"]
@@ -106,7 +111,8 @@ async def _probe_one(judge: Judge, case: Case, *, is_shipped: bool) -> Results:
     if before.effect == "allow" and not before.limits:
         return Results()
     watched = await _grounds(judge, question, before) if is_shipped else []
-    spoiled, openings = list(_spoiled(question, "input")), dict[tuple[str, str], list[str]]()
+    spoiled = [*_spoiled(question, "input"), *_in_a_list(case.trial, question)]
+    openings: dict[tuple[str, str], list[str]] = {}
     for start in range(0, len(spoiled), _BATCH):
         some = await _shaking(judge, watched, question, spoiled[start : start + _BATCH])
         # Being strict can only turn an answer into a denial, so only the suspects need a query of their own.
@@ -168,11 +174,26 @@ def _spoiled(holder: Json, path: str) -> Iterator[_Spoiled]:
     is_object = isinstance(holder, dict)
     for key, value in holder.items() if is_object else enumerate(holder) if isinstance(holder, list) else ():
         here = f"{path}.{key}" if is_object else f"{path}[{key}]"
+        if here in _DERIVED:
+            continue
         # A list with an item less is another call, and not a malformed one. So is a session with a budget less.
         for other in [_DROPPED] * (is_object and path != "input.session.budgets") + _other_types(value):
             yield here, "missing" if other is _DROPPED else _worded(other), _with(holder, key, other)
         for place, change, inner in _spoiled(value, here):
             yield place, change, _with(holder, key, inner)
+
+
+def _in_a_list(trial: Trial, question: JsonObject) -> Iterator[_Spoiled]:
+    """Return the call with each command or statement in a list, read afresh. A tool with no schema may run that too."""
+    if is_from_a_hook(trial.tool.name):  # A coding agent takes only the types that it declares.
+        return
+    read = [each["path"] for part in Syntax._fields for each in question.get(part, ())]
+    for path, value in wire.scalars(trial.arguments):
+        if [*path] in read:
+            call = trial.call.model_copy(update={"arguments": wire.edited(trial.arguments, [([*path], [value])])})
+            if not isinstance(changed := Trial(call, trial.workspace).question, Refusal):
+                place = "".join(f".{key}" if isinstance(key, str) else f"[{key}]" for key in path)
+                yield f"input.call.{trial.tool.service}.{trial.tool.operation}.arguments{place}", "in a list", changed
 
 
 def _other_types(value: Json) -> list[Json]:

@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from regogate.policy import shipped
 from regogate.policy.authoring import local_names
 from regogate.policy.authoring.workspace import Workspace
-from regogate.policy.syntax import constant_path, package_of, parsed
+from regogate.policy.syntax import constant_path, package_of, parsed, without_lines
 from regogate.protocol import permits
 from regogate.protocol.errors import did_you_mean
 from regogate.protocol.wire import Json, JsonObject
@@ -18,7 +19,9 @@ _LATER = (["data", "regogate", "workspace", "inside"], ["data", "regogate", "pro
 
 def misspellings(workspace: Workspace, unpacked: Path, data: JsonObject) -> Iterator[str]:
     """Return each one with its file and line. `data` is what the data files may hold."""
-    modules = {name: parsed(name, unpacked, workspace.opa) for name in workspace.bundle.modules}
+    # Lines cost a run of OPA for each file, and a shipped file is seldom at fault.
+    ours = without_lines(tuple(shipped.unchanged(workspace.bundle.modules).items()), workspace.opa)
+    modules = {name: ours.get(name) or parsed(name, unpacked, workspace.opa) for name in workspace.bundle.modules}
     tree = _known_paths(data, modules)
     tools = workspace.tools.values()
     known = {
@@ -35,7 +38,8 @@ def misspellings(workspace: Workspace, unpacked: Path, data: JsonObject) -> Iter
     has_local_tools = permits.CALL in known["permission"]
     known["permission"] += [permits.CALL, permits.REVEAL, permits.SPEAK_FOR_THE_USER]
     known |= {"hook": [*permits.HOOKS]} | {name: [*known[name], permits.LOCAL] for name in ("executor", "service")}
-    for file, module in modules.items():
+
+    def problems(file: str, module: JsonObject) -> Iterator[tuple[JsonObject, str]]:
         may_be_local = has_local_tools or package_of(workspace.bundle.files[file]) in about_local_tools
         imports = {
             each.get("alias") or constant_path(each["path"])[-1]: constant_path(each["path"])
@@ -50,10 +54,15 @@ def misspellings(workspace: Workspace, unpacked: Path, data: JsonObject) -> Iter
             if node.get("type") == "ref":
                 first, *rest = constant_path(node) or [""]
                 if problem := _unknown_path([*imports.get(first, [first]), *rest], tree):
-                    yield f"{file}:{node['location']['row']}: {problem}"
+                    yield node, problem
             for field, text in _compared(node, constants):
                 if field in known and (problem := _unknown_name(field, text["value"], known[field], may_be_local)):
-                    yield f"{file}:{text['location']['row']}: {problem}"
+                    yield text, problem
+
+    for file, module in modules.items():
+        if any(problems(file, module)):
+            for node, problem in problems(file, parsed(file, unpacked, workspace.opa) if file in ours else module):
+                yield f"{file}:{node['location']['row']}: {problem}"
 
 
 def _unknown_name(field: str, name: str, known: list[str], may_be_local: bool) -> str | None:
