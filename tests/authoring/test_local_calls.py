@@ -145,7 +145,7 @@ async def test_a_local_call_becomes_a_passing_scenario_with_no_real_value(day, e
 async def test_suggest_bounds_plain_local_tools_and_allows_no_command_or_statement(day, edited, tmp_path):
     workspace = edited()
     (agent,) = (await suggest(workspace, day.config, Selection(principals=["bot"]), tmp_path / "new")).agents
-    assert agent.left_to == {"codex.Bash": "coding", "local.count_rows": "sql", "local.terminal": "coding"}
+    assert agent.left_to == {"codex.Bash": "coding", "local.count_rows": "sql", "local.terminal": "own_rules"}
     assert (agent.not_learned, sorted(agent.tools)) == ({}, sorted([*agent.left_to, "local.look_up", "local.pay"]))
     assert [each for each in agent.stops if "`allow`" in each.edit or each.rule.startswith("suggested_")] == []
     assert [each for each in PRIVATE if each in json.dumps(asdict(agent))] == []
@@ -177,6 +177,14 @@ async def test_scaffold_covers_pinned_and_named_local_tools_and_no_hook_of_that_
     assert expected == {"local.look_up": "allow", "local.tidy-up": "hold", "codex.look_up": "allow"}
     (failure,) = (await testing.run_all(workspace)).failures
     assert "own.yaml" in failure
+
+
+async def test_probe_sends_a_command_in_a_list_and_leaves_what_the_gateway_derives(edited):
+    text = "A: {tool: local.run, arguments: {command: curl a}, context: {cwd: /work}, expect: deny}\n"
+    found = await probe(edited({TEAM: RULES + NO_CURL, "scenarios/own.yaml": text}))
+    assert [(each.field, each.effect, each.changes) for each in found.openings] == [
+        ("input.call.local.run.arguments.command", "deny (no_curl) becomes allow", ["in a list"])
+    ]
 
 
 async def test_probe_finds_an_allow_that_covers_every_local_tool(edited):

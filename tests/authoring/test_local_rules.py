@@ -146,6 +146,16 @@ async def folder(tmp_path):
     return with_files
 
 
+async def test_check_finds_the_line_of_a_shipped_rule_whose_helper_was_deleted(folder):
+    workspace, name = folder({}), "regogate/policy/coding/coding.rego"
+    rules = workspace.folder / "regogate/coding/coding.rego"
+    for path in rules.parent.glob("*.rego"):
+        path.write_text(path.read_text().replace("denials", "refusals"))
+    line = (workspace.folder / name).read_text().partition("coding.denials")[0].count("\n") + 1
+    errors = (await check(workspace)).errors
+    assert [each for each in errors if each.startswith(f"{name}:{line}: `data.regogate.coding.denials` does not")]
+
+
 async def test_check_takes_any_local_tool_and_finds_each_slip(folder):
     rules = "".join(f'deny contains "x" if {condition}\n' for condition in (*MISSPELT, *SOUND))
     files = {"team.rego": PACKAGE + rules, "regogate/policy/team/data.yaml": "programs: {harmless: [ls]}"}

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from regogate.policy import shipped
+from regogate.policy import bundle, lint, observing, shipped
 from regogate.policy.bundle import build
 from regogate.protocol.errors import SetupError
 from regogate.runtime.programs import OPA
@@ -35,6 +35,23 @@ def test_the_revision_follows_the_rules_and_nothing_else(built):
     rule = PACKAGE + 'allow contains "x" if input.call.x\n'
     changed = built("team.rego", rule).revision
     assert built("team.rego", rule.replace("\n", "\r\n").encode("utf-8-sig")).revision == changed != shipped.revision
+
+
+def test_the_shipped_rules_pass_the_checks_that_a_build_spares_them(opa):
+    modules = bundle.Bundle.from_folder(shipped.FOLDER).modules
+    described = lint.describe(modules, opa)
+    assert described.keys() == modules.keys()
+    assert (lint.findings(modules, described, releases=True), observing.rules_in_the_way(described)) == (([], []), [])
+
+
+def test_a_build_compiles_once_and_parses_only_the_packages_that_were_edited(built, opa, monkeypatch):
+    commands, run = [], bundle.run
+    monkeypatch.setattr(bundle, "run", lambda *given, **more: commands.append(given[1]) or run(*given, **more))
+    modules = built("more.rego", 'package regogate.policy[ "mail" ]\n').modules
+    assert (commands, [*lint.describe_edited(modules, opa)]) == (
+        ["eval"],
+        ["more.rego", "regogate/policy/mail/mail.rego"],
+    )
 
 
 def test_a_rule_that_is_refused_for_using_the_network_never_reaches_it(built):

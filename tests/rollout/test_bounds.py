@@ -15,12 +15,13 @@ from regogate.policy.suggesting.plan import Plan, ToolPlan, plan_for
 from regogate.policy.suggesting.rego_files import rego_files
 from regogate.policy.suggesting.sifting import Sifted, is_taken_as_prompted
 from regogate.policy.suggesting.tallies import Peak, Room
-from regogate.policy.suggesting.usage import AgentUse, _sighting
+from regogate.policy.suggesting.usage import AgentUse, ToolUse, _sighting
 from regogate.policy.suggesting.words import Discretion
 from regogate.policy.syntax import parsed
 from regogate.privacy.vault.scanner import Scanner
 from regogate.protocol import wire
 from regogate.runtime.programs import OPA
+from regogate.tools import local
 from regogate.tools.shape import Shape
 
 DISCRETION = Discretion(Scanner(TokensConfig()))
@@ -42,6 +43,30 @@ def root_of(name, values, approved=(), room=None, **known):
 
 def limits_of(name, values, **more):
     return root_of(name, values, **more).inner[0].limits
+
+
+@pytest.mark.parametrize(
+    ("tool", "argument", "schema", "left_to"),
+    [
+        ("sh", "line", {}, "own_rules"),
+        ("execute", "code", {}, "own_rules"),
+        ("python_repl", "input", {}, "own_rules"),
+        ("run_job", "script", {}, "own_rules"),
+        ("sh", "line", {"x-syntax": "none"}, None),
+        ("execute_trade", "memo", {}, None),
+        ("search_code", "text", {}, None),
+        ("redeem", "code", {}, None),
+    ],
+)
+def test_a_tool_that_runs_its_text_gets_no_allow(tool, argument, schema, left_to):
+    use = AgentUse("bot", first=0, last=1)
+    use.tools[tool] = each = ToolUse(local.unpinned(f"local.{tool}"), Room())
+    each.arguments = Place((), Shape({"type": "object", "properties": {argument: schema}}), Tree(tool, Room()))
+    each.busiest = lambda _: 12
+    for number in range(12):
+        each.arguments.add([{argument: f"print({number} + 1); exit()"}], Sighting(False, NothingHidden()))
+    text = data_file(plan_for(use, DISCRETION, {}, ()), [])
+    assert (each.left_to, "allow: true" in text) == (left_to, left_to is None)
 
 
 @pytest.mark.parametrize("spread", [0.3, 1, 1.5])

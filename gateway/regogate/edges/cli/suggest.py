@@ -97,6 +97,8 @@ def _lines(report: "Report", options: str) -> Iterator[str]:
 
 
 def _about(agent: "AgentReport") -> Iterator[str]:
+    from regogate.policy.suggesting.report import advice_for
+
     if agent.package:
         yield f"{agent.agent}: {counted(len(agent.tools), 'tool')}, from {counted(agent.calls, 'call')}"
     else:
@@ -113,7 +115,7 @@ def _about(agent: "AgentReport") -> Iterator[str]:
     )
     yield from _section(
         "Given only a limit, since an `allow` for these would let any command, statement or file through:",
-        [f"{tool}: see `{section}` in the settings" for tool, section in agent.left_to.items()],
+        [f"{tool}: {advice_for(section)}" for tool, section in agent.left_to.items()],
     )
     yield from _section("Left out, so that a stray call sets no bound:", [*map(_note, agent.left_out)])
     yield from _section("Unconstrained:", [*map(_note, agent.unconstrained)])

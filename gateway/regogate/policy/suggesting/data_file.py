@@ -9,7 +9,7 @@ from decimal import Decimal
 
 from regogate.policy.suggesting.bounds import Bound, calls
 from regogate.policy.suggesting.plan import Plan, ToolPlan
-from regogate.policy.suggesting.report import Apart
+from regogate.policy.suggesting.report import Apart, advice_for
 from regogate.policy.suggesting.tallies import FEW
 from regogate.protocol.wire import Json
 
@@ -40,7 +40,7 @@ def data_file(plan: Plan, set_apart: list[Apart]) -> str:
 def _tool(name: str, tool: ToolPlan) -> Iterator[str]:
     yield f"{_scalar(name)}: # {calls(tool.use.calls)}{'. That is few, so read this closely.' * (tool.use.calls < FEW)}"
     if tool.use.left_to:
-        yield f"  allow: false # `true` would let ANYTHING through. See `{tool.use.left_to}` in the settings."
+        yield f"  allow: false # `true` would let ANYTHING through; {advice_for(tool.use.left_to)}."
     elif tool.allowed_by:
         yield f"  allow: false # It is left to {', '.join(map(_scalar, tool.allowed_by))}, which allowed these calls."
     else:

@@ -13,6 +13,7 @@ from regogate.policy.bundle import SUGGESTED_PREFIX
 from regogate.policy.suggesting import words
 from regogate.policy.suggesting.bounds import Bound, Chooser
 from regogate.policy.suggesting.places import Each, Steps
+from regogate.policy.suggesting.report import OWN_RULES
 from regogate.policy.suggesting.tallies import round_up
 from regogate.policy.suggesting.usage import PERIODS, AgentUse, SetApart, ToolUse
 from regogate.policy.suggesting.words import Discretion
@@ -94,13 +95,21 @@ def plan_for(use: AgentUse, discretion: Discretion, modules: Mapping[str, str], 
             set_apart[name] = each.set_apart.joined(each.unvouched)
             use.left_out["steered"] += each.calls
         elif each.calls:
-            chooser = Chooser(discretion, each.tool.writes, use.calls)
-            root = Bound(each.arguments, "") if each.left_to else chooser.bound(each.arguments)
+            root = Chooser(discretion, each.tool.writes, use.calls).bound(each.arguments)
+            if not each.left_to and any(_takes_any_code(each.tool.operation, bound) for bound in root):
+                each.left_to = OWN_RULES
+            root = Bound(each.arguments, "") if each.left_to else root
             limits = {period: int(round_up(max(_HEADROOM * each.busiest(period), _LOWEST_LIMIT))) for period in periods}
             tools[name] = ToolPlan(each, root, limits)
     shown = discretion.masked(use.name)
     earlier = _earlier_key(use.name, modules)
     return Plan(use, earlier or _free_key(shown, taken), shown, tools, set_apart, is_earlier=bool(earlier))
+
+
+def _takes_any_code(tool: str, bound: Bound) -> bool:
+    place = bound.place
+    is_open = not bound.condition and any(place.sorts[sort] for sort in ("text", "word", "hidden"))
+    return is_open and place.shape.keyword("x-syntax") != "none" and words.runs_code(tool, place.name)
 
 
 def _earlier_key(agent: str, modules: Mapping[str, str]) -> str | None:

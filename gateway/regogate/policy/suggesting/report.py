@@ -4,6 +4,14 @@ from dataclasses import dataclass, field
 
 from regogate.policy.suggesting.bounds import calls
 
+OWN_RULES = "own_rules"
+"""In `left_to`, for a tool that no setting governs: those under `coding` are only for hooks."""
+
+
+def advice_for(left_to: str) -> str:
+    """Return how to allow some calls of such a tool."""
+    return "write a rule of your own" if left_to == OWN_RULES else f"see `{left_to}` in the settings"
+
 
 @dataclass(frozen=True)
 class Apart:

@@ -10,7 +10,7 @@ from regogate.policy.authoring.judge import Judge, Said
 from regogate.policy.authoring.recorded import History, Recorded
 from regogate.policy.bundle import SUGGESTED_PREFIX, Bundle
 from regogate.policy.suggesting.plan import Plan
-from regogate.policy.suggesting.report import Stop
+from regogate.policy.suggesting.report import OWN_RULES, Stop
 from regogate.policy.suggesting.usage import Stratum
 from regogate.policy.syntax import package_of
 from regogate.protocol.calls import Refusal
@@ -128,6 +128,8 @@ class Sample:
 
 
 def _what_to_edit(rule: str, bundle: Bundle) -> str:
+    if rule == OWN_RULES:
+        return "a package of your own, to allow or hold just the commands that you mean"
     package, _, code = rule.partition("/")
     if package.startswith(SUGGESTED_PREFIX):
         return f"regogate/settings/suggested/{package.removeprefix(SUGGESTED_PREFIX)}/data.yaml"

@@ -10,6 +10,7 @@ from datetime import datetime
 
 from regogate.policy.authoring.recorded import Recorded, asked_in
 from regogate.policy.suggesting.places import Place, Sighting, Tree
+from regogate.policy.suggesting.report import OWN_RULES
 from regogate.policy.suggesting.sifting import Sifted, is_taken_as_prompted
 from regogate.policy.suggesting.tallies import Peak, Room, Tally
 from regogate.protocol.permits import is_from_a_hook, is_local
@@ -25,7 +26,7 @@ _VOUCHING = frozenset({"operator", "user", "approved", "allowlisted", "system"})
 _MOST_ENTRIES = 80_000
 _MOST_TOOLS = 200
 """Of one agent, after which it gets no more that have no pin. It can make up their names."""
-_LEFT_TO = {"shell": "coding", "sql": "sql"}
+_LEFT_TO = {"shell": OWN_RULES, "sql": "sql"}
 _MOST_TENANTS, _MOST_STRATA, _SAMPLE, _EXAMPLES = 20, 24, 20, 3
 
 
@@ -91,7 +92,7 @@ class ToolUse:
         """The calls that are left out for nothing but their destinations."""
         self.learns_from_results = False
         self.left_to = "coding" if is_from_a_hook(tool.name) else None
-        """The package that must judge its calls, since no bound on a text keeps a command or a statement harmless."""
+        """What must judge its calls, since no bound on a text keeps a command or a statement harmless."""
         self._with_doubted: Place | None = None
         self.strata: dict[tuple[bool | None, tuple[str, ...]], Stratum] = {}
         """By whether they were learned from (None if in doubt), and the codes for which policy would stop them."""

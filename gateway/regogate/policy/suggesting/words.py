@@ -36,6 +36,9 @@ _BY_LAST_WORD = {purpose: frozenset(map(tool_names.singular, wordset(some))) for
 _UNITS = wordset("seconds minutes hours days weeks months years lines pages")
 _EVENTS = wordset("session run batch request trace ticket order job task thread conversation issue invoice idempotency")
 _PAGING = wordset("limit offset page cursor skip sort order size head tail")
+_RUNNING = wordset("run exec execute eval evaluate")
+_CODE = wordset("code script command cmd python py javascript js node ruby sh terminal")
+_SHELLS = wordset("shell bash zsh powershell repl interpreter")
 _PLAIN = re.compile(r"[#@.$]?[\w][\w.:/+-]*(?: [\w.:/+-]+){0,3}")
 _A_NAME = re.compile(r"[^\W\d_]{2,}[ ,_.-]+[^\W\d_]{2,}")
 _OPAQUE = re.compile(r"[0-9](?:[ .-]?[0-9]){5}|(?=[A-Za-z0-9]{16})[A-Za-z]*[0-9]")
@@ -72,6 +75,13 @@ def only_pages(argument: str) -> bool:
     """Whether an argument only says which part of a list to return, or in which order."""
     words = tool_names.words(argument)
     return bool(words) and (words[-1] in _PAGING or words[0] in ("page", "sort") or words == ("max", "results"))
+
+
+def runs_code(tool: str, argument: str) -> bool:
+    """Whether the names say that a tool runs this argument's text, as in `sh(line)` or `run_job(script)`."""
+    words = {*tool_names.words(tool)}
+    about = {*words, *tool_names.words(argument)[-1:]}
+    return bool(words & _SHELLS or words <= _RUNNING | _CODE or (words & _RUNNING and about & _CODE))
 
 
 def is_a_time(text: str) -> bool:
