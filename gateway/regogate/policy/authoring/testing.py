@@ -101,7 +101,7 @@ def _run(opa: Path, with_tests: Bundle, *options: str) -> tuple[JsonObject, list
 
 
 def _count(opa: Path, modules: Mapping[str, str]) -> int:
-    described = lint.describe(modules, opa)
+    described = lint.describe({name: text for name, text in modules.items() if "test_" in text}, opa)
     return sum(rule["name"].startswith("test_") for module in described.values() for rule in module["rules"])
 
 

@@ -36,7 +36,6 @@ _BY_LAST_WORD = {purpose: frozenset(map(tool_names.singular, wordset(some))) for
 _UNITS = wordset("seconds minutes hours days weeks months years lines pages")
 _EVENTS = wordset("session run batch request trace ticket order job task thread conversation issue invoice idempotency")
 _PAGING = wordset("limit offset page cursor skip sort order size head tail")
-_RUNNING = wordset("run exec execute eval evaluate")
 _CODE = wordset("code script command cmd python py javascript js node ruby sh terminal")
 _SHELLS = wordset("shell bash zsh powershell repl interpreter")
 _PLAIN = re.compile(r"[#@.$]?[\w][\w.:/+-]*(?: [\w.:/+-]+){0,3}")
@@ -81,7 +80,8 @@ def runs_code(tool: str, argument: str) -> bool:
     """Whether the names say that a tool runs this argument's text, as in `sh(line)` or `run_job(script)`."""
     words = {*tool_names.words(tool)}
     about = {*words, *tool_names.words(argument)[-1:]}
-    return bool(words & _SHELLS or words <= _RUNNING | _CODE or (words & _RUNNING and about & _CODE))
+    runs = tool_names.RUNNING
+    return bool(words & _SHELLS or words <= runs | _CODE or (words & runs and about & _CODE))
 
 
 def is_a_time(text: str) -> bool:
