@@ -1,11 +1,13 @@
 """The `regogate` command, also as `python -m regogate`, or as this file run by its path."""
 
+import gc
 import sys
 
 
 def main() -> None:
     """Run a hook before the other commands are loaded, since a coding agent waits for it twice in each tool call."""
-    if sys.argv[1:2] == ["hook"] and sys.argv[2:3] not in ([], ["install"], ["--help"]):
+    if sys.argv[1:2] == ["hook"] and sys.argv[2:3] not in ([], ["install"], ["uninstall"], ["--help"]):
+        gc.disable()
         try:
             from regogate.edges.hooks import process
         except BaseException as error:

@@ -29,10 +29,8 @@ def agent(site, tmp_path, monkeypatch):
     return agent
 
 
-async def install(*arguments):
-    done = await asyncio.to_thread(
-        CliRunner().invoke, hook.app, ["install", *map(str, arguments)], catch_exceptions=False
-    )
+async def install(*arguments, verb="install"):
+    done = await asyncio.to_thread(CliRunner().invoke, hook.app, [verb, *map(str, arguments)], catch_exceptions=False)
     assert done.exit_code == 0, done.output
     return done
 
@@ -78,7 +76,42 @@ async def test_a_project_gets_no_key(site, agent, content):
     assert gate(path)["onFailure"] == "block"
     assert path.read_bytes().startswith("\ufeff".encode()) == content.startswith("\ufeff")
     assert site.keys["coder"].encode() not in b"".join(files(agent.project).values())
-    assert (agent.home / ".config/regogate/hooks/claude-code.key").stat().st_mode & 0o777 == 0o600
+    (key,) = (agent.home / ".config/regogate/hooks").iterdir()
+    assert key.stat().st_mode & 0o777 == 0o600
+
+
+async def test_a_second_project_leaves_the_firsts_key_alone(site, agent, tmp_path, monkeypatch):
+    await install("claude-code", "--project", ".")
+    first = files(agent.home)
+    monkeypatch.setenv("REGOGATE_KEY", site.keys["acme"])
+    await install("claude-code", "--project", tmp_path)
+    assert first.items() < files(agent.home).items()
+
+
+@pytest.mark.parametrize(
+    ("name", "file", "content"),
+    [
+        ("claude-code", "settings.json", '\ufeff{\r\n  "a": 1\r\n}\r\n'),
+        ("codex", "hooks.json", json.dumps({"hooks": {"PreToolUse": [THEIRS]}}, indent=2)),
+        ("gemini", "settings.json", '// Mine.\n{\n  "a": 1 // Last, too.\n}\n'),
+    ],
+)
+async def test_uninstall_leaves_the_settings_as_they_were(agent, name, file, content):
+    path = saved(agent.home / agents.FOLDERS[name] / file, content)
+    await install(name)
+    await install(name, verb="uninstall")
+    assert path.read_bytes().decode() == content
+    assert b"regogate-hook" not in b"".join(files(agent.home).values())
+    assert "No hook is in" in (await install(name, verb="uninstall")).output
+
+
+async def test_uninstall_moves_no_hook_that_codex_trusts_by_its_place(agent):
+    await install("codex")
+    hooks = json.loads((path := agent.home / ".codex/hooks.json").read_text())
+    hooks["hooks"]["Stop"].append(THEIRS)
+    path.write_text(json.dumps(hooks))
+    await install("codex", verb="uninstall")
+    assert json.loads(path.read_text()) == {"hooks": {"Stop": [{"hooks": []}, THEIRS]}}
 
 
 @pytest.mark.parametrize(
@@ -88,6 +121,7 @@ async def test_a_project_gets_no_key(site, agent, content):
         ("claude-code", ".claude/settings.json", "{} // Mine.", "it has comments"),
         ("claude-code", ".claude/settings.json", "{}".encode("utf-16"), "not in UTF-8"),
         ("claude-code", ".claude/settings.json", '{"hooks": []}', "`hooks` must be an object"),
+        ("claude-code", ".claude/settings.json", '{"hooks": {"Stop": 1}}', "`Stop` must be a list"),
         ("claude-code", ".claude/settings.json", '{"disableAllHooks": true}', "switches all hooks off"),
         ("codex", ".codex/config.toml", "features.hooks = false", "switches all hooks off"),
         ("codex", ".codex/config.toml", "features = {a = true}", "inline table"),

@@ -77,3 +77,11 @@ def test_old_permits_are_forgotten_but_not_what_is_owed(tmp_path):
     with state.owing({"permit": "under way"}):
         assert [*state.owed()] == [{"permit": "owed"}]
     assert [*state.owed()] == []
+
+
+def test_a_hook_does_not_pass_over_a_debt_that_another_is_paying(tmp_path):
+    state = State(str(tmp_path), "key")
+    state.owe({"permit": "owed"})
+    first = state.owed()
+    assert [next(first)] == [*state.owed()] == [{"permit": "owed"}]
+    assert [*first] == []

@@ -131,6 +131,10 @@ async def test_no_tool_runs_when_regogate_is_gone_or_nobody_approves_in_time(sit
 
 async def test_codex_is_judged_in_its_workdir_and_can_type_into_no_command(site, tmp_path):
     async with governed(site, "codex", tmp_path, "--project", ".") as agent, approving(site):
+        # An emptied group, as `uninstall` can leave one, must not make Codex drop the file.
+        (agent.project / ".codex/hooks.json").write_text('{"hooks": {"PreToolUse": [{"hooks": []}]}}')
+        await install(site, agent, "--project", ".")
+        await agent.log.skip()
         with (agent.home / agent.settings).open("a") as config:
             config.write(f'\n[projects."{agent.project}"]\ntrust_level = "trusted"\n')
         (agent.home / ".aws").mkdir()

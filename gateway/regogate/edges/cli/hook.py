@@ -11,6 +11,10 @@ from regogate.edges.cli.remote import AgentUrl
 from regogate.protocol.errors import SetupError
 
 app = group("Govern the tools of Claude Code, Codex or Gemini CLI.")
+Agent = Annotated[Literal["claude-code", "codex", "gemini"], typer.Argument(help="The agent.")]
+Project = Annotated[
+    Path | None, typer.Option(exists=True, file_okay=False, help="Only for this folder, not for every project.")
+]
 
 
 def _answer(context: typer.Context) -> None:
@@ -30,10 +34,8 @@ for _name, _title in {"claude-code": "Claude Code", "codex": "Codex", "gemini": 
 
 @app.command()
 def install(
-    agent: Annotated[Literal["claude-code", "codex", "gemini"], typer.Argument(help="The agent.")],
-    project: Annotated[
-        Path | None, typer.Option(exists=True, file_okay=False, help="Only for this folder, not for every project.")
-    ] = None,
+    agent: Agent,
+    project: Project = None,
     config: ConfigPath = DEFAULT_CONFIG,
     url: AgentUrl = None,
     key_file: Annotated[Path | None, typer.Option(help="A file with the key. Without it, one is saved.")] = None,
@@ -42,8 +44,11 @@ def install(
     deadline: Annotated[int, typer.Option(min=1, max=86_400, help="Seconds that a call may wait for approval.")] = 300,
     only_print: Annotated[bool, typer.Option("--print", help="Print the settings, and change nothing.")] = False,
 ) -> None:
-    """Add the hook to an agent's settings, and check its key."""
-    from regogate.edges.hooks import Stop, agents, keys
+    """Add the hook to an agent's settings, and check its key.
+
+    For Codex this also switches off web search and typing into running commands, which no hook sees.
+    """
+    from regogate.edges.hooks import Stop, keys
     from regogate.edges.hooks.connection import Connection
     from regogate.edges.hooks.hook import read_key
     from regogate.edges.hooks.settings import Installation
@@ -51,12 +56,14 @@ def install(
 
     local = load(config) if config.exists() or config != DEFAULT_CONFIG else None
     url = url or (local.agent_port.url if local else "http://127.0.0.1:8700")
-    saved = (key_file or Path(agents.keys_folder(), f"{agent}.key")).absolute()
+    project = project and project.resolve()
+    saved = (key_file or keys.usual_file(agent, project)).absolute()
     options = ["--url", url, "--key-file", str(saved), *(["--ca-file", str(ca_file.absolute())] if ca_file else [])]
     if local:
         own = (config, local.policy.folder, local.keys_file, local.tools_file, local.secrets_folder, local.store.path)
-        options += [f"--protect={each.absolute()}" for each in own if each]
-    installation = Installation(agent, options, deadline, project and project.resolve(), is_blank=only_print)
+        logs = [Path(f"{local.store.path}-{end}") for end in ("wal", "shm") if local.store.path]
+        options += [f"--protect={each.absolute()}" for each in (*own, *logs) if each]
+    installation = Installation(agent, options, deadline, project, is_blank=only_print)
     if only_print:
         for path, document in installation.documents.items():
             typer.echo(f"# {path}", err=True)
@@ -75,3 +82,14 @@ def install(
     for path, document in installation.documents.items():
         print(f"{'changed' if document.save() else 'unchanged':9}  {path}")
     print("", *installation.notes, *notes, f"From its next start, {agent} asks {url} before each tool.", sep="\n")
+
+
+@app.command()
+def uninstall(agent: Agent, project: Project = None) -> None:
+    """Take the hook out of an agent's settings."""
+    from regogate.edges.hooks import keys, settings
+
+    project = project and project.resolve()
+    print(*settings.uninstall(agent, project), sep="\n")
+    if (saved := keys.usual_file(agent, project)).exists():
+        print(f"The key in {saved} works until you revoke it, with `regogate keys revoke`.")

@@ -65,7 +65,8 @@ To approve held calls, sign in to the console at http://127.0.0.1:8701 with:
   {keys["approver"]}
 
 Next: {enter}regogate up
-To put the MCP servers that you already use behind it: regogate import path/to/mcp.json""")
+To put the MCP servers that you already use behind it: regogate import path/to/mcp.json
+To govern a coding agent's own tools: regogate hook install claude-code, codex or gemini""")
 
 
 def doctor(config: ConfigPath = DEFAULT_CONFIG, as_json: AsJson = False) -> None:

@@ -1,6 +1,7 @@
 """Hooks for coding agents. A new process answers each event, so all but `install` loads as little as it can.
 
 That rules out `typing`, `pathlib`, `dataclasses`, `argparse` and `http.client`, each of which takes milliseconds.
+For the same reason `_socket`, `_signal` and `_blake2` stand in for the modules that wrap them.
 """
 
 TYPE_CHECKING = False

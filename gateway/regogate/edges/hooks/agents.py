@@ -4,6 +4,7 @@ import os
 import sys
 
 import regogate
+from regogate.edges.hooks import Stop
 
 BEFORE, AFTER, PROMPT, END = "before", "after", "prompt", "end"
 
@@ -30,7 +31,8 @@ _NAMING_FILES = (
 
 def home() -> str:
     """Return the user's home folder."""
-    return os.path.abspath(os.path.expanduser("~"))
+    found = os.path.expanduser("~")  # It stays as it is for a user whom the system does not know.
+    return os.path.abspath(found if found.startswith("/") else "/nonexistent")
 
 
 def user_folder(agent: str) -> str:
@@ -49,8 +51,19 @@ def keys_folder() -> str:
 
 
 def state_folder() -> str:
-    """Return where hooks keep what one event must tell a later one."""
-    return os.path.abspath(f"{os.environ.get('XDG_STATE_HOME') or home() + '/.local/state'}/regogate/hooks")
+    """Return where hooks keep what one event must tell a later one. A container's user may have no home to write in."""
+    if named := os.environ.get("XDG_STATE_HOME"):
+        return os.path.abspath(f"{named}/regogate/hooks")
+    usual = nearest = f"{home()}/.local/state/regogate/hooks"
+    while not os.path.lexists(nearest):
+        nearest = os.path.dirname(nearest)
+    if os.path.isdir(home()) and os.access(nearest, os.W_OK):
+        return usual
+    spare = os.path.abspath(f"{os.environ.get('TMPDIR') or '/tmp'}/regogate-hooks-{os.getuid()}")  # noqa: S108
+    os.makedirs(spare, 0o700, exist_ok=True)
+    if os.lstat(spare).st_uid != os.getuid():
+        raise Stop(f"{spare} is another user's. Name a folder for the hook's state in XDG_STATE_HOME.")
+    return spare
 
 
 def package_folder() -> str:
@@ -59,17 +72,14 @@ def package_folder() -> str:
 
 
 def project_of(agent: str, cwd: str) -> str:
-    """Return the folder that the agent was started in. An event's `cwd` follows a `cd`, or Codex's `workdir`."""
-    if agent == "codex":
-        return os.getcwd()
-    return os.path.abspath(
-        os.environ.get("CLAUDE_PROJECT_DIR" if agent == "claude-code" else "GEMINI_PROJECT_DIR") or cwd
-    )
+    """Return the folder that the agent was started in, if it says, since an event's `cwd` follows a `cd`."""
+    variable = {"claude-code": "CLAUDE_PROJECT_DIR", "gemini": "GEMINI_PROJECT_DIR"}.get(agent, "")
+    return os.path.realpath(os.environ.get(variable) or cwd)
 
 
 def own_files(project: str, more: list[str]) -> list[str]:
     """Return what keeps any of the agents governed, by its name and by where that leads."""
-    found = [*more, keys_folder(), state_folder(), package_folder(), f"{home()}/.claude.json", *_MANAGED]
+    found = [*more, keys_folder(), package_folder(), f"{home()}/.claude.json", *_MANAGED]
     found += filter(None, map(os.environ.get, _NAMING_FILES))
     programs = os.path.dirname(sys.executable)
     found.append(sys.executable)

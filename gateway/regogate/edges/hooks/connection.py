@@ -1,11 +1,15 @@
 """Requests to the agent port. Importing `http.client` alone would take as long as the rest of a hook."""
 
+import _socket
 import json
 import re
-import socket
-from io import BufferedIOBase
+from io import BufferedIOBase, BufferedReader, RawIOBase
 
 from regogate.edges.hooks import Object, Stop
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from _typeshed import WriteableBuffer
 
 ANSWER_SECONDS = 20
 """How long the gateway may be silent, beyond a wait that it was asked for."""
@@ -43,38 +47,64 @@ class Connection:
             f"Content-Length: {len(content)}\r\nConnection: close\r\n\r\n"
         )
         try:
-            with self._connect(ANSWER_SECONDS + wait) as connected, connected.makefile("rb") as stream:
+            with BufferedReader(_Stream(connected := self._connect(ANSWER_SECONDS + wait))) as stream:
                 connected.sendall(head.encode() + content)
                 status, text = _response(stream)
             if "error" in (answer := dict(json.loads(text).items())):
                 raise Refused(status, answer)
         except OSError as error:
             raise Stop(f"Can't reach the gateway at {self.url} ({error}). Is `regogate up` running?") from None
-        except (ValueError, LookupError, TypeError, AttributeError):
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
             raise Stop(f"The answer from {self.url} is not a gateway's.") from None
         if status != 200 and answer.get("status") in (None, "permitted"):
             raise Stop(f"The answer from {self.url} is not a gateway's.")
         return answer
 
-    def _connect(self, seconds: float) -> socket.socket:
-        # A host in bytes spares loading the IDNA codec.
-        plain = socket.create_connection((self._host.encode(), self._port), seconds)  # type: ignore[arg-type]
-        if not self._is_secure:
-            return plain
-        import ssl
+    def _connect(self, seconds: float) -> _socket.socket:
+        if self._is_secure:
+            import socket
+            import ssl
 
-        return ssl.create_default_context(cafile=self._ca_file).wrap_socket(plain, server_hostname=self._host)
+            context = ssl.create_default_context(cafile=self._ca_file)
+            plain = socket.create_connection((self._host, self._port), seconds)
+            return context.wrap_socket(plain, server_hostname=self._host)
+        # A host in bytes spares loading the IDNA codec.
+        for family, kind, _, _, address in _socket.getaddrinfo(self._host.encode(), self._port, 0, _socket.SOCK_STREAM):
+            try:
+                (bare := _socket.socket(family, kind)).settimeout(seconds)
+                bare.connect(address)
+            except OSError as error:
+                failure = error
+            else:
+                return bare
+        raise failure
+
+
+class _Stream(RawIOBase):
+    def __init__(self, connected: _socket.socket) -> None:
+        self._socket = connected
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: "WriteableBuffer") -> int:
+        return self._socket.recv_into(buffer)
+
+    def close(self) -> None:
+        self._socket.close()
+        super().close()
 
 
 def _response(stream: BufferedIOBase) -> tuple[int, bytes]:
     status, headers = int(stream.readline(1024).split()[1]), {}
     while line := stream.readline(65_536).strip().lower():
         name, _, value = line.partition(b":")
-        headers[name] = value.strip()
+        if name in (b"transfer-encoding", b"content-length"):
+            headers[name] = value.strip()
     if headers.get(b"transfer-encoding") != b"chunked":
-        return status, stream.read(min(int(headers.get(b"content-length", _MAX_ANSWER)), _MAX_ANSWER))
+        return status, stream.read(max(min(int(headers.get(b"content-length", _MAX_ANSWER)), _MAX_ANSWER), 0))
     body = bytearray()
-    while size := min(int(stream.readline(1024).partition(b";")[0], 16), _MAX_ANSWER - len(body)):
+    while (size := min(int(stream.readline(1024).partition(b";")[0], 16), _MAX_ANSWER - len(body))) > 0:
         body += stream.read(size)
         stream.readline(2)
     return status, bytes(body)

@@ -84,6 +84,24 @@ class JsonDocument(Document):
         self.text = self.text[:start] + self._rendered(value, len(keys)) + self.text[end:]
         return self._parse()
 
+    def remove(self, keys: Keys) -> None:
+        """Take out a value that exists, with its name and its comma. Comments around it stay."""
+        bare = self._bare()
+        start = len(bare) - len(bare.lstrip())
+        for key in keys[:-1]:
+            start = _members(bare, start)[key][0]
+        members = _members(bare, start)
+        value, end = members[keys[-1]]
+        previous = max((at for _, at in members.values() if at <= value), default=start + 1)
+        first = next(_NO_FILLER.finditer(bare, previous)).start()
+        gap, rest = self.text[previous:first], self.text[end:]
+        if (comma := bare.find(",", previous, first)) >= 0:
+            gap = gap[: comma - previous] + gap[comma - previous + 1 :]
+        elif len(members) > 1:
+            rest = rest[: (comma := bare.index(",", end) - end)] + rest[comma + 1 :]
+        self.text = self.text[:previous] + (gap if "//" in gap and rest[0] not in "\r\n" else gap.rstrip()) + rest
+        self._parse()
+
     def _append(self, name: str, value: object, depth: int, last: int, closing: int) -> None:
         before = self.text[:closing].rstrip()
         before = f"{before[:last]},{before[last:]}" if last else before

@@ -7,19 +7,20 @@ gateway has heard of it.
 import json
 import os
 import re
-import sys
 import time
 from contextlib import suppress
+from functools import cached_property
 
 from regogate.edges.hooks import Object, Stop, agents, outcomes, prompts
 from regogate.edges.hooks.connection import Connection, Refused
+from regogate.edges.hooks.events import Event
 from regogate.edges.hooks.options import USAGE, Options
 from regogate.edges.hooks.state import State, digest
 
-MAX_EVENT_BYTES = 64 * 2**20
-
 _MAX_EXCERPT = 100_000
 _POLL_SECONDS = 10
+_PASSING = (429, 502, 503, 504)
+"""The statuses of a refusal that a later try may not meet."""
 _LOST = "The model has read a text that the hook could not report."
 _HEADLINES = {
     "denied": "Denied. Nothing ran.",
@@ -35,50 +36,73 @@ def read_key(path: str | None) -> str:
     if path is None:
         return os.environ.get("REGOGATE_KEY", "").strip()
     try:
-        with open(path, encoding="utf-8-sig", errors="replace") as file:
-            return file.read(16_384).strip()
+        with open(path, encoding="utf-8", errors="replace") as file:
+            return file.read(16_384).removeprefix("\ufeff").strip()
     except OSError as error:
         raise Stop(f"Can't read the key file {path}: {error.strerror}.") from None
 
 
 class Hook:
-    """The event on standard input."""
+    """The answer to the event on standard input."""
 
     def __init__(self, options: Options) -> None:
         if options.agent not in agents.EVENTS:
             raise Stop(USAGE)
         self._options, self._agent, self._parent = options, options.agent, os.getppid()
         try:
-            self._event, self._kind = _read_event(self._agent)
+            self._input = Event(self._agent)
         except Stop:  # It may have been a result.
             with suppress(Stop, OSError):
-                State(agents.state_folder(), read_key(options.key_file)).owe({})
+                self._state.owe({})
             raise
+        self._event, self._kind = self._input.fields, self._input.kind
         self.is_gate = self._kind == agents.BEFORE
         self._session = digest(self._agent, self._event.get("session_id"))
         # Gemini CLI gives calls no id. Of identical ones that run at once, any permit will do.
         self._call = digest(self._event.get("tool_use_id") or [*map(self._event.get, ("tool_name", "tool_input"))])
 
+    @cached_property
+    def _gateway(self) -> Connection:
+        """It is made on first use, so that a report which fails for want of a key is owed too."""
+        return Connection(self._options.url, read_key(self._options.key_file), self._options.ca_file)
+
+    @cached_property
+    def _state(self) -> State:
+        key_file = self._options.key_file
+        return State(agents.state_folder(), os.path.abspath(key_file) if key_file else read_key(None))
+
     def answer(self, deadline: float) -> None:
         """Return if all is well, which before a tool means that it may run."""
-        self._gateway = Connection(self._options.url, read_key(self._options.key_file), self._options.ca_file)
-        self._state = State(agents.state_folder(), self._gateway.key)
-        if self.is_gate:
-            return self._before(deadline)
         try:
+            if self.is_gate:
+                return self._before(deadline)
             return {agents.AFTER: self._after, agents.PROMPT: self._prompt, agents.END: self._end}[self._kind]()
         except Stop as error:
-            raise Stop(f"{error} No tool will run until this has been reported.") from None
+            raise error if self.is_gate else Stop(f"{error} No tool will run until this has been reported.") from None
+        except OSError as error:
+            if not self.is_gate:  # Nothing could be left for a later hook to report.
+                self._say(_LOST)
+            raise Stop(f"Can't use the hook's state or working folder: {error!r}, {error.filename}") from None
+
+    def _cwd(self) -> str:
+        return os.path.realpath(self._event.get("cwd") or os.getcwd())
+
+    def _context(self) -> Object:
+        options, cwd = self._options, self._cwd()
+        # Codex puts the model's `workdir` in `cwd`, and starts the hook in the project. Each of its events has a turn.
+        is_from_codex = self._agent == "codex" and (options.confirms or "turn_id" in self._event)
+        project = os.getcwd() if is_from_codex else agents.project_of(self._agent, cwd)
+        named = [*filter(None, (options.key_file, options.ca_file)), *options.protected, self._state.root]
+        home, own_files = os.path.realpath(agents.home()), agents.own_files(project, named)
+        return {"hook": self._agent, "cwd": cwd, "home": home, "project": project, "own_files": own_files}
 
     def _before(self, deadline: float) -> None:
+        tool, arguments = self._input.call()
         self._pay_debts()
         if self._agent == "codex" and self._state.has_permits(self._session):
             self._say("The model may have read the output of a command that has not ended.")
-        cwd, arguments = os.path.abspath(self._event["cwd"]), self._event["tool_input"]
-        project, options = agents.project_of(self._agent, cwd), self._options
-        own_files = agents.own_files(project, [*filter(None, (options.key_file, options.ca_file)), *options.protected])
-        context = {"hook": self._agent, "cwd": cwd, "home": agents.home(), "project": project, "own_files": own_files}
-        request = {"tool": self._event["tool_name"], "arguments": arguments, "context": context, "paths": []}
+        context = self._context()
+        cwd, request = context["cwd"], {"tool": tool, "arguments": arguments, "context": context, "paths": []}
         try:
             answer = self._gateway.request("/v1/permits", request)
         except Refused as refused:
@@ -89,7 +113,7 @@ class Hook:
         try:
             if os.getppid() != self._parent:
                 raise Stop("The agent no longer waits for this call.")
-            if (paths := answer.get("paths")) and not _lead_alike(cwd, paths):
+            if self._cwd() != cwd or ((paths := answer.get("paths")) and not _lead_alike(cwd, paths)):
                 raise Stop("Nothing ran: a path of this call no longer leads where it did when it was approved.")
             prompts.note_written(self._state, arguments)
             self._state.keep_permit(self._session, self._call, permit, self._event.get("tool_use_id"))
@@ -122,13 +146,13 @@ class Hook:
                 outcomes.of_event(self._agent, self._event),
                 self._state.permits(self._session, self._call),
             )
-            permit = next((each["permit"] for name, each in permits if self._state.take(name)), None)
+            permit = next((each.get("permit") for name, each in permits if self._state.take(name)), None)
         self._report(permit, report)
 
     def _end(self) -> None:
         """Settle the calls that got no event after them. Sub-agents and commands can outlast a turn, so may more."""
         for name, each in self._state.permits(self._session):
-            report = outcomes.of_transcript(self._event.get("transcript_path"), each["tool_use_id"])
+            report = outcomes.of_transcript(self._event.get("transcript_path"), each.get("tool_use_id"))
             if report["status"] != "unknown" and self._state.take(name):
                 self._report(each["permit"], report)
         self._pay_debts()
@@ -162,9 +186,9 @@ class Hook:
         self._say(text)
         if debt.get("permit"):
             try:
-                self._send_outcome(debt["permit"], {"status": debt["status"], "result": _LOST})
+                self._send_outcome(debt["permit"], {"status": debt.get("status"), "result": _LOST})
             except Refused as refused:
-                if refused.status not in (404, 409):  # Its session has ended, or it is settled.
+                if refused.status in _PASSING:  # Or else it would be refused for ever, and the gateway ends the call.
                     raise
 
     def _send_outcome(self, permit: str, report: Object) -> None:
@@ -179,24 +203,11 @@ class Hook:
             self._gateway.request("/v1/session/messages", {"text": _LOST, "origin": "untrusted"})
 
 
-def _read_event(agent: str) -> tuple[Object, str]:
-    if len(data := sys.stdin.buffer.read(MAX_EVENT_BYTES + 1)) > MAX_EVENT_BYTES:
-        raise Stop(f"The hook's event is larger than {MAX_EVENT_BYTES >> 20} MiB.")
-    try:
-        event = json.loads(data)
-        kind = agents.EVENTS[agent][event["hook_event_name"]]
-    except (ValueError, LookupError, TypeError, RecursionError):
-        raise Stop(f"Standard input must be one of these events, in JSON: {', '.join(agents.EVENTS[agent])}.") from None
-    if kind == agents.BEFORE and (missing := {"tool_name", "tool_input", "cwd"} - event.keys()):
-        raise Stop(f"The event lacks {', '.join(sorted(missing))}.")
-    return event, kind
-
-
 def _resolve(cwd: str, query: Object) -> list[Object]:
     from regogate.filesystem import paths
 
     asked = paths.Query(paths=query["paths"], with_contents=query["with_contents"])
-    return paths.resolve(paths.FileSystem([cwd], agents.home()), asked)
+    return paths.resolve(paths.FileSystem([cwd], os.path.realpath(agents.home())), asked)
 
 
 def _lead_alike(cwd: str, report: Object) -> bool:

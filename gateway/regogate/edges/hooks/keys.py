@@ -4,12 +4,20 @@ import os
 from pathlib import Path
 
 from regogate.config import Config
-from regogate.edges.hooks import Stop
+from regogate.edges.hooks import Stop, agents
 from regogate.edges.hooks.connection import Connection, Refused
 from regogate.edges.hooks.hook import read_key
+from regogate.edges.hooks.state import digest
 from regogate.identity import api_keys
 from regogate.protocol.errors import SetupError
 from regogate.protocol.permits import CALL, SPEAK_FOR_THE_USER
+
+_WHEN = "Add it only if no tool can read the key."
+
+
+def usual_file(agent: str, project: Path | None) -> Path:
+    """Return where a key is saved. Each project has its own, since it may use another principal or gateway."""
+    return Path(agents.keys_folder(), f"{agent}-{digest(str(project))[:8]}.key" if project else f"{agent}.key")
 
 
 def find(saved: Path, config: Config | None, principal: str) -> tuple[str, bool]:
@@ -46,5 +54,5 @@ def check(gateway: Connection) -> list[str]:
     try:
         gateway.request("/v1/session/messages", {"text": "", "origin": "user"})
     except Refused:
-        return [f"The key lacks the permission `{SPEAK_FOR_THE_USER}`, so prompts count as untrusted text."]
+        return [f"The key lacks the permission `{SPEAK_FOR_THE_USER}`, so prompts count as untrusted text. {_WHEN}"]
     return []

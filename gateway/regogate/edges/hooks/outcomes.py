@@ -9,29 +9,28 @@ from contextlib import suppress
 from regogate.edges.hooks import Object
 
 _TRANSCRIPT_BYTES = 8 * 2**20
-_GEMINI_FAILED = re.compile(
-    r"^(?:Exit Code: -?[1-9]\d*|Signal: \S+)\n(?:Background PIDs: .*\n)?(?:Process Group PGID: \d+\n)?"
-    r"(?:</untrusted_context>\n)?\Z",
-    re.MULTILINE,
+_GEMINI_FAILED = (
+    r"(?m)^(?:Exit Code: -?[1-9]\d*|Signal: \S+)\n(?:Background PIDs: .*\n)?(?:Process Group PGID: \d+\n)?"
+    r"(?:</untrusted_context>\n)?\Z"
 )
-_GEMINI_CUT_SHORT = re.compile(r"(?:<untrusted_context.*>\n)?Command was (?:automatically )?cancelled")
+_GEMINI_CUT_SHORT = r"(?:<untrusted_context.*>\n)?Command was (?:automatically )?cancelled"
 
 
 def of_event(agent: str, event: Object) -> Object:
     """Return the report for an event that follows a tool. A command that went to the background has succeeded."""
-    result = event.get("tool_response", event.get("error"))
+    tool, result = event.get("tool_name"), event.get("tool_response", event.get("error"))
     fields = result if isinstance(result, dict) else {}
     if agent == "gemini":  # The rest is for the screen.
         result = {name: fields[name] for name in ("llmContent", "error") if name in fields} or result
-    text = str(fields.get("llmContent")) if event["tool_name"] == "run_shell_command" else ""
+    text = str(fields.get("llmContent")) if tool == "run_shell_command" else ""
     has_failed = {
         "claude-code": event["hook_event_name"] == "PostToolUseFailure",
-        "codex": event["tool_name"] == "apply_patch" and re.match(r"Exit code: -?[1-9]", str(result)),
-        "gemini": fields.get("error") or _GEMINI_FAILED.search(text[-400:] + "\n"),
+        "codex": tool == "apply_patch" and re.match(r"Exit code: -?[1-9]", str(result)),
+        "gemini": fields.get("error") or (text and re.search(_GEMINI_FAILED, text[-400:] + "\n")),
     }[agent]
-    if event.get("is_interrupt") or fields.get("interrupted") is True or _GEMINI_CUT_SHORT.match(text):
+    if event.get("is_interrupt") or fields.get("interrupted") is True or (text and re.match(_GEMINI_CUT_SHORT, text)):
         status = "unknown"
-    elif (agent, event["tool_name"]) == ("codex", "Bash"):
+    elif (agent, tool) == ("codex", "Bash"):
         status = _of_codex_command(event)
     else:
         status = "failed" if has_failed or fields.get("isError") is True else "succeeded"
@@ -59,10 +58,11 @@ def of_transcript(path: object, tool_use_id: object) -> Object:
 
 def _of_codex_command(event: Object) -> str:
     """Codex's event has a command's output but not its exit code, which it may not have written down just yet."""
-    for pause in (0.02, 0.1, 0.4, 0):
-        if item := _codex_item(_lines_about(event.get("transcript_path"), event["tool_use_id"]), event["tool_use_id"]):
+    path, tool_use_id = event.get("transcript_path"), event.get("tool_use_id")
+    for pause in (0.02, 0.1, 0.4, 0) if path and tool_use_id else ():
+        if item := _codex_item(_lines_about(path, tool_use_id), tool_use_id):
             return _codex_status(item)
-        time.sleep(pause if event.get("transcript_path") else 0)
+        time.sleep(pause)
     return "unknown"
 
 

@@ -7,7 +7,6 @@ nothing: 2 would drop the user's prompt, or keep the agent from ending its turn.
 
 import _thread
 import os
-import signal
 import time
 from collections.abc import Callable
 
@@ -16,7 +15,10 @@ from regogate.edges.hooks.options import Options
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    import signal
     from typing import NoReturn
+else:
+    import _signal as signal
 
 REPORT_SECONDS = 20
 """For reading an event, and for one that only reports. Claude Code gives a prompt's hook 30 seconds."""

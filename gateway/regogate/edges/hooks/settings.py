@@ -4,6 +4,7 @@ import hashlib
 import json
 import re
 import shlex
+import shutil
 import sys
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -17,6 +18,7 @@ from regogate.protocol.errors import SetupError
 _MARGIN_SECONDS = 30
 """Between the hook's deadline and the agent's time-out."""
 _NAME = "regogate-hook"
+_EXTENSION = "extensions/regogate"
 # A missing program exits with 127, and an emptied one with 0. So only the word itself lets a tool run.
 _GATE = f'test "$("$@" --confirm)" = {PERMITTED} || {{ echo "Regogate did not let this call run." >&2; exit 2; }}'
 _REPORTER = '"$@" || exit 1'
@@ -39,18 +41,16 @@ class Installation:
     notes: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        self._user = Path(agents.user_folder(self.agent))
-        self._folder = self.project / agents.FOLDERS[self.agent] if self.project else self._user
+        self._user, self._folder = Path(agents.user_folder(self.agent)), _folder(self.agent, self.project)
         {"claude-code": self._claude_code, "codex": self._codex, "gemini": self._gemini}[self.agent]()
 
     def _claude_code(self) -> None:
-        # The commands name paths of this machine, so they don't belong in a file that is committed.
-        settings = self._json(self._folder / ("settings.local.json" if self.project else "settings.json"))
+        settings = self._json(_hooks_file(self.agent, self.project))
         _refuse_if(settings, ("disableAllHooks",), True)
         self._add_hooks(settings)
 
     def _codex(self) -> None:
-        hooks, trust = self._json(self._folder / "hooks.json"), self._toml(self._user / "config.toml")
+        hooks, trust = self._json(_hooks_file(self.agent, self.project)), self._toml(self._user / "config.toml")
         config = self._toml(self._folder / "config.toml")
         for each in (trust, config):
             _refuse_if(each, ("features", "hooks"), False)
@@ -75,7 +75,7 @@ class Installation:
             self.notes.append("Codex runs no hook of this project until you trust the project, when Codex asks.")
 
     def _gemini(self) -> None:
-        settings = self._json(self._folder / "settings.json")
+        settings = self._json(_hooks_file(self.agent, self.project))
         _refuse_if(settings, ("hooksConfig", "enabled"), False)
         if _NAME in (settings.get("hooksConfig", "disabled") or ()):
             raise SetupError(f"{settings.path} switches this hook off; take `{_NAME}` out of `hooksConfig.disabled`")
@@ -84,24 +84,17 @@ class Installation:
             self.notes.append("Gemini CLI runs no hook of this project until you trust the folder, when it asks.")
             return
         # In a folder that is not trusted only extensions' hooks run. Elsewhere, two that are the same run once.
-        manifest = self._json(self._user / "extensions/regogate/gemini-extension.json")
+        manifest = self._json(self._user / _EXTENSION / "gemini-extension.json")
         manifest.put(["name"], "regogate")
         manifest.put(["version"], regogate.__version__)
-        self._add_hooks(self._json(self._user / "extensions/regogate/hooks/hooks.json"))
+        self._add_hooks(self._json(self._user / _EXTENSION / "hooks/hooks.json"))
 
     def _add_hooks(self, settings: JsonDocument) -> dict[str, tuple[int, int]]:
         """Put each event's hook where an earlier one was, or else last, and return the places."""
         places = {}
         for event in agents.EVENTS[self.agent]:
-            groups = found if isinstance(found := settings.get("hooks", event), list) else []
-            earlier = (
-                (group, place)
-                for group in range(len(groups))
-                if not settings.get("hooks", event, group, "matcher")
-                for place in range(len(settings.get("hooks", event, group, "hooks") or ()))
-                if f" {_NAME} " in str(settings.get("hooks", event, group, "hooks", place, "command"))
-            )
-            group, place = places[event] = next(earlier, (len(groups), 0))
+            earlier = (at for at in _places(settings, event) if not settings.get("hooks", event, at[0], "matcher"))
+            group, place = places[event] = next(earlier, (len(_list(settings, "hooks", event)), 0))
             settings.put(["hooks", event, group, "hooks", place], self._handler(event))
         return places
 
@@ -119,15 +112,67 @@ class Installation:
         return {"type": "command", "command": command, "timeout": timeout} | ({"onFailure": "block"} if is_gate else {})
 
     def _json(self, path: Path) -> JsonDocument:
-        has_bom, has_comments = self.agent == "claude-code", self.agent == "gemini" and path.name == "settings.json"
-        found = JsonDocument(path, self.is_blank, may_have_bom=has_bom, may_have_comments=has_comments)
-        self.documents[path] = found
+        found = self.documents[path] = _read(self.agent, path, self.is_blank)
         return found
 
     def _toml(self, path: Path) -> TomlDocument:
         if not isinstance(found := self.documents.get(path), TomlDocument):
             found = self.documents[path] = TomlDocument(path, self.is_blank)
         return found
+
+
+def uninstall(agent: str, project: Path | None) -> list[str]:
+    """Take the hook out of an agent's settings, and return what to tell the user."""
+    settings, notes = _read(agent, _hooks_file(agent, project), False), []
+    found = [(event, *place) for event in agents.EVENTS[agent] for place in _places(settings, event)]
+    for event, group, place in reversed(found):
+        keys: list[str | int] = ["hooks", event, group, "hooks", place]
+        if agent == "codex" and settings.get(*keys[:-1], place + 1):
+            notes.append(f"Codex will skip your other {event} hooks until you trust them again.")
+        settings.remove(keys)
+        # Codex trusts a hook by its place, so an emptied group stays ahead of others.
+        if not settings.get(*keys[:4]) and not (agent == "codex" and settings.get("hooks", event, group + 1)):
+            settings.remove(keys[:3])
+        for length in (2, 1):
+            if not settings.get(*keys[:length]):
+                settings.remove(keys[:length])
+    notes.insert(0, f"changed    {settings.path}" if found and settings.save() else f"No hook is in {settings.path}.")
+    if agent == "gemini" and not project and (extension := _folder(agent, None) / _EXTENSION).exists():
+        shutil.rmtree(extension)
+        notes.append(f"removed    {extension}")
+    if agent == "codex" and found:
+        names = " and ".join(f"`{'.'.join(keys)}`" for keys in _CODEX_GAPS)
+        notes.append(f"{names} stay as they are in {_folder(agent, project) / 'config.toml'}.")
+    return notes
+
+
+def _folder(agent: str, project: Path | None) -> Path:
+    return project / agents.FOLDERS[agent] if project else Path(agents.user_folder(agent))
+
+
+def _hooks_file(agent: str, project: Path | None) -> Path:
+    # The commands name paths of this machine, so they don't belong in a file that is committed.
+    name = "settings.local.json" if project and agent == "claude-code" else "settings.json"
+    return _folder(agent, project) / ("hooks.json" if agent == "codex" else name)
+
+
+def _read(agent: str, path: Path, is_blank: bool) -> JsonDocument:
+    has_comments = agent == "gemini" and path.name == "settings.json"
+    return JsonDocument(path, is_blank, may_have_bom=agent == "claude-code", may_have_comments=has_comments)
+
+
+def _list(settings: JsonDocument, *keys: str | int) -> list[object]:
+    return found if isinstance(found := settings.get(*keys), list) else []
+
+
+def _places(settings: JsonDocument, event: str) -> list[tuple[int, int]]:
+    """Return the group of each of our hooks for an event, and its place in that."""
+    return [
+        (group, place)
+        for group in range(len(_list(settings, "hooks", event)))
+        for place in range(len(_list(settings, "hooks", event, group, "hooks")))
+        if f" {_NAME} " in str(settings.get("hooks", event, group, "hooks", place, "command"))
+    ]
 
 
 def _refuse_if(document: Document, keys: tuple[str, ...], value: bool) -> None:

@@ -6,10 +6,10 @@ wrote.TEXT                 a prompt that the model wrote
 """
 
 import fcntl
-import hashlib
 import json
 import os
 import time
+from _blake2 import blake2b
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
@@ -21,14 +21,14 @@ _KEPT_SECONDS = {"open": 86_400, "new": 86_400, "wrote": 30 * 86_400}
 
 def digest(*parts: object) -> str:
     """Return a name for a value."""
-    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:24]
+    return blake2b(json.dumps(parts, sort_keys=True).encode(), digest_size=12).hexdigest()
 
 
 class State:
-    """The files of one key."""
+    """The files of one key, or of one key file, whose key may be replaced while a report is owed."""
 
-    def __init__(self, root: str, key: str) -> None:
-        self._folder = f"{root}/{digest(key)}"
+    def __init__(self, root: str, owner: str) -> None:
+        self.root, self._folder = root, f"{root}/{digest(owner)}"
         os.makedirs(root, 0o700, exist_ok=True)
         os.makedirs(self._folder, 0o700, exist_ok=True)
 
@@ -44,8 +44,8 @@ class State:
         """Yield the name and content of each open permit of a session or a call, the newest first."""
         found = []
         for name in self._names(f"open.{session}.{call}"):
-            with suppress(FileNotFoundError, ValueError), open(f"{self._folder}/{name}", "rb") as file:
-                found.append((os.fstat(file.fileno()).st_mtime_ns, name, json.load(file)))
+            with suppress(FileNotFoundError), open(f"{self._folder}/{name}", "rb") as file:
+                found.append((os.fstat(file.fileno()).st_mtime_ns, name, _content(file.read())))
         yield from (each[1:] for each in sorted(found, reverse=True))
 
     def take(self, name: str) -> bool:
@@ -74,9 +74,10 @@ class State:
         """Yield each report that failed, and forget it when the next is asked for."""
         for name in self._names("owed."):
             with suppress(FileNotFoundError, BlockingIOError), open(f"{self._folder}/{name}", "rb") as file:
-                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                # The lock is shared, so that a hook does not go ahead while another is still making the report.
+                fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
                 if os.fstat(file.fileno()).st_nlink:
-                    yield json.loads(file.read() or "{}")  # A power cut can leave it empty.
+                    yield _content(file.read())
                     os.unlink(f"{self._folder}/{name}")
 
     def keep_written(self, text: str) -> None:
@@ -105,3 +106,11 @@ class State:
         os.write(file, json.dumps(content).encode())
         os.rename(new, f"{self._folder}/{name}")
         return file
+
+
+def _content(data: bytes) -> Object:
+    """A file that a power cut or an editor has damaged counts as one that names no permit."""
+    with suppress(ValueError, TypeError, KeyError, RecursionError):
+        if str((found := json.loads(data))["permit"]).replace("_", "").replace("-", "").isalnum():
+            return dict(found)
+    return {}

@@ -15,7 +15,7 @@ principals:
     permissions: [credits.balance, credits.grant]
   coder:  # For `regogate hook install claude-code`, `codex` or `gemini`.
     tenant: default
-    permissions: [local.call]
+    permissions: [local.call]  # Add sessions.user to trust prompts, if no tool can read the key.
 
 # People and systems that use the operator port.
 operators:
