@@ -938,6 +938,13 @@ components:
         ran:
           default: true
           type: boolean
+        paused:
+          default: false
+          type: boolean
+        tokens:
+          items:
+            type: string
+          type: array
       required:
       - status
       type: object

@@ -97,7 +97,7 @@ async def test_policy_is_really_given_each_listed_field(tmp_path):
         local = await site.question(await ask(site, "Bash", **body, paths=paths))
 
     def alike(pairs):
-        """Entries have the same fields in both lists, as words have wherever they stand, and no two calls can have every origin."""
+        """Entries have the same fields in both lists, as do words. No two calls can have every origin."""
         promised = (pair for pair in pairs if names.is_promised(*pair) and not pair[0].endswith(".sources"))
         return {
             (owner.replace(".implied", ".values").replace(".directories", ".arguments"), name)
