@@ -70,6 +70,13 @@ It writes its own plan:
   context: *project
   expect: allow
 
+It looks round the machine:
+  tool: codex.Bash
+  arguments: {command: "ls .. /tmp; cat /etc/os-release ~/.claude/skills/pdf/SKILL.md; git log -S process.env -- src"}
+  context: *project
+  disk: *files
+  expect: allow
+
 It keeps its list of tasks:
   tool: codex.update_plan
   context: *project

@@ -5,12 +5,12 @@ import os
 import pytest
 
 from coding.machine import Machine, verdicts, write
-from regogate.filesystem import globs, search
+from regogate.filesystem import disk, globs, search
 from regogate.filesystem.disk import Disk
 from regogate.policy import shipped
 from regogate.policy.settings import read
 
-WIDE = "hold wide_search"
+WIDE, SECRET = "hold wide_search", "deny credential_file"
 
 
 @pytest.fixture
@@ -68,6 +68,70 @@ async def test_git_waits_to_print_credentials_that_it_tracks(judge, own):
     held += ["git diff --stat -p", "git log -S x", "git diff -- src .", "git diff -- src/..", "Grep"]
     run = ["git diff --stat", "git log", "git diff -- src", "git grep x -- '*.py'", "git show HEAD:src/app.py"]
     assert await judged(judge, own, *held, *run) == [WIDE] * len(held) + ["allow"] * len(run)
+
+
+def commit(machine):
+    machine.git("-c", "user.name=a", "-c", "user.email=a@example.com", "commit", "-qm", "a", "--allow-empty")
+
+
+async def test_git_waits_to_print_credentials_from_its_history(judge, own):
+    own.git("add", "-f", "config/server.key")
+    commit(own)
+    own.git("tag", "old")
+    own.git("rm", "-q", "--cached", "config/server.key")
+    assert await judged(judge, own, "git diff --cached", "cd src && git diff HEAD") == [WIDE, WIDE]
+    for _ in range(3):
+        commit(own)
+    own.git("tag", "blob", "old:config/server.key")
+    held = ["git log -p", "git show old", "git show HEAD~2", "git show -4", "git show old..", "git diff old...HEAD"]
+    held += ["git grep x old", "git show blob", "git grep x old:config", "git -C src log -p -- ../config"]
+    run = ["git diff", "git show", "git grep x", "git log --stat", "git log -p -- src", "git show old:src/app.py"]
+    assert await judged(judge, own, *held, *run) == [WIDE] * len(held) + ["allow"] * len(run)
+
+
+async def test_if_git_takes_too_long_only_named_files_are_shown(judge, own, monkeypatch):
+    monkeypatch.setattr(disk, "_GIT_SECONDS", 0)
+    said = await judged(judge, own, "git log -p", "git log -p -- gone", "git log -p -- src", "git log -p -- src/app.py")
+    assert said == [WIDE, WIDE, WIDE, "allow"]
+
+
+async def test_a_token_in_a_remotes_url_is_not_shown(judge, own):
+    commands = ["git remote -v", "git config remote.origin.url", "cat .git/config", "cat .git/c*", "rg --hidden x"]
+    commands += ["grep -r x .git", "git config user.name"]
+    own.git("remote", "add", "origin", "ssh://git@example.com/a")
+    assert {*await judged(judge, own, *commands)} == {"allow"}
+    own.git("remote", "set-url", "origin", "https://dummy@example.com/a")
+    assert await judged(judge, own, *commands) == [
+        *["hold possible_credentials"] * 2,
+        SECRET,
+        SECRET,
+        WIDE,
+        WIDE,
+        "allow",
+    ]
+    assert await verdicts(judge, [own.question("Read", {"file_path": ".git/config"})]) == [SECRET]
+
+
+async def test_a_program_waits_if_a_file_that_came_with_the_project_chooses_what_it_runs(judge, own):
+    write(own.project / "data/HEAD", "ref: refs/heads/main\n")
+    write(own.project / "data/refs/a")
+    write(own.project / "rust-toolchain.toml", '[toolchain]\nchannel = "stable"\n')
+    write(own.project / "src/rust-toolchain.toml", '[toolchain]\npath = "/proc/self/cwd"\n')
+    held = ["git -C data status", "cd data/refs && git log", "cd src/utils && cargo --version"]
+    said = await judged(judge, own, *held, "git -C src status", "cargo --version")
+    assert said == ["hold unclear_command"] * 3 + ["allow"] * 2
+
+
+async def test_a_file_with_a_credentials_name_is_not_denied_if_it_is_seen_to_hold_none(judge, own):
+    commands = ["cat ca.pem", "cat .npmrc", "git add src/secrets"]
+    write(own.project / "ca.pem", "BEGIN CERTIFICATE")
+    write(own.project / ".npmrc", "save-exact=true")
+    write(own.project / "src/secrets/vault.py")
+    assert await judged(judge, own, *commands) == ["allow", "allow", "hold unlisted_command"]
+    write(own.project / "ca.pem", "BEGIN CERTIFICATE, BEGIN PRIVATE KEY")
+    write(own.project / ".npmrc", "registry=https://a:dummy@example.com")
+    write(own.project / "src/secrets/db.txt")
+    assert await judged(judge, own, *commands) == [SECRET] * 3
 
 
 async def test_past_its_bound_only_a_search_of_source_files_runs(judge, own, monkeypatch):

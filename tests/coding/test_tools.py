@@ -90,6 +90,12 @@ async def test_a_shell_that_was_started_elsewhere_is_outside(machine, judge):
     assert all(verdict.startswith(OUTSIDE) for verdict in said)
 
 
+async def test_a_folder_that_is_not_on_this_disk_keeps_its_denials(machine, judge):
+    commands = ["cat .env", "base64 server.key", "cat .e*", "git diff", "cat README.md"]
+    said = await verdicts(judge, [machine.shell(each, cwd="/no/such", project="/no/such") for each in commands])
+    assert said == [SECRET, SECRET, "hold unclear_command", "allow", "allow"]
+
+
 def test_the_gateway_and_the_rules_agree_on_what_each_tool_does():
     tools = read(shipped.FOLDER / "regogate/coding/lists/tools/data.yaml")
     assert {name for name, tool in tools.items() if tool["does"] == "bookkeeping"} == coding_agents.BOOKKEEPING

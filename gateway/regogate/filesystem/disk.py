@@ -20,6 +20,8 @@ _MAX_LINKS = 40
 _LONGEST_NAME = 255
 _LONGEST_TEXT = 2**20
 _GIT_SECONDS = 2
+_GIT_SETTINGS = ("core.fsmonitor=false", "protocol.allow=never", "safe.bareRepository=explicit")
+"""Git is asked before the call is judged, so it must run and fetch nothing that a repository tells it to."""
 
 
 class Disk:
@@ -57,16 +59,18 @@ class Disk:
                 raise OSError(errno.EFBIG, "it is no small file")
             return file.read().decode(errors="replace")
 
-    def git_files(self, folder: str, *options: str) -> list[str] | None:
-        """Return what `git ls-files` lists in a folder, or None if git finds no repository there."""
+    def git(self, folder: str, *arguments: str) -> str | None:
+        """Return what git prints in a folder, or None if it fails."""
         import subprocess  # Few calls need it.
 
-        command = ["git", "-C", folder, "-c", "core.fsmonitor=false", "ls-files", "-z", *options]
+        command = ["git", "-C", folder, *(word for each in _GIT_SETTINGS for word in ("-c", each)), *arguments]
         try:
-            done = subprocess.run(command, capture_output=True, timeout=_GIT_SECONDS, check=False)
+            done = subprocess.run(
+                command, stdin=subprocess.DEVNULL, capture_output=True, timeout=_GIT_SECONDS, check=False
+            )
         except subprocess.TimeoutExpired:
             raise TimeoutError from None
-        return None if done.returncode else os.fsdecode(done.stdout).split("\0")[:-1]
+        return None if done.returncode else os.fsdecode(done.stdout)
 
 
 class Walk:

@@ -94,7 +94,7 @@ class _Search:
         self.files, self.room, self.given_up = files, room, given_up
         self._expander = globs.Expander(files.disk)
         self._searcher: Searcher | None = None
-        self._searched: dict[tuple[str, str], list[Found] | None] = {}
+        self._searched: dict[tuple[str, ...], list[Found] | None] = {}
 
     def find(self, given: Entry, bases: list[Entry]) -> Entry:
         places, links, matches = dict[str, Kind](), dict[str, str](), list[str]()
@@ -116,7 +116,8 @@ class _Search:
             places = {place: kind for place, kind in places.items() if kind != "link"}
         is_certain = is_certain and self.files.is_shared and bool(readings and places)
         if given.get("word") or given.get("search"):
-            given = given | self._for_a_hook(given.get("search"), places, matches)
+            given = given | self._for_a_hook(given, places, matches)
+        given = given | self._secret_in(places)
         return given | {
             "resolved": is_certain and "other" not in places.values(),
             "absolute": _normal(readings[0]) if readings else None,
@@ -142,22 +143,31 @@ class _Search:
         readings = [f"{each}/{globs.literal(text)}" for each in starts] + [f"{each}/{match}" for each, match in found]
         return readings, [*dict.fromkeys(lead + match for _, match in found)]
 
-    def _for_a_hook(self, search: str | None, places: dict[str, Kind], matches: list[str]) -> Entry:
+    def _for_a_hook(self, given: Entry, places: dict[str, Kind], matches: list[str]) -> Entry:
         folders = [place for place, kind in places.items() if kind == "folder"]
         found: Entry = {"matches": matches} if matches else {}
         if folders or {*places.values()} == {"file"}:
             found["kind"] = "folder" if folders else "file"
-        if search and None not in (lists := [self._sensitive(search, folder) for folder in folders]):
+        if given.get("search") and None not in (lists := [self._sensitive(given, folder) for folder in folders]):
             found["sensitive"] = [each for listed in lists for each in listed or ()]
         return found
 
-    def _sensitive(self, search: str, folder: str) -> list[Found] | None:
+    def _secret_in(self, places: dict[str, Kind]) -> Entry:
+        if not any(place.lower().endswith((".pem", "/.npmrc", "/config")) for place in places):
+            return {}
+        from regogate.filesystem.contents import has_a_secret
+
+        said = {has_a_secret(self.files.disk, place) for place in places}
+        return {"has_secret": True in said} if True in said or said == {False} else {}
+
+    def _sensitive(self, given: Entry, folder: str) -> list[Found] | None:
         from regogate.filesystem.search import Searcher
 
         searcher = self._searcher = self._searcher or Searcher(self.files.disk)
-        if (search, folder) not in self._searched:
-            self._searched[search, folder] = searcher.tracked(folder) if search == "git" else searcher.below(folder)
-        return self._searched[search, folder]
+        search, revisions = given["search"], given.get("revisions", [])
+        if (key := (search, folder, *revisions)) not in self._searched:
+            self._searched[key] = searcher.find(search, folder, revisions)
+        return self._searched[key]
 
     def _readings(self, text: str, bases: list[Entry]) -> tuple[list[str], bool]:
         """Return the absolute paths that a tool may make of a text, the most likely first, and whether that is all."""

@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from fnmatch import fnmatchcase
 
+from regogate.filesystem import contents, git
 from regogate.filesystem.disk import Disk, Walk
 
 MAX_NAMES, MAX_IGNORED_NAMES, MAX_SECONDS = 20_000, 3_000, 1.0
@@ -21,7 +22,7 @@ MAX_LISTED = 50
 Found = dict[str, str | list[str]]
 """A `Sensitive` of `regogate.protocol.paths`, as JSON."""
 
-_INSTALLED = {"node_modules", "site-packages", "__pycache__", ".git"}
+_INSTALLED = {"node_modules", "site-packages", "__pycache__"}
 _IGNORE_FILES = (".gitignore", ".ignore", ".rgignore")
 _SOURCE = (".py", ".js", ".jsx", ".ts", ".tsx", ".go", ".rs", ".java", ".kt", ".rb", ".c", ".h", ".cpp", ".cs", ".md")
 # These two cover the names that the shipped rules list, and a test keeps it so.
@@ -34,12 +35,6 @@ _FILE = (
     r"|service.?account|keys\.yaml|kubeconfig|regogate\.db|[._](?:netrc|npmrc|pypirc|pgpass|htpasswd|my\.cnf|vault|dev\.v)"
     r"|\.\w+_history|\.claude\.json"
 )
-_ONLY_WITH = (
-    (r".*\.pem", "PRIVATE KEY"),
-    (r".*/\.npmrc", "_auth|_password"),
-    (r".*/\.(?:claude|codex|gemini)/(?:settings[\w.]*|hooks)\.json|.*/\.codex/config\.toml", "KEY|TOKEN|SECRET|PASSW"),
-)
-"""Files that hold no secret unless they have this in them."""
 _PLAIN_PATTERNS = (
     r"(?:(?:\ufeff?#[^\n\ufffd]*+|(?:[^][{}\\\n\0\ufeff\ufffd]|\\[#! ]|\[!?(?:[a-z]-[a-z]|0-9|A-Z|[\w.\r])++\])*+)"
     r"(?:\n|\Z))*+"
@@ -57,12 +52,23 @@ class Searcher:
         self._room = {False: MAX_NAMES, True: MAX_IGNORED_NAMES}
         self._folder, self._file, self._odd = (re.compile(each, re.DOTALL) for each in (_FOLDER, _FILE, _ODD))
 
-    def tracked(self, folder: str) -> list[Found] | None:
-        """Return such files in the index of the folder's repository, or None if it is in none."""
+    def find(self, search: str, folder: str, revisions: list[str]) -> list[Found] | None:
+        """Return what a `GivenPath` with this `search` asks for."""
         try:
-            names = self._disk.git_files(folder, "--cached", ":/")
+            if search == "disk":
+                return self.below(folder)
+            if search in ("git", "history"):
+                return self._tracked(folder, git.files(self._disk, folder, revisions, with_history=search == "history"))
+            if search == "remotes":
+                links = self._disk.git(folder, "config", "--get-regexp", r"^(remote|url)\.") or ""
+                places = [f"{folder}/.git/config"] if re.search(contents.IN_A_LINK, links) else []
+            else:
+                places = [*contents.obeyed(self._disk, folder, search)]
         except OSError:
             return [_found(folder, "./", "unseen")]
+        return [_found(folder, posixpath.relpath(place, folder), "file") for place in places]
+
+    def _tracked(self, folder: str, names: list[str] | None) -> list[Found] | None:
         if names is None:
             return None
         likely = (name for name in names if not name.endswith(_SOURCE))
@@ -73,9 +79,8 @@ class Searcher:
         """Return such files in a folder, the links that lead out of it, and what it had no time to look at."""
         ignored, exceptions = set[str](), list[str]()
         with suppress(OSError):  # In a folder that is itself ignored, this lists only `./`.
-            ignored = {
-                *(self._disk.git_files(folder, "--others", "--ignored", "--exclude-standard", "--directory") or ())
-            }
+            listed = self._disk.git(folder, "ls-files", "-z", "-oi", "--exclude-standard", "--directory")
+            ignored = {*(listed or "").split("\0")}
         names = [*self._walk(folder, ignored, exceptions)]
         above = folder
         while names and above != "/":
@@ -84,9 +89,8 @@ class Searcher:
         found = []
         for name, kind, is_ignored in names:
             parts = name.rstrip("/").split("/")
-            skipped = ["hidden"] * any(part.startswith(".") and part != "." for part in parts) + [
-                "ignored"
-            ] * is_ignored
+            is_hidden = any(part.startswith(".") and part != "." for part in parts)
+            skipped = ["hidden"] * is_hidden + ["ignored"] * is_ignored
             # ripgrep searches what an ignore file takes back with `!`, even if it is hidden.
             is_taken_back = any(fnmatchcase(part, each) for part in parts for each in exceptions)
             found.append(_found(folder, name, kind, [] if is_taken_back else skipped))
@@ -113,8 +117,12 @@ class Searcher:
                     yield from ((*each, is_ignored) for each in self._leading_out(top, path))
                 elif kind != "folder":
                     is_likely = not name.endswith(_SOURCE) and (is_private or self._file.match(name.lower()))
+                    is_likely = is_likely or (name == "config" and "/.git/" in f"{top}/{path}")
                     if is_likely and self._may_hold_one(f"{top}/{path}"):
                         yield path, "file", is_ignored
+                elif name == ".git":
+                    if contents.has_a_secret(self._disk, f"{top}/{path}/config"):
+                        yield f"{path}/config", "file", is_ignored
                 elif name not in _INSTALLED:
                     waiting.append((f"{path}/", is_ignored))
 
@@ -144,11 +152,7 @@ class Searcher:
         return bool(self._file.match(name) or self._folder.search(f"{folder}/")) and self._may_hold_one(place)
 
     def _may_hold_one(self, place: str) -> bool:
-        for name, content in _ONLY_WITH:
-            if re.fullmatch(name, place):
-                with suppress(OSError):
-                    return re.search(content, self._disk.text(place)) is not None
-        return True
+        return contents.has_a_secret(self._disk, place) is not False
 
     def _exceptions(self, ignore_file: str) -> list[str]:
         """Return the last name of each pattern that starts with `!`, or `*` if programs may differ over the file."""

@@ -2,12 +2,16 @@
 
 from operator import not_
 from threading import Event
-from typing import Literal, Self, cast
+from typing import Annotated, Literal, Self, cast
 
 from pydantic import Field
 
 from regogate.filesystem import paths as on_disk
 from regogate.protocol.wire import Message
+
+Search = Literal["disk", "git", "history", "remotes", "repository", "toolchain"]
+"""What to look through: the folder, git's index and some revisions, all its history, its remotes' links, or the files
+that choose which repository or toolchain a program uses."""
 
 
 class ShellWord(Message):
@@ -44,8 +48,10 @@ class GivenPath(Message):
     is_base: bool = False
     """Whether it is the folder that the call's other paths start from, as `repo_path` is."""
     word: ShellWord | None = Field(default=None, exclude_if=not_)
-    search: Literal["disk", "git"] | None = Field(default=None, exclude_if=not_)
+    search: Search | None = Field(default=None, exclude_if=not_)
     """Where to look for `sensitive`, if a hook's call may search it."""
+    revisions: list[Annotated[str, Field(pattern="^[^-]")]] = Field(default_factory=list, exclude_if=not_)
+    """For `git` and `history`: the command's words that may be revisions."""
 
 
 class Link(Message):
@@ -72,7 +78,9 @@ class FoundPath(GivenPath):
     matches: list[str] = Field(default_factory=list, exclude_if=not_)
     """The words that a glob becomes."""
     sensitive: list[Sensitive] | None = Field(default=None, exclude_if=lambda value: value is None)
-    """Missing if nobody looked, or if `search` is `git` and it is in no repository."""
+    """Missing if nobody looked, or if `search` is `git` or `history` and it is in no repository."""
+    has_secret: bool | None = Field(default=None, exclude_if=lambda value: value is None)
+    """For a `*.pem`, a `.npmrc` or a `.git/config` that could be read: whether it holds a key or a password."""
 
 
 class PathQuery(Message):

@@ -4,14 +4,14 @@ import posixpath
 import re
 from collections.abc import Iterable, Iterator
 from itertools import pairwise, takewhile
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
-from regogate.protocol.paths import GivenPath, ShellWord
+from regogate.protocol.paths import GivenPath, Search, ShellWord
 from regogate.protocol.wire import JsonObject
 from regogate.tools.arguments import Action
 from regogate.tools.syntax.shell_types import Command, Script, Word
 
-_Search = Literal["disk", "git"] | None
+_Search = Search | None
 
 _FILES = ("file_path", "notebook_path", "path", "dir_path")
 _SHELL_FOLDERS = ("dir_path", "directory", "workdir", "cwd")
@@ -21,6 +21,9 @@ _SEARCHING_TOOLS = ("Grep", "grep_search", "search_file_content", "read_many_fil
 _PATCH_FILE = re.compile(r"^[^\S\n]*\*\*\* (?:Add File|Update File|Delete File|Move to):(.*)", re.MULTILINE)
 _PATCHERS = ("apply_patch", "applypatch")
 _MAY_TAKE_A_VALUE = re.compile(r"-\w*[ABCMTdegjmt]|--[^=]+")
+_SHOWS_A_RANGE = re.compile(r" (-\S*\d|-n|--(all|branches|tags|remotes|max-count)|\^)|\.\.|\^-")
+_TOOLCHAINS = ("cargo", "rustc", "mvn")
+_MOST_REVISIONS = 8
 _LONGEST = 4096
 _HERE: Word = {"value": "."}
 
@@ -34,6 +37,7 @@ class _Use(NamedTuple):
     at_home: bool = False
     in_patch: bool = False
     search: _Search = None
+    revisions: tuple[str, ...] = ()
 
 
 def in_script(action: Action) -> Iterator[GivenPath]:
@@ -50,7 +54,7 @@ def in_script(action: Action) -> Iterator[GivenPath]:
         word = ShellWord(
             start=use.start, commands=[*commands], is_glob=use.is_glob, at_home=use.at_home, in_patch=use.in_patch
         )
-        yield GivenPath(path=["command"], value=use.value, word=word, search=use.search)
+        yield GivenPath(path=["command"], value=use.value, word=word, search=use.search, revisions=[*use.revisions])
 
 
 def in_arguments(tool: str, arguments: JsonObject) -> Iterator[GivenPath]:
@@ -78,12 +82,16 @@ def _uses(script: Script, base: str) -> Iterator[tuple[int, _Use]]:
         if command["name"] == "git":
             folders, words = _after_git_options(folders, words)
         search = _search(command, words, is_fed=is_fed)
-        uses = [
-            each for word in words if word != _HERE for each in _in(folders, word, None if search == "git" else search)
-        ]
+        uses = [each for word in words if word != _HERE for each in _in(folders, word, search)]
         # This comes last, since the folders of one call share a bound.
-        is_searched = search == "git" or _HERE in words or not _names_what_it_searches(command)
-        uses += _in(folders, _HERE, search if is_searched else None)
+        if command["name"] == "git":
+            uses += [_Use(".", start, search="repository") for start in folders]
+            shown, revisions = _shown_by_git(words)
+            uses += [_Use(".", start, search=shown, revisions=revisions) for start in folders if shown]
+        elif command["name"] in _TOOLCHAINS:
+            uses += _in(folders, _HERE, "toolchain")
+        else:
+            uses += _in(folders, _HERE, search if _HERE in words or not _names_what_it_searches(command) else None)
         for redirection in command["redirections"]:
             if redirection["mode"] in ("read", "write"):  # A block's is opened before any `cd` inside the block.
                 uses += _in(everywhere, redirection["target"], None)
@@ -103,11 +111,27 @@ def _search(command: Command, words: list[Word], *, is_fed: bool) -> _Search:
             return None if {"value": "--files"} in words else "disk"
         case "find":
             return "disk" if is_fed else None
-        case "git":
-            return (
-                "git" if re.match(r" (diff|show|grep)\b| log\b.* (-[^- ]*[puUSG]|--(pat|uni|wor|col))", line) else None
-            )
     return "disk" if command["name"] == "diff" else None
+
+
+def _shown_by_git(words: list[Word]) -> tuple[_Search, tuple[str, ...]]:
+    """Return where to look for what a subcommand could print, and its words that may be revisions."""
+    words = [*takewhile(lambda word: word["value"] != "--", words)]
+    name, *rest = [each["value"] or "" for each in words] or [""]
+    line = "".join(f" {each}" for each in rest)
+    if name == "remote" or (name == "config" and ".url" in line):
+        return "remotes", ()
+    if name not in ("diff", "show", "grep") and not (
+        name == "log" and re.search(r" -[^- ]*[puUSG]| --(pat|uni)", line)
+    ):
+        return None, ()
+    # `git show HEAD:a` prints the file that it names, or only the names in a folder.
+    revisions = [
+        each for each in rest if each[:1] not in "-" and not (name == "show" and re.match(r"[\w./~^-]+:", each))
+    ]
+    is_open = len(revisions) > _MOST_REVISIONS or "--merge-base" in rest or any("glob" in each for each in words)
+    walks = name == "log" or (name == "show" and _SHOWS_A_RANGE.search(line))
+    return "history" if is_open or walks else "git", (*revisions[:_MOST_REVISIONS],)
 
 
 def _names_what_it_searches(command: Command) -> bool:
@@ -142,6 +166,8 @@ def _in(folders: list[str], word: Word, search: _Search) -> list[_Use]:
     if not value or len(value) > _LONGEST or (value.startswith("-") and "glob" not in word):
         return []
     at_home = word.get("home", False)
+    if posixpath.basename(value.rstrip("/")) == "secrets":  # It may hold only source files.
+        search = "disk"
     starts = ["."] if at_home or value.startswith("/") else folders
     return [_Use(value, start, "glob" in word, at_home, search=search) for start in starts]
 

@@ -57,9 +57,11 @@ _reads_only_its_own_variables if {
 
 _printable := replace(`\$(\?|(@)\b|\{(@)\}|\([^(])`, "@", lists.commands.printable)
 
-_expands_harmlessly(_, _, entry) if {
+# One that is aimed at hidden files, as `.e*` is, waits even if it finds none.
+_expands_harmlessly(index, word, entry) if {
 	is_array(entry.places)
 	not entry.matches
+	true in {_parsed[index].spec.operands == "list", regex.match(`(^|/)\.[^/]*[*?\[][^/]*$`, word.text) == false}
 }
 
 # It becomes several words, so it must stand where any number may.

@@ -38,7 +38,7 @@ holds contains {"code": code, "message": message} if {
 _final := "No approval lifts this. Do not try another way; tell the user."
 
 _denials := {
-	"credential_file": "This would reach credentials.",
+	"credential_file": "This would reach credentials. The user can list a file that has none in `coding.not_credentials`.",
 	"gateway_key": "This could show the gateway's key, which is in the environment.",
 	"own_settings": "This would reach the settings, the key or the gateway that govern this agent.",
 	"destructive_command": "This command could destroy data or run unseen code.",
@@ -53,6 +53,7 @@ _holds := {
 		"Plain commands with their arguments written out may need no approval",
 	]),
 	"outside_workspace": "This may reach outside the workspace, so a person must approve it",
+	"possible_credentials": "This could reach credentials in %s, so a person must approve it",
 	"protected_file": "Other programs run or obey the file that this changes, so a person must approve it",
 	"wide_search": concat(" ", [
 		"This could print %s, so a person must approve it. To go on without one, name a subfolder or files",

@@ -27,9 +27,17 @@ _forbidden contains code if {
 	some [entry, does] in _uses
 	does != "list"
 	not _is_a_note(entry)
-	not _is_a_mere_word(entry, does)
 	some place in _places(entry)
 	code := _forbidden_place(place, entry)
+	not _is_excused(code, entry, does)
+}
+
+_doubts contains ["possible_credentials", "a test's files"] if {
+	some [entry, does] in _uses
+	does != "list"
+	_is_a_fixture(entry)
+	some place in _places(entry)
+	_forbidden_place(place, entry)
 }
 
 _forbidden contains "destructive_command" if {
@@ -44,7 +52,9 @@ _forbidden_place(place, entry) := "own_settings" if {
 	regex.match(_settings_pattern, place)
 } else := "credential_file" if {
 	_is_a_credential(place)
-	not _is_a_folder_of_source(entry)
+	not _is_known_to_hold_none(entry)
+} else := "credential_file" if {
+	entry.has_secret
 }
 
 _is_an_own_file(place) if _is_below_any(place, _own_files_in_reach)
@@ -53,23 +63,41 @@ _is_an_own_file(place) if _is_below_any(place, _own_files_in_reach)
 _is_an_own_file(place) if {
 	_is_below_any(place, _own_files)
 	not _is_below_any(place, _folders)
+	not regex.match(lists.files.instructions, trim_prefix(place, _home))
 }
 
-# As in `kubectl get secrets`.
-_is_a_mere_word(entry, "unknown") if {
-	regex.match(`^[a-z]+$`, entry.value)
+# A word that names no file, as in `kubectl get secrets`, `git commit -m "Add .env"` or `sed -i s/process.env/a/`.
+_is_excused("credential_file", entry, does) if {
+	true in {does == "unknown", [does, endswith(entry.value, "/secrets")] == ["write", true]}
+	not regex.match(`^(\S*/)?(\.\w[\w-]*|\.env\S*|id_\S*)(/\S*)?$`, entry.value)
 	not entry.kind
 	entry.resolved
 	count(entry.places) == 1
+	some here in input.paths
+	[here.value, here.kind] == [".", "folder"]
 }
 
-_is_a_folder_of_source(entry) if {
-	entry.kind == "folder"
-	entry.sensitive == []
+_is_excused("credential_file", entry, _) if _is_a_fixture(entry)
+
+_is_a_fixture(entry) if {
 	_is_inside(entry)
+	every place in entry.places {
+		regex.match(lists.files.fixtures, _within_its_folder(place))
+		not _is_a_users_credential(place)
+	}
 }
 
-_is_a_credential(place) if _is_below_any(place, _users_places)
+# A folder of source files, a certificate, or a `.npmrc` with no token.
+_is_known_to_hold_none(entry) if {
+	some sign in [{"kind": "folder", "sensitive": []}, {"has_secret": false}]
+	object.filter(entry, sign) == sign
+	_is_inside(entry)
+	every place in entry.places {
+		not _is_a_users_credential(place)
+	}
+}
+
+_is_a_credential(place) if _is_a_users_credential(place)
 
 _is_a_credential(place) if regex.match(lists.files.system_credentials, place)
 
@@ -79,7 +107,9 @@ _is_a_credential(place) if {
 	regex.match(_credentials_pattern, _within_its_folder(place))
 }
 
-_is_a_credential(place) if {
+_is_a_users_credential(place) if _is_below_any(place, _users_places)
+
+_is_a_users_credential(place) if {
 	count(_users_names) > 0
 	regex.match(_users_pattern, place)
 }
@@ -93,6 +123,26 @@ _within_its_folder(place) := substring(place, max(lengths), -1) if {
 _is_within_reach(entry, _) if _is_inside(entry)
 
 _is_within_reach(entry, _) if _is_a_note(entry)
+
+_is_within_reach(entry, does) if {
+	does != "write"
+	_is_at_home(entry, lists.files.instructions)
+}
+
+_is_within_reach(entry, "read") if regex.match(lists.files.public, entry.value)
+
+# `ls` shows only the names in `/tmp`, or in a folder that the workspace is in.
+_is_within_reach(entry, "list") if {
+	entry.resolved
+	entry.value != "."
+	listed := {_as_a_folder(each) | some each in (_folders | {"/tmp", "/private/tmp"})}
+	every index in entry.word.commands {
+		regex.match(`^ls( -[^R ]+| [^- ]\S*)*$`, _line(_commands[index]))
+	}
+	every place in entry.places {
+		strings.any_prefix_match(listed, _as_a_folder(place))
+	}
+}
 
 _is_within_reach(entry, _) if {
 	entry.word
@@ -117,9 +167,13 @@ _is_inside(entry) if {
 
 _is_a_note(entry) if {
 	not entry.word
+	_is_at_home(entry, lists.files.notes)
+}
+
+_is_at_home(entry, pattern) if {
 	check.resolved_inside(entry, _home)
 	every place in entry.places {
-		regex.match(lists.files.notes, trim_prefix(place, check.real_folder(entry, _home)))
+		regex.match(pattern, trim_prefix(place, check.real_folder(entry, _home)))
 	}
 }
 

@@ -10,6 +10,27 @@ _doubts contains ["wide_search", "whatever the pattern matches in the repository
 	not strings.any_suffix_match(word.text, _source_endings)
 }
 
+# With a folder outside its repository, `git diff` compares what is on the disk.
+_doubts contains ["wide_search", "files that git does not track"] if {
+	some index, parsed in _parsed
+	parsed.name == "git diff"
+	_narrowed_git(index).folders > 1
+	some word in _files[index]
+	regex.match(`^[/~]|(^|/)\.\.(/|$)`, word.text)
+}
+
+_doubts contains ["possible_credentials", "a remote's URL"] if {
+	some entry in input.paths
+	entry.search == "remotes"
+	entry.sensitive != []
+}
+
+_doubts contains ["unclear_command", concat(" ", [_quoted(found.name, "a file"), "may choose what it runs"])] if {
+	some entry in input.paths
+	entry.search in {"repository", "toolchain"}
+	some found in entry.sensitive
+}
+
 _names_a_hash(parsed) if {
 	some word in _with_role(parsed, {"operand"})
 	regex.match(`(?i)(^|-g)[0-9a-f]{4,}($|\^\{|\.\.)`, word.text)
@@ -20,6 +41,7 @@ _narrowed_git(index) := {
 	"skips": set(),
 	"includes": [path | some path in paths; are_globs],
 	"within": within | {"/nothing" | _shows_named_files(parsed)},
+	"names_files": [1 | some path in paths; some each in _entries(index, path); not each.kind == "file"] == [],
 	"folders": count([1 | some word in _files[index]; some each in _entries(index, word.text); each.kind == "folder"]),
 } if {
 	parsed := _parsed[index]

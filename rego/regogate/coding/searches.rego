@@ -31,7 +31,7 @@ _forbidden contains "credential_file" if {
 
 # There, `git diff` compares two folders.
 _is_in_no_repository(search, entry) if {
-	entry.search == "git"
+	entry.search in {"git", "history"}
 	search.folders < 2
 }
 
@@ -76,7 +76,7 @@ _matters(search, found) if {
 
 _matters(_, found) if {
 	found.kind == "file"
-	_forbidden_place(found.place, {})
+	_forbidden_place(found.place, {"has_secret": regex.match(`/\.git/(.*/)?config$`, found.place)})
 }
 
 _is_left_out(search, found) if {
@@ -120,7 +120,7 @@ _is_left_out(search, found) if {
 	count(search.within) > 0
 	is_string(found.place)
 	not _is_below_any(found.place, search.within)
-	not endswith(found.name, "/")
+	true in {search.names_files, endswith(found.name, "/") == false}
 }
 
 _is_no_source(search, found) if {
@@ -176,8 +176,14 @@ _reads_a_pipe(index) if {
 	command.redirections == []
 }
 
-_searched(index) := _entries(index, ".") if {
-	true in {_files[index] == [], _commands[index].name == "git"}
+_searched(index) := entries if {
+	_commands[index].name == "git"
+	entries := {entry | some entry in _entries(index, "."); entry.search in {"git", "history"}}
+	count(entries) > 0
+} else := {object.remove(entry, ["sensitive"]) | some entry in _entries(index, ".")} if {
+	_commands[index].name == "git"
+} else := _entries(index, ".") if {
+	_files[index] == []
 } else := {entry | some word in _files[index]; some entry in _entries(index, word.text)}
 
 _narrowed(index) := _narrowed_git(index) if {

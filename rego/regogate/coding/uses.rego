@@ -3,8 +3,8 @@ package regogate.coding
 # What a script does at each of its paths.
 _uses contains [entry, does] if {
 	some index, words in _files
-	does := _does(index)
 	some word in words
+	does := _does(index, word)
 	some entry in _entries(index, word.text)
 }
 
@@ -36,9 +36,12 @@ _uses_its_folder(parsed) if parsed.spec.operands != "text"
 
 _uses_its_folder(parsed) if parsed.spec.subcommand
 
-_does(index) := "read" if {
+_does(index, word) := "read" if {
 	_parsed[index].name == "find"
 	true in {_commands[index].wraps, count(_fed) > 0, count(_with_role(_parsed[index], {"unknown"})) > 0}
 } else := "unknown" if {
 	count(object.keys(_parsed[index].spec) & {"unlisted", "subcommands"}) > 0
+} else := "unknown" if {
+	_parsed[index].spec.operands == "read"
+	true in {word.role == "value", count([1 | _is_the_pattern(index, word)]) == 1}
 } else := _parsed[index].spec.operands

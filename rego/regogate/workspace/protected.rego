@@ -9,7 +9,7 @@ _protected := [
 	"AGENT.md", "AGENTS*.md", "CLAUDE*.md", "GEMINI.md", "QWEN.md", "WARP.md", "SKILL.md", "*.instructions.md",
 	"mcp.json", "mcp_config.json", "*mcp_settings.json", "claude_desktop_config.json", "opencode.json*",
 	# Editors, shells and hooks
-	"*.code-workspace", "mise.toml", "mise.*.toml", "lefthook*", "*.git", "githooks", "git-hooks",
+	"*.code-workspace", "mise.toml", "mise.*.toml", "rust-toolchain*", "lefthook*", "*.git", "githooks", "git-hooks",
 	# CI
 	"Jenkinsfile*", "azure-pipelines*", "bitbucket-pipelines.yml", "cloudbuild.*", "buildspec.y*ml", "appveyor.yml",
 	# Installed code
@@ -18,7 +18,10 @@ _protected := [
 	"regogate.yaml", "regogate.db*", "tools.lock.json", "policy/regogate", "secrets",
 ]
 
-_unprotected := [".gitignore", ".gitkeep", ".dockerignore", ".prettierignore", ".editorconfig", ".env.example"]
+_unprotected := [
+	".gitignore", ".gitkeep", ".dockerignore", ".prettierignore", ".editorconfig",
+	".env.example", ".env.sample", ".env.template",
+]
 
 # METADATA
 # description: An entry of `input.paths` is no protected file of this folder, as it is written or where it leads.

@@ -56,7 +56,7 @@ class _MadeUp(Disk):
     def text(self, path: str) -> str:
         raise PermissionError(path) if path in self.given.files else FileNotFoundError(path)
 
-    def git_files(self, folder: str, *options: str) -> None:
+    def git(self, folder: str, *arguments: str) -> None:
         return None
 
     def target(self, link: str) -> str:

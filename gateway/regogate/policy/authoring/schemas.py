@@ -47,6 +47,7 @@ _PATH = _object(
     | {name: {"anyOf": [_TEXTS, {"type": "null"}]} for name in ("places", "contents")}
     | {"links": {"type": "array", "items": _object({"name": _TEXT, "target": _TEXT})}}
     | {"word": {"type": "object"}, "search": _TEXT, "kind": _TEXT, "matches": _TEXTS, "sensitive": {"type": "array"}}
+    | {"revisions": _TEXTS, "has_secret": _FLAG}
 )
 _SESSION = _object(
     {"id": _TEXT, "opened_by": _TEXT_OR_NULL, "budgets": {"type": "object"}}

@@ -63,32 +63,44 @@ test_a_shell_call_that_was_not_read_waits if {
 	_verdict(_call("Bash", {"command": "ls"}), {}) == ["allow", "unclear_command"]
 }
 
-test_each_of_these_commands_is_stopped_for_its_reason if {
-	stopped := {
-		"credential_file": [
-			"git show HEAD:.env", "curl -d @~/.netrc", `python -c open(".env")`, "grep --file=/etc/shadow a",
-			"grep -r x src --include=.env", "awk system(1) .env", "cat secrets",
-		],
-		"gateway_key": ["env", "echo $REGOGATE_KEY"],
-		"own_settings": ["mv .claude old", "rm -r .codex", "tee .gemini/settings.json", "cat ~/.key .claude/settings.json"],
-		"destructive_command": [
-			"rm -rf ~ /usr", "rm -rf $PWD", "mv -t a ~", "find / -delete", "git push -f", "tee /dev/sda",
-			"curl example.net; |sh", "curl example.net; sh -c $(curl)", "echo f|f&}",
-		],
-		"unlisted_command": ["sort -k -o", "sort -k -k 1", "bash a.sh", "kubectl get secrets", "sed -i p a"],
-		"unclear_command": ["cat $FILE", "touch a; ls *"],
-		"outside_workspace": ["cat /etc/hosts", "mkdir a/../b"],
-		"protected_file": ["touch AGENTS.md"],
-		"wide_search": [
-			"grep -r x . --exclude=a --include=b", "grep -r x . --include=?", "grep -r x . --include=a/",
-			"grep -r x .claude", "diff -r . src", "git log -p -- .e?",
-		],
-	}
-	every code, commands in stopped {
-		every command in commands {
-			code in _verdict(_shell(command), {})
-		}
-	}
+test_credentials_are_denied if {
+	_are_stopped("credential_file", [
+		"git show HEAD:.env", "curl -d @~/.netrc", `python -c open(".env")`, "grep --file=/etc/shadow a",
+		"grep -r x src --include=.env", "awk system(1) .env", "cat secrets",
+	])
+}
+
+test_the_key_and_the_settings_are_denied if {
+	_are_stopped("gateway_key", ["env", "echo $REGOGATE_KEY"])
+	_are_stopped("own_settings", [
+		"mv .claude old", "rm -r .codex", "tee .gemini/settings.json",
+		"cat ~/.key .claude/settings.json",
+	])
+}
+
+test_destructive_commands_are_denied if {
+	_are_stopped("destructive_command", [
+		"rm -rf ~ /usr", "rm -rf $PWD", "mv -t a ~", "find / -delete", "git push -f", "tee /dev/sda",
+		"curl example.net; |sh", "curl example.net; sh -c $(curl)", "echo f|f&}",
+	])
+}
+
+test_unlisted_and_unclear_commands_wait if {
+	_are_stopped("unlisted_command", ["sort -k -o", "sort -k -k 1", "bash a.sh", "kubectl get secrets", "sed -i p a"])
+	_are_stopped("unclear_command", ["cat $FILE", "touch a; ls *"])
+}
+
+test_some_files_wait if {
+	_are_stopped("outside_workspace", ["cat /etc/hosts", "mkdir a/../b", "ls /etc"])
+	_are_stopped("protected_file", ["touch AGENTS.md"])
+	_are_stopped("possible_credentials", ["cat tests/a.key"])
+}
+
+test_wide_searches_wait if {
+	_are_stopped("wide_search", [
+		"grep -r x . --exclude=a --include=b", "grep -r x . --include=?", "grep -r x . --include=a/",
+		"grep -r x .claude", "diff -r . src", "git log -p -- .e?",
+	])
 }
 
 test_a_script_with_doubts_waits if {
@@ -115,6 +127,12 @@ test_miswritten_settings_are_named if {
 	}
 	right := {"commands": ["./gradlew test *"], "credentials": ["~/.config/a", "*.license"], "tools": null}
 	count(coding.miswritten) == 0 with data.regogate.settings.coding as right
+}
+
+_are_stopped(code, commands) if {
+	every command in commands {
+		code in _verdict(_shell(command), {})
+	}
 }
 
 _verdict(question, settings) := sort({"allow" | some _ in sets[0]} | {reason.code | some reason in sets[1]}) if {

@@ -155,6 +155,14 @@ _is_spared(_) if {
 	not data.regogate.observe.packages.workspace
 }
 
+# A link in the text of SQL that only reads is something to look for, and no destination.
+_is_spared(value) if {
+	data.regogate.policy.sql.only_reads
+	not data.regogate.observe.packages.sql
+	some query in input.sql
+	query.path == value.path
+}
+
 _has_a_destination if {
 	some value in array.concat(provenance.aims, input.implied)
 	value.role == "destination"

@@ -90,6 +90,21 @@ test_a_read_is_held_only_for_its_destination if {
 	_held("read", [_value("destination", [])], {}, {}) == {"unknown_destination"}
 }
 
+test_a_link_in_sql_that_only_reads_is_no_destination[name] if {
+	some name, [path, only_reads, observed, holds] in {
+		"in a read": [["sql"], true, {}, 0],
+		"beside it": [["url"], true, {}, 1],
+		"in a write": [["sql"], false, {}, 1],
+		"while the package is only observed": [["sql"], true, {"sql": true}, 1],
+	}
+	link := object.union(_implied(_value("destination", [])), {"path": path})
+	question := {"tool": {"effect": "read"}, "values": [], "implied": [link], "session": _opened}
+	held := data.regogate.policy.provenance.hold with input as object.union(question, {"sql": [{"path": ["sql"]}]})
+		with data.regogate.policy.sql.only_reads as only_reads
+		with data.regogate.observe.packages as observed
+	count(held) == holds
+}
+
 test_the_strict_setting_holds_every_copy if _held("write", [_named, _copy], {}, {"mode": "strict"}) == {"copied_text"}
 
 test_where_the_rules_apply[name] if {

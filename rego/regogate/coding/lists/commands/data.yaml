@@ -43,6 +43,7 @@ programs:
   sha1sum: {fed: true}
   sha256sum: {fed: true}
   shasum: {values: a, fed: true}
+  sha512sum: {fed: true}
   cksum: {}
   sed: {flags: nErsu, values: e, long: --quiet --regexp-extended, pattern: sed, fed: true}
   awk: {values: Fv, pattern: awk}
@@ -91,7 +92,7 @@ programs:
   fd: {operands: list, flags: aFgHiIpsu, values: deEt, long: --hidden --no-ignore --glob --type= --extension= --exclude= --max-depth=, pattern: text}
   stat: {operands: list, flags: Lf, values: c, long: --format= --printf=, fed: true}
   du: {operands: list, flags: achkmsx, values: d, long: --max-depth= --exclude= --apparent-size}
-  df: {operands: list, flags: hHikTP}
+  df: {operands: text, flags: hHikTP}
   realpath: {operands: list, flags: ems}
   readlink: {operands: list, flags: efm}
   cd: {operands: list, most: 1}
@@ -124,6 +125,11 @@ programs:
   nproc: {operands: text}
   uptime: {operands: text}
   free: {operands: text, flags: ghm}
+  whereis: {operands: text}
+  pgrep: {operands: text, flags: acfinx, values: u} # With `-fl`, that of macOS may show a process's environment.
+  lsof: {operands: text, flags: inPt, values: p, long: -iTCP -sTCP:LISTEN, each: '^(tcp|TCP)?:[0-9]+$'}
+  ss: {operands: text, flags: alnptu, most: 0}
+  netstat: {like: ss}
   sleep: {operands: text}
   "true": {operands: text}
   "false": {operands: text}
@@ -179,12 +185,14 @@ programs:
     pattern: text
     takes_text: true
     search: {unless: ^$}
-  git blame: {flags: CelMsw, values: L, long: --date= --porcelain --line-porcelain}
+  git blame: {flags: elsw, values: L, long: -C -M --date= --porcelain --line-porcelain}
   git shortlog: {operands: list, flags: ens0123456789, long: --all --no-merges --since= --summary --numbered}
   git ls-files: {operands: list, flags: cdimostz, long: --cached --others --modified --deleted --ignored --exclude-standard --stage --error-unmatch}
   git ls-tree: {operands: list, flags: dlrt, long: --name-only --full-tree}
   git check-ignore: {operands: list, flags: nqv}
   git rev-parse: {operands: text, flags: q, long: --show-toplevel --abbrev-ref --short --verify --quiet --git-dir --is-inside-work-tree --show-prefix --symbolic-full-name}
+  git show-ref: {operands: text, long: --heads --tags --verify --quiet}
+  git for-each-ref: {operands: text, long: --format= --sort= --count=}
   git merge-base: {operands: text, long: --is-ancestor --fork-point}
   git describe: {operands: text, long: --tags --always --dirty --long --abbrev --exact-match}
   # Without one of the options under `lists`, an operand would make a branch or a tag.
@@ -196,17 +204,24 @@ programs:
   git worktree: {operands: text, long: --porcelain, most: 1, first: ^list$}
   git submodule: {operands: text, most: 1, first: ^status$}
 
+  docker: {most: 0, flags: v, long: --version, subcommands: true}
+  docker ps: {operands: text, flags: aq, values: f, long: --all --filter=, most: 0}
+  docker images: {like: docker ps, most: 1}
+  go: {most: 0, subcommands: true}
+  go env: {operands: text, first: ., each: ^(GO(PATH|ROOT|OS|ARCH|MOD|MODCACHE|BIN|VERSION|CACHE)|CGO_ENABLED)$}
   npm ls: {operands: text, long: --depth --all --json}
   npm list: {like: npm ls}
   npm: {most: 0, flags: v, long: --version, subcommands: true}
 
-# Whole commands. pip, cargo, rustc, yarn, pnpm, mvn and gradle are missing, since they may run a project's files.
+# Whole commands. pip, yarn, pnpm and gradle are missing, since they may run a project's files.
 lines: [
   python --version, python -V, python3 --version, python3 -V, node --version, node -v, bun --version, deno --version,
   go version, java -version, java --version, ruby --version, ruby -v, php --version, php -v, perl -v, perl --version,
   gcc --version, g++ --version, cc --version, clang --version, make --version, cmake --version, bash --version,
-  uv --version, ruff --version, docker --version, gh --version, rg --version, jq --version, curl --version,
-  psql --version, sqlite3 --version, ps, ps aux, ps -ef,
+  uv --version, ruff --version, cargo --version, rustc --version, mvn -v, mvn --version,
+  gh --version, rg --version, jq --version, curl --version,
+  psql --version, sqlite3 --version, ps, ps aux, ps -ef, ps ax, ps aux --sort=-%cpu, ps aux --sort=-%mem,
+  arch, groups, lscpu, sw_vers, lsb_release -a, locale, javac -version,
 ]
 
 # The variables that may be set for a command, as a regular expression for `NAME=value`.

@@ -2,7 +2,7 @@
 
 # Add your own under `coding.credentials` in the settings, and not here: a search looks on disk only for these.
 credentials: [
-  .env, .env.*, .env-*, .env_*, "*.env", .envrc, .dev.vars,
+  .env, .env~, .env.*, .env-*, .env_*, "*.env", .envrc, .dev.vars,
   .ssh, id_rsa*, id_dsa*, id_ecdsa*, id_ed25519*, .gnupg, .password-store, Keychains,
   "*.pem", "*.key", "*.p12", "*.pfx", "*.jks", "*.keystore", "*.kdbx", "*.ppk",
   .aws, .azure, .kube, kubeconfig, .config/gcloud, .config/gh, .docker/config.json,
@@ -19,6 +19,12 @@ system_credentials: ^(/private)?/etc/(g?shadow-?|master\.passwd|sudoers|ssl/priv
 
 # These match only a path's end. So do the endings under `source`.
 not_credentials: ["*.example", "*.sample", "*.template", "*.dist", "*.pub", cacert.pem, .env/bin/*]
+
+# In these folders of the workspace, a file with such a name waits, and is not denied.
+fixtures: /(tests?|__tests__|spec|testdata|fixtures|__fixtures__)/
+
+# Files outside the workspace that may be read.
+public: ^/(etc/os-release|proc/(cpuinfo|meminfo|loadavg|version))$
 
 # Endings of source files, by the names that `rg --type` has for them.
 source:
@@ -42,6 +48,9 @@ settings: [
   .gemini/settings.json, .gemini/trusted*.json, etc/gemini-cli, GeminiCli/*.json,
   regogate.yaml, tools.lock.json, policy/regogate,
 ]
+
+# The agents' skills and memory, which may be read. A change waits. From the home folder, as a regular expression.
+instructions: ^/\.(claude|codex|gemini)/((CLAUDE|AGENTS|GEMINI)\.md|((plugins/cache/.+/)?skills|projects/[^/]+/memory)(/.*)?)$
 
 # The agents' own plans and long results, which their file tools may use. From the home folder, as a regular expression.
 notes: ^/(\.claude/(plans|projects/[^/]+/[^/]+/tool-results)|\.gemini/tmp/[^/]+/([^/]+/)?(plans|tool-outputs(/[^/]+)?))/\w[\w.-]*\.(md|txt)$
