@@ -116,8 +116,8 @@ class Searcher:
                 if kind == "link":
                     yield from ((*each, is_ignored) for each in self._leading_out(top, path))
                 elif kind != "folder":
-                    is_likely = not name.endswith(_SOURCE) and (is_private or self._file.match(name.lower()))
-                    is_likely = is_likely or (name == "config" and "/.git/" in f"{top}/{path}")
+                    is_gits = name == "config" and "/.git/" in f"{top}/{path}"
+                    is_likely = not name.endswith(_SOURCE) and (is_private or is_gits or self._file.match(name.lower()))
                     if is_likely and self._may_hold_one(f"{top}/{path}"):
                         yield path, "file", is_ignored
                 elif name == ".git":

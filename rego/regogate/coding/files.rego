@@ -23,6 +23,14 @@ _doubts contains ["protected_file", ""] if {
 	not workspace.unprotected(entry, folder)
 }
 
+_doubts contains ["possible_credentials", "a test's files"] if {
+	some [entry, does] in _uses
+	does != "list"
+	_is_a_fixture(entry)
+	some place in _places(entry)
+	_forbidden_place(place, entry)
+}
+
 _forbidden contains code if {
 	some [entry, does] in _uses
 	does != "list"
@@ -30,14 +38,6 @@ _forbidden contains code if {
 	some place in _places(entry)
 	code := _forbidden_place(place, entry)
 	not _is_excused(code, entry, does)
-}
-
-_doubts contains ["possible_credentials", "a test's files"] if {
-	some [entry, does] in _uses
-	does != "list"
-	_is_a_fixture(entry)
-	some place in _places(entry)
-	_forbidden_place(place, entry)
 }
 
 _forbidden contains "destructive_command" if {
@@ -55,6 +55,7 @@ _forbidden_place(place, entry) := "own_settings" if {
 	not _is_known_to_hold_none(entry)
 } else := "credential_file" if {
 	entry.has_secret
+	regex.match(`(?i)/\.git/(.*/)?config$`, place)
 }
 
 _is_an_own_file(place) if _is_below_any(place, _own_files_in_reach)
@@ -63,8 +64,10 @@ _is_an_own_file(place) if _is_below_any(place, _own_files_in_reach)
 _is_an_own_file(place) if {
 	_is_below_any(place, _own_files)
 	not _is_below_any(place, _folders)
-	not regex.match(lists.files.instructions, trim_prefix(place, _home))
+	not _is_an_instruction(place)
 }
+
+_is_an_instruction(place) if regex.match(lists.files.instructions, trim_prefix(place, _home))
 
 # A word that names no file, as in `kubectl get secrets`, `git commit -m "Add .env"` or `sed -i s/process.env/a/`.
 _is_excused("credential_file", entry, does) if {
@@ -73,11 +76,15 @@ _is_excused("credential_file", entry, does) if {
 	not entry.kind
 	entry.resolved
 	count(entry.places) == 1
-	some here in input.paths
-	[here.value, here.kind] == [".", "folder"]
+	_is_on_this_disk
 }
 
 _is_excused("credential_file", entry, _) if _is_a_fixture(entry)
+
+_is_on_this_disk if {
+	some entry in input.paths
+	[entry.value, entry.kind] == [".", "folder"]
+}
 
 _is_a_fixture(entry) if {
 	_is_inside(entry)
@@ -89,9 +96,9 @@ _is_a_fixture(entry) if {
 
 # A folder of source files, a certificate, or a `.npmrc` with no token.
 _is_known_to_hold_none(entry) if {
+	_is_inside(entry)
 	some sign in [{"kind": "folder", "sensitive": []}, {"has_secret": false}]
 	object.filter(entry, sign) == sign
-	_is_inside(entry)
 	every place in entry.places {
 		not _is_a_users_credential(place)
 	}

@@ -42,7 +42,11 @@ _narrowed_git(index) := {
 	"includes": [path | some path in paths; are_globs],
 	"within": within | {"/nothing" | _shows_named_files(parsed)},
 	"names_files": [1 | some path in paths; some each in _entries(index, path); not each.kind == "file"] == [],
-	"folders": count([1 | some word in _files[index]; some each in _entries(index, word.text); each.kind == "folder"]),
+	"folders": count({at |
+		some at, word in _files[index]
+		some each in _entries(index, word.text)
+		each.kind == "folder"
+	}),
 } if {
 	parsed := _parsed[index]
 	paths := [word.text |

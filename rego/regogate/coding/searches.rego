@@ -76,7 +76,7 @@ _matters(search, found) if {
 
 _matters(_, found) if {
 	found.kind == "file"
-	_forbidden_place(found.place, {"has_secret": regex.match(`/\.git/(.*/)?config$`, found.place)})
+	_forbidden_place(found.place, {"has_secret": true})
 }
 
 _is_left_out(search, found) if {

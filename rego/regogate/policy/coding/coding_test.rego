@@ -41,6 +41,12 @@ test_a_shipped_name_can_be_taken_away if {
 	_verdict(_shell("cat .env.test"), {"not_credentials": [".env.test"]}) == ["allow"]
 }
 
+test_an_exception_holds_for_a_file_with_a_key_in_it if {
+	question := json.patch(_on("Read", "a.pem"), [{"op": "add", "path": "paths/0/has_secret", "value": true}])
+	_verdict(question, {}) == ["allow", "credential_file"]
+	_verdict(question, {"not_credentials": ["a.pem"]}) == ["allow"]
+}
+
 test_a_search_takes_the_users_credentials_to_be_there if {
 	every entry in ["prod.yaml", "~/shop/prod.yaml"] {
 		_verdict(_search({}), {"credentials": [entry]}) == ["allow", "wide_search"]
