@@ -54,6 +54,7 @@ def test_the_whole_structure():
         ("a; b && c || d | e & f", ["a", "b", "c", "d", "e", "f"]),
         ("a | b | c\nd e 2>/dev/null\nf", ["a", "b", "c", "d e", "f"]),
         ("r\\\nm 'a'\"b\"\\c $'\\x2d\\162f' é#x # y", ["rm abc -rf é#x"]),
+        ("a {} >f {x} 2 &>g", ["a {} {x} 2"]),
         ("a >f b === c", ["a b === c"]),
         ("a{,b{1..2}} x{,y}", ["a ab1 ab2 x xy"]),
         ("a {b,} ''~ \"\"~/c", ["a b ? ? ?"]),
@@ -76,6 +77,9 @@ def test_the_whole_structure():
         ("case $(a) in $(b)|x) c;; *) d;; esac", ["a", "b", "c", "d"]),
         ('while IFS= read -r l; do a "$l"; done <f', ["read -r l", "a ?"]),
         ('[ -f "$x" ] && [[ -d a && $b == c ]]', ["[ -f ? ]", "[[ -d a && ? == c ]]"]),
+        ("! [[ -f a && -d b ]] >f || [[ c || -f d ]] # e", ["[[ -f a && -d b ]]", "[[ c || -f d ]]"]),
+        ("a $(b <<E | c && d\nE\n); e; f", ["b", "c", "d", "a ?", "e", "f"]),
+        ("a <<-E\n\t$(b)\n\tE", ["b", "a"]),
         ("set -euo pipefail; >f", ["set -euo pipefail", ":"]),
         ('for f in a "b c"; do x "$f.y" $f; done; x "$f"', ["x a.y a", "x b c.y ?", "x ?"]),
         ('for f in *.py; do x "$f" $f "$f.y"; done', ["x *.py ? ?"]),
@@ -112,6 +116,8 @@ def test_commands(text, expected):
         ("! cd a && x", ["."]),
         ("cd a || exit 1; x", ["a"]),
         ("(cd a); cd b & x", ["."]),
+        ("cd a && cd b & x", [".", "a"]),
+        ("cd a && exit & x", [".", "a"]),
         ("y | cd a; x", [".", "a"]),
         ("cd a && cd /b && pushd c && x", ["/b/c"]),
         ("cd a/.. && x", [".", "a/.."]),
@@ -178,6 +184,8 @@ UNKNOWN = {
         *["a &>f b", "a $'\\'; b #'", "[[ a || b ]]", "[[ a > f ]]", 'a $"b"', "a $~x", "a $x[1]", "a >! f"],
         *["sh -c 'a {b,c}'", "env {A=1,a} b", "sh -c $'a b'", "a {x}>f", "a \"${x:-'$(b)'}\"", "a <<E\nE\\\n\nE"],
         *["a $#x[v]", "a $x:F:v:h", "a $x:h:s/b/c/:F:v:h", "{a,b}", "{ a b}\n}", "a &! b", "if(a); then b; fi"],
+        *["! [[ a && b ]]", "a || b | [[ c && d ]]", "[[ a ]] b", "a <<-E\n$(b '\n\tc')\nE", "a <<-E\nb\\\n\tc\nE"],
+        *["a $(b <<E\nE\nc; d)", "a <({ b <<E\nE\nc; d; })", "a {x} >f", "a 2&>f", "a b}\\\n c"],
         *["a <<EF\nE\\\nF\nb\nEF", "a \"$(b <<'E'\n) `c`\nE\n)\"", "a $(b <<'E'\n) c\nE\n)", "a $(b <<E\nE ()\nE\n)"],
     ],
 }  # fmt: skip
@@ -196,6 +204,10 @@ def test_what_cannot_be_known_says_so(reason):
         *["time { x y; }", "time A=1 x y", "coproc x y", "repeat 2 x y", "$SUDO x y", "a[1]=2 x y"],
         *["sudo -i x y", "timeout $t x y", "strace -f -o f x y", "chroot / x y", "xargs --odd x y", "env -S'x y'"],
         *["bash -i -c 'x y'", 'bash -c "x y; $a"', "eval x y\\; $a", "su -s sh a -c 'x y'"],
+        *["if [[ a ]] then x y; [[ a ]] fi\nthen :; fi", "while [[ a ]] do x y; done", "$1 x y", "sudo $OPTS x y"],
+        *["sudo -iu a x y", "sudo -s 'x y'", "chrt -f 9 x y", "gosu a x y", "env $(a) B=$c x y", "script -qc 'x y' f"],
+        *["echo 'x y' | sh", "echo -n x y | sudo bash -s", "printf 'a\\nx y\\n' | sh", "printf '%s\\n' a 'x y' | sh"],
+        *["cat <<E | sh\na\nx y\nE", "echo 'sh; x y' | sh"],
         *["find $d -exec x y \\;", "find . -exec sh -c 'x y; a {}' \\;"],
         *["x y; a " + "b" * 200_000, "x y;" + "a;" * 20_000, "x y; " + "$(" * 50],
     ],
@@ -205,6 +217,23 @@ def test_commands_are_listed_beside_what_is_unknown(text):
     script = shell.read(text, [])
     assert script["unknown"]
     assert "x y" in lines(script)
+    assert "too_large" not in script["unknown"] or len(text) > 100
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *['sudo -i git commit -m "x y"', "timeout $t grep 'x y' f", "timeout $t make x", "valgrind ./a x"],
+        *["xvfb-run -a pytest -k x", "strace -e x a", "xargs -o grep -l 'x y'", "env $(cat f) pytest -k x"],
+        *["bash -n x", "fish x", "script -q x a", "$PYTHON x", "$VENV/bin/pytest x", "xvfb-run $PYTHON x", "./a* x"],
+        *["case $1 in @(a|x)) b;; esac", "for a in @(b|c) x; do d; done", "a=(x y)", "python <<'E'\nx y\n"],
+        *["git commit -m \"$(cat <<'E'\n`x y`\nx y\nE)\"", "echo x | sh f", "echo x | grep y | sh", "echo x >f | sh"],
+    ],
+)
+def test_a_mere_mention_is_not_taken_for_a_command(text):
+    script = shell.read(text, [])
+    assert script["unknown"]
+    assert "x" not in [each["name"] for each in script["commands"]]
 
 
 @pytest.mark.parametrize(

@@ -1,14 +1,18 @@
-"""Whenever nothing is unknown, all that bash and dash really do is in the structure."""
+"""Whenever nothing is unknown, all that bash, dash and zsh really do is in the structure."""
 
 import pytest
 
 from regogate.tools.syntax import shell
-from support.shell_oracle import Oracle, compare
+from support.shell_oracle import SHELLS, Oracle, compare
 
 
-@pytest.mark.parametrize("seeds", [range(100), pytest.param(range(100, 1000), marks=pytest.mark.full)], ids=str)
-def test_generated_scripts(tmp_path, seeds):
-    counts, faults = compare(Oracle(tmp_path), seeds)
+@pytest.mark.parametrize(
+    ("seeds", "shells"),
+    [(range(100), SHELLS), pytest.param(range(100, 1000), (*SHELLS, "zsh"), marks=pytest.mark.full)],
+    ids=["quick", "with zsh"],
+)
+def test_generated_scripts(tmp_path, seeds, shells):
+    counts, faults = compare(Oracle(tmp_path, shells), seeds)
     assert faults == []
     assert min(counts["known"], counts["programs"]) > len(seeds) / 4
 

@@ -1,7 +1,7 @@
 """Runs a script in a real shell, and compares what happened with what was read from it.
 
-For a long run: `PYTHONPATH=tests python -m support.shell_oracle FIRST_SEED COUNT`. zsh and BusyBox's `ash` are
-compared too if they are on the PATH.
+For a long run: `PYTHONPATH=tests python -m support.shell_oracle FIRST_SEED COUNT [SCRIPT…]`. With files, it
+runs harmless excerpts of those, not generated scripts. It needs zsh, and also uses BusyBox's `ash` if that is there.
 """
 
 import os
@@ -20,7 +20,7 @@ from regogate.tools.syntax import shell
 from support.shell_scripts import Scripts
 
 WRAPPERS = "bash dash sh env nohup nice timeout setsid stdbuf xargs find flock"
-SHELLS = ["bash", "dash", *filter(shutil.which, ["zsh", "ash"])]
+SHELLS = ("bash", "dash")
 STAND_IN = """#!/bin/sh
 cd -P . && printf '%s\\0' "${{0##*/}}" "$PWD" "$@" > {log}/$$
 exit {status}
@@ -30,8 +30,9 @@ exit {status}
 class Oracle:
     """A scratch folder, and a PATH with only wrappers and stand-ins that record how they were started."""
 
-    def __init__(self, folder):
-        self.root = folder.resolve()
+    def __init__(self, folder, shells=SHELLS):
+        assert all(map(shutil.which, shells)), f"Install each of {shells}."
+        self.root, self.shells = folder.resolve(), shells
         self.programs, self.log = self.root / "bin", self.root / "log"
         self.work = self.root / "1/2/3/4/5/6/work"
         self.home = self.work.with_name("home")
@@ -40,7 +41,7 @@ class Oracle:
         for name in ("x.txt", "y.txt", "a/z.txt"):
             (self.work / name).write_text("a\nb\n")
         (self.work / "link").symlink_to("a/b")
-        for name in {*WRAPPERS.split(), *SHELLS}:
+        for name in {*WRAPPERS.split(), *shells}:
             (self.programs / name).symlink_to(shutil.which(name))
         for name, status in (("p", 0), ("q", 1), ("s", 0)):
             (self.programs / name).write_text(STAND_IN.format(log=self.log, status=status))
@@ -119,17 +120,17 @@ class Oracle:
         )
 
 
-def compare(oracle, seeds):
+def compare(oracle, seeds, lines=()):
     """Return counts of what was tried, and each script that did more than was read from it."""
     counts, faults = Counter(), []
     for seed in seeds:
-        text = Scripts(seed).next()
+        text = Scripts(seed).excerpt(lines) if lines else Scripts(seed).next()
         counts["scripts"] += 1
         script = shell.read(text, [])
         if script["unknown"]:
             continue
         counts["known"] += 1
-        for program in SHELLS:
+        for program in oracle.shells:
             ran, made = oracle.run(program, text)
             counts.update({"programs": len(ran), "files": len(made)})
             if program in ("dash", "ash") and shell.read(text, [], posix=True)["unknown"]:
@@ -143,8 +144,10 @@ def compare(oracle, seeds):
 
 
 if __name__ == "__main__":
-    first, count = map(int, sys.argv[1:])
+    first, count = map(int, sys.argv[1:3])
+    real = [line for file in sys.argv[3:] for line in Path(file).read_text(errors="replace").splitlines(keepends=True)]
+    shells = (*SHELLS, "zsh", *filter(shutil.which, ["ash"]))
     with tempfile.TemporaryDirectory() as scratch:
-        counts, faults = compare(Oracle(Path(scratch)), range(first, first + count))
+        counts, faults = compare(Oracle(Path(scratch), shells), range(first, first + count), real)
     print(*faults, dict(counts), f"{len(faults)} faults", sep="\n")
     sys.exit(bool(faults))

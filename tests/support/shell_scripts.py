@@ -48,6 +48,7 @@ DAMAGE = [
     "\nEOF\n",
     " p ",
 ]
+KEPT = {*shlex.split("if then elif else fi for in do done case esac cd exit echo test true false export eval EOF")}
 
 
 class Scripts:
@@ -56,13 +57,26 @@ class Scripts:
         self.pick = self.random.choice
 
     def next(self):
-        text = self.list(self.pick([0, 1, 1, 2, 2]))
-        for _ in range(self.pick([0, 0, 1, 1, 2, 3])):
-            at = self.random.randrange(len(text) + 1)
-            text = text[:at] + self.pick([self.pick(DAMAGE)] * 3 + [""]) + text[at + self.pick([0, 0, 1]) :]
+        text = self.damaged(self.list(self.pick([0, 1, 1, 2, 2])))
         if re.search(r"env\W*-[^\w-]", text):  # It would clear PATH and HOME.
             return self.next()
         return text.translate(str.maketrans(PATHS))
+
+    def damaged(self, text):
+        for _ in range(self.pick([0, 0, 1, 1, 2, 3])):
+            at = self.random.randrange(len(text) + 1)
+            text = text[:at] + self.pick([self.pick(DAMAGE)] * 3 + [""]) + text[at + self.pick([0, 0, 1]) :]
+        return text
+
+    def excerpt(self, lines):
+        """Return a damaged piece of a real script. Only its syntax is kept: no name, path or endless loop is left."""
+        at = self.random.randrange(len(lines))
+        text = self.damaged("".join(lines[at : at + self.pick([1, 2, 3, 5, 8, 13])]))
+        # Without these digits there is no `$0`, and no octal `/` or `.`.
+        return re.sub(r"[A-Za-z_]\w*", self.renamed, text.translate(str.maketrans("/.05", ",,11")))
+
+    def renamed(self, name):
+        return name[0] if name[0] in KEPT else "pqs"[sum(name[0].encode()) % 3]
 
     def list(self, depth):
         text = self.command(depth)

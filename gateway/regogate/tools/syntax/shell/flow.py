@@ -4,7 +4,7 @@ import re
 from abc import ABC, abstractmethod
 from typing import NamedTuple
 
-from regogate.tools.syntax.shell import directories, nodes, words
+from regogate.tools.syntax.shell import directories, guesses, nodes, words
 from regogate.tools.syntax.shell.directories import ANYWHERE, Directories
 from regogate.tools.syntax.shell.findings import Findings
 from regogate.tools.syntax.shell.words import HOME, Argument, Bindings
@@ -26,6 +26,8 @@ class Context(NamedTuple):
     moves: int = 0
     """The count of `cd`s when they got their values."""
     piped: bool = False
+    piped_text: str = ""
+    """What the pipe seems to carry."""
     background: bool = False
     posix: bool = False
 
@@ -82,6 +84,11 @@ class Flow(ABC):
                 return self._chain(node, context, here)
             case nodes.Pipeline():
                 return self._pipeline(node, context, here)
+            case nodes.Subshell(nodes.Chain([*earlier, (operator, last)]) as chain, background=True):
+                # zsh runs all but the last link in the shell itself, and bash does not.
+                chain = chain._replace(links=[*earlier, (operator, nodes.Subshell(last))])
+                here |= self._chain(chain, context._replace(background=True), here).either
+                return Outcome(here, here)
             case nodes.Subshell():
                 inner = context._replace(
                     background=context.background or node.background, piped=context.piped or node.piped
@@ -134,7 +141,8 @@ class Flow(ABC):
         *earlier, last = node.stages
         for stage in earlier:
             self.apart(stage, context, here)
-            context = context._replace(piped=True)
+            is_listed = isinstance(stage, nodes.Simple) and stage.words and self.commands
+            context = context._replace(piped=True, piped_text=guesses.output_of(self.commands[-1]) if is_listed else "")
         outcome = self.visit(last, context, here)
         if earlier:  # zsh runs the last stage in the shell itself, and bash does not.
             return Outcome(here | outcome.either, here | outcome.either)

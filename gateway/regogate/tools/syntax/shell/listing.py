@@ -3,7 +3,7 @@
 import re
 
 from regogate.protocol.words import wordset
-from regogate.tools.syntax.shell import builtins, directories, nodes, words, wrappers
+from regogate.tools.syntax.shell import builtins, directories, guesses, nodes, words, wrappers
 from regogate.tools.syntax.shell.directories import ANYWHERE, Directories
 from regogate.tools.syntax.shell.flow import Context, Flow, Outcome
 from regogate.tools.syntax.shell.parser import parse
@@ -79,7 +79,7 @@ class Listing(Flow):
         if program.value is None or program.glob or (program.home and program.value == "~"):
             self.findings.unknown.add("dynamic_command")
             self._add(None, program, arguments, context, here)
-            if arguments and arguments[0].literal and not program.single:  # As in `$SUDO rm`.
+            if arguments and arguments[0].literal and guesses.is_a_prefix(program):
                 self._guess([arguments], context, here)
             return Outcome(here, here)
         folder, slash, name = program.value.rpartition("/")
@@ -113,8 +113,8 @@ class Listing(Flow):
         self.findings.spend("steps", len(here) + sum(len(each.value or "") // 8 + 1 for each in there))
         return Outcome(there, here)
 
-    def _guess(self, guesses: list[list[Argument] | str], context: Context, here: Directories) -> None:
-        for guess in guesses:
+    def _guess(self, likely: list[guesses.Guess], context: Context, here: Directories) -> None:
+        for guess in likely:
             with self.findings.nested():
                 if isinstance(guess, str):
                     self.apart(parse(guess, self.findings), context, here)
@@ -148,6 +148,8 @@ class Listing(Flow):
             # zsh gives it a pipe's text as well as the here-document.
             if script is None or (started.script is wrappers.STDIN and (context.piped or "\n" in script.strip("\n"))):
                 self.findings.unknown.add("unlisted_script")
+            if script is None and started.script is wrappers.STDIN:
+                script, context = context.piped_text, context._replace(piped_text="")
             if (script := script or started.script.written) and script != words.UNKNOWN:
                 reached |= self.visit(parse(script, self.findings, posix=context.posix), context, start).either
         if name == "trap" and self.moves > moves:

@@ -42,6 +42,13 @@ def parse(text: str, findings: Findings, *, posix: bool = False) -> Node:
     return Sequence(_Parser(text, findings, posix=posix).script())
 
 
+def _is_flat(node: Node) -> bool:
+    """Whether it has only simple commands, joined by `|`, `&&` or `||`."""
+    if isinstance(node, Chain):
+        return all(_is_flat(link) for _, link in node.links)
+    return all(isinstance(stage, Simple) for stage in (node.stages if isinstance(node, Pipeline) else [node]))
+
+
 class _Parser(SimpleReader):
     _peeked = (-1, "")
 
@@ -69,15 +76,19 @@ class _Parser(SimpleReader):
         outer = (self.awaited, self.in_substitution, self.has_prose)
         self.awaited, self.in_substitution, self.has_prose = [], True, False
         start = self.at = self.at + 2
+        documents = self.documents
         with self.findings.nested():
-            body = Sequence([*self._statements((")",))])
+            statements = [*self._statements((")",))]
+        # bash 5.2 loses a `;` that follows a here-document here, and so joins two commands into one.
+        if self.documents > documents and not (len(statements) == 1 and _is_flat(statements[0])):
+            self.doubt("shell_dependent")
         if self.has_prose:
             self._check_parentheses(start, quoted=quoted)
         self._expect(")")
         if self.awaited or (outer[0] and "\n" in self.text[start : self.at]):
             self.doubt("shell_dependent")
         self.awaited, self.in_substitution, self.has_prose = outer
-        return body
+        return Sequence(statements)
 
     def _check_parentheses(self, start: int, *, quoted: bool) -> None:
         """The bash 3.2 of macOS ends a substitution at a spare `)`, even in a comment or here-document."""
@@ -146,16 +157,18 @@ class _Parser(SimpleReader):
         links = [("", self._pipeline())]
         while operator := self._accept("&&", "||"):
             self.skip_lines()
-            links.append((operator, self._pipeline()))
+            links.append((operator, self._pipeline(follows_or=operator == "||")))
         may_split = self.joint_redirects > before
         return Chain(links, may_split) if may_split or links[1:] else links[0][1]
 
-    def _pipeline(self) -> Node:
+    def _pipeline(self, *, follows_or: bool = False) -> Node:
         negated = bool(self._accept("!"))
         stages = [self._command()]
         while self._accept("|", "|&"):
             self.skip_lines()
             stages.append(self._command())
+        if negated or follows_or:
+            self.check_tests(stages)
         return Pipeline(stages, negated) if negated or stages[1:] else stages[0]
 
     def _command(self) -> Node:

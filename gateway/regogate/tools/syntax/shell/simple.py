@@ -3,9 +3,10 @@
 import re
 from abc import abstractmethod
 from collections.abc import Iterator
+from itertools import pairwise
 
 from regogate.tools.syntax.shell.findings import Findings
-from regogate.tools.syntax.shell.nodes import Part, RawWord, Redirect, Simple
+from regogate.tools.syntax.shell.nodes import Node, Part, RawWord, Redirect, Simple
 from regogate.tools.syntax.shell.scanner import NAME, Scanner
 
 _BLANKS = re.compile(r"(?:[ \t]|\\\n)++")
@@ -16,11 +17,14 @@ _NEWLINE = re.compile(r"\n")
 _ASSIGNMENT = re.compile(rf"({NAME})(\+?)=")
 _REDIRECT = re.compile(r"([0-9]*+)(<<<|<<-|<<|<>|<&|>&|>>|>\||[<>](?!\())|(&>>?)")
 _DESCRIPTOR = re.compile(r"[0-9]+|\{.*\}")
+_NAMED_DESCRIPTOR = re.compile(r"\{\w+\}")
 _ZSH_RANGE = re.compile(r"<[0-9]*-[0-9]*>")
 _DELIMITER = re.compile(r"""\\?[\w.-]+|'[\w .-]+'|"[\w .-]+\"""", re.ASCII)
+_WORD_START = re.compile(r"[^\n;&|)#]")
 _TEST_OPERATOR = re.compile(r"&&|\|\||[()<>|\n]")
 # A POSIX shell has no `[[`. It fails there, and runs what follows `||`, which does no harm if that is `-f`.
 _HARMLESS_IN_TEST = re.compile(r"&&|\|\| +-[a-z] ")
+_FILE_TEST = re.compile(r"-[a-z]")
 
 
 class SimpleReader(Scanner):
@@ -33,6 +37,7 @@ class SimpleReader(Scanner):
         self.in_substitution = False
         self.has_prose = False
         """Whether a comment or here-document has been read."""
+        self.documents = 0
         self.open_braces = 0
         self.joint_redirects = 0
 
@@ -66,8 +71,12 @@ class SimpleReader(Scanner):
         return word and self._checked(word)
 
     def _checked(self, word: RawWord) -> RawWord:
-        """In zsh, a spare `}` at the end of any word closes a block."""
-        if self.open_braces and word.source.replace("\\\n", "").endswith("}"):
+        if self.sees("("):  # An array, an extended glob, or zsh's glob qualifiers.
+            self.doubt("unsupported_syntax")
+            self.enclosed(word, "()", quoted=False)
+            word.parts.append(Part("other", "", False))
+        # In zsh, a spare `}` at the end of any word closes a block. Before an escaped line end, it needs no block.
+        if (self.open_braces or word.source.endswith("\\\n")) and word.source.replace("\\\n", "").endswith("}"):
             bare = "".join(part.text for part in word.parts if part.kind == "text" and not part.quoted)
             if bare.count("}") > bare.count("{"):
                 self.doubt("shell_dependent")
@@ -92,14 +101,20 @@ class SimpleReader(Scanner):
             else:
                 return command
             # After `&>file`, a POSIX shell starts another command.
-            if joint or (self.sees("<", ">") and _DESCRIPTOR.fullmatch(word.source.replace("\\\n", ""))):
+            if joint or self._may_be_a_descriptor(word.source.replace("\\\n", "")):
                 self.doubt("shell_dependent")
-            if self.sees("("):  # An array, an extended glob, or zsh's glob qualifiers.
-                self.doubt("unsupported_syntax")
-                self.enclosed(word, "()", quoted=False)
-                word.parts.append(Part("other", "", False))
             if word.source == "[[" and command == Simple(words=[word]):
                 self._test(command)
+                command.redirects = self.redirects()
+                if _WORD_START.match(self.text, self.at):  # bash and zsh take `then` for a keyword here, and dash not.
+                    self.doubt("shell_dependent")
+                return command
+
+    def _may_be_a_descriptor(self, written: str) -> bool:
+        """Whether a shell may take the last word for part of a redirection, as zsh does in `2&>f` and `{a} >f`."""
+        if _NAMED_DESCRIPTOR.fullmatch(written):
+            self.skip_blanks()
+        return self.sees("<", ">", "&>") and bool(_DESCRIPTOR.fullmatch(written))
 
     def redirects(self) -> list[Redirect]:
         """Read the redirections that are next."""
@@ -139,7 +154,14 @@ class SimpleReader(Scanner):
                 self.doubt("syntax_error")
                 return
 
+    def check_tests(self, stages: list[Node]) -> None:
+        """After `!` or `||`, a POSIX shell gets past the `[[` that it lacks, and runs what follows an `&&` in it."""
+        for words in (stage.words for stage in stages if isinstance(stage, Simple) and stage.is_test):
+            if any(each.source == "&&" and not _FILE_TEST.fullmatch(then.source) for each, then in pairwise(words)):
+                self.doubt("shell_dependent")
+
     def _document(self, redirect: Redirect) -> None:
+        self.documents += 1
         written = redirect.target.source
         if not _DELIMITER.fullmatch(written):
             self.doubt("unsupported_syntax")
@@ -156,10 +178,11 @@ class SimpleReader(Scanner):
             redirect.target.parts.append(Part("text", body, True))
             return
         self.reader_of(body).quoted_text(redirect.target, closed=False)
+        # dash keeps the tabs within an expansion that spans lines.
+        if tabs and sum(part.text.count("\n") for part in redirect.target.parts) != body.count("\n"):
+            self.doubt("shell_dependent")
         # A joined line can hide the delimiter, make it, or change a substitution.
-        if joined != body and (
-            tabs or redirect.target.scripts or body.endswith("\\\n") or f"\n{delimiter}\n" in f"\n{joined}"
-        ):
+        if joined != body and (redirect.target.scripts or body.endswith("\\\n") or f"\n{delimiter}\n" in f"\n{joined}"):
             self.doubt("shell_dependent")
 
     def _lines_before(self, delimiter: str, tabs: str) -> Iterator[str]:

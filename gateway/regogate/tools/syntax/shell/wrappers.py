@@ -9,6 +9,7 @@ from typing import NamedTuple
 from regogate.protocol.words import wordset
 from regogate.tools.syntax.shell import find, guesses
 from regogate.tools.syntax.shell.findings import Reason
+from regogate.tools.syntax.shell.guesses import Guess
 from regogate.tools.syntax.shell.options import UnknownOption, first, split
 from regogate.tools.syntax.shell.scanner import NAME
 from regogate.tools.syntax.shell.words import UNKNOWN, Argument
@@ -34,7 +35,7 @@ class Started:
     directory: Argument | None = None
     creates: Argument | None = None
     doubt: Reason | None = None
-    guesses: list[list[Argument] | str] = field(default_factory=list)
+    guesses: list[Guess] = field(default_factory=list)
     """The commands and scripts that it seems to start, if there is doubt."""
 
 
