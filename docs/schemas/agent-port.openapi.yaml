@@ -596,8 +596,17 @@ components:
           - enum:
             - disk
             - git
+            - history
+            - remotes
+            - repository
+            - toolchain
             type: string
           - type: 'null'
+        revisions:
+          items:
+            pattern: ^[^-]
+            type: string
+          type: array
         resolved:
           default: false
           type: boolean
@@ -638,6 +647,10 @@ components:
               $ref: '#/components/schemas/Sensitive-Input'
             type: array
           - type: 'null'
+        has_secret:
+          anyOf:
+          - type: boolean
+          - type: 'null'
       required:
       - path
       - value
@@ -665,8 +678,17 @@ components:
           - enum:
             - disk
             - git
+            - history
+            - remotes
+            - repository
+            - toolchain
             type: string
           - type: 'null'
+        revisions:
+          items:
+            pattern: ^[^-]
+            type: string
+          type: array
         resolved:
           default: false
           type: boolean
@@ -707,6 +729,10 @@ components:
               $ref: '#/components/schemas/Sensitive-Output'
             type: array
           - type: 'null'
+        has_secret:
+          anyOf:
+          - type: boolean
+          - type: 'null'
       required:
       - path
       - value
@@ -734,8 +760,17 @@ components:
           - enum:
             - disk
             - git
+            - history
+            - remotes
+            - repository
+            - toolchain
             type: string
           - type: 'null'
+        revisions:
+          items:
+            pattern: ^[^-]
+            type: string
+          type: array
       required:
       - path
       - value

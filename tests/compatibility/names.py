@@ -192,7 +192,15 @@ def _metrics():
 def is_promised(owner, name):
     """Only the gateway's own queries have `asks_for`, and only the shipped `coding` rules read these of a path."""
     of_a_path = f"{owner}.{name}".removeprefix("input.paths.").partition(".")[0]
-    return name != "asks_for" and of_a_path not in ("word", "search", "kind", "matches", "sensitive")
+    return name != "asks_for" and of_a_path not in (
+        "word",
+        "search",
+        "kind",
+        "matches",
+        "sensitive",
+        "revisions",
+        "has_secret",
+    )
 
 
 def _policy():

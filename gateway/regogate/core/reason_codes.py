@@ -11,6 +11,7 @@ SHIPPED = FAILURES | {
     *("protected_network", "protected_rule", "range_too_wide"),
     *("credential_file", "denied_command", "destructive_command", "gateway_key", "own_settings", "outside_workspace"),
     *("protected_file", "unclear_command", "unlisted_command", "unlisted_tool", "unnamed_link", "wide_search"),
+    "possible_credentials",
     *("sql_argument", "sql_credentials", "sql_denied", "sql_function", "sql_unknown", "sql_write"),
 }
 """Those of the shipped rules. The gateway and clients act on them, so a customer called `Found` must change none."""
