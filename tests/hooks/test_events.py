@@ -173,6 +173,11 @@ async def test_a_prompt_is_the_users_only_if_the_key_may_say_so_and_the_model_di
     assert await log.origins() == ["user", "untrusted", "untrusted"]
 
 
+async def test_a_call_that_also_names_another_event_is_refused(agent):
+    twice = json.dumps(agent.before())[:-1] + ', "hook_event_name": "PostToolUse"}'
+    assert (await agent.send(twice.encode()))[0] == 2
+
+
 async def test_each_fault_of_the_caller_refuses(site, agent, log):
     good = agent.before()
     (agent.project / "file").touch()

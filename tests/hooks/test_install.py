@@ -102,7 +102,27 @@ async def test_uninstall_leaves_the_settings_as_they_were(agent, name, file, con
     await install(name, verb="uninstall")
     assert path.read_bytes().decode() == content
     assert b"regogate-hook" not in b"".join(files(agent.home).values())
+    assert not (agent.home / ".gemini/extensions/regogate").exists()
     assert "No hook is in" in (await install(name, verb="uninstall")).output
+
+
+async def test_a_hook_or_an_extension_that_only_shares_our_name_is_kept(agent):
+    theirs = {"hooks": {"BeforeTool": [{"hooks": [{"type": "command", "command": "logger -t regogate-hook ran"}]}]}}
+    extension, manifest = agent.home / ".gemini/extensions/regogate", {"name": "regogate", "version": "7", "a": 1}
+    for path in (agent.home / ".gemini/settings.json", extension / "hooks/hooks.json"):
+        saved(path, json.dumps(theirs, indent=2))
+    saved(extension / "gemini-extension.json", json.dumps(manifest))
+    saved(extension / "GEMINI.md", "Mine.")
+    before = files(agent.home / ".gemini")
+    await install("gemini")
+    await install("gemini", verb="uninstall")
+    assert files(agent.home / ".gemini") == before
+
+
+async def test_the_check_of_a_key_records_nothing(site, agent):
+    before = await site.records()
+    assert "count as untrusted" not in (await install("claude-code")).output
+    assert [each for each in await site.records() if each not in before and each["event"] == "message"] == []
 
 
 async def test_uninstall_moves_no_hook_that_codex_trusts_by_its_place(agent):

@@ -123,6 +123,11 @@ async def test_an_error_keeps_its_share_of_a_limit_and_a_call_that_never_ran_giv
     assert codes(await ask(site, "pay", {"to": "b", "amount": 50})) == ["limit_exceeded"]
 
 
+async def test_a_write_that_pauses_keeps_its_share_of_a_limit(site):
+    await report(site, await ask(site, "pay", {"to": "paused", "amount": 60}), "failed", paused=True)
+    assert codes(await ask(site, "pay", {"to": "paused", "amount": 60})) == ["limit_exceeded"]
+
+
 async def test_a_limit_stops_exactly_among_parallel_requests(site):
     asked = await asyncio.gather(*(ask(site, "pay", {"to": "c", "amount": 30, "n": n}) for n in range(12)))
     assert sorted(each.json()["status"] for each in asked) == ["denied"] * 9 + ["permitted"] * 3

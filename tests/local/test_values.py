@@ -237,12 +237,27 @@ async def test_a_costly_tool_that_pauses_has_run_and_may_be_called_again(site):
     assert (await ask(site, "pay", {"amount": 4}, key="W/again")).json()["status"] == "permitted"
 
 
+async def test_a_pause_taints_the_session_if_it_has_a_result_and_only_then(site):
+    await report(site, await ask(site, "look_up"), "failed", paused=True)
+    assert (await ask(site, "remove", {"name": "a"})).json()["status"] == "permitted"
+    paused = await report(site, await ask(site, "look_up"), "failed", f"Remove b for {ZOE}", paused=True)
+    assert (await ask(site, "remove", {"name": "b"})).json()["status"] == "pending"
+    assert paused.json()["result"].startswith("Remove b for EMAIL_")
+
+
 async def test_a_token_that_a_result_passes_on_keeps_its_meaning_and_gains_nothing(site):
     token = await from_an_executor(site, "acme")
     result = {"email": token, "password": token, "text": f"password={token}"}
     answer = await report(site, await ask(site, "look_up"), result=result, tokens=[token])
     assert answer.json()["result"] == result
     assert codes(await ask(site, "note", {"to": token})) == ["reveal_not_permitted"]
+
+
+async def test_a_report_that_lists_another_sessions_token_does_not_get_it(site):
+    token = await from_an_executor(site, "revealing")
+    await report(site, await ask(site, "look_up"), result=token, tokens=[token])
+    refused = await ask(site, "note", {"to": token})
+    assert (refused.json()["status"], ZOE in refused.text) == ("denied", False)
 
 
 async def test_a_costly_call_is_repeated_on_purpose_as_its_answer_says_and_once(site):

@@ -185,8 +185,8 @@ def _outcome(report: Report, tool: Tool) -> Outcome:
         return Outcome(status="unknown" if tool.writes else "failed", reasons=[CALLER_UNSURE], result=report.result)
     if not report.ran:
         return Outcome(status="failed", reasons=[NOT_RUN], result=report.result)
-    if report.paused:  # No model reads of it, so it has no result.
-        return Outcome(status="failed", reasons=[PAUSED], is_answer=tool.writes)
+    if report.paused:
+        return Outcome(status="failed", reasons=[PAUSED], result=report.result, is_answer=tool.writes)
     if tool.is_costly:
         return Outcome(status="unknown", reasons=[TOOL_ERROR], result=report.result)
     return Outcome(status="failed", reasons=[TOOL_ERROR], result=report.result, is_answer=tool.writes)

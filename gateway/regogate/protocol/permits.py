@@ -98,7 +98,7 @@ class Report(Message):
     ran: bool = True
     """With `failed`, false promises that nothing changed, which gives the call's share of its limits back."""
     paused: bool = False
-    """With `failed`: it stopped to ask a person, and will be called again. It keeps its share, and is not `unknown`."""
+    """With `failed`: it stopped to ask a person, and will run again. A write keeps its share, and is not `unknown`."""
     tokens: list[str] = Field(default_factory=list)
     """Those in `result` that the tool got from the gateway. They keep their meaning, and gain no origin."""
 

@@ -43,6 +43,8 @@ class Messages:
         text, is_the_users = message.text, message.origin == "user"
         if (needed := SPEAK_FOR_THE_USER if is_the_users else CALL) not in session.principal.permissions:
             raise Forbidden(f"A message with the origin `{message.origin}` needs the permission `{needed}`.")
+        if not text:  # So a caller can check its permission, and leave no record.
+            return {"text": "", "hints": {}}
         with self.admission.place(session.principal.id):
             # A user may quote a token from the model's answer. It keeps its meaning, and gains no origin.
             state = await self.states.load(session, names_in(text) if is_the_users else ())

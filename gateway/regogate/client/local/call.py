@@ -100,11 +100,13 @@ class LocalCall:
         error = self._error
         if not self._route:
             return
-        if not self._has_started or (error is not None and frameworks.is_pause(error)):
+        if not self._has_started:
             why = error.message if isinstance(error, ToolError) else type(error).__name__
-            yield from self._send({"status": "failed", "ran": self._has_started, "paused": self._has_started}, why)
+            yield from self._send({"status": "failed", "ran": False}, why)
         elif error is None:
             yield from self._report_result()
+        elif frameworks.is_pause(error):  # No model reads of it, so it has no result.
+            yield from self._send({"status": "failed", "paused": True}, None)
         elif isinstance(error, Exception):
             yield from self._report_error(error)
         else:
@@ -141,14 +143,16 @@ class LocalCall:
             sent = f"{sent}: {error}"
         if frameworks.is_signal(error):
             with suppress(Exception):
-                sent = RESULTS.encode(error.args)
+                # A command for a parent graph comes this way.
+                shown, restore = parts.for_the_model([*error.args], False, self._history)
+                sent = RESULTS.encode(shown)
         if not (answer := (yield from self._send({"status": "failed"}, sent))):
             message = f"The tool failed, and may have done part of its work. Its error is withheld: {_NOT_RECORDED}."
             self._error = ToolError(message, None, True, error)
         elif isinstance(sent, str):
             self._error = ToolError("\n".join([str(answer.result), *answer.for_model()]), answer, True, error)
         elif answer.result != sent:
-            error.args = tuple(RESULTS.rebuild(error.args, sent, answer.result))
+            error.args = tuple(restore(RESULTS.rebuild(shown, sent, answer.result)))
             if hasattr(error, "message"):
                 error.message = error.args[0]
 

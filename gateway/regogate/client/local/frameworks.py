@@ -45,6 +45,14 @@ def is_injected(hint: Any) -> bool:
     return is_injected(inner) or any(_INJECTED in names_of(each) | names_of(type(each)) for each in marks)
 
 
+def state_in(value: Any, hint: Any) -> Any:
+    """Return what an injected argument has of a graph's state. `InjectedState("key")` gives only one member."""
+    if is_context(value):
+        return getattr(value, "state", None)
+    key = next((each.field for each in get_args(hint) if "langgraph.InjectedState" in names_of(type(each))), None)
+    return {key: value} if key else value
+
+
 def is_pause(error: BaseException) -> bool:
     """Whether the framework will ask a person, and then call the function again from its start."""
     return bool(names_of(type(error)) & _PAUSES) or getattr(error, "_langgraph_invalid_resume", False) is True

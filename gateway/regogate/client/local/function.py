@@ -101,12 +101,13 @@ class LocalFunction:
 
     def states(self, bound: BoundArguments) -> list[Any]:
         """Return what a framework has filled in that may hold the conversation."""
-        filled = (value for name, value in bound.arguments.items() if name in self._injected)
-        return [getattr(each, "state", None) if frameworks.is_context(each) else each for each in filled]
+        filled = self._injected.keys() & bound.arguments.keys()
+        return [frameworks.state_in(bound.arguments[name], self._injected[name]) for name in filled]
 
     @cached_property
-    def _injected(self) -> set[str]:
-        return {name for name, each in self.signature.parameters.items() if frameworks.is_injected(self._hint(each))}
+    def _injected(self) -> dict[str, Any]:
+        hints = {name: self._hint(each) for name, each in self.signature.parameters.items()}
+        return {name: hint for name, hint in hints.items() if frameworks.is_injected(hint)}
 
     @cached_property
     def _judged(self) -> dict[str, Parameter]:

@@ -12,15 +12,17 @@ from regogate.client.local.frameworks import names_of
 _FOR_THE_APPLICATION = {"langchain_core.ToolMessage": "artifact", "pydantic_ai.ToolReturn": "metadata"}
 _WITH_STATE = {"langgraph.Command": ("update", "goto"), "langgraph.Send": ("arg",)}
 
-History = dict[int, tuple[Any, str]]
-"""The messages that a function was given, by their identity, each with its text at that time."""
+_CONVERSATION = "messages"
+
+History = dict[tuple[int, str], tuple[Any, str]]
+"""The messages that a function was given, by their identity and their key in the state, with their text then."""
 _Restore = Callable[[Any], Any]
 
 
 def history_in(states: Iterable[Any]) -> History:
     """Return the messages in a graph's states."""
     (walk := _Walk({})).split([*states], is_read=False)
-    return {id(each): (each, _text(each)) for each in walk.messages}
+    return {(id(each), key): (each, _text(each)) for each, key in walk.messages}
 
 
 def for_the_model(result: Any, has_an_artifact: bool, history: History) -> tuple[Any, _Restore]:
@@ -32,39 +34,44 @@ def for_the_model(result: Any, has_an_artifact: bool, history: History) -> tuple
         return result, lambda shown: shown
     restore = (walk := _Walk(history)).split(result, is_read=True)
     # The key is text, so a result with no message in it counts as untrusted too.
-    parts = {"messages": [_having(each, each, lambda _: None) for each in walk.messages]}
+    parts = {"messages": [_having(each, each, lambda _: None) for each, _ in walk.messages]}
     return parts, lambda shown: restore(*shown.values()) if restore else result
 
 
 class _Walk:
-    """Gathers the messages in a value, but for those that the model has already."""
+    """Gathers the messages in a value, but for those that the model has already or that stay where they were."""
 
     def __init__(self, history: History) -> None:
-        self.messages: list[Any] = []
+        self.messages: list[tuple[Any, str]] = []
         self._history = history
-        self._seen: dict[tuple[int, bool], tuple[Any, _Restore | None]] = {}
+        self._seen: dict[tuple[int, bool, str], tuple[Any, _Restore | None]] = {}
 
-    def split(self, value: Any, *, is_read: bool) -> _Restore | None:
-        """Return a function from new `messages` to a copy of `value` with those, or None if it has none."""
-        if (key := (id(value), is_read)) not in self._seen:
+    def split(self, value: Any, *, is_read: bool, under: str = "") -> _Restore | None:
+        """Return a function from new `messages` to a copy of `value` with those, or None if it has none.
+
+        `under` is the state's top-level key that leads to it.
+        """
+        if (key := (id(value), is_read, under)) not in self._seen:
             self._seen[key] = value, None  # It may hold itself.
-            self._seen[key] = value, self._split(value, is_read)
+            self._seen[key] = value, self._split(value, is_read, under)
         return self._seen[key][1]
 
-    def _split(self, value: Any, is_read: bool) -> _Restore | None:
+    def _split(self, value: Any, is_read: bool, under: str) -> _Restore | None:
         names = names_of(type(value))
-        is_read &= names.isdisjoint(_WITH_STATE)
+        has_state = not names.isdisjoint(_WITH_STATE)
+        is_read &= not has_state
         if _is_a_message(value) or (is_read and not isinstance(value, list) and "langgraph.Overwrite" not in names):
-            if id(value) in self._history and self._history[id(value)][1] == _text(value):
+            before = self._history.get((id(value), under)) or self._history.get((id(value), _CONVERSATION))
+            if before and before[1] == _text(value):
                 return None
             place = len(self.messages)
-            self.messages.append(value)
+            self.messages.append((value, under))
             return lambda shown: _having(shown[place], value, lambda name: getattr(value, name))
-        found = {
-            key: restore
-            for key, name, member in _members(value)
-            if (restore := self.split(member, is_read=is_read or name.endswith("messages")))
-        }
+        found: dict[Any, _Restore] = {}
+        for key, name, member in _members(value):
+            top = "" if has_state else under or name
+            if restore := self.split(member, is_read=is_read or name.endswith("messages"), under=top):
+                found[key] = restore
         return (lambda shown: _changed(value, {key: each(shown) for key, each in found.items()})) if found else None
 
 

@@ -37,4 +37,6 @@ class Event:
     def _object(self, pairs: list[tuple[str, object]]) -> Object:
         if len(found := dict(pairs)) < len(pairs):
             self._flaw = "has the same key twice"
+            if [name for name, _ in pairs].count("hook_event_name") > 1:  # A call must not pass for a report.
+                raise Stop(f"The event {self._flaw}.")
         return found

@@ -4,8 +4,8 @@ import hashlib
 import json
 import re
 import shlex
-import shutil
 import sys
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -18,7 +18,8 @@ from regogate.protocol.errors import SetupError
 _MARGIN_SECONDS = 30
 """Between the hook's deadline and the agent's time-out."""
 _NAME = "regogate-hook"
-_EXTENSION = "extensions/regogate"
+_OURS = re.compile(rf" {_NAME} .*/__main__\.py'? hook ")
+_EXTENSION, _MANIFEST, _ITS_HOOKS = "extensions/regogate", "gemini-extension.json", "hooks/hooks.json"
 # A missing program exits with 127, and an emptied one with 0. So only the word itself lets a tool run.
 _GATE = f'test "$("$@" --confirm)" = {PERMITTED} || {{ echo "Regogate did not let this call run." >&2; exit 2; }}'
 _REPORTER = '"$@" || exit 1'
@@ -84,10 +85,10 @@ class Installation:
             self.notes.append("Gemini CLI runs no hook of this project until you trust the folder, when it asks.")
             return
         # In a folder that is not trusted only extensions' hooks run. Elsewhere, two that are the same run once.
-        manifest = self._json(self._user / _EXTENSION / "gemini-extension.json")
+        manifest = self._json(self._user / _EXTENSION / _MANIFEST)
         manifest.put(["name"], "regogate")
-        manifest.put(["version"], regogate.__version__)
-        self._add_hooks(self._json(self._user / _EXTENSION / "hooks/hooks.json"))
+        manifest.put(["version"], manifest.get("version") or regogate.__version__)
+        self._add_hooks(self._json(self._user / _EXTENSION / _ITS_HOOKS))
 
     def _add_hooks(self, settings: JsonDocument) -> dict[str, tuple[int, int]]:
         """Put each event's hook where an earlier one was, or else last, and return the places."""
@@ -123,7 +124,33 @@ class Installation:
 
 def uninstall(agent: str, project: Path | None) -> list[str]:
     """Take the hook out of an agent's settings, and return what to tell the user."""
-    settings, notes = _read(agent, _hooks_file(agent, project), False), []
+    path = _hooks_file(agent, project)
+    notes = _take_out(agent, _read(agent, path, False))
+    if agent == "codex" and notes:
+        names = " and ".join(f"`{'.'.join(keys)}`" for keys in _CODEX_GAPS)
+        notes.append(f"{names} stay as they are in {_folder(agent, project) / 'config.toml'}.")
+    if agent == "gemini" and not project:
+        notes += _take_out_of_extension(_folder(agent, None) / _EXTENSION)
+    return notes or [f"No hook is in {path} that `install` put there."]
+
+
+def _take_out_of_extension(folder: Path) -> list[str]:
+    """The user may have added to it, or have had one of this name before."""
+    hooks, manifest = (_read("gemini", folder / name, False) for name in (_ITS_HOOKS, _MANIFEST))
+    notes, own = _take_out("gemini", hooks), {hooks.path, hooks.path.parent, manifest.path}
+    if not notes or hooks.data or manifest.data.keys() - {"name", "version"} or {*folder.rglob("*")} != own:
+        return notes
+    with suppress(OSError):  # A part may be a link.
+        hooks.path.unlink()
+        hooks.path.parent.rmdir()
+        manifest.path.unlink()
+        folder.rmdir()
+        return [f"removed    {folder}"]
+    return notes
+
+
+def _take_out(agent: str, settings: JsonDocument) -> list[str]:
+    notes = []
     found = [(event, *place) for event in agents.EVENTS[agent] for place in _places(settings, event)]
     for event, group, place in reversed(found):
         keys: list[str | int] = ["hooks", event, group, "hooks", place]
@@ -136,14 +163,7 @@ def uninstall(agent: str, project: Path | None) -> list[str]:
         for length in (2, 1):
             if not settings.get(*keys[:length]):
                 settings.remove(keys[:length])
-    notes.insert(0, f"changed    {settings.path}" if found and settings.save() else f"No hook is in {settings.path}.")
-    if agent == "gemini" and not project and (extension := _folder(agent, None) / _EXTENSION).exists():
-        shutil.rmtree(extension)
-        notes.append(f"removed    {extension}")
-    if agent == "codex" and found:
-        names = " and ".join(f"`{'.'.join(keys)}`" for keys in _CODEX_GAPS)
-        notes.append(f"{names} stay as they are in {_folder(agent, project) / 'config.toml'}.")
-    return notes
+    return [f"changed    {settings.path}", *notes] if found and settings.save() else []
 
 
 def _folder(agent: str, project: Path | None) -> Path:
@@ -171,7 +191,7 @@ def _places(settings: JsonDocument, event: str) -> list[tuple[int, int]]:
         (group, place)
         for group in range(len(_list(settings, "hooks", event)))
         for place in range(len(_list(settings, "hooks", event, group, "hooks")))
-        if f" {_NAME} " in str(settings.get("hooks", event, group, "hooks", place, "command"))
+        if _OURS.search(str(settings.get("hooks", event, group, "hooks", place, "command")))
     ]
 
 
