@@ -8,7 +8,7 @@ REGAL = $$($(BIN)/python -m regogate.runtime.programs regal)
 SUDO = $$(test "$$(id -u)" = 0 || echo sudo)
 # pip's output is shown only if it fails.
 install = $(BIN)/pip install --quiet --disable-pip-version-check $(1) > .venv/pip.log 2>&1 || { cat .venv/pip.log >&2; exit 1; }
-SYSTEM_PACKAGES := chromium iproute2 iputils-ping nftables pgbouncer wireguard-go wireguard-tools
+SYSTEM_PACKAGES := chromium iproute2 iputils-ping nftables pgbouncer wireguard-go wireguard-tools zsh
 
 .PHONY: demo test test-full lint format bench bench-endurance bench-injection bench-policy bench-tokens chaos generate lock clean opa
 
