@@ -106,7 +106,9 @@ async def test_a_name_that_holds_a_value_reaches_no_record(site):
         assert value not in str(await site.records()) + (await site.operator("GET", "/metrics")).text
 
 
-@pytest.mark.parametrize("name", ["calendar.info", "mcp__example.com__fetch", "token:refresh_v2"])
+@pytest.mark.parametrize(
+    "name", ["calendar.info", "mcp__example.com__fetch", "token:refresh_v2", "get_user_v2", "set_password_hash"]
+)
 async def test_an_honest_name_is_judged(site, name):
     assert codes(await ask(site, name)) == ["no_rule"]
 

@@ -162,9 +162,10 @@ class Permits:
 
 def _kinds_in(name: str, mask: Callable[[str], str]) -> set[str]:
     """Return the masks, such as `[card]`, of the values in a tool's name. Many an honest name reads as a host."""
-    readings = [*name.split(":"), re.sub("[_.:]", " ", name)]
+    # Each word by itself, since as a sentence `set password hash` would give away a password.
+    readings = [*name.split(":"), *re.split("[_:]", name), *re.split("[_.:]", name)]
     readings += [name] * (name.count(":") > 1)  # An address may have colons, but `token:refresh` is no secret.
-    return {kind for each in readings for kind in re.findall(r"\[\w+\]", mask(each))} - {"[host]"}
+    return {kind for each in set(readings) for kind in re.findall(r"\[\w+\]", mask(each))} - {"[host]"}
 
 
 def _own(view: Transaction, session: Session, call_id: str) -> StoredCall:
