@@ -148,3 +148,29 @@ async def test_a_name_that_a_program_would_misread_is_not_passed_on(judge, own):
     commands = ["cd src && rg x *", "cd src && rg x ./*", "find web -name '*.ts' | xargs cat", "cat data/linked"]
     said = await judged(judge, own, *commands, "find web -name '*.ts' -print0 | xargs -0 cat")
     assert said == ["hold unclear_command", "allow", WIDE, "hold outside_workspace", "allow"]
+
+
+@pytest.mark.parametrize("name", ["a .env", "--files0-from=.env", ".en?", "config/prod.key", "vendor/notes.txt"])
+async def test_names_from_git_wait_if_one_could_lead_to_credentials(judge, own, name):
+    if not (own.project / name).exists():
+        write(own.project / name)
+    own.git("--literal-pathspecs", "add", "-f", "--", name)
+    assert await judged(judge, own, "wc $(git ls-files)", "wc $(git ls-files '*.py')") == [
+        WIDE,
+        WIDE if "?" in name else "allow",
+    ]
+
+
+async def test_a_name_from_find_that_the_shell_would_expand_waits(judge, own):
+    write(own.project / "src/.*/.e*")
+    assert await judged(judge, own, "cat $(find src)", "find src | xargs cat") == [WIDE, "allow"]
+
+
+async def test_the_top_of_the_repository_is_known_only_from_there(judge, own):
+    question = own.shell('cd "$(git rev-parse --show-toplevel)" && cat vendor/notes.txt', cwd=own.project / "src")
+    assert await verdicts(judge, [question]) == ["hold unclear_command"]
+
+
+async def test_a_path_outside_the_workspace_is_named(judge, machine):
+    [said] = await judge.decide_all([machine.shell("cat README.md ~/notes.txt")])
+    assert "`~/notes.txt` may lead outside" in said.reasons[0].message

@@ -42,6 +42,7 @@ _PLAIN_PATTERNS = (
 """An ignore file that ripgrep reads as git does. An agent may edit it."""
 _ODD = r"""^-|[\s'"\\]"""
 """What `xargs` would split or unquote, or a program take for an option."""
+_WILDCARDS = frozenset("*?[")
 
 
 class Searcher:
@@ -59,6 +60,8 @@ class Searcher:
                 return self.below(folder)
             if search in ("git", "history"):
                 return self._tracked(folder, git.files(self._disk, folder, revisions, with_history=search == "history"))
+            if search == "names":
+                return _bounded(folder, [_found(folder, *each) for each in self._listed_by_git(folder)])
             if search == "remotes":
                 links = self._disk.git(folder, "config", "--get-regexp", r"^(remote|url)\.") or ""
                 places = [f"{folder}/.git/config"] if re.search(contents.IN_A_LINK, links) else []
@@ -74,6 +77,25 @@ class Searcher:
         likely = (name for name in names if not name.endswith(_SOURCE))
         found = [_found(folder, name, "file") for name in likely if self._is_sensitive(f"{folder}/{name}")]
         return _bounded(folder, found)
+
+    def _listed_by_git(self, folder: str) -> Iterator[tuple[str, str]]:
+        """Yield what matters when a program is given the names that `git ls-files` prints."""
+        names = (self._disk.git(folder, "ls-files", "-z") or "").split("\0")[:-1]
+        if not 0 < len(names) <= MAX_NAMES:
+            raise TimeoutError
+        for name in names:
+            if self._disk.kind(f"{folder}/{name}") == "link":
+                yield from self._leading_out(folder, name)
+            if not name.endswith(_SOURCE) and self._is_sensitive(f"{folder}/{name}"):
+                yield name, "file"
+            if not _WILDCARDS.isdisjoint(name):
+                yield name, "wildcard"
+            if self._odd.search(name) and not all(self._names_nothing(folder, each) for each in name.split(" ")):
+                yield name, "odd"
+
+    def _names_nothing(self, folder: str, word: str) -> bool:
+        is_plain = re.fullmatch(r"\w[\w./-]*", word, re.ASCII) and ".." not in word
+        return bool(is_plain) and self._disk.kind(f"{folder}/{word}") == "missing"
 
     def below(self, folder: str) -> list[Found]:
         """Return such files in a folder, the links that lead out of it, and what it had no time to look at."""
@@ -111,6 +133,8 @@ class Searcher:
                 is_ignored = in_ignored or path + "/" * (kind == "folder") in ignored
                 if self._odd.search(name):
                     yield path + "/" * (kind == "folder"), "odd", is_ignored
+                if not _WILDCARDS.isdisjoint(name):
+                    yield path + "/" * (kind == "folder"), "wildcard", is_ignored
                 if name in _IGNORE_FILES:
                     exceptions += self._exceptions(f"{top}/{path}")
                 if kind == "link":

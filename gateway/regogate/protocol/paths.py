@@ -9,9 +9,9 @@ from pydantic import Field
 from regogate.filesystem import paths as on_disk
 from regogate.protocol.wire import Message
 
-Search = Literal["disk", "git", "history", "remotes", "repository", "toolchain"]
-"""What to look through: the folder, git's index and some revisions, all its history, its remotes' links, or the files
-that choose which repository or toolchain a program uses."""
+Search = Literal["disk", "git", "history", "names", "remotes", "repository", "toolchain"]
+"""What to look through: the folder, git's index and some revisions, all its history, the files that git lists, its
+remotes' links, or the files that choose which repository or toolchain a program uses."""
 
 
 class ShellWord(Message):
@@ -33,8 +33,8 @@ class Sensitive(Message):
     name: str
     """From that folder. A folder's ends with `/`."""
     place: str
-    kind: Literal["file", "link", "folder_link", "odd", "unseen"]
-    """A file that may hold credentials, a symlink, a name that `xargs` misreads, or a folder that was not read."""
+    kind: Literal["file", "link", "folder_link", "odd", "wildcard", "unseen"]
+    """A file that may hold credentials, a symlink, a name that `xargs` or a shell misreads, or an unread folder."""
     skipped: list[Literal["hidden", "ignored"]]
     """Why some programs leave it out."""
 

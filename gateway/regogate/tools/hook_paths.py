@@ -21,11 +21,13 @@ _SEARCHING_TOOLS = ("Grep", "grep_search", "search_file_content", "read_many_fil
 _PATCH_FILE = re.compile(r"^[^\S\n]*\*\*\* (?:Add File|Update File|Delete File|Move to):(.*)", re.MULTILINE)
 _PATCHERS = ("apply_patch", "applypatch")
 _MAY_TAKE_A_VALUE = re.compile(r"-\w*[ABCMTdegjmt]|--[^=]+")
-_SHOWS_A_RANGE = re.compile(r" (-\S*\d|-n|--(all|branches|tags|remotes|max-count)|\^)|\.\.|\^-")
+_SHOWS_A_RANGE = re.compile(r" (-\S*\d|-\w*[ngL]|--(all|branches|tags|remotes|max-count|walk|not|bound)|\^)|\.\.|\^-")
 _TOOLCHAINS = ("cargo", "rustc", "mvn")
 _MOST_REVISIONS = 8
 _LONGEST = 4096
 _HERE: Word = {"value": "."}
+_TOP: Word = {"value": None, "text": '"$(git rev-parse --show-toplevel)"'}
+_LISTINGS = ("$(find", "$(git ls-files")
 
 
 class _Use(NamedTuple):
@@ -77,8 +79,12 @@ def _uses(script: Script, base: str) -> Iterator[tuple[int, _Use]]:
     commands = script["commands"]
     everywhere = _folders([_HERE, *(each for command in commands for each in command["directories"])], base)
     is_fed = any({"find", "xargs"} & {*command["wrappers"]} for command in commands)
+    is_fed |= any(word.get("text", "").startswith(_LISTINGS) for each in commands for word in each["arguments"])
+    goes_to_the_top = any(command["arguments"] == [_TOP] for command in commands)  # Policy checks that it is there.
     for index, command in enumerate(commands):
-        folders, words = _folders(command["directories"], base), command["arguments"]
+        folders, words = _folders([*command["directories"], *[_HERE] * goes_to_the_top], base), command["arguments"]
+        if words == [_TOP]:
+            words = [{"value": ".git"}]
         if command["name"] == "git":
             folders, words = _after_git_options(folders, words)
         search = _search(command, words, is_fed=is_fed)
@@ -86,7 +92,7 @@ def _uses(script: Script, base: str) -> Iterator[tuple[int, _Use]]:
         # This comes last, since the folders of one call share a bound.
         if command["name"] == "git":
             uses += [_Use(".", start, search="repository") for start in folders]
-            shown, revisions = _shown_by_git(words)
+            shown, revisions = _shown_by_git(words, is_fed=is_fed)
             uses += [_Use(".", start, search=shown, revisions=revisions) for start in folders if shown]
         elif command["name"] in _TOOLCHAINS:
             uses += _in(folders, _HERE, "toolchain")
@@ -114,15 +120,17 @@ def _search(command: Command, words: list[Word], *, is_fed: bool) -> _Search:
     return "disk" if command["name"] == "diff" else None
 
 
-def _shown_by_git(words: list[Word]) -> tuple[_Search, tuple[str, ...]]:
+def _shown_by_git(words: list[Word], *, is_fed: bool) -> tuple[_Search, tuple[str, ...]]:
     """Return where to look for what a subcommand could print, and its words that may be revisions."""
     words = [*takewhile(lambda word: word["value"] != "--", words)]
     name, *rest = [each["value"] or "" for each in words] or [""]
     line = "".join(f" {each}" for each in rest)
+    if name == "ls-files" and is_fed:
+        return "names", ()
     if name == "remote" or (name == "config" and ".url" in line):
         return "remotes", ()
     if name not in ("diff", "show", "grep") and not (
-        name == "log" and re.search(r" -[^- ]*[puUSG]| --(pat|uni)", line)
+        name == "log" and re.search(r" -[^- ]*[puULSG]| --(pat|uni)", line)
     ):
         return None, ()
     # `git show HEAD:a` prints the file that it names, or only the names in a folder.
@@ -130,6 +138,7 @@ def _shown_by_git(words: list[Word]) -> tuple[_Search, tuple[str, ...]]:
         each for each in rest if each[:1] not in "-" and not (name == "show" and re.match(r"[\w./~^-]+:", each))
     ]
     is_open = len(revisions) > _MOST_REVISIONS or "--merge-base" in rest or any("glob" in each for each in words)
+    is_open |= any(each["value"] is None for each in words)
     walks = name == "log" or (name == "show" and _SHOWS_A_RANGE.search(line))
     return "history" if is_open or walks else "git", (*revisions[:_MOST_REVISIONS],)
 

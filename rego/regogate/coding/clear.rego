@@ -7,7 +7,7 @@ _is_written_out(index) if {
 	count(_entries(index, ".")) > 0
 	command := _commands[index]
 	every folder in command.directories {
-		_is_one_word(_word(folder))
+		_is_a_known_folder(folder)
 	}
 	every word in _parsed[index].words {
 		_is_clear(index, word)
@@ -18,6 +18,23 @@ _is_written_out(index) if {
 	every redirection in command.redirections {
 		_is_a_clear_redirection(index, redirection)
 	}
+}
+
+_is_a_known_folder(folder) if _is_one_word(_word(folder))
+
+_is_a_known_folder(folder) if {
+	folder.text == "$PWD"
+	_stays_at_the_top
+}
+
+_top := `"$(git rev-parse --show-toplevel)"`
+
+# Its only `cd` is to the top of the repository, where it is already.
+_stays_at_the_top if {
+	[index] := [place | some place, command in _commands; command.name in {"cd", "pushd", "popd"}]
+	_spelt(_commands[index].arguments) == [replace(_top, " ", "\t")]
+	some entry in _entries(index, ".git")
+	entry.kind in {"file", "folder"}
 }
 
 _is_clear(_, word) if _is_one_word(word)
@@ -49,13 +66,14 @@ _is_clear(index, word) if {
 _reads_only_its_own_variables if {
 	is_string(_arguments.command)
 	own := {concat("", ["$", name]) | some name in _script.variables; regex.match(`^[a-z]+$`, name)}
-	{each | some each in regex.find_n(`\$[\w\\]*|\x60`, _arguments.command, -1)} - own == set()
+	rest := regex.replace(_arguments.command, _printable, " ")
+	{each | some each in regex.find_n(`\$[\w\\]*|\x60`, rest, -1)} - own == set()
 	every command in _commands {
 		command.wrappers == []
 	}
 }
 
-_printable := replace(`\$(\?|(@)\b|\{(@)\}|\([^(])`, "@", lists.commands.printable)
+_printable := replace(`\$(\?|(@)\b|\{(@)\}|\(\s*[a-z<])`, "@", lists.commands.printable)
 
 # One that is aimed at hidden files, as `.e*` is, waits even if it finds none.
 _expands_harmlessly(index, word, entry) if {
@@ -96,17 +114,44 @@ _stands_for_files(index, word) if {
 
 _stands_for_files(index, word) if {
 	not word.is_known
-	word.text in {"{}", "'{}'", `"{}"`, "…"}
+	_is_filled_in(word)
 	_is_a_reader(index, word)
 	index in _fed
 }
+
+_stands_for_files(index, word) if {
+	word.text == _top
+	_commands[index].name == "cd"
+	_stays_at_the_top
+}
+
+# A commit's hash. What git may then print is looked for in all of the history.
+_stands_for_files(index, word) if {
+	not word.is_known
+	word.role == "operand"
+	_parsed[index].name in {"git diff", "git log", "git show", "git rev-list"}
+	regex.match(_a_commit, word.text)
+}
+
+# As in `[ -z "$(git status --porcelain)" ]`.
+_stands_for_files(index, word) if {
+	_commands[index].name in {"test", "[", "[["}
+	regex.match(`^-[nz] "[^ "\\@]*"( \]\]?)?$`, concat(" ", _spelt(_commands[index].arguments)))
+	startswith(word.text, `"$(`)
+}
+
+_a_commit := `^"?\$\(git (merge-base|rev-parse)( (HEAD|main|master|develop|origin/\w+))+\)(\.\.\.?HEAD)?"?$`
+
+_is_filled_in(word) if word.text in {"{}", "'{}'", `"{}"`, "…"}
+
+_is_filled_in(word) if _is_a_listing(word)
 
 _is_a_reader(index, word) if {
 	word.role == "operand"
 	not _is_the_pattern(index, word)
 	spec := _parsed[index].spec
 	count(object.keys(spec) & {"unlisted", "most", "first", "each"}) == 0
-	spec.operands in {"read", "list"}
+	spec.operands != "write"
 }
 
 _is_a_clear_redirection(_, redirection) if {

@@ -52,7 +52,7 @@ _holds := {
 		"What this would do can't be told from its text (%s), so a person must approve it.",
 		"Plain commands with their arguments written out may need no approval",
 	]),
-	"outside_workspace": "This may reach outside the workspace, so a person must approve it",
+	"outside_workspace": "%s may lead outside the workspace, so a person must approve it",
 	"possible_credentials": "This could reach credentials in %s, so a person must approve it",
 	"protected_file": "Other programs run or obey the file that this changes, so a person must approve it",
 	"wide_search": concat(" ", [
@@ -73,7 +73,7 @@ _has(words, word) if contains(concat("", [" ", words, " "]), concat("", [" ", wo
 # A name in a message comes from the model or from the disk, and must not pass for the gateway's own words.
 _quoted(name, otherwise) := concat("", ["`", name, "`"]) if {
 	is_string(name)
-	regex.match(`^[\w./+\[*-]{1,80}$`, name)
+	regex.match(`^[\w./+~\[*-]{1,80}$`, name)
 } else := otherwise
 
 _is_the_gateways_tool if {

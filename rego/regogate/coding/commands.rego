@@ -24,7 +24,7 @@ _doubts contains ["unclear_command", "it changes files, and also searches them o
 	some [written, "write"] in _uses
 	not startswith(written.value, "/dev/")
 	some entry in input.paths
-	true in {entry.word.is_glob, object.get(entry, "search", "") == "disk"}
+	true in {entry.word.is_glob, object.get(entry, "search", "") in {"disk", "names"}}
 }
 
 _doubts contains doubt if {
@@ -59,6 +59,14 @@ _doubt_about(index) := ["unlisted_command", _quoted(_commands[index].name, "A co
 
 _is_listed(index) if _is_a_line(index)
 
+_is_listed(index) if _asks_for_help(index)
+
+_is_listed(index) if {
+	command := _commands[index]
+	forms := strings.replace_n(lists.lines.parts, concat("|", lists.lines.arguments[command.program.value]))
+	regex.match(concat("", ["^(", forms, ")$"]), concat(" ", _spelt(command.arguments)))
+}
+
 _is_listed(index) if {
 	command := _commands[index]
 	is_string(command.program.value)
@@ -81,14 +89,21 @@ _only_wraps(spec, command) if {
 }
 
 _is_a_line(index) if {
+	some listed in _listed("commands")
 	command := _commands[index]
-	words := array.concat([command.program], command.arguments)
-	line := concat("", [concat("", [replace(_text(word), " ", "\t"), " "]) | some word in words])
-	some listed in _lines
-	_is_the_line(listed, line)
+	_is_the_line(listed, concat(" ", array.flatten([_spelt([command.program]), _spelt(command.arguments), ""])))
 }
 
-_lines := array.concat(lists.commands.lines, _listed("commands"))
+_spelt(words) := [replace(_text(word), " ", "\t") | some word in words]
+
+_described := object.keys(lists.commands.programs) | {name | some name in split(lists.lines.described, " ")}
+
+_asks_for_help(index) if {
+	command := _commands[index]
+	_spelt(command.arguments) in {["--help"], ["--version"]}
+	command.program.value == command.name
+	command.name in _described
+}
 
 _is_the_line(listed, line) if line == concat("", [listed, " "])
 
@@ -101,9 +116,16 @@ _has_listed_options(parsed) if parsed.spec.prints
 
 _has_listed_options(parsed) if {
 	every word in parsed.words {
-		word.role != "unknown"
+		true in {word.role != "unknown", object.get(parsed.spec, "any_option", false)}
 		not _may_be_an_option(word)
+		not _may_be_a_path(word)
 	}
+}
+
+# On macOS, what follows an operand is one too, and a folder may be named `-n`.
+_may_be_a_path(word) if {
+	word.role in {"flag", "unknown"}
+	contains(word.text, "/..")
 }
 
 # If the option before it took no value after all, it would be one.

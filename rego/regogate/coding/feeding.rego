@@ -1,26 +1,32 @@
 package regogate.coding
 
-# `find … | xargs grep` and `find … -exec grep` are searches of find's folders, if nothing else can supply a name.
+# `find … | xargs grep`, `find … -exec grep` and `grep … $(find …)` are searches of find's folders, if nothing else
+# can supply a name. `git ls-files` may stand in the place of `find`.
 _fed contains index if {
 	some index, command in _commands
 	_parsed[index].spec.fed
 	parsed := _parsed[index]
 	not _is_a_search(parsed)
 	feeders := [name | some name in command.wrappers; name in {"find", "xargs"}]
-	feeders == [_feeder]
+	array.concat(feeders, ["$" | some word in parsed.words; _is_a_listing(word)]) == [_feeder]
 	command.directories == _commands[_find_at].directories
+}
+
+_is_a_listing(word) if {
+	not word.is_known
+	regex.match(`^\$\((find|git ls-files)( [\w ./*'"!-]*)?\)$`, word.text)
 }
 
 _searches contains {
 	"entries": _searched_by_find,
-	"kinds": {"file", "unseen", "link"} | {"odd" | _splits_names},
+	"kinds": (({"file", "unseen", "link"} | {"odd" | _splits_names}) | {"wildcard" | _feeder == "$"}),
 	"skips": set(),
 	"includes": [name | _keeps_to_names; some name in _found_names],
 } if {
 	count(_fed) > 0
 }
 
-_find_at := index if [index] := [place | some place, command in _commands; command.name == "find"]
+_find_at := index if [index] := [place | some place, parsed in _parsed; parsed.name in {"find", "git ls-files"}]
 
 _xargs_at := index if [index] := [place | some place, command in _commands; command.name == "xargs"]
 
@@ -33,6 +39,12 @@ _feeder := "find" if {
 	_has_plain_folders
 	regex.match(`^[^ ]*( [^ ]+)* ?-exec $`, _find_line)
 	strings.count(_find_line, "-exec ") == 1
+} else := "$" if {
+	_has_plain_folders
+	not regex.match(`-(exec|printf|print0|ls|z) `, _find_line)
+	some parsed in _parsed
+	some word in parsed.words
+	_is_a_listing(word)
 } else := "xargs" if {
 	_has_plain_folders
 	not regex.match(`-(exec|printf|ls) `, _find_line)
@@ -48,6 +60,13 @@ _feeder := "find" if {
 }
 
 _has_plain_folders if {
+	_find.name == "git ls-files"
+	regex.match(`^git ls-files( -z| --| [\w*][\w*./-]*)*$`, _line(_commands[_find_at]))
+	not contains(_find_line, "..")
+}
+
+_has_plain_folders if {
+	_find.name == "find"
 	every word in _with_role(_find, {"operand"}) {
 		regex.match(`^([\w./~][\w./-]*|[()!])$`, word.text)
 	}
@@ -66,7 +85,9 @@ _adds_no_name(index, command) if {
 	regex.match(`^(sort( -[ru])?|head( -n)?( -?[0-9]+)?|grep( -[vEiF]+)* [^ -][^ ]*)$`, _line(command))
 }
 
-_searched_by_find := entries if {
+_searched_by_find := _looked_through(_find_at, {"names"}) if {
+	_find.name == "git ls-files"
+} else := entries if {
 	entries := {entry |
 		some word in _files[_find_at]
 		not word.text in {"(", ")", "!"}
@@ -76,17 +97,21 @@ _searched_by_find := entries if {
 } else := _entries(_find_at, ".")
 
 _splits_names if {
-	_feeder == "xargs"
+	_feeder != "find"
 	not _passes_names_whole
 }
 
 _passes_names_whole if {
+	_feeder == "xargs"
 	_xargs_at == _find_at + 1
 	endswith(_find_line, "-print0 ")
 	_has_option(_parsed[_xargs_at], `^(-r?0|--null)`)
 }
 
-_found_names := [word.text |
+_found_names := [word.text | some word in _with_role(_find, {"operand"})] if {
+	_find.name == "git ls-files"
+	regex.match(`^(-z |-- |\*\.\w+ )*$`, _find_line)
+} else := [word.text |
 	some place, word in _find.words
 	word.role == "value"
 	word.option in {"-name", "-iname"}

@@ -5,16 +5,7 @@ import data.regogate.coding.lists
 import data.regogate.workspace
 
 # `_uses` has a pair for each entry of `input.paths`, with what the call does there: read, list, write or unknown.
-_doubts contains ["outside_workspace", ""] if {
-	some [entry, does] in _uses
-	not _is_within_reach(entry, does)
-}
-
-# With `name/..`, `mkdir -p` makes that folder on its way.
-_doubts contains ["outside_workspace", ""] if {
-	some [entry, "write"] in _uses
-	regex.match(`(^|/)([^/.]|\.[^/.]|\.\.[^/])[^/]*/(\.?/)*\.\.(/|$)`, entry.value)
-}
+_doubts contains ["outside_workspace", _quoted(min(_outside), "A path")] if count(_outside) > 0
 
 _doubts contains ["protected_file", ""] if {
 	some [entry, "write"] in _uses
@@ -29,6 +20,17 @@ _doubts contains ["possible_credentials", "a test's files"] if {
 	_is_a_fixture(entry)
 	some place in _places(entry)
 	_forbidden_place(place, entry)
+}
+
+_outside contains object.get(entry, "value", "") if {
+	some [entry, does] in _uses
+	not _is_within_reach(entry, does)
+}
+
+# With `name/..`, `mkdir -p` makes that folder on its way.
+_outside contains entry.value if {
+	some [entry, "write"] in _uses
+	regex.match(`(^|/)([^/.]|\.[^/.]|\.\.[^/])[^/]*/(\.?/)*\.\.(/|$)`, entry.value)
 }
 
 _forbidden contains code if {
@@ -144,7 +146,7 @@ _is_within_reach(entry, "list") if {
 	entry.value != "."
 	listed := {_as_a_folder(each) | some each in (_folders | {"/tmp", "/private/tmp"})}
 	every index in entry.word.commands {
-		regex.match(`^ls( -[^R ]+| [^- ]\S*)*$`, _line(_commands[index]))
+		regex.match(`^ls( -[^R -]+| --[^r ]\S*| [^- ]\S*)*$`, _line(_commands[index]))
 	}
 	every place in entry.places {
 		strings.any_prefix_match(listed, _as_a_folder(place))

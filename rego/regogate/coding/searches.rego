@@ -152,6 +152,7 @@ _searches contains object.union(_narrowed(index), {"entries": _searched(index)})
 	some index, parsed in _parsed
 	_is_a_search(parsed)
 	not _reads_a_pipe(index)
+	not _asks_for_help(index)
 }
 
 _is_a_search(parsed) if _has_option(parsed, parsed.spec.search.when)
@@ -176,11 +177,13 @@ _reads_a_pipe(index) if {
 	command.redirections == []
 }
 
-_searched(index) := entries if {
-	_commands[index].name == "git"
-	entries := {entry | some entry in _entries(index, "."); entry.search in {"git", "history"}}
+# The entries that tell what git would find in a command's folder. With none, nobody looked.
+_looked_through(index, searches) := entries if {
+	entries := {entry | some entry in _entries(index, "."); entry.search in searches}
 	count(entries) > 0
-} else := {object.remove(entry, ["sensitive"]) | some entry in _entries(index, ".")} if {
+} else := {object.remove(entry, ["sensitive"]) | some entry in _entries(index, ".")}
+
+_searched(index) := _looked_through(index, {"git", "history"}) if {
 	_commands[index].name == "git"
 } else := _entries(index, ".") if {
 	_files[index] == []

@@ -4,7 +4,7 @@ import data.regogate.coding.lists
 
 _doubts contains ["unlisted_tool", _quoted(input.tool.operation, "of this name")] if not _is_a_known_call
 
-_doubts contains ["outside_workspace", ""] if {
+_doubts contains ["outside_workspace", "A path"] if {
 	_tool.does in {"read", "write", "list", "search"}
 	not _names_its_files
 }

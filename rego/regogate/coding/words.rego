@@ -70,6 +70,9 @@ _role(kinds, place, end) := {"role": "operand"} if {
 	place > end
 } else := {"role": "value", "option": kinds[place - 1].option, "looks": kinds[place].role} if {
 	kinds[place - 1].role == "takes"
+} else := {"role": "value", "option": "--arg", "looks": kinds[place].role} if {
+	kinds[place - 2].option in {"--arg", "--argjson"} # These of jq take two.
+	kinds[place - 2].role == "takes"
 } else := kinds[place]
 
 _kind(text, options) := {"role": "operand"} if {

@@ -24,7 +24,7 @@ not_credentials: ["*.example", "*.sample", "*.template", "*.dist", "*.pub", cace
 fixtures: /(tests?|__tests__|spec|testdata|fixtures|__fixtures__)/
 
 # Files outside the workspace that may be read.
-public: ^/(etc/os-release|proc/(cpuinfo|meminfo|loadavg|version))$
+public: ^/(etc/((os|lsb|redhat|alpine)-release|debian_version|issue|hostname|timezone|shells)|proc/(cpuinfo|meminfo|loadavg|uptime|version))$
 
 # Endings of source files, by the names that `rg --type` has for them.
 source:
