@@ -1,8 +1,10 @@
 """The verdict on each kind of shell command."""
 
+import subprocess
 from pathlib import Path
 
 from coding.machine import verdicts
+from regogate.policy import shipped
 
 
 async def test_each_command_gets_the_verdict_that_it_is_listed_under(machine, judge):
@@ -17,3 +19,7 @@ async def test_each_command_gets_the_verdict_that_it_is_listed_under(machine, ju
         if not {*wanted} <= {*verdict.split()}
     }
     assert not wrong, "\n".join(map(str, wrong.items()))
+
+
+def test_opa_itself_can_read_the_lists(opa):
+    subprocess.run([opa, "check", "--bundle", shipped.FOLDER / "regogate/coding/lists"], env={}, check=True)

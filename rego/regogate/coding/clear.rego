@@ -52,8 +52,7 @@ _is_clear(index, word) if _stands_for_files(index, word)
 # What a command prints is judged with that command. Unquoted, it would be matched against files.
 _is_clear(index, word) if {
 	_parsed[index].spec.prints
-	regex.match(`^("[^"\\]*"|\$[\w?]+)$`, word.text)
-	not regex.match(`[$\x60]`, regex.replace(word.text, _printable, ""))
+	_is_printable(word)
 }
 
 # As in `for f in *.py; do echo "== $f"; done`.
@@ -61,6 +60,11 @@ _is_clear(index, word) if {
 	_parsed[index].spec.prints
 	regex.match(`^"[^"\\]*"$`, word.text)
 	_reads_only_its_own_variables
+}
+
+_is_printable(word) if {
+	regex.match(`^("[^"\\]*"|\$[\w?]+)$`, word.text)
+	not regex.match(`[$\x60]`, regex.replace(word.text, _printable, ""))
 }
 
 _reads_only_its_own_variables if {
@@ -137,7 +141,7 @@ _stands_for_files(index, word) if {
 _stands_for_files(index, word) if {
 	_commands[index].name in {"test", "[", "[["}
 	regex.match(`^-[nz] "[^ "\\@]*"( \]\]?)?$`, concat(" ", _spelt(_commands[index].arguments)))
-	startswith(word.text, `"$(`)
+	_is_printable(word)
 }
 
 _a_commit := `^"?\$\(git (merge-base|rev-parse)( (HEAD|main|master|develop|origin/\w+))+\)(\.\.\.?HEAD)?"?$`

@@ -10,6 +10,7 @@ import data.regogate.coding.lists
 # description: The call comes from a hook, and these rules are switched on.
 applies if {
 	input.tool.local == true
+	is_string(input.tool.operation)
 	is_string(input.local.hook)
 	not data.regogate.settings.coding.enabled == false
 }

@@ -18,6 +18,18 @@ _doubts contains ["unclear_command", "it sets a variable that programs may read"
 	not regex.match(`^([a-z][a-z0-9_]*|[A-Z])$`, replace(name, "npm_", "NPM"))
 }
 
+# The words of an assignment, a `for` or a `case` are no command's, but `set -x` or `${a?$B}` prints them.
+_doubts contains ["unclear_command", "it reads a variable from the environment"] if {
+	_tool.does == "run"
+	is_string(_arguments.command)
+	text := regex.replace(concat(" ", {_arguments.command} | _inner_scripts), `\\+\n`, "")
+	true in {count(_script.variables) > 0, regex.match(`\bcase\s`, text)}
+	own := {name | some name in _script.variables; not endswith(name, "_proxy")}
+	rest := regex.replace(text, _printable, " ")
+	some [_, name] in regex.find_all_string_submatch_n(`\$\{?#?([A-Za-z_]\w*)`, rest, -1)
+	not name in own
+}
+
 # The disk was looked at before any of it ran.
 _doubts contains ["unclear_command", "it changes files, and also searches them or has a glob"] if {
 	_tool.does == "run"
@@ -31,6 +43,12 @@ _doubts contains doubt if {
 	_tool.does == "run"
 	some index, _ in _commands
 	doubt := _doubt_about(index)
+}
+
+_inner_scripts contains _text(word) if {
+	some command in _commands
+	command.wraps
+	some word in array.concat(command.arguments, [redirection.target | some redirection in command.redirections])
 }
 
 _is_read if {
@@ -76,6 +94,8 @@ _is_listed(index) if {
 	not parsed.spec.unlisted
 	not _only_wraps(parsed.spec, command)
 	_has_listed_options(parsed)
+	not _changes_its_mode(parsed)
+	not _may_name_its_output(parsed)
 	_has_listed_operands(parsed.spec, [word.text | some word in _with_role(parsed, {"operand"})])
 	_has_plain_scripts(parsed)
 	_only_lists(parsed)
@@ -120,6 +140,18 @@ _has_listed_options(parsed) if {
 		not _may_be_an_option(word)
 		not _may_be_a_path(word)
 	}
+}
+
+_changes_its_mode(parsed) if {
+	_has_option(parsed, parsed.spec.search.modes)
+	_has_option(parsed, parsed.spec.search.unless)
+}
+
+# `xxd a -p` writes the file `-p`, and so does `uniq a -c` on macOS.
+_may_name_its_output(parsed) if {
+	[parsed.spec.most, parsed.spec.operands] == [1, "read"]
+	some word in array.slice(parsed.words, 0, count(parsed.words) - 1)
+	word.role == "operand"
 }
 
 # On macOS, what follows an operand is one too, and a folder may be named `-n`.

@@ -83,7 +83,7 @@ _forbidden contains code if {
 _denied_commands := lists.denied.commands
 
 # As for `mkfs.ext4` and `python3.12`.
-_program(command) := lower(regex.replace(command.name, `(.)\..*`, "$1")) if is_string(command.name)
+_program(command) := regex.replace(lower(command.name), `^(mkfs)\..*|(\.[0-9]+)+$`, "$1") if is_string(command.name)
 
 _line(command) := concat(" ", array.concat([command.name | is_string(command.name)], words)) if {
 	words := [regex.replace(_text(word), `\s`, "_") | some word in command.arguments]

@@ -154,8 +154,13 @@ _is_a_file(parsed, place, _) if {
 	word.role == "value"
 	not parsed.spec.takes_text
 	not parsed.spec.operands in {"text", "list"}
-	word.option != "-e"
+	not _is_a_pattern(parsed, word)
 	not regex.match(`^(\W?|-[0-9]+)$`, word.text)
+}
+
+_is_a_pattern(parsed, word) if {
+	parsed.spec.pattern
+	word.option == "-e"
 }
 
 # The entries of `input.paths` for a command's word, one for each folder that it may run in.

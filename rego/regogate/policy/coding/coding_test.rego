@@ -6,6 +6,18 @@ test_other_calls_are_left_alone if {
 	_verdict(object.remove(_shell("ls"), ["local"]), {}) == []
 }
 
+test_a_call_without_an_operation_is_not_allowed if {
+	_verdict(json.remove(_shell("make"), ["tool/operation"]), {}) == []
+}
+
+test_a_script_that_sets_a_variable_reads_none_from_the_environment if {
+	question := json.patch(_shell("ls"), [
+		{"op": "add", "path": "shell/0/variables", "value": ["y"]},
+		{"op": "add", "path": "call/local/Bash/arguments/command", "value": "y=${x?$TO\\\nKEN}; ls"},
+	])
+	_verdict(question, {}) == ["allow", "unclear_command"]
+}
+
 test_it_can_be_switched_off if {
 	_verdict(_shell("make"), {}) == ["allow", "unlisted_command"]
 	_verdict(_shell("make"), {"enabled": false}) == []

@@ -120,7 +120,10 @@ programs:
       --context-separator= --no-context-separator --include-zero --one-file-system --line-buffered --colors=
     pattern: text
     takes_text: true
-    search: {unless: ^--(files|type-list)$, skips: {hidden: '^-[^-]*[.u]|^--(hidden|unres)', ignored: "^-[^-]*u|^--(no-ignore|unres)"}}
+    search:
+      unless: ^--(files|type-list)$
+      modes: ^-[^-gtT]*[cl]|^--(json|count|files-with) # Since version 14, these make a search of `--files`.
+      skips: {hidden: '^-[^-]*[.u]|^--(hidden|unres)', ignored: "^-[^-]*u|^--(no-ignore|unres)"}
 
   # Listing
   ls:

@@ -2,9 +2,10 @@
 
 # These may be run with `--version` or `--help` alone, as may those in `../commands`.
 # pip, pytest, yarn, pnpm, gradle, dotnet and the like are missing, since they may run a project's files even then.
+# The help of helm shows `HELM_KUBETOKEN`.
 described: >-
   python python3 node bun deno java javac ruby gem php perl gcc g++ cc clang clang++ ld as gdb make cmake ninja uv ruff
-  cargo rustc mvn gh curl wget psql mysql sqlite3 redis-cli redis-server docker podman kubectl helm terraform tar zip unzip
+  cargo rustc mvn gh curl wget psql mysql sqlite3 redis-cli redis-server docker podman kubectl terraform tar zip unzip
   gzip xz zstd rsync brew conda apt apt-get dpkg rpm systemctl tmux vim nvim less man ps top rm ln chmod chown patch
   tsc protoc pandoc shellcheck opa
 
@@ -32,7 +33,7 @@ arguments:
   mvn: [-v]
   ssh: [-V]
   tmux: [-V|ls|list-sessions]
-  openssl: [version( -a)?]
+  openssl: ['version( -a)?']
   rustc: [-V|-vV]
   cargo: ['-V|version|(build|check|test|run|add|doc|tree|install) --help']
   go: ['version|help( [a-z]+)*']
