@@ -597,6 +597,7 @@ components:
             - disk
             - git
             - history
+            - names
             - remotes
             - repository
             - toolchain
@@ -679,6 +680,7 @@ components:
             - disk
             - git
             - history
+            - names
             - remotes
             - repository
             - toolchain
@@ -761,6 +763,7 @@ components:
             - disk
             - git
             - history
+            - names
             - remotes
             - repository
             - toolchain
@@ -1061,6 +1064,7 @@ components:
           - link
           - folder_link
           - odd
+          - wildcard
           - unseen
           type: string
         skipped:
@@ -1089,6 +1093,7 @@ components:
           - link
           - folder_link
           - odd
+          - wildcard
           - unseen
           type: string
         skipped:

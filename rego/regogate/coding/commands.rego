@@ -24,7 +24,7 @@ _doubts contains ["unclear_command", "it reads a variable from the environment"]
 	is_string(_arguments.command)
 	text := regex.replace(concat(" ", {_arguments.command} | _inner_scripts), `\\+\n`, "")
 	true in {count(_script.variables) > 0, regex.match(`\bcase\s`, text)}
-	own := {name | some name in _script.variables; not endswith(name, "_proxy")}
+	own := {name | some name in _script.variables; regex.match(lists.commands.own_variables, name)}
 	rest := regex.replace(text, _printable, " ")
 	some [_, name] in regex.find_all_string_submatch_n(`\$\{?#?([A-Za-z_]\w*)`, rest, -1)
 	not name in own

@@ -56,3 +56,10 @@ test_miswritten_settings_are_reported[name] if {
 	}
 	count(_mistakes(settings)) == 1
 }
+
+test_only_a_local_caller_that_may_reveal_receives_any_token if {
+	asked := {"tool": {"local": true}, "principal": {"permissions": ["local.reveal"]}, "values": _values}
+	tokens.release == {"IP_a", "IP_b", "IP_c", "IP_d"} with input as asked
+	count(tokens.release) == 0 with input as object.union(asked, {"tool": {"local": false}})
+	count(tokens.release) == 0 with input as object.union(asked, {"principal": {"permissions": ["local.call"]}})
+}

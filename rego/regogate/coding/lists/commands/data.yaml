@@ -329,3 +329,5 @@ programs:
 environment: ^((LC_[A-Z]+|LANG|TZ|NO_COLOR|FORCE_COLOR|CI|COLUMNS)=[\w.+-]*|(GIT_|MAN)?PAGER=(cat)?|IFS=)$
 # Those that `echo` and `printf` may print.
 printable: PATH|PWD|HOME|SHELL|USER|LANG|VIRTUAL_ENV|NODE_ENV|OSTYPE|OLDPWD|LOGNAME|HOSTNAME|TERM|TMPDIR|EDITOR|LC_ALL|(BASH|ZSH)_VERSION|(PYTHON|GO)PATH|JAVA_HOME|CONDA_DEFAULT_ENV
+# Those that a script may read if it also sets them. It could read one first, so none is a name for a credential.
+own_variables: ^([a-z]{1,2}|[A-Z]|(file|filename|dir|folder|path|line|name|base|item|ext|pkg|mod|module|cmd|tool|branch|tag|commit|sha|count|total|size|pattern|word|test|log|src|doc)s?)$
