@@ -289,8 +289,8 @@ async def test_doctor_knows_the_permissions_and_the_name(site):
 
 @pytest.mark.full
 async def test_a_hooks_unknown_call_holds_no_record_back(tmp_path):
-    async with site_for_local_tools(tmp_path, RULES, retention={"audit_days": 1, "data_days": 1}) as site:
-        await ask(site, "note", context=HOOK)
+    async with site_for_local_tools(tmp_path, RULES, ["note"], retention={"audit_days": 1, "data_days": 1}) as site:
+        assert (await ask(site, "note", context=HOOK)).json()["status"] == "permitted"
         lost = await ask(site, "note")
         await give_up_on_reports(site)
         with later(site, 3 * 86_400):
