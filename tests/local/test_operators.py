@@ -295,13 +295,14 @@ async def test_a_hooks_unknown_call_holds_no_record_back(tmp_path):
         await give_up_on_reports(site)
         with later(site, 3 * 86_400):
             assert (await site.gateway.retention.run())["held_back_by"] == id_of(lost)
-        assert "no package `coding`" in await _without_coding(site)
 
 
-async def _without_coding(site):
-    for path in site.folder.glob("policy/regogate/policy/coding/*.rego"):
-        path.unlink()
-    return str(await doctor._own_policy(site.config))
+@pytest.mark.full
+async def test_doctor_says_that_the_rules_for_coding_agents_are_missing(tmp_path):
+    async with site_for_local_tools(tmp_path) as site:
+        for path in site.folder.glob("policy/regogate/policy/coding/*.rego"):
+            path.unlink()
+        assert "no package `coding`" in str(await doctor._own_policy(site.config))
 
 
 @pytest.mark.full
