@@ -21,7 +21,8 @@ from regogate.config import Address, Config
 from regogate.identity import api_keys
 from regogate.operations.deployment import scaffold
 from regogate.operations.deployment.ports import accepts
-from regogate.policy import managed, shipped
+from regogate.policy import shipped
+from regogate.policy.opa import ENVIRONMENT
 from regogate.runtime.children import Child, regogate_command
 from regogate.runtime.programs import OPA
 from regogate.tools import pins
@@ -180,7 +181,7 @@ class Rig:
         policy, socket, address = self.folder / "small.rego", self.folder / "opa", Address("127.0.0.1", free_port())
         policy.write_text(servers.SMALL_POLICY)
         options = ["--server", "--skip-version-check", "--log-level=error", "--addr", f"unix://{socket}"]
-        await self.start("OPA", [str(await OPA.find()), "run", *options, str(policy)], None, **managed._ENVIRONMENT)
+        await self.start("OPA", [str(await OPA.find()), "run", *options, str(policy)], None, **ENVIRONMENT)
         script = [environment_for("fastmcp") / "python", "-I", Path(__file__).with_name("assembled.py")]
         command = [*map(str, (*script, address.port, socket, self._upstream))]
         await self.start("FastMCP", command, address, FASTMCP_CHECK_FOR_UPDATES="off")
