@@ -10,7 +10,7 @@ import pytest
 
 from regogate.edges.console import trends
 from regogate.ledger import tallies
-from support.commands import as_operator, own_opa
+from support.commands import as_operator, own_opa, suspend
 from support.observing import SETTINGS, observe, with_observed
 from support.site import eventually, id_of, running_site, verdict
 
@@ -77,7 +77,7 @@ async def test_every_page_names_what_is_observed_within_the_tenant_until_that_en
 async def test_a_hung_opa_stalls_no_page_and_takes_no_banner_away(site, visit):
     await observe(site, principals=["acme"])
     visitor = await visit("operator", site)
-    os.kill(pid := own_opa(site), signal.SIGSTOP)
+    suspend(pid := own_opa(site))
     try:
         for path in ("/", "/overview"):
             assert "The agent acme" in banner(await visitor.get(path))

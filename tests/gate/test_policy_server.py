@@ -15,7 +15,7 @@ from regogate.config import PolicyConfig
 from regogate.policy.managed import managed_opa
 from regogate.runtime.metrics import Metrics
 from regogate.runtime.serving import listening
-from support.commands import own_opa
+from support.commands import own_opa, suspend
 from support.site import eventually, running_site, verdict
 
 ENTRY = "regogate/decision.rego"
@@ -116,7 +116,7 @@ async def test_a_wrong_answer_from_a_stand_in_denies_and_is_not_retried(stand_in
 async def test_a_hung_opa_denies_and_a_dead_one_comes_back_with_the_last_good_policy(own_site):
     site = await own_site(policy={"timeout_seconds": 1})
     foreign, pid = site.charge(tenant="globex"), own_opa(site)
-    os.kill(pid, signal.SIGSTOP)
+    suspend(pid)
     assert "within 1 s" in await refused(site, "policy_unreachable")
     asked = [site.refund(foreign), site.refund("ch_missing"), site.agent("GET", "/readyz")]
     *refunds, readiness = await asyncio.gather(*asked)

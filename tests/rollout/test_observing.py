@@ -13,7 +13,7 @@ from compatibility.codes import in_rego
 from regogate.core import reason_codes
 from regogate.policy import bundle, shipped
 from regogate.protocol.errors import SetupError
-from support.commands import own_opa
+from support.commands import own_opa, suspend
 from support.mcp_site import client_of
 from support.observing import SETTINGS, observe
 from support.site import running_site, verdict
@@ -298,7 +298,7 @@ async def test_an_observed_packages_limit_fills_no_counter_that_is_enforced(runn
 async def test_with_opa_down_an_observed_agent_is_denied(own_site):
     site = await own_site(policy={"timeout_seconds": 1})
     await observe(site, principals=["*"])
-    os.kill(pid := own_opa(site), signal.SIGSTOP)
+    suspend(pid := own_opa(site))
     try:
         assert verdict(await site.call("lab_note"))[1:] == ("denied", ["policy_unreachable"])
         assert (await site.samples("regogate_observed"))["principal",] == math.inf

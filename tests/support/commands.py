@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import signal
 import subprocess
 import sys
 import time
@@ -118,6 +119,12 @@ class Demo:
 def demo(folder):
     with started("demo", "--serve", "--dir", folder, cwd=folder, ready=(folder / "demo.json").exists) as process:
         yield Demo(folder, process)
+
+
+def suspend(child):
+    """Stop a child process. Until one of its threads has taken the signal, the others go on answering."""
+    os.kill(child, signal.SIGSTOP)
+    os.waitid(os.P_PID, child, os.WSTOPPED | os.WNOWAIT)
 
 
 def own_opa(site):
